@@ -1,0 +1,1 @@
+"""Events, and where a day stands among them."""

@@ -1,0 +1,1 @@
+"""Probabilistic forecasts of daily totals."""

@@ -1,0 +1,65 @@
+"""Daily totals of many accounts, as the models read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+class Series(NamedTuple):
+    """One account in one currency. The currency is empty where the ledger names none."""
+
+    account: str
+    currency: str = ""
+
+
+@dataclass(frozen=True)
+class History:
+    """One row for each series and one column for each calendar day from `start`."""
+
+    series: tuple[Series, ...]
+    start: date
+    amounts: Floats
+    """(series, days). NaN before a series' first row and where a day is unknown; a quiet day is 0."""
+    flagged: NDArray[np.bool_] | None = None
+    """(series, days). Days that the detector found abnormal, which a forecast should not learn from."""
+
+    @property
+    def days(self) -> int:
+        return int(self.amounts.shape[1])
+
+    @property
+    def end(self) -> date:
+        """The last day held."""
+        return self.start + timedelta(self.days - 1)
+
+    def column(self, day: date) -> int:
+        return (day - self.start).days
+
+    def between(self, first: date, last: date) -> "History":
+        """Exactly the days `first` to `last`, with NaN for those not held."""
+        columns = np.arange(self.column(first), self.column(last) + 1)
+        held = (columns >= 0) & (columns < self.days)
+        amounts = np.full((len(self.series), len(columns)), np.nan)
+        amounts[:, held] = self.amounts[:, columns[held]]
+        flagged = None
+        if self.flagged is not None:
+            flagged = np.zeros(amounts.shape, dtype=bool)
+            flagged[:, held] = self.flagged[:, columns[held]]
+        return History(self.series, first, amounts, flagged)
+
+    def before(self, day: date) -> "History":
+        """The days held before `day`."""
+        days = max(0, self.column(day))
+        flagged = None if self.flagged is None else self.flagged[:, :days]
+        return History(self.series, self.start, self.amounts[:, :days], flagged)
+
+    def select(self, rows: Sequence[int]) -> "History":
+        chosen = list(rows)
+        flagged = None if self.flagged is None else self.flagged[chosen]
+        return History(tuple(self.series[row] for row in chosen), self.start, self.amounts[chosen], flagged)

@@ -1,0 +1,35 @@
+"""The `ledgerwatch` command."""
+
+import importlib
+import sys
+from importlib.util import find_spec
+
+import typer
+
+from ledgerwatch_models.errors import InputError
+
+COMMANDS = (
+    *("demo", "backtest", "forecast", "fit", "scenario", "simulate", "generate_events"),
+    *("check", "worker", "forecaster", "produce", "alerts", "report", "explain"),
+)
+"""Each is a function in the module of the same name."""
+MODELS_EXTRA = {"torch", "chronos", "sklearn", "transformers"}
+
+app = typer.Typer(
+    help="Few, right alerts on ledger accounts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+for name in COMMANDS:
+    if find_spec(f"ledgerwatch.cli.{name}"):
+        app.command()(getattr(importlib.import_module(f"ledgerwatch.cli.{name}"), name))
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"ledgerwatch: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,78 @@
+"""Lines in bulk: what every reader produces and the engine counts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ledgerwatch_models.history import Series
+
+Rows = NDArray[Any]
+"""A structured array."""
+
+MAX_NAME_BYTES = 256
+"""Of an account with its currency, in UTF-8."""
+NO_TIME = -1
+ADD, REMEMBER, REVERSE = 1, 0, -1
+
+LINE = np.dtype(
+    [
+        ("series", "<i4"),  # index into `Lines.names`
+        ("day", "<i4"),
+        ("amount", "<i8", 2),  # `money.Limbs`, carried; debits are positive
+        ("fingerprint", "<u8"),  # a day's lines that share one count once; 0 always counts
+        ("time", "<i8"),  # when it was booked (posted_at, else its own time), or NO_TIME to move no clock
+        ("place", "<i8"),  # Kafka offset, or row number in a file
+        ("action", "i1"),  # ADD; REVERSE an earlier line of this same amount; only REMEMBER the fingerprint
+        ("id", "S40"),  # the start of the transaction's id, in UTF-8, to show to people
+    ]
+)
+
+_SEPARATOR = "\x1f"
+
+
+def series_name(account: str, currency: str = "") -> str:
+    """One string for a series, which is quicker to hash and pack than a pair.
+
+    Readers refuse an account that holds a control character.
+    """
+    return f"{account}{_SEPARATOR}{currency}" if currency else account
+
+
+def series_of(name: str) -> Series:
+    account, _, currency = name.partition(_SEPARATOR)
+    return Series(account, currency)
+
+
+@dataclass(frozen=True)
+class Lines:
+    names: list[str]
+    """Distinct `series_name`s."""
+    rows: Rows
+    """Of dtype LINE."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, selection: NDArray[Any] | slice) -> "Lines":
+        """Some of the rows, with only the names that they use."""
+        rows = self.rows[selection].copy()
+        used, rows["series"] = np.unique(rows["series"], return_inverse=True)
+        return Lines([self.names[index] for index in used.tolist()], rows)
+
+
+class Rejected(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A message or row that was not counted. Published on the rejected topic and in rejected.jsonl."""
+
+    code: str
+    """One of a few fixed words, fit for a metric's label."""
+    reason: str
+    topic: str | None = None
+    partition: int | None = None
+    offset: int | None = None
+    file: str | None = None
+    row: int | None = None
+    content: str | None = None
+    """The start of the message or row."""

@@ -1,0 +1,64 @@
+"""Exact money: an integer count of millionths.
+
+Real amounts overflow 64 bits of millionths, so arrays hold two limbs, `high * BASE + low`.
+"""
+
+from collections.abc import Iterable
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MILLION = 10**6
+BASE = 10**12
+LIMIT = 10**18
+"""A line's amount is smaller than this, in whole units."""
+
+Limbs = NDArray[np.int64]
+"""(..., 2): high, then low."""
+
+_EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
+
+
+def millionths(amount: Decimal) -> int:
+    """Digits past the sixth decimal, such as a float's noise, are rounded half to even."""
+    if not amount.is_finite():
+        raise ValueError(f"{amount} is not a number")
+    if amount.copy_abs() >= LIMIT:
+        raise ValueError(f"{amount:.3e} is past the limit of {LIMIT:.0e}")
+    return int(amount.quantize(Decimal("1e-6"), context=_EXACT).scaleb(6, _EXACT))
+
+
+def from_ints(amounts: Iterable[int]) -> Limbs:
+    return np.array([divmod(amount, BASE) for amount in amounts], dtype=np.int64).reshape(-1, 2)
+
+
+def from_int64(amounts: NDArray[np.int64]) -> Limbs:
+    return np.stack(np.divmod(amounts, BASE), axis=-1)
+
+
+def to_ints(limbs: Limbs) -> list[int]:
+    return [high * BASE + low for high, low in limbs.reshape(-1, 2).tolist()]
+
+
+def carry(limbs: Limbs) -> Limbs:
+    """The same values with `0 <= low < BASE`. Call it after adding or negating."""
+    carried = from_int64(limbs[..., 1])
+    carried[..., 0] += limbs[..., 0]
+    return carried
+
+
+def to_floats(limbs: Limbs) -> NDArray[np.float64]:
+    """Whole units, for forecasts. Equal values give equal floats, and negation is exact."""
+    limbs = carry(limbs)
+    units, fraction = np.divmod(limbs[..., 1], MILLION)
+    whole: NDArray[Any] = limbs[..., 0] * float(MILLION) + units
+    return np.asarray((whole * MILLION + fraction) / MILLION, dtype=np.float64)
+
+
+def text(amount: int) -> str:
+    """A decimal string with two to six decimals."""
+    units, fraction = divmod(abs(amount), MILLION)
+    decimals = f"{fraction:06d}".rstrip("0")
+    return f"{'-' if amount < 0 else ''}{units}.{decimals:0<2}"

@@ -1,0 +1,95 @@
+"""What users read on the alerts and totals topics. Money is a decimal string, and dates are inclusive."""
+
+from datetime import date
+from typing import Literal
+
+import msgspec
+
+Change = Literal["opened", "updated", "closed", "withdrawn"]
+Direction = Literal["above", "below"]
+Severity = Literal["minor", "moderate", "major"]
+
+
+class Largest(msgspec.Struct, frozen=True):
+    """One of a day's largest lines."""
+
+    id: str
+    amount: str
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One run of abnormal days in one account. Amounts are sums over the run's flagged days."""
+
+    alert: str
+    revision: int
+    account: str
+    currency: str | None = None
+    start: date
+    end: date
+    direction: Direction
+    severity: Severity
+    actual: str
+    expected: str
+    lower: str
+    upper: str
+    materiality: float
+    events: list[str]
+    summary: str
+    count: int
+    debits: str
+    credits: str
+    largest: list[Largest]
+    analogues: list[str] | None = None
+    """The past events that the forecast borrowed from, during a first-time event."""
+    owner: str | None = None
+
+
+class Incident(msgspec.Struct, frozen=True, kw_only=True):
+    """Accounts that broke together."""
+
+    incident: str
+    revision: int
+    start: date
+    end: date
+    severity: Severity
+    silent: bool
+    """The feed carried nothing on the first day."""
+    count: int
+    """How many alerts it covers. `alerts` and `accounts` list at most the first 1,000."""
+    alerts: list[str]
+    accounts: list[str]
+    summary: str
+
+
+class CloudEvent(msgspec.Struct, frozen=True, kw_only=True):
+    """CloudEvents 1.0 in structured JSON."""
+
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str = "ledgerwatch"
+    type: str
+    subject: str
+    time: str
+    datacontenttype: str = "application/json"
+
+    @property
+    def change(self) -> str:
+        return self.type.rpartition(".")[2]
+
+
+class AlertEvent(CloudEvent, frozen=True, kw_only=True):
+    """Of type ledgerwatch.alert.opened, .updated, .closed or .withdrawn."""
+
+    data: Alert
+
+
+class IncidentEvent(CloudEvent, frozen=True, kw_only=True):
+    """Of type ledgerwatch.incident.opened, .updated, .closed or .withdrawn."""
+
+    data: Incident
+
+
+def read_event(document: bytes) -> AlertEvent | IncidentEvent:
+    if msgspec.json.decode(document, type=CloudEvent).type.startswith("ledgerwatch.incident."):
+        return msgspec.json.decode(document, type=IncidentEvent)
+    return msgspec.json.decode(document, type=AlertEvent)

@@ -1,0 +1,33 @@
+"""What marked tests need. Where it is missing they skip and say why; in CI they fail."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def pytest_runtest_setup(item):
+    programs = [program for mark in item.iter_markers("needs") for program in mark.args]
+    if item.get_closest_marker("kafka") and "LEDGERWATCH_TEST_KAFKA" not in os.environ:
+        programs += ["java", "mvn"]
+    for program in programs:
+        if not shutil.which(program):
+            missing(f"{program} on PATH")
+    if item.get_closest_marker("data") and not Path(os.environ.get("LEDGERWATCH_DATA", "-")).is_dir():
+        missing("the public data sets in LEDGERWATCH_DATA")
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(os.environ["LEDGERWATCH_DATA"])
