@@ -1,0 +1,143 @@
+"""What a completed event did to an account, in a form that carries over to other dates and accounts.
+
+A ledger account may be negative, shut at weekends, idle for weeks or busy at month-end. So a response is
+measured on the days that the account is open, against its habits in the weeks before.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import Floats
+from ledgerwatch_models.scenarios.operator import CYCLES, fit_background
+
+Dates = NDArray[np.datetime64]
+Mask = NDArray[np.bool_]
+
+WEEK = 7
+BACKGROUND_DAYS = 8 * WEEK
+LEAST_RATIO, MOST_RATIO = 0.01, 100.0
+"""A day counts as no less and no more than this many times its background."""
+
+
+@dataclass(frozen=True)
+class Habits:
+    weekdays: Mask
+    """(7,) from Monday. When the account is open."""
+    steady: bool
+    """Nearly every open day has an amount, of one sign, so that ratios mean something."""
+    size: float
+    """A usual active day, with its sign. 0 for a dormant account."""
+
+    def open_on(self, dates: Dates, holidays: Mask) -> Mask:
+        """An account that rests at weekends is taken to rest on holidays too."""
+        open_days: Mask = self.weekdays[_weekday(dates)] & (self.weekdays.all() | ~holidays)
+        return open_days
+
+
+@dataclass(frozen=True)
+class Response:
+    """One value for each open day: a log ratio for a steady source, else a difference in its own units."""
+
+    during: Floats
+    after: Floats
+    source: Habits
+
+
+def learn_habits(dates: Dates, amounts: Floats) -> Habits:
+    """From the weeks before an event. NaN days are unknown."""
+    known = ~np.isnan(amounts)
+    weekday, amounts = _weekday(dates[known]), amounts[known]
+    active = amounts[amounts != 0]
+    if not active.size:
+        return Habits(np.ones(WEEK, bool), steady=False, size=0.0)
+    size = float(np.copysign(np.median(np.abs(active)), np.median(active)))
+    usual = np.array(
+        [np.median(np.abs(amounts[weekday == day])) if day in weekday else 0 for day in range(WEEK)]
+    )
+    weekdays = usual > abs(size) / 4
+    if weekdays.any() and np.mean(amounts[weekdays[weekday]] * size > 0) >= 0.9:
+        return Habits(weekdays, steady=True, size=size)
+    return Habits((np.arange(WEEK) < 5) | amounts[weekday >= 5].any(), steady=False, size=size)
+
+
+def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Response | None:
+    """Arrays cover BACKGROUND_DAYS, the event's `length` days and its aftermath. None: too few are known."""
+    before = np.arange(len(dates)) < BACKGROUND_DAYS
+    usual = np.where(before & ~holidays, amounts, np.nan)
+    if np.count_nonzero(~np.isnan(usual)) < (CYCLES - 1) * WEEK:
+        return None
+    habits = learn_habits(dates, usual)
+    is_open = habits.open_on(dates, holidays)
+    unknown = ~is_open | holidays | _closing_days(dates, np.where(is_open, usual, np.nan))
+    amounts = np.where(unknown, np.nan, amounts)
+    try:
+        response = _log_ratios(amounts / habits.size) if habits.steady else _differences(amounts)
+    except InputError:
+        return None
+    response = response[is_open[BACKGROUND_DAYS:]]
+    during = max(1, np.count_nonzero(is_open[BACKGROUND_DAYS : BACKGROUND_DAYS + length]))
+    known = np.flatnonzero(~np.isnan(response[:during]))
+    if not known.size:
+        return None
+    filled = np.interp(np.arange(during), known, response[known])
+    return Response(filled, np.nan_to_num(response[during:]), habits)
+
+
+def schedule(response: Response, is_open: Mask, length: int) -> Floats:
+    """Lays a response on a target's days, of which the event takes the first `length`.
+
+    The event's own days are stretched to fit. The aftermath keeps its pace, since settlement does.
+    """
+    during = max(1, np.count_nonzero(is_open[:length]))
+    source = len(response.during)
+    stretched = np.interp(
+        (np.arange(during) + 0.5) * source / during - 0.5, np.arange(source), response.during
+    )
+    path = np.concatenate([stretched, response.after, np.zeros(len(is_open))])
+    # A closed day shares the ratio of the next open one: its small amounts rise and fall with the rest.
+    laid: Floats = path[np.cumsum(is_open) - is_open]
+    return laid if response.source.steady else laid * is_open
+
+
+def _log_ratios(amounts: Floats) -> Floats:
+    past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
+    if np.count_nonzero(past <= 0) > 1:  # an empty day is then no sign of the event
+        event = np.where(event > 0, event, np.nan)
+    past = np.log(np.where(past > 0, past, np.nan))
+    gaps = np.abs(past - fit_background(past, 0, WEEK))
+    noise = 1.48 * np.nanmedian(gaps)
+    # Fit again without outliers, or one mistyped amount would tilt the whole background.
+    background = fit_background(
+        np.where(gaps > 3 * noise + 1e-9, np.nan, past), len(event), WEEK, trend=False
+    )
+    ratios = np.clip(event / np.exp(background[BACKGROUND_DAYS:]), LEAST_RATIO, MOST_RATIO)
+    return _shrink(np.log(ratios), noise)
+
+
+def _differences(amounts: Floats) -> Floats:
+    past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
+    if np.isnan(past).all():
+        return np.full(len(event), np.nan)
+    level = np.nanmedian(past)
+    return _shrink(event - level, np.nanquantile(np.abs(past - level), 0.95))
+
+
+def _shrink(response: Floats, noise: float) -> Floats:
+    """Drops what the source's everyday noise explains, and leaves a large response nearly whole."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(np.abs(response) <= noise, 0.0, response - noise**2 / response)
+
+
+def _closing_days(dates: Dates, usual: Floats) -> Mask:
+    """The turn of each month, for an account that is busy then: its close is no part of an event."""
+    turn: Mask = (dates - 3).astype("datetime64[M]") != (dates + 4).astype("datetime64[M]")
+    known = ~np.isnan(usual)
+    close, rest = np.abs(usual[known & turn]), np.abs(usual[known & ~turn])
+    return turn & bool(close.size and rest.size and close.mean() > 1.5 * rest.mean())
+
+
+def _weekday(dates: Dates) -> NDArray[np.int64]:
+    return (dates.astype(np.int64) + 3) % WEEK  # 1970-01-01 was a Thursday

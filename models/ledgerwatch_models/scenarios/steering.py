@@ -1,0 +1,85 @@
+"""The scenarios that one first-time event sets for one account: each analogue at each strength."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from ledgerwatch_models.calendar.events import Calendar, Event
+from ledgerwatch_models.history import Floats
+from ledgerwatch_models.scenarios.library import Library, covered, dates_between, holidays_between
+from ledgerwatch_models.scenarios.mixture import mix
+from ledgerwatch_models.scenarios.responses import MOST_RATIO, Mask, schedule
+from ledgerwatch_models.scenarios.roles import AFTERMATH, choose_analogues, label, response_days
+
+MAY_MISS = (0.0, 0.5, 1.0)
+"""Strengths where the event may pass the account by: some analogues happened only to others."""
+WILL_HIT = (0.75, 1.0, 1.25)
+"""Strengths where `like` or the account's own past says that it responds, so that no response is abnormal."""
+
+
+@dataclass(frozen=True)
+class Steering:
+    """Scenario s turns a native quantile q into q * exp(log_ratios[s]) + shifts[s]."""
+
+    names: tuple[str, ...]
+    """The analogues. None: the forecast abstains."""
+    days: Mask
+    """(days,). The days of the forecast that the event has a say in."""
+    weights: Floats
+    """(scenarios,)."""
+    log_ratios: Floats
+    """(scenarios, days)."""
+    shifts: Floats
+    """(scenarios, days)."""
+
+    def apply(self, native: Floats, levels: Sequence[float], expected: Floats | float = 0.0) -> Floats:
+        """Steers (days, levels). `expected`, a log ratio that `native` holds already, is not added again."""
+        if not self.names:
+            return native
+        held = np.clip(expected, np.minimum(self.log_ratios, 0), np.maximum(self.log_ratios, 0))
+        scenarios = native * np.exp(self.log_ratios - held)[..., None] + self.shifts[..., None]
+        return mix(scenarios, self.weights, levels)
+
+
+def plan_steering(
+    library: Library, row: int, event: Event, calendar: Calendar, origin: date, last: date
+) -> Steering:
+    """For the days `origin` to `last`. The event may begin before them or end after them."""
+    begins, ends = response_days(event)
+    over = ends + timedelta(AFTERMATH)
+    target = library.habits(row)
+    is_open = target.open_on(dates_between(begins, over), holidays_between(calendar.events, begins, over))
+    days = covered([(begins, over)], origin, last)
+    wanted = covered([(origin, last)], begins, over)
+
+    names, weights, paths, all_own = [], [], [], True
+    for analogue in choose_analogues(event, library.completed):
+        own = library.own(row, analogue)
+        # A dormant lender has no size, so nothing says how its amounts would scale.
+        responses = [own] if own else [lent for lent in library.borrowed(row, analogue) if lent.source.size]
+        for response in responses:
+            path = np.zeros((2, len(days)))
+            laid = schedule(response, is_open, (ends - begins).days + 1)[wanted]
+            if response.source.steady:
+                path[0, days] = laid
+            else:
+                path[1, days] = laid if own else laid * target.size / response.source.size
+            names.append(label(analogue))
+            weights.append(1 / len(responses))
+            paths.append(path)
+            all_own &= own is not None
+
+    strengths = (
+        (WILL_HIT if event.like or all_own else MAY_MISS) if event.strength is None else (event.strength,)
+    )
+    scenarios = np.multiply.outer(strengths, np.array(paths)).reshape(-1, 2, len(days))
+    reach = 2 * np.log(MOST_RATIO)
+    return Steering(
+        tuple(dict.fromkeys(names)),
+        days if names else covered([(begins, ends)], origin, last),
+        np.tile(weights, len(strengths)),
+        np.clip(scenarios[:, 0], -reach, reach),
+        scenarios[:, 1],
+    )
