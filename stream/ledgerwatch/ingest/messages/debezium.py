@@ -1,0 +1,175 @@
+"""Debezium's change events: each holds up to two images of a table's row, `before` and `after`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+import numpy as np
+
+from ledgerwatch.ingest.decoded import Message
+from ledgerwatch.ingest.messages.documents import Documents
+from ledgerwatch.ingest.messages.faults import Faults, Unreadable
+from ledgerwatch.ingest.messages.registry import Schemas
+from ledgerwatch.ingest.messages.shape import Shape
+from ledgerwatch.ingest.messages.table import Table
+from ledgerwatch.ingest.source import Source
+
+Row = TypeVar("Row")
+
+_PARTIAL_BEFORE = (
+    "the change does not carry the whole row as it was before, so it cannot be reversed; "
+    "in PostgreSQL set REPLICA IDENTITY FULL on the table, in MySQL binlog_row_image=FULL"
+)
+_POSITION = (
+    "lsn",
+    "file",
+    "pos",
+    "row",
+    "commit_lsn",
+    "change_lsn",
+    "event_serial_no",
+    "scn",
+    "rs_id",
+    "ssn",
+)
+"""What PostgreSQL, MySQL, SQL Server, Db2 and Oracle put in `source` to say where in the log a change is."""
+_FILLERS = (None, "", 0, "0", "0.0", "0.00", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z")
+"""What stands in a column that the log left out."""
+_SIDES = {"c": ("after",), "r": ("after",), "u": ("before", "after"), "d": ("before",), "m": ()}
+_CANONICAL = msgspec.json.Encoder(order="sorted")
+
+
+class Change(msgspec.Struct, Generic[Row]):
+    op: str | None = None
+    before: Row | None = None
+    after: Row | None = None
+    source: dict[str, Any] | None = None
+
+
+class Envelope(Change[Row]):
+    payload: Change[Row] | msgspec.UnsetType | None = msgspec.UNSET
+    schema: msgspec.Raw = msgspec.Raw(b"null")
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    message: int
+    op: str
+    side: str
+    key: bytes
+    """The row's primary key. Empty if the message has none."""
+    key_columns: frozenset[str]
+    position: bytes
+    """In the database's log. Empty if unknown."""
+    scales: dict[str, int]
+    """Of the columns that the message's schema calls decimals."""
+
+
+@dataclass
+class Changes:
+    images: list[Image] = field(default_factory=list)
+    rows: list[Any] = field(default_factory=list)
+    ignored: int = 0
+    snapshot: Literal["running", "over"] | None = None
+
+
+class Debezium:
+    def __init__(self, source: Source, shape: Shape, schemas: Schemas) -> None:
+        self._source, self._shape = source, shape
+        self._values = Documents(Envelope[shape.type] | None, schemas)  # type: ignore[name-defined]
+        self._keys = Documents(Any, schemas)
+
+    def read(self, messages: Sequence[Message], faults: Faults) -> tuple[Changes, Table]:
+        """The table's `document` indexes the changes' images."""
+        changes = Changes()
+        for index, envelope in enumerate(self._values.read_all([each.value for each in messages], faults)):
+            try:
+                if index not in faults:
+                    self._add(changes, index, envelope, messages[index].key)
+            except Unreadable as fault:
+                faults[index] = fault.code, fault.reason
+        owners = np.array([image.message for image in changes.images], dtype=np.int64)
+        table = self._shape.table(changes.rows, owners, faults)
+        for row, index in enumerate(table.document.tolist()):
+            self._inspect(table, row, changes.images[index])
+        return changes, table
+
+    def _add(
+        self, changes: Changes, index: int, envelope: Envelope[Any] | None, raw_key: bytes | None
+    ) -> None:
+        change = envelope if envelope is None or envelope.payload is msgspec.UNSET else envelope.payload
+        if envelope is None or change is None:
+            changes.ignored += 1
+            return
+        if change.op == "t":
+            raise Unreadable("change", "the table was truncated, and the rows that it held stay counted")
+        if change.op not in _SIDES:
+            raise Unreadable("change", "op is none of c, r, u and d: is this a Debezium change event?")
+        origin = change.source or {}
+        phase = origin.get("snapshot")
+        if phase != "incremental":
+            changes.snapshot = "running" if change.op == "r" and phase != "last" else "over"
+        rows = {side: getattr(change, side) for side in _SIDES[change.op]}
+        for side, row in rows.items():
+            if row is None:
+                raise Unreadable("change", _PARTIAL_BEFORE if side == "before" else "after is missing")
+        if not rows or (
+            change.op == "u" and _CANONICAL.encode(change.before) == _CANONICAL.encode(change.after)
+        ):
+            changes.ignored += 1
+            return
+        key, key_columns = self._key(raw_key)
+        place = [origin.get(name) for name in _POSITION]
+        if place.count(None) == len(place):
+            place = [origin.get(name) for name in ("ts_ns", "ts_us", "ts_ms", "ord")]
+        position = b"" if place.count(None) == len(place) else _CANONICAL.encode(place)
+        scales = _scales(bytes(envelope.schema))
+        changes.images += [Image(index, change.op, side, key, key_columns, position, scales) for side in rows]
+        changes.rows += rows.values()
+
+    def _key(self, raw: bytes | None) -> tuple[bytes, frozenset[str]]:
+        """The same for a row whichever converter wrote it."""
+        try:
+            key = self._keys.read(raw or None)
+        except Unreadable as fault:
+            if fault.code != "malformed":
+                raise
+            return raw or b"", frozenset()  # Kafka Connect's StringConverter.
+        if isinstance(key, dict) and key.keys() == {"schema", "payload"}:
+            key = key["payload"]
+        return b"" if key is None else _CANONICAL.encode(key), frozenset(key if isinstance(key, dict) else ())
+
+    def _inspect(self, table: Table, row: int, image: Image) -> None:
+        source = self._source
+        if image.side == "before":
+            needed = {*source.account_paths, *source.amount_paths, source.timestamp} - image.key_columns
+            if needed and all(table.columns[path][row] in _FILLERS for path in needed):
+                table.faults.setdefault(image.message, ("change", _PARTIAL_BEFORE))
+        for path in source.amount_paths:
+            value = table.columns[path][row]
+            if path in image.scales and isinstance(value, str) and "." not in value:
+                table.columns[path][row] = {"scale": image.scales[path], "value": value}
+
+
+class _Field(msgspec.Struct):
+    field: str = ""
+    name: str | None = None
+    parameters: dict[str, Any] | None = None
+    fields: list["_Field"] = []
+
+
+@lru_cache(maxsize=16)
+def _scales(schema: bytes) -> dict[str, int]:
+    try:
+        envelope = msgspec.json.decode(schema, type=_Field | None) or _Field()
+        return {
+            column.field: int(str((column.parameters or {})["scale"]))
+            for image in envelope.fields
+            if image.field in ("before", "after")
+            for column in image.fields
+            if column.name == "org.apache.kafka.connect.data.Decimal"
+        }
+    except (msgspec.DecodeError, ValueError, KeyError):
+        raise Unreadable("schema", "the message's schema is not one of Kafka Connect's") from None

@@ -1,0 +1,143 @@
+"""`[sources.NAME]` in the settings: a topic, and where its messages keep each part of a line."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+
+from ledgerwatch.ingest.messages import paths
+
+
+def _words(value: Any) -> Any:
+    """One value or several, spelled as a message's values are when they are compared."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(each).lower() if isinstance(each, int) else each for each in values]
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Decimals = Annotated[int, Field(ge=0, le=38)]
+Currency = Annotated[str, StringConstraints(to_upper=True)]
+_STRICT = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class Registry(BaseModel):
+    """A Schema Registry, which Avro needs."""
+
+    model_config = _STRICT
+
+    url: str
+    username: str | None = None
+    password: SecretStr = SecretStr("")
+    token: SecretStr | None = None
+    """A bearer token, in place of a user name and password."""
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    key_password: SecretStr = SecretStr("")
+
+    @field_validator("url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        if "@" in url or "?" in url:
+            raise ValueError("put credentials in `username` and `password`, or `token`, not in the URL")
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must be like https://host:8081")
+        return url
+
+
+class Source(BaseModel):
+    """The defaults read `{"id", "account", "timestamp", "amount"}` from the topic `transactions`."""
+
+    model_config = _STRICT
+
+    topic: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")] = "transactions"
+    debezium: bool = False
+    """Messages are change events, and paths lead into the table's row."""
+    registry: Registry | None = None
+
+    id: Words = ("id",)
+    """Several fields are joined. A message without an id always counts."""
+    account: Annotated[Words, Field(min_length=1)] = ("account",)
+    """Several fields are joined by `separator`. One that ends in `?` may be empty."""
+    separator: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")] = ":"
+    currency: str = "currency"
+
+    timestamp: Annotated[str, StringConstraints(min_length=1)] = "timestamp"
+    posted_at: str = "posted_at"
+    zone: str | None = None
+    """Of times that name none. By default, the ledger's."""
+    local_epochs: bool = False
+    """Numeric times count from midnight in `zone`, as Debezium writes a column of local times."""
+
+    amount: str = "amount"
+    debit: str = ""
+    credit: str = ""
+    direction: str = ""
+    debit_values: Words = ("debit", "d", "dr", "dbit")
+    credit_values: Words = ("credit", "c", "cr", "crdt")
+    flip_sign: bool = False
+    minor_units: bool = False
+    decimals: dict[Currency, Decimals] = {}
+    """Of minor units, where ISO 4217 is silent or the feed departs from it. `*` stands for any other."""
+    decimal_scale: Decimals | None = None
+    """Amounts are Kafka Connect's base64 decimals of this scale, and no schema says so."""
+
+    keep: dict[str, Words] = {}
+    """Only lines with one of these values in each of these fields count."""
+    ignore: dict[str, Words] = {}
+    """Lines with one of these values in any of these fields do not count."""
+
+    @property
+    def account_paths(self) -> list[str]:
+        return [path.removesuffix("?") for path in self.account]
+
+    @property
+    def id_paths(self) -> list[str]:
+        return list(filter(None, self.id))
+
+    @property
+    def amount_paths(self) -> list[str]:
+        return [self.debit, self.credit] if self.debit else [self.amount]
+
+    @property
+    def paths(self) -> list[str]:
+        """Every field that is read, once each."""
+        every = [*self.id, *self.account_paths, self.currency, self.timestamp, self.posted_at]
+        every += [*self.amount_paths, self.direction, *self.keep, *self.ignore]
+        return list(dict.fromkeys(filter(None, every)))
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones():
+            raise ValueError(f"{zone!r} is not a time zone like America/New_York")
+        return zone
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.debit) != bool(self.credit):
+            raise ValueError("`debit` and `credit` go together")
+        if self.debit and (self.direction or self.amount not in ("", "amount")):
+            raise ValueError("`debit` and `credit` take the place of `amount` and `direction`")
+        if {word.lower() for word in self.debit_values} & {word.lower() for word in self.credit_values}:
+            raise ValueError("`debit_values` and `credit_values` share a value")
+        if self.decimals and not self.minor_units:
+            raise ValueError("`decimals` needs `minor_units = true`")
+        for path in *self.account_paths, *self.amount_paths, *self.keep, *self.ignore:
+            paths.steps(path)
+        paths.tree(self.paths)
+        if paths.lines_array(self.paths) and not paths.lines_array(self.amount_paths):
+            raise ValueError("the amount must come from the array of lines too, as in lines[].amount")
+        return self
