@@ -1,0 +1,48 @@
+"""How to read the user's files: `[files]` in the settings."""
+
+import codecs
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+Field = Literal[
+    "account", "amount", "debit", "credit", "direction", "date", "timestamp", "posted_at", "id", "currency",
+    "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
+    "profile", "min_amount", "owner", "type",
+]  # fmt: skip
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal["point", "comma"]
+
+
+class FileOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    columns: dict[Field, str | list[str]] = {}
+    """The file's own name for a field. Several names are joined; an empty one turns the field off."""
+    date_order: DateOrder | None = None
+    """For files in which every date, like 01/02/2025, fits both orders."""
+    decimal: DecimalMark | None = None
+    """For files in which every amount, like 1.234, fits both marks."""
+    flip_sign: bool = False
+    """The history's positive amounts are credits."""
+    signed_columns: bool | None = None
+    """The debit and credit columns carry their own signs, so they are added and not subtracted."""
+    sheet: str | None = None
+    """The sheet of a workbook that holds the history."""
+    encoding: str | None = None
+    """Of text files. Detected where it is not given."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+
+
+def setting(name: str, *values: str) -> str:
+    """How a message tells the user to choose."""
+    flag = "column" if name == "columns" else name.replace("_", "-")
+    flags = " or ".join(f"--{flag} {value}" for value in values)
+    return f"{flags} (`{name}` under [files] in the settings)"

@@ -1,0 +1,147 @@
+"""Turns a history's rows into lines, a batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
+from ledgerwatch.engine.lines import ADD, LINE, Lines, Rejected, Rows, series_name
+from ledgerwatch.ingest.amount_text import Amounts
+from ledgerwatch.ingest.date_text import Dates
+from ledgerwatch.ingest.file_options import FileOptions, setting
+from ledgerwatch.ingest.header import Layout
+from ledgerwatch.ingest.names import account_name, currency_name, unguarded
+from ledgerwatch.ingest.table import Batch, Table, Tabular
+from ledgerwatch_models.errors import InputError
+
+_AMOUNTS = ("amount", "debit", "credit")
+HISTORY = Layout(
+    "history", (("account",), ("date", "timestamp"), _AMOUNTS), ("id", "currency", "posted_at", "direction")
+)
+_SIGNS = {"debit": 1, "dr": 1, "d": 1, "s": 1, "credit": -1, "cr": -1, "c": -1, "h": -1}
+
+
+@dataclass(frozen=True)
+class Read:
+    """Row for row: the text, its line, and the line's own instant."""
+
+    batch: Batch
+    lines: Lines
+    instants: NDArray[np.int64]
+
+
+def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
+    """Distinct `series_name`s, and each row's index into them."""
+    accounts, account = batch.distinct("account", lambda text: account_name(unguarded(text)))
+    currencies, currency = batch.distinct("currency", currency_name)
+    pairs, pair = np.unique(account.astype(np.int64) * len(currencies) + currency, return_inverse=True)
+    names: dict[str, int] = {}
+    spellings = (
+        series_name(accounts[at // len(currencies)], currencies[at % len(currencies)])
+        for at in pairs.tolist()
+    )
+    index = np.array([names.setdefault(name, len(names)) for name in spellings], np.int32)
+    return list(names), index[pair]
+
+
+class HistoryRows:
+    def __init__(self, source: Tabular, options: FileOptions, days: Days, today: date | None) -> None:
+        self.table = table = Table(source, HISTORY, options)
+        self.rejected: list[Rejected] = []
+        self._dated = "date" if "date" in table else "timestamp"
+        self._dates = Dates(table, [self._dated, "posted_at"], days)
+        self._amounts = Amounts(table, _AMOUNTS)
+        self._days, self._today = days, to_day(today or date.today())
+        self._signs: dict[str, set[int]] = {"debit": set(), "credit": set()}
+        if "amount" not in table and (lacking := {"debit", "credit"} - set(table.positions)):
+            field = lacking.pop()
+            raise InputError(
+                f"{table.name}: no column called {field!r}. Pass {setting('columns', f'{field}=NAME')}"
+            )
+
+    def __iter__(self) -> Iterator[Read]:
+        for batch in self.table.records(self._dated, self.rejected, _AMOUNTS):
+            names, series = series_names(batch)
+            rows = np.zeros(len(batch), LINE)
+            rows["series"], rows["place"], rows["action"] = series, batch.rows, ADD
+            rows["day"], instants = self._dates.read(batch, self._dated)
+            rows["amount"], rows["time"] = self._amount(batch), instants
+            if "id" in self.table:
+                _identify(rows, names, batch)
+            keep = self._plausible(batch, rows)
+            lines = Lines(names, rows)
+            if keep.any():
+                yield Read(batch.where(keep), lines if keep.all() else lines.take(keep), instants[keep])
+        for field, signs in self._signs.items():
+            if signs == {-1} and self.table.options.signed_columns is None:
+                raise InputError(
+                    f"{self.table.name}: every amount under {self.table.column(field)} is negative. Pass "
+                    "--signed-columns to add the debit and credit columns, or --no-signed-columns if "
+                    "these are reversals (`signed_columns` under [files] in the settings)"
+                )
+
+    def _amount(self, batch: Batch) -> money.Limbs:
+        options = self.table.options
+        if "amount" in self.table:
+            amount = self._amounts.exact(batch, "amount")
+            if "direction" in self.table:
+                signs = np.array(batch.each("direction", _sign))
+                # Some ledgers both sign the amount and name its side.
+                if (twice := (signs < 0) & (amount[:, 0] < 0)).any():
+                    self._signs["credit"].add(-1)
+                    if options.signed_columns:
+                        signs[twice] = 1
+                if ((signs < 0) & (money.to_floats(amount) > 0)).any():
+                    self._signs["credit"].add(1)
+                amount *= signs[:, None]
+        else:
+            debit, credit = (self._amounts.exact(batch, field, blank="0") for field in self._signs)
+            for signs_seen, side in zip(self._signs.values(), (debit, credit), strict=True):
+                signs_seen.update({int(sign) for sign in np.unique(np.sign(money.to_floats(side)))} - {0})
+            amount = debit + credit if options.signed_columns else debit - credit
+        return money.carry(-amount if options.flip_sign else amount)
+
+    def _plausible(self, batch: Batch, rows: Rows) -> NDArray[np.bool_]:
+        """Also sets the time of rows that say when they were booked."""
+        written = np.full(len(rows), self._today)
+        if (posted := ~batch.blank("posted_at")).any():
+            days, instants = self._dates.read(batch.where(posted), "posted_at")
+            known = np.flatnonzero(posted)[days >= EARLIEST_DAY]  # the others are placeholders
+            written[known], rows["time"][known] = days[days >= EARLIEST_DAY], instants[days >= EARLIEST_DAY]
+        early = rows["day"] < EARLIEST_DAY
+        ahead = (rows["day"] > np.minimum(written, self._today) + FUTURE_DAYS) | (
+            written > self._today + FUTURE_DAYS
+        )
+        for mistaken, code, reason in (
+            (early, "too_early", f"dated before {to_date(EARLIEST_DAY)}"),
+            (ahead & ~early, "future", f"dated more than {FUTURE_DAYS} days ahead"),
+        ):
+            self.rejected += [batch.rejected(at, code, reason) for at in np.flatnonzero(mistaken).tolist()]
+        return np.asarray(~(early | ahead))
+
+
+def _sign(direction: str) -> int:
+    if (sign := _SIGNS.get(direction.lower().rstrip("."))) is None:
+        raise ValueError(
+            "is neither debit nor credit. If the amounts carry their signs, pass --column direction="
+        )
+    return sign
+
+
+def _identify(rows: Rows, names: list[str], batch: Batch) -> None:
+    ids = batch["id"]
+    keys = pc.binary_join_element_wise(ids, pa.array(names).take(rows["series"].copy()), "\n").cast(
+        pa.binary()
+    )
+    amounts = rows["amount"].astype(np.uint64)
+    seeds = amounts[:, 0] * np.uint64(money.BASE) + amounts[:, 1]
+    hashes = np.fromiter(map(xxh3_64_intdigest, keys.to_pylist(), seeds.tolist()), np.uint64, len(rows))
+    rows["fingerprint"] = np.where(batch.blank("id"), 0, np.maximum(hashes, 1))
+    rows["id"] = ids.cast(pa.binary()).to_pylist()

@@ -1,0 +1,185 @@
+"""Any file as batches of text, one array for each field, with the row numbers that a person would see."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.ingest.file_options import FileOptions
+from ledgerwatch.ingest.grids import grids
+from ledgerwatch.ingest.header import Layout, find_header
+from ledgerwatch_models.errors import InputError
+
+Tabular = Path | str | pd.DataFrame
+Texts = Any
+"""An Arrow array of trimmed strings, without nulls."""
+Mask = NDArray[np.bool_]
+T = TypeVar("T")
+
+JOINER = ":"
+TYPED = "e0"
+"""Follows a number that the file stored as a number, whose point can only be a decimal point."""
+_NUMBER_FIELDS = re.compile(r"amount|debit|credit|min_amount|strength|delay|duration|q0\.\d+")
+_TOTAL = re.compile(
+    r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance)\b|合计|合計|итого", re.I
+)
+
+
+def matching(texts: Texts, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(texts, pattern))
+
+
+@dataclass(frozen=True)
+class Batch:
+    table: "Table"
+    first: int
+    columns: Sequence[Any]
+    """As the file has them, from row `first` on."""
+    rows: NDArray[np.int64]
+    cells: dict[str, Texts]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, field: str) -> Texts:
+        """Blank where the file has no such column."""
+        return self.cells[field] if field in self.cells else pa.repeat("", len(self))
+
+    def where(self, keep: Mask) -> "Batch":
+        if keep.all():
+            return self
+        cells = {field: texts.filter(keep) for field, texts in self.cells.items()}
+        return replace(self, rows=self.rows[keep], cells=cells)
+
+    def blank(self, field: str) -> Mask:
+        return np.asarray(pc.equal(self[field], ""))
+
+    def distinct(self, field: str, read: Callable[[str], T]) -> tuple[list[T], NDArray[np.int32]]:
+        """Reads each distinct text once, and gives each row's index. `read` refuses with ValueError."""
+        encoded = self[field].dictionary_encode()
+        indices, values = np.asarray(encoded.indices), []
+        for index, text in enumerate(encoded.dictionary.to_pylist()):
+            try:
+                values.append(read(text))
+            except InputError:
+                raise
+            except ValueError as error:
+                raise self.error(int(np.argmax(indices == index)), field, str(error)) from None
+        return values, indices
+
+    def each(self, field: str, read: Callable[[str], T]) -> list[T]:
+        values, indices = self.distinct(field, read)
+        return [values[index] for index in indices.tolist()]
+
+    def error(self, at: int, field: str, cause: str) -> InputError:
+        text = self[field][at].as_py().removesuffix(TYPED if _NUMBER_FIELDS.fullmatch(field) else "")
+        problem = f"{text[:80]!r} {cause}" if text else "is empty"
+        return InputError(f"{self.table.name}, row {self.rows[at]}: {self.table.column(field)} {problem}")
+
+    def row_cells(self, at: int) -> list[str]:
+        cells = (column[int(self.rows[at]) - self.first] for column in self.columns)
+        return [_text(cell.as_py() if isinstance(cell, pa.Scalar) else cell).strip() for cell in cells]
+
+    def rejected(self, at: int, code: str, reason: str) -> Rejected:
+        content = ", ".join(self.row_cells(at))[:200]
+        return Rejected(code, reason, file=self.table.name, row=int(self.rows[at]), content=content)
+
+
+class Table:
+    def __init__(self, source: Tabular, layout: Layout, options: FileOptions) -> None:
+        source = Path(source) if isinstance(source, str) else source
+        self.name = layout.kind if isinstance(source, pd.DataFrame) else str(source)
+        self.layout, self.options = layout, options
+        self.grid, self.positions = find_header(self.name, grids(source, options.encoding), layout, options)
+
+    def __contains__(self, field: str) -> bool:
+        return field in self.positions
+
+    def column(self, field: str) -> str:
+        return " + ".join(self.grid.header[at].strip() for at in self.positions.get(field, ())) or field
+
+    def batches(self) -> Iterator[Batch]:
+        """Every row in which any field has a value. Each call reads the file again."""
+        for first, columns in self.grid.blocks():
+            cells = {}
+            for field, positions in self.positions.items():
+                parts = [_texts(columns[at], bool(_NUMBER_FIELDS.fullmatch(field))) for at in positions]
+                cells[field] = parts[0] if len(parts) == 1 else _joined(parts, field)
+            batch = Batch(self, first, columns, first + np.arange(len(columns[0])), cells)
+            if len(batch := batch.where(~np.logical_and.reduce([batch.blank(field) for field in cells]))):
+                yield batch
+
+    def records(self, dated: str, aside: list[Rejected], numbers: Sequence[str] = ()) -> Iterator[Batch]:
+        """The batches without their totals, notes and repeated headers, which are added to `aside`."""
+        for batch in self.batches():
+            keep = np.ones(len(batch), dtype=bool)
+            doubtful = ~matching(batch[dated], r"^\pN") | batch.blank(self.layout.needs[0][0])
+            doubtful &= ~matching(batch[dated], r"^\pL{3,9}\.?,? \d") | batch.blank(self.layout.needs[0][0])
+            for at in np.flatnonzero(doubtful).tolist():
+                if verdict := self._aside(batch, at, dated, numbers):
+                    aside.append(batch.rejected(at, *verdict))
+                    keep[at] = False
+            if keep.any():
+                yield batch.where(keep)
+
+    def _aside(self, batch: Batch, at: int, dated: str, numbers: Sequence[str]) -> tuple[str, str] | None:
+        cells = [cell for cell in batch.row_cells(at) if cell]
+        subject, when = (batch[field][at].as_py() for field in (self.layout.needs[0][0], dated))
+        figures = any(re.search(r"\d", batch[field][at].as_py()) for field in numbers)
+        labelled = any(_TOTAL.search(cell) for cell in cells)
+        undated = not re.search(r"\d", when) or _TOTAL.search(when)
+        last = batch.rows[at] == batch.rows[-1]
+        if (undated and labelled) or (figures and last and not subject and not when):
+            return "total_row", "a total of other rows"
+        if when == self.column(dated) or (numbers and not figures and (undated or len(cells) == 1)):
+            return "note_row", "a heading or note, with no date or amount"
+        return None
+
+
+def _joined(parts: Sequence[Texts], field: str) -> Texts:
+    joiner = " " if field in ("date", "timestamp", "posted_at") else JOINER
+    return pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), f"^{joiner}+$| $", "")
+
+
+def _texts(column: Any, number: bool) -> Texts:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if not isinstance(column, pa.Array):
+        try:
+            texts = pa.array(column, pa.string())
+        except pa.ArrowException:
+            texts = pa.array([_text(cell, number) for cell in column], pa.string())
+    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        return _texts(column.to_pylist(), number)
+    elif pa.types.is_floating(column.type) and not number:
+        return _texts(column.to_pylist(), number)  # a cast would put long account numbers in exponent form
+    else:
+        texts = column.cast(pa.string())
+        if number and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
+            texts = pc.if_else(matching(texts.fill_null(""), "[eEn]"), texts, _suffixed(texts))
+    return pc.utf8_trim(pc.utf8_trim_whitespace(texts.fill_null("")), "\0\ufeff\u200b ")
+
+
+def _suffixed(texts: Texts) -> Texts:
+    return pc.binary_join_element_wise(texts, TYPED, "")
+
+
+def _text(cell: Any, number: bool = False) -> str:
+    if cell is None or cell is pd.NaT or cell is pd.NA or (isinstance(cell, float) and cell != cell):
+        return ""
+    if isinstance(cell, date):
+        return cell.isoformat()
+    text = str(cell)
+    if isinstance(cell, float | Decimal):
+        return text + TYPED if number and not re.search("[eEn]", text) else text.removesuffix(".0")
+    return text
