@@ -41,7 +41,8 @@ def named_events(names: Sequence[str], years: range) -> Calendar:
         retail = [event for event in RETAIL if _plain(name) in ("retail", _plain(event))]
         events += [Event(event, day, day, PROMOTION) for event in retail for day in map(RETAIL[event], years)]
         if not retail:
-            events += _holidays(name, years)
+            taken = {(event.start, event.end) for event in events if event.kind == HOLIDAY}
+            events += [event for event in _holidays(name, years) if (event.start, event.end) not in taken]
     return Calendar(tuple(events))
 
 

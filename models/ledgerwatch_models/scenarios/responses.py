@@ -92,10 +92,9 @@ def schedule(response: Response, is_open: Mask, length: int) -> Floats:
     The event's own days are stretched to fit. The aftermath keeps its pace, since settlement does.
     """
     during = max(1, np.count_nonzero(is_open[:length]))
-    source = len(response.during)
-    stretched = np.interp(
-        (np.arange(during) + 0.5) * source / during - 0.5, np.arange(source), response.during
-    )
+    totals = np.r_[0.0, np.cumsum(response.during)]
+    edges = np.linspace(0, len(response.during), during + 1)
+    stretched = np.diff(np.interp(edges, np.arange(len(totals)), totals)) / np.diff(edges)
     path = np.concatenate([stretched, response.after, np.zeros(len(is_open))])
     # A closed day shares the ratio of the next open one: its small amounts rise and fall with the rest.
     laid: Floats = path[np.cumsum(is_open) - is_open]
@@ -107,12 +106,12 @@ def _log_ratios(amounts: Floats) -> Floats:
     if np.count_nonzero(past <= 0) > 1:  # an empty day is then no sign of the event
         event = np.where(event > 0, event, np.nan)
     past = np.log(np.where(past > 0, past, np.nan))
-    gaps = np.abs(past - fit_background(past, 0, WEEK))
-    noise = 1.48 * np.nanmedian(gaps)
-    # Fit again without outliers, or one mistyped amount would tilt the whole background.
-    background = fit_background(
-        np.where(gaps > 3 * noise + 1e-9, np.nan, past), len(event), WEEK, trend=False
-    )
+    # Outliers go first, or one mistyped amount would tilt the whole background.
+    weeks = np.ma.masked_invalid(past.reshape(-1, WEEK))
+    gaps = np.abs(weeks - np.ma.median(weeks, axis=0))
+    past[(gaps > 6 * np.ma.median(gaps) + 0.1).filled(False).ravel()] = np.nan
+    background = fit_background(past, len(event), WEEK, trend=False)
+    noise = float(np.nanstd(past - background[:BACKGROUND_DAYS]))
     ratios = np.clip(event / np.exp(background[BACKGROUND_DAYS:]), LEAST_RATIO, MOST_RATIO)
     return _shrink(np.log(ratios), noise)
 
