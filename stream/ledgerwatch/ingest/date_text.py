@@ -69,7 +69,7 @@ class Dates:
         bare = np.asarray(pc.equal(pc.binary_length(texts), _DATE_LENGTH))
         if (local := ~zoned & ~bare).any():
             naive = pd.DatetimeIndex(instants[local].astype("datetime64[ms]"))
-            aware = naive.tz_localize(self._days.zone, np.ones(len(naive), bool), "shift_forward")
+            aware = naive.tz_localize(self._days.zone, np.ones(len(naive), bool), timedelta(hours=1))
             instants[local] = aware.tz_convert(None).to_numpy("datetime64[ms]").astype(np.int64)
         days = (instants // DAY_MS).astype(np.int32)
         days[~bare] = self._days.of(instants[~bare])

@@ -20,6 +20,7 @@ from ledgerwatch.ingest.file_options import setting
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000
+BLOCK_CELLS = 1_000_000
 HEADER_WITHIN = 50
 """Rows of titles and export details that may stand above the header."""
 MAX_COLUMNS = 2_000
@@ -107,18 +108,22 @@ def _under_each_row(
 
 def _blocks(path: Path, rows: Callable[[], Iterator[list[Any]]], above: int, width: int) -> Iterator[Block]:
     remaining, first = islice(rows(), above, None), above + 1
-    while block := list(islice(remaining, BLOCK_ROWS)):
-        if set(map(len, block)) != {width}:
-            for number, row in enumerate(block, first):
+    while True:
+        # One flat list: a list for each row would spend most of the time in the garbage collector.
+        cells: list[Any] = []
+        for row in islice(remaining, min(BLOCK_ROWS, BLOCK_CELLS // width)):
+            if len(row) != width:
                 if any(str(cell).strip() for cell in row[width:]):
                     raise InputError(
-                        f"{path}, row {number}: {len(row)} cells under a header of {width}. "
-                        "A value that holds the separator needs quotation marks"
+                        f"{path}, row {first + len(cells) // width}: {len(row)} cells under a header of "
+                        f"{width}. A value that holds the separator needs quotation marks"
                     )
-                row[width:] = []
-                row += [""] * (width - len(row))
-        yield first, list(zip(*block, strict=True))
-        first += len(block)
+                row = (row + [""] * width)[:width]
+            cells += row
+        if not cells:
+            return
+        yield first, [cells[at::width] for at in range(width)]
+        first += len(cells) // width
 
 
 def _json_lines(path: Path, encoding: str) -> Grid:

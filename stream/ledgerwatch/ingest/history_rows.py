@@ -6,9 +6,7 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
@@ -17,6 +15,7 @@ from ledgerwatch.ingest.amount_text import Amounts
 from ledgerwatch.ingest.date_text import Dates
 from ledgerwatch.ingest.file_options import FileOptions, setting
 from ledgerwatch.ingest.header import Layout
+from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
 from ledgerwatch.ingest.table import Batch, Table, Tabular
 from ledgerwatch_models.errors import InputError
@@ -136,12 +135,6 @@ def _sign(direction: str) -> int:
 
 
 def _identify(rows: Rows, names: list[str], batch: Batch) -> None:
-    ids = batch["id"]
-    keys = pc.binary_join_element_wise(ids, pa.array(names).take(rows["series"].copy()), "\n").cast(
-        pa.binary()
-    )
-    amounts = rows["amount"].astype(np.uint64)
-    seeds = amounts[:, 0] * np.uint64(money.BASE) + amounts[:, 1]
-    hashes = np.fromiter(map(xxh3_64_intdigest, keys.to_pylist(), seeds.tolist()), np.uint64, len(rows))
-    rows["fingerprint"] = np.where(batch.blank("id"), 0, np.maximum(hashes, 1))
-    rows["id"] = ids.cast(pa.binary()).to_pylist()
+    rows["id"] = ids = batch["id"].cast(pa.binary()).to_pylist()
+    series = hashes([name.encode() for name in names])[rows["series"]]
+    rows["fingerprint"] = fingerprints("file", ids, series, *rows["amount"].T)

@@ -1,0 +1,78 @@
+"""The flags of every command that reads the user's files. They override `[files]` in the settings."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+from pydantic import ValidationError
+
+from ledgerwatch.cli.options import Config
+from ledgerwatch.ingest.file_options import DateOrder, DecimalMark, Field, FileOptions
+from ledgerwatch_models.errors import InputError
+
+if TYPE_CHECKING:
+    from ledgerwatch.settings import Settings
+
+
+def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Reading files")
+
+
+def _settings(
+    config: Config = None,
+    column: Annotated[
+        list[str] | None,
+        _flag(
+            'Your name for a column, like account="GL code". Repeat a field to join columns.',
+            metavar="FIELD=NAME",
+        ),
+    ] = None,
+    date_order: Annotated[DateOrder | None, _flag("For dates like 01/02/2025.")] = None,
+    decimal: Annotated[DecimalMark | None, _flag("For amounts like 1.234.")] = None,
+    flip_sign: Annotated[bool | None, _flag("Positive amounts are credits.", "--flip-sign")] = None,
+    signed_columns: Annotated[bool | None, _flag("Debits and credits carry their own signs.")] = None,
+    sheet: Annotated[str | None, _flag("The sheet that holds the history.", metavar="NAME")] = None,
+    encoding: Annotated[str | None, _flag("Of text files, like cp1252.", metavar="NAME")] = None,
+) -> "Settings":
+    from ledgerwatch.settings import load_settings
+
+    settings = load_settings(config)
+    columns = defaultdict(list)
+    for pair in column or ():
+        field, equals, name = pair.partition("=")
+        if not equals or field.strip() not in get_args(Field):
+            raise InputError(
+                f"--column {pair}: write FIELD=NAME. The fields are {', '.join(get_args(Field))}"
+            )
+        columns[field.strip()].append(name)
+    given = {"date_order": date_order, "decimal": decimal, "flip_sign": flip_sign, "sheet": sheet}
+    given |= {"signed_columns": signed_columns, "encoding": encoding}
+    merged = settings.files.model_dump() | {name: value for name, value in given.items() if value is not None}
+    try:
+        files = FileOptions.model_validate(merged | {"columns": {**settings.files.columns, **columns}})
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    return settings.model_copy(update={"files": files})
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Replaces the command's `settings` parameter with --config and the flags above."""
+    flags = inspect.signature(_settings).parameters
+    own = [
+        parameter
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != "settings"
+    ]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        settings = _settings(**{name: arguments.pop(name) for name in flags if name in arguments})
+        command(settings=settings, **arguments)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *flags.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
