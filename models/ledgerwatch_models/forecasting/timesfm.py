@@ -63,7 +63,7 @@ class TimesFM:
                 normalize_inputs=True,
                 use_continuous_quantile_head=True,
                 fix_quantile_crossing=True,
-                infer_is_positive=False,  # it clips at 0 but only for debits, and a ledger's sign is arbitrary
+                infer_is_positive=False,  # a ledger's sign is arbitrary
             )
         )
         mean_then_quantiles: Floats = network.forecast(horizon, [context])[1][0]
@@ -85,7 +85,7 @@ class TimesFM:
             return Path(held if isinstance(held, str) else hf_hub_download(self._model, WEIGHTS))
         except Exception as error:  # The hub's errors share no base class.
             raise InputError(
-                f"The model {self._model} is not a folder and could not be downloaded ({type(error).__name__})"
+                f"The model {self._model} is no folder and could not be downloaded ({type(error).__name__})"
             ) from error
 
     @cached_property

@@ -18,14 +18,15 @@ class Link:
 
     name: LinkName = "log"
     scale: float = 1.0
+    """Negative for an account of credits, so that a rise means more of them."""
     bounds: tuple[float, float] = (0.0, 1.0)
 
     def __post_init__(self) -> None:
         low, high = self.bounds
         if self.name not in ("log", "relative", "logit"):
             raise InputError(f"the link must be log, relative or logit, not {self.name!r}")
-        if not (isfinite(self.scale) and self.scale > 0):
-            raise InputError(f"the relative link needs a scale above 0, not {self.scale:g}")
+        if not (isfinite(self.scale) and self.scale != 0):
+            raise InputError(f"the relative link needs a scale other than 0, not {self.scale:g}")
         if not (isfinite(high - low) and low < high):
             raise InputError(f"the logit link needs finite bounds, lower first, not {low:g} and {high:g}")
 

@@ -74,7 +74,7 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
     unknown = ~is_open | holidays | _closing_days(dates, np.where(is_open, usual, np.nan))
     amounts = np.where(unknown, np.nan, amounts)
     try:
-        response = _log_ratios(amounts / habits.size) if habits.steady else _differences(amounts)
+        response, noise = _log_ratios(amounts / habits.size) if habits.steady else _differences(amounts)
     except InputError:
         return None
     response = response[is_open[BACKGROUND_DAYS:]]
@@ -83,7 +83,9 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
     if not known.size:
         return None
     filled = np.interp(np.arange(during), known, response[known])
-    return Response(filled, np.nan_to_num(response[during:]), habits)
+    # In the aftermath, and in a lumpy account, most of what stands out is chance.
+    after = _shrink(np.nan_to_num(response[during:]), noise)
+    return Response(filled if habits.steady else _shrink(filled, noise), after, habits)
 
 
 def schedule(response: Response, is_open: Mask, length: int) -> Floats:
@@ -101,7 +103,8 @@ def schedule(response: Response, is_open: Mask, length: int) -> Floats:
     return laid if response.source.steady else laid * is_open
 
 
-def _log_ratios(amounts: Floats) -> Floats:
+def _log_ratios(amounts: Floats) -> tuple[Floats, float]:
+    """The response, and the size of an everyday deviation."""
     past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
     if np.count_nonzero(past <= 0) > 1:  # an empty day is then no sign of the event
         event = np.where(event > 0, event, np.nan)
@@ -113,15 +116,15 @@ def _log_ratios(amounts: Floats) -> Floats:
     background = fit_background(past, len(event), WEEK, trend=False)
     noise = float(np.nanstd(past - background[:BACKGROUND_DAYS]))
     ratios = np.clip(event / np.exp(background[BACKGROUND_DAYS:]), LEAST_RATIO, MOST_RATIO)
-    return _shrink(np.log(ratios), noise)
+    return np.log(ratios), noise
 
 
-def _differences(amounts: Floats) -> Floats:
+def _differences(amounts: Floats) -> tuple[Floats, float]:
     past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
     if np.isnan(past).all():
-        return np.full(len(event), np.nan)
+        return np.full(len(event), np.nan), 0.0
     level = np.nanmedian(past)
-    return _shrink(event - level, np.nanquantile(np.abs(past - level), 0.95))
+    return event - level, float(np.nanquantile(np.abs(past - level), 0.95))
 
 
 def _shrink(response: Floats, noise: float) -> Floats:

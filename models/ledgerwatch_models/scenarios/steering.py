@@ -15,7 +15,7 @@ from ledgerwatch_models.scenarios.roles import AFTERMATH, choose_analogues, labe
 
 MAY_MISS = (0.0, 0.5, 1.0)
 """Strengths where the event may pass the account by: some analogues happened only to others."""
-WILL_HIT = (0.75, 1.0, 1.25)
+WILL_HIT = (0.85, 1.0, 1.15)
 """Strengths where `like` or the account's own past says that it responds, so that no response is abnormal."""
 
 
