@@ -1,7 +1,8 @@
 """A type built from a source's paths, so that the JSON parser skips every other field."""
 
-from collections.abc import Sequence
-from itertools import chain, repeat
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -13,6 +14,8 @@ from ledgerwatch.ingest.messages.table import Table
 
 MAX_LINES = 20_000
 """In one journal entry."""
+MAX_HEADER_CHARACTERS = 1000
+"""Of a mapped field that all of an entry's lines share, and so repeat."""
 
 
 class Shape:
@@ -30,27 +33,27 @@ class Shape:
 
         # An entry without lines gets an empty one, which a filter may yet ignore.
         entries = [entry or [None] for entry in self._follow(documents, self._array)]
-        for index, entry in enumerate(entries):
-            if len(entry) > MAX_LINES:
-                reason = f"the entry has {len(entry):,} lines; the limit is {MAX_LINES:,}"
-                faults.setdefault(int(messages[index]), ("limit", reason))
-                entries[index] = []
+        headers = {path: self._follow(documents, way) for path, way in self._steps.items() if EACH not in way}
+        for index, reason in _past_limits(entries, headers):
+            faults.setdefault(int(messages[index]), ("limit", reason))
+            entries[index] = []
         counts = np.array([len(entry) for entry in entries], dtype=np.int64)
         document = np.repeat(np.arange(len(entries)), counts)
         position = np.arange(len(document)) - (np.cumsum(counts) - counts)[document]
-        lines = list(chain.from_iterable(entries))
-        headers = [documents[index] for index in document.tolist()]
-        columns = {
-            path: self._follow(lines, way[len(self._array) + 1 :])
-            if EACH in way
-            else self._follow(headers, way)
-            for path, way in self._steps.items()
-        }
+        lines, owners = list(chain.from_iterable(entries)), document.tolist()
+        columns = {path: [values[index] for index in owners] for path, values in headers.items()}
+        for path, way in self._steps.items():
+            if EACH in way:
+                columns[path] = self._follow(lines, way[len(self._array) + 1 :])
         return Table(columns, document, position, messages[document], faults)
 
     def _follow(self, values: list[Any], way: Steps) -> list[Any]:
         for step in way:
-            values = list(map(getattr, values, repeat(self._attributes[step]), repeat(None)))
+            attribute = self._attributes[step]
+            try:
+                values = list(map(attrgetter(attribute), values))
+            except AttributeError:
+                values = [getattr(value, attribute, None) for value in values]
         return values
 
     def _type(self, node: Tree) -> Any:
@@ -70,3 +73,13 @@ class Shape:
             gc=False,
         )
         return struct | None
+
+
+def _past_limits(entries: list[list[Any]], headers: dict[str, list[Any]]) -> Iterator[tuple[int, str]]:
+    for index, entry in enumerate(entries):
+        if len(entry) > MAX_LINES:
+            yield index, f"the entry has {len(entry):,} lines; the limit is {MAX_LINES:,}"
+    for path, values in headers.items():
+        for index, value in enumerate(values):
+            if len(str(value)) > MAX_HEADER_CHARACTERS:
+                yield index, f"{path} is longer than {MAX_HEADER_CHARACTERS:,} characters"
