@@ -1,0 +1,1 @@
+"""Event embeddings, learned from what each event did to the accounts."""

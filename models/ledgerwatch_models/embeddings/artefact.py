@@ -1,0 +1,161 @@
+"""Learned embeddings and responses, stored as data alone: loading them runs no code."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import xxhash
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import Floats
+
+VERSION = 1
+DIMENSIONS = 16
+BEFORE, AFTER = 14, 30
+LAGS = np.arange(-BEFORE, AFTER + 1)
+"""A response window, in days from the event's start."""
+PHASES = ("pre", "during", "post-early", "post-late")
+CLOSE_DAYS = 3
+MANIFEST, ARRAYS = "embeddings.json", "embeddings.safetensors"
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    key: str
+    kind: str
+    start: date
+    end: date
+
+
+def phase_lags(length: int) -> tuple[range, ...]:
+    """Each of PHASES, in days from the start of an event that lasts `length` days."""
+    length = min(length, AFTER + 1)
+    late = min(length + 7, AFTER + 1)
+    return range(-BEFORE, 0), range(length), range(length, late), range(late, AFTER + 1)
+
+
+def _shapes(occurrences: int, profiles: int) -> dict[str, tuple[int, ...]]:
+    return {
+        "vectors": (occurrences, DIMENSIONS),
+        "phases": (occurrences, len(PHASES), DIMENSIONS),
+        "lifts": (occurrences, profiles, len(LAGS)),
+        "baselines": (occurrences, profiles, len(LAGS)),
+        "support": (occurrences, profiles),
+        "weekdays": (profiles, 7),
+        "closes": (profiles, CLOSE_DAYS),
+    }
+
+
+def _empty(name: str) -> Floats:
+    return np.zeros(_shapes(0, 0)[name])
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """Lifts, baselines and shapes are in units of an account's typical active day, signed as that day is."""
+
+    occurrences: tuple[Occurrence, ...] = ()
+    profiles: tuple[str, ...] = ()
+    until: date = date.min
+    """The first day that was not learned from."""
+    vectors: Floats = field(default_factory=lambda: _empty("vectors"))
+    """(occurrences, DIMENSIONS), each of length 1."""
+    phases: Floats = field(default_factory=lambda: _empty("phases"))
+    """(occurrences, PHASES, DIMENSIONS)."""
+    lifts: Floats = field(default_factory=lambda: _empty("lifts"))
+    """(occurrences, profiles, LAGS). Actual less baseline, over the profile's accounts. NaN: not seen."""
+    baselines: Floats = field(default_factory=lambda: _empty("baselines"))
+    """The same shape: what those days would have been with no event."""
+    support: Floats = field(default_factory=lambda: _empty("support"))
+    """(occurrences, profiles). How many accounts stand behind a lift."""
+    weekdays: Floats = field(default_factory=lambda: _empty("weekdays"))
+    """(profiles, 7). An ordinary day, from Monday."""
+    closes: Floats = field(default_factory=lambda: _empty("closes"))
+    """(profiles, CLOSE_DAYS). What a period's last business day adds, then the days before it."""
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(occurrence.key for occurrence in self.occurrences)
+
+    def earlier(self, key: str, before: date) -> list[int]:
+        """The event's occurrences that were learned only from days before `before`."""
+        return [
+            index
+            for index, seen in enumerate(self.occurrences)
+            if seen.key == key and min(seen.start + timedelta(AFTER + 1), self.until) <= before
+        ]
+
+    def vector(self, key: str, before: date) -> Floats | None:
+        """(DIMENSIONS,). The mean of the earlier occurrences, if there are any."""
+        found = self.earlier(key, before)
+        return self.vectors[found].mean(axis=0) if found else None
+
+    def phase_vectors(self, key: str, before: date) -> Floats | None:
+        """(PHASES, DIMENSIONS)."""
+        found = self.earlier(key, before)
+        return self.phases[found].mean(axis=0) if found else None
+
+    def similar(self, key: str, before: date) -> list[tuple[str, float]]:
+        """The other events with their cosine similarity to this one, nearest first."""
+        vectors = {other: v for other in self.keys if (v := self.vector(other, before)) is not None}
+        units = {other: v / max(float(np.linalg.norm(v)), 1e-12) for other, v in vectors.items()}
+        if key not in units:
+            return []
+        cosines = [(other, float(unit @ units[key])) for other, unit in units.items() if other != key]
+        return sorted(cosines, key=lambda pair: (-pair[1], pair[0]))
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the contents, in caches and provenance."""
+        return xxhash.xxh3_64_hexdigest(json.dumps(self._manifest()).encode() + self._arrays())
+
+    def save(self, folder: Path | str) -> None:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ARRAYS).write_bytes(self._arrays())
+        (folder / MANIFEST).write_text(json.dumps({**self._manifest(), "digest": self.digest}, indent=1))
+
+    @classmethod
+    def load(cls, folder: Path | str) -> "Embeddings":
+        try:
+            manifest = json.loads((Path(folder) / MANIFEST).read_bytes())
+            if manifest["version"] != VERSION:
+                raise ValueError(
+                    f"they are version {manifest['version']}, and this Ledgerwatch reads {VERSION}"
+                )
+            arrays = load((Path(folder) / ARRAYS).read_bytes())
+            occurrences = tuple(
+                Occurrence(key, kind, date.fromisoformat(start), date.fromisoformat(end))
+                for key, kind, start, end in manifest["occurrences"]
+            )
+            profiles = tuple(manifest["profiles"])
+            if {name: array.shape for name, array in arrays.items()} != _shapes(
+                len(occurrences), len(profiles)
+            ):
+                raise ValueError(f"{ARRAYS} does not have the arrays that {MANIFEST} describes")
+            loaded = cls(occurrences, profiles, date.fromisoformat(manifest["until"]), **arrays)
+            if loaded.digest != manifest["digest"]:
+                raise ValueError("their digest is wrong, so they were edited or only partly written")
+        except KeyError as error:
+            raise InputError(f"Cannot load the embeddings in {folder}: {MANIFEST} has no {error}") from error
+        except (OSError, ValueError, TypeError, SafetensorError) as error:
+            raise InputError(f"Cannot load the embeddings in {folder}: {error}") from error
+        return loaded
+
+    def _manifest(self) -> dict[str, object]:
+        return {
+            "version": VERSION,
+            "until": self.until.isoformat(),
+            "profiles": self.profiles,
+            "occurrences": [
+                (o.key, o.kind, o.start.isoformat(), o.end.isoformat()) for o in self.occurrences
+            ],
+        }
+
+    def _arrays(self) -> bytes:
+        return save({name: np.ascontiguousarray(getattr(self, name), np.float64) for name in _shapes(0, 0)})

@@ -1,0 +1,1 @@
+"""A labelled synthetic ledger: four account families, events and anomalies."""
