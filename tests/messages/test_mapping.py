@@ -3,6 +3,7 @@ from decimal import Decimal as D
 import pytest
 from pydantic import ValidationError
 
+from ledgerwatch.ingest.names import account_name
 from ledgerwatch.ingest.source import Source
 from tests.messages.feed import decode, lines, ms, only_line, only_rejection, payment, totals
 
@@ -71,6 +72,11 @@ def test_one_account_in_two_currencies_is_two_series():
         payment(id=2, account="cash ", currency="EUR"),
     )
     assert totals(decode(*messages)) == {"cash USD": D("129.9"), "cash EUR": D("259.8")}
+
+
+@pytest.mark.parametrize("account", [" petty  cash", "petty\u00a0cash\t", "cafe\u0301", "0010"])
+def test_an_account_is_spelled_as_a_file_would_spell_it(account):
+    assert only_line(decode(payment(account=account))).account == account_name(account)
 
 
 def test_minor_units_follow_the_currency():

@@ -38,6 +38,7 @@ _POSITION = (
 _FILLERS = (None, "", 0, "0", "0.0", "0.00", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z")
 """What stands in a column that the log left out."""
 _SIDES = {"c": ("after",), "r": ("after",), "u": ("before", "after"), "d": ("before",), "m": ()}
+_LAST = ("last", "last_in_data_collection")
 _CANONICAL = msgspec.json.Encoder(order="sorted")
 
 
@@ -110,7 +111,7 @@ class Debezium:
         origin = change.source or {}
         phase = origin.get("snapshot")
         if phase != "incremental":
-            changes.snapshot = "running" if change.op == "r" and phase != "last" else "over"
+            changes.snapshot = "running" if change.op == "r" and phase not in _LAST else "over"
         rows = {side: getattr(change, side) for side in _SIDES[change.op]}
         for side, row in rows.items():
             if row is None:

@@ -7,18 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.lines import MAX_NAME_BYTES, series_name
+from ledgerwatch.engine.lines import MAX_NAME_BYTES, SEPARATOR
 from ledgerwatch.ingest.messages.table import Table, Texts, empty, matching
+from ledgerwatch.ingest.names import MAX_CURRENCY_BYTES, tidy
 from ledgerwatch.ingest.source import Source
 
 _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
-_BEFORE_CURRENCY = series_name("", "?")[0]
+_MAX_ACCOUNT_BYTES = MAX_NAME_BYTES - len(SEPARATOR) - MAX_CURRENCY_BYTES
 
 
 def currencies(table: Table, source: Source) -> Texts | None:
     if table.absent(source.currency):
         return None
-    return pc.utf8_upper(_name(table, source.currency))
+    codes = pc.utf8_upper(_name(table, source.currency))
+    _limit(table, source.currency, codes, MAX_CURRENCY_BYTES)
+    return codes
 
 
 def series(table: Table, source: Source, currency: Texts | None) -> tuple[Texts, NDArray[np.int32]]:
@@ -29,10 +32,9 @@ def series(table: Table, source: Source, currency: Texts | None) -> tuple[Texts,
         required = np.all(blank, axis=0) if path.endswith("?") else missing
         table.reject(required, "account", path.removesuffix("?"), "is blank")
     names = _joined(parts, source.separator)
+    _limit(table, source.account_paths[0], names, _MAX_ACCOUNT_BYTES)
     if currency is not None:
-        names = pc.if_else(empty(currency), names, _joined([names, currency], _BEFORE_CURRENCY))
-    too_long = pc.binary_length(names).to_numpy() > MAX_NAME_BYTES
-    table.reject(too_long, "limit", source.account_paths[0], f"makes a name over {MAX_NAME_BYTES} bytes long")
+        names = pc.if_else(empty(currency), names, _joined([names, currency], SEPARATOR))
     encoded = names.dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()
 
@@ -54,10 +56,20 @@ def as_list(array: Any) -> list[Any]:
 
 
 def _name(table: Table, path: str) -> Texts:
+    """Spelled as in a file, so that history and live lines meet in one series."""
     words = table.words(path, "account")
-    if not pc.all(pc.ascii_is_printable(words)).as_py():
-        table.reject(matching(words, _CONTROL), "account", path, "holds a control character")
+    if pc.all(pc.ascii_is_printable(words)).as_py() and not pc.any(pc.match_substring(words, "  ")).as_py():
+        return words
+    encoded = words.dictionary_encode()
+    words = pa.array(map(tidy, as_list(encoded.dictionary)), pa.string()).take(encoded.indices)
+    table.reject(matching(words, _CONTROL), "account", path, "holds a control character")
     return words
+
+
+def _limit(table: Table, path: str, names: Texts, limit: int) -> None:
+    table.reject(
+        pc.binary_length(names).to_numpy() > limit, "limit", path, f"makes a name over {limit} bytes long"
+    )
 
 
 def _joined(parts: list[Texts], separator: str) -> Texts:
