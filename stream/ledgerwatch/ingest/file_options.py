@@ -30,7 +30,7 @@ class FileOptions(BaseModel):
     sheet: str | None = None
     """The sheet of a workbook that holds the history."""
     encoding: str | None = None
-    """Of text files. Detected where it is not given."""
+    """Of text files. UTF-8, UTF-16 and cp1252 are recognised without it."""
 
     @field_validator("encoding")
     @classmethod

@@ -47,6 +47,8 @@ def grids(source: Path | pd.DataFrame, encoding: str | None) -> Iterator[Grid]:
         return
     if not source.is_file():
         raise InputError(f"{source}: {'not a plain file' if source.exists() else 'no such file'}")
+    if not source.stat().st_size:
+        return
     suffix = source.suffix.lower()
     try:
         if suffix in (".parquet", ".pq"):
@@ -69,9 +71,13 @@ def grids(source: Path | pd.DataFrame, encoding: str | None) -> Iterator[Grid]:
 
 
 def _encoding(path: Path) -> str:
-    match = charset_normalizer.from_path(path).best()
+    # A ledger has too few letters to tell the other code pages apart.
+    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
-        raise InputError(f"{path}: not text. CSV, JSON Lines (.jsonl), Parquet and xlsx can be read")
+        raise InputError(
+            f"{path}: not CSV in UTF-8, UTF-16 or cp1252. "
+            f"Pass {setting('encoding', 'NAME')}, or give a .parquet, .jsonl or .xlsx file"
+        )
     return match.encoding
 
 

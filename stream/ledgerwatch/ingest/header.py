@@ -11,6 +11,9 @@ from ledgerwatch_models.errors import InputError
 
 _ALSO_CALLED = {
     "direction": ("dr/cr", "d/c", "debit/credit"),
+    "currency": ("currency code", "ccy"),
+    "kind": ("type",),
+    "min_amount": ("minimum amount",),
     "name": ("event", "event name"),
     "start": ("start date", "date"),
     "end": ("end date",),
@@ -48,7 +51,7 @@ def find_header(
     }
     chosen = options.sheet if layout.binding else None
     fitting: dict[str | None, tuple[Grid, Positions]] = {}
-    nearest: tuple[tuple[int, int], Grid, list[str]] | None = None
+    nearest: tuple[tuple[int, int], Grid, Positions, list[str]] | None = None
     sheets: dict[str, None] = {}
     for grid in grids:
         if grid.sheet is not None:
@@ -65,19 +68,24 @@ def find_header(
                 return _unrepeated(name, grid, positions)
         closeness = (len(positions), sum(bool(cell.strip()) for cell in grid.header))
         if closeness[1] and (nearest is None or closeness > nearest[0]):
-            nearest = closeness, grid, missing
+            nearest = closeness, grid, positions, missing
 
     if len(fitting) == 1:
         return _unrepeated(name, *next(iter(fitting.values())))
     if fitting:
         fix = f"Pass {setting('sheet', 'NAME')}" if layout.binding else f"Name one of them {layout.kind!r}"
         raise InputError(
-            f"{name}: the sheets {_listed(map(str, fitting))} could each hold the {layout.kind}. {fix}"
+            f"{name}: the sheets {listed(map(str, fitting))} could each hold the {layout.kind}. {fix}"
         )
     if nearest is None:
-        problem = f"no sheet {chosen!r}, only {_listed(sheets)}" if chosen and sheets else "the file is empty"
+        problem = f"no sheet {chosen!r}, only {listed(sheets)}" if chosen and sheets else "the file is empty"
         raise InputError(f"{name}: {problem}")
-    raise InputError(f"{name}: {_explain(nearest[1].header, nearest[2], given)}")
+    raise InputError(f"{name}: {_explain(*nearest[1:], given)}")
+
+
+def unused(grid: Grid, positions: Positions) -> list[str]:
+    used = {at for columns in positions.values() for at in columns}
+    return [column.strip() for at, column in enumerate(grid.header) if at not in used and column.strip()]
 
 
 def _plain(column: str) -> str:
@@ -112,8 +120,8 @@ def _unrepeated(name: str, grid: Grid, positions: Positions) -> tuple[Grid, Posi
     return grid, positions
 
 
-def _explain(header: Sequence[str], missing: Sequence[str], given: Mapping[str, list[str]]) -> str:
-    columns = {_plain(column): column.strip() for column in header if column.strip()}
+def _explain(grid: Grid, found: Positions, missing: Sequence[str], given: Mapping[str, list[str]]) -> str:
+    columns = {_plain(column): column for column in unused(grid, found)}
     absent, flags = [], []
     for field in dict.fromkeys(missing):
         wanted = " + ".join(given.get(field) or [field])
@@ -122,10 +130,10 @@ def _explain(header: Sequence[str], missing: Sequence[str], given: Mapping[str, 
         absent.append(wanted)
         flags.append(f'--column {field}="{columns[likely[0]] if likely else "NAME"}"')
     return (
-        f"no column called {_listed(absent)}. It has {_listed(columns.values())}. "
+        f"no column called {listed(absent)}. It has {listed(filter(None, map(str.strip, grid.header)))}. "
         f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings)"
     )
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     return ", ".join([repr(name[:60]) for name in names][:30])

@@ -16,10 +16,8 @@ from ledgerwatch.engine.lines import Lines, Rejected, series_of
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.grids import BLOCK_ROWS
 from ledgerwatch.ingest.history_rows import HistoryRows
-from ledgerwatch.ingest.table import Tabular
+from ledgerwatch.ingest.table import TOTALS, Tabular
 from ledgerwatch_models.errors import InputError
-
-_TOTALS = {"total", "totals", "grand total"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class HistoryFile:
     chunks: list[Lines]
     """In the file's order, without repeats. None is empty."""
     rejected: list[Rejected]
-    encoding: str | None = None
+    remarks: list[str]
 
     @property
     def first(self) -> date:
@@ -46,9 +44,7 @@ class HistoryFile:
         if currencies := sorted({one.currency for one in series} - {""}):
             text += f" in {', '.join(currencies) if len(currencies) < 6 else f'{len(currencies)} currencies'}"
         text += f", {self.first} to {self.last}, from {self.name}"
-        if self.encoding not in (None, "ascii", "utf_8", "utf-8"):
-            text += f" (as {self.encoding}; --encoding changes that)"
-        return f"{text}.{left_out(self.rejected)}"
+        return "\n".join([f"{text}.{left_out(self.rejected)}", *self.remarks])
 
 
 def counted(number: int, noun: str) -> str:
@@ -98,10 +94,10 @@ def _settled(rows: HistoryRows, chunks: list[Lines]) -> HistoryFile:
     last, series = chunks[-1], chunks[-1].rows["series"]
     total = last.names[series[-1]]
     alone = (series == series[-1]).sum() == 1 and not any(total in chunk.names for chunk in chunks[:-1])
-    if series_of(total).account.casefold() in _TOTALS and alone and sum(map(len, chunks)) > 1:
+    if series_of(total).account.casefold() in TOTALS and alone and sum(map(len, chunks)) > 1:
         rejected.append(_rejected(name, last, len(last) - 1, "total_row", "a total of other rows"))
         chunks[-1:] = [last.take(slice(-1))] if len(last) > 1 else []
-    return HistoryFile(name, chunks, sorted(rejected, key=lambda row: row.row or 0), rows.table.grid.encoding)
+    return HistoryFile(name, chunks, sorted(rejected, key=lambda row: row.row or 0), rows.table.remarks)
 
 
 def _repeats(chunks: list[Lines]) -> Iterator[list[tuple[int, int]]]:

@@ -81,8 +81,8 @@ class HistoryRows:
         for field, signs in self._signs.items():
             if signs == {-1} and self.table.options.signed_columns is None:
                 raise InputError(
-                    f"{self.table.name}: every amount under {self.table.column(field)} is negative. Pass "
-                    "--signed-columns to add the debit and credit columns, or --no-signed-columns if "
+                    f"{self.table.name}: every {field} is negative. Pass "
+                    "--signed-columns if the amounts carry their own signs, or --no-signed-columns if "
                     "these are reversals (`signed_columns` under [files] in the settings)"
                 )
 

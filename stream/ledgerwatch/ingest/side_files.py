@@ -18,7 +18,7 @@ from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.header import Layout
 from ledgerwatch.ingest.history_rows import series_names
 from ledgerwatch.ingest.names import account_name, tidy, unguarded
-from ledgerwatch.ingest.table import Batch, Table, Tabular
+from ledgerwatch.ingest.table import TOTALS, Batch, Table, Tabular
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 QUANTILES = tuple(f"q{level}" for level in LEVELS)
 MAX_EVENT_DAYS = 3_660
+_YEARS = range(1950, 2200)
 _STEERING = ("strength", "delay", "duration")
 EVENTS = Layout("events", (("name",), ("start",)), ("end", "kind", "accounts", "like", *_STEERING))
 ACCOUNTS = Layout("accounts", (("account",),), ("profile", "min_amount", "owner"))
@@ -49,7 +50,7 @@ class Account:
 
 
 def read_events(source: Tabular, options: FileOptions) -> Calendar:
-    table = Table(source, EVENTS, options)
+    table = _open(source, EVENTS, options)
     dates, numbers = Dates(table, ["start", "end"]), Amounts(table, _STEERING)
     events = []
     for batch in _records(table, "start"):
@@ -87,7 +88,7 @@ def read_events(source: Tabular, options: FileOptions) -> Calendar:
 
 
 def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
-    table = Table(source, ACCOUNTS, options)
+    table = _open(source, ACCOUNTS, options)
     numbers = Amounts(table, ["min_amount"])
     accounts: dict[str, Account] = {}
     for batch in table.batches():
@@ -98,6 +99,9 @@ def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
         for at, account in enumerate(map(Account, profiles, _optional(numbers, batch, "min_amount"), owners)):
             if accounts.setdefault(names[at], account) != account:
                 raise batch.error(at, "account", "is listed earlier with other values")
+    if len(accounts) > 1 and next(reversed(accounts)).casefold() in TOTALS:
+        log.warning("Left out the last row of %s: a total of other rows.", table.name)
+        accounts.popitem()
     return accounts
 
 
@@ -157,6 +161,13 @@ def _month(table: Table, names: list[str], first: date, *columns: np.ndarray) ->
     return Forecast(kept, first, quantiles, np.full(len(used), np.nan), quantiles[..., MEDIAN])
 
 
+def _open(source: Tabular, layout: Layout, options: FileOptions) -> Table:
+    table = Table(source, layout, options)
+    for remark in table.remarks:  # a misspelt optional column would otherwise go unnoticed
+        log.warning("%s", remark)
+    return table
+
+
 def _records(table: Table, dated: str) -> Iterator[Batch]:
     aside: list[Rejected] = []
     yield from table.records(dated, aside)
@@ -165,7 +176,11 @@ def _records(table: Table, dated: str) -> Iterator[Batch]:
 
 
 def _dates(dates: Dates, batch: Batch, field: str) -> list[date]:
-    return [to_date(day) for day in dates.read(batch, field)[0].tolist()]
+    read = [to_date(day) for day in dates.read(batch, field)[0].tolist()]
+    for at, day in enumerate(read):
+        if day.year not in _YEARS:
+            raise batch.error(at, field, f"is outside the years {_YEARS[0]} to {_YEARS[-1]}")
+    return read
 
 
 def _optional(numbers: Amounts, batch: Batch, field: str) -> list[float | None]:

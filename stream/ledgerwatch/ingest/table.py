@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.grids import grids
-from ledgerwatch.ingest.header import Layout, find_header
+from ledgerwatch.ingest.header import Layout, find_header, listed, unused
 from ledgerwatch_models.errors import InputError
 
 Tabular = Path | str | pd.DataFrame
@@ -27,6 +27,7 @@ Mask = NDArray[np.bool_]
 T = TypeVar("T")
 
 JOINER = ":"
+TOTALS = {"total", "totals", "grand total"}
 TYPED = "e0"
 """Follows a number that the file stored as a number, whose point can only be a decimal point."""
 _NUMBER_FIELDS = re.compile(r"amount|debit|credit|min_amount|strength|delay|duration|q0\.\d+")
@@ -104,6 +105,16 @@ class Table:
 
     def __contains__(self, field: str) -> bool:
         return field in self.positions
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a person should know of how the file is being read."""
+        remarks = []
+        if self.grid.encoding == "cp1252" and not self.options.encoding:
+            remarks.append(f"Took {self.name} for cp1252 text. If names look wrong, pass --encoding.")
+        if columns := unused(self.grid, self.positions):
+            remarks.append(f"Columns of {self.name} that were not used: {listed(columns)}.")
+        return remarks
 
     def column(self, field: str) -> str:
         return " + ".join(self.grid.header[at].strip() for at in self.positions.get(field, ())) or field
