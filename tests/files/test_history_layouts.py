@@ -61,8 +61,8 @@ def test_windows_encodings_are_recognised(tmp_path, encoding):
 
 
 def test_any_other_encoding_can_be_named(tmp_path):
-    path = saved(tmp_path, "account,date,amount\nФонд,2025-01-02,1\n", encoding="cp1251")
-    assert totals(path, encoding="cp1251") == {("Фонд", "2025-01-02"): 1}
+    path = saved(tmp_path, "account,date,amount\nФид,2025-01-02,1\n", encoding="cp1251")
+    assert totals(path, encoding="cp1251") == {("Фид", "2025-01-02"): 1}
 
 
 def workbook(path, **sheets):

@@ -44,7 +44,7 @@ class Layout:
 def find_header(
     name: str, grids: Iterable[Grid], layout: Layout, options: FileOptions
 ) -> tuple[Grid, Positions]:
-    given = {
+    given: dict[str, list[str]] = {
         field: [column for column in ([columns] if isinstance(columns, str) else columns) if column]
         for field, columns in options.columns.items()
         if field in layout.fields

@@ -23,7 +23,7 @@ class DayTable:
         self.series = [Series(*pair) for pair in firsts.itertuples(index=False)]
         dates = pd.to_datetime(days["date"]).to_numpy("datetime64[D]").astype(np.int32)
         order = np.lexsort((dates, codes))
-        self.codes: NDArray[np.int64] = codes[order]
+        self.codes = codes[order]
         self.days: NDArray[np.int32] = dates[order]
         self.values: Floats = np.empty((len(_COLUMNS), len(days)))
         for at, name in enumerate(_COLUMNS):
@@ -32,6 +32,8 @@ class DayTable:
         self._spans = dict(zip(self.series, map(slice, bounds, bounds[1:]), strict=True))
         self._history = history
         self._history_rows = {series: row for row, series in enumerate(history.series)} if history else {}
+        self.first: date | None
+        self.last: date | None
         self.first, self.last = (
             (to_date(int(dates.min())), to_date(int(dates.max()))) if len(days) else (None, None)
         )
