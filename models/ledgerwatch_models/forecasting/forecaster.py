@@ -39,7 +39,7 @@ class Forecaster:
 
             covariates = paper_modes.covariates(
                 self.mode, calendar, embeddings, first, origin, origin + timedelta(days - 1)
-            )[0]
+            )
         tasks = [Task(row, covariates) for row in past]
         quantiles = regrid(self.backbone.predict(tasks, days), self.backbone.levels, normal=False)
         active = [np.abs(row[np.abs(row) > 0][-60:]) for row in past]
