@@ -1,0 +1,1 @@
+"""Scores for forecasts, detectors and embeddings, and the baselines to compare with."""
