@@ -8,7 +8,7 @@ from ledgerwatch.engine.days import Days
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.history_file import read_history
 from ledgerwatch.report.csv_text import write_csv
-from ledgerwatch.report.day_table import DayTable
+from ledgerwatch.report.account_days import AccountDays
 from ledgerwatch.report.findings import findings
 from ledgerwatch.report.quiet import kept_quiet
 from ledgerwatch.report.scores import score
@@ -50,7 +50,7 @@ def test_a_currency_with_large_numbers_does_not_bury_the_others():
 def test_a_day_is_kept_quiet_only_if_the_event_explains_it_and_nothing_was_flagged():
     frame = days(["followed", "flagged", "unmoved"], [alert("flagged", 320, start=SALE.start)])
     frame.loc[frame["account"] == "unmoved", "amount"] = 100.0
-    (swing,) = kept_quiet(DayTable(frame.sample(frac=1, random_state=0)), CALENDAR)[SALE]
+    (swing,) = kept_quiet(AccountDays(frame.sample(frac=1, random_state=0)), CALENDAR)[SALE]
     assert (swing.series.account, swing.start, swing.days, swing.amount) == ("followed", SALE.start, 1, 200)
 
 

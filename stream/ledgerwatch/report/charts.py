@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ledgerwatch.report.day_table import EVENTLESS, EXPECTED, FLAGGED, DayTable
+from ledgerwatch.report.account_days import EVENTLESS, EXPECTED, FLAGGED, AccountDays
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.history import Series
 
@@ -18,7 +18,7 @@ EXACT_CHARTS = 2_000
 
 
 class Charts:
-    def __init__(self, table: DayTable, calendar: Calendar) -> None:
+    def __init__(self, table: AccountDays, calendar: Calendar) -> None:
         self._table, self._events = table, calendar.events
         self._spans = np.array([(e.start.toordinal(), e.end.toordinal()) for e in self._events]).reshape(
             -1, 2

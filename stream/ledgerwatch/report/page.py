@@ -19,7 +19,7 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report.charts import Charts
-from ledgerwatch.report.day_table import ACTUAL, EXPECTED, FLAGGED, DayTable
+from ledgerwatch.report.account_days import ACTUAL, EXPECTED, FLAGGED, AccountDays
 from ledgerwatch.report.findings import Finding, findings, identity, latest, stake, stakes
 from ledgerwatch.report.quiet import Swing, kept_quiet
 from ledgerwatch.report.scores import score
@@ -48,7 +48,7 @@ def write_report(
     `days` has account, date, amount, q0.02, q0.5, q0.98 and flagged, and may have currency and eventless.
     `history` lets a chart show the days before those. `notes` say what was read and how.
     """
-    table, found = DayTable(days, history), findings(events)
+    table, found = AccountDays(days, history), findings(events)
     quiet, charts = kept_quiet(table, calendar), Charts(table, calendar)
     changes = {name: event.change for name, event in latest(events).items()}
     alerts = [alert for finding in found for alert in finding.alerts]
@@ -98,7 +98,7 @@ def write_report(
     return path
 
 
-def _daily(table: DayTable, flagged: np.ndarray) -> list[int]:
+def _daily(table: AccountDays, flagged: np.ndarray) -> list[int]:
     """How many series were flagged on each day."""
     if not table.first or not table.last:
         return []

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.report.day_table import DayTable
+from ledgerwatch.report.account_days import AccountDays
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.history import Series
 
@@ -30,7 +30,7 @@ class Swing:
     """The distance of each day from the forecast without events, summed."""
 
 
-def kept_quiet(table: DayTable, calendar: Calendar) -> dict[Event, list[Swing]]:
+def kept_quiet(table: AccountDays, calendar: Calendar) -> dict[Event, list[Swing]]:
     """Unflagged days outside the band that there would have been without events, largest first."""
     actual, lower, expected, upper, eventless, flagged = table.values
     swing, without = np.abs(actual - eventless), actual + (expected - eventless)

@@ -13,7 +13,7 @@ ACTUAL, LOWER, EXPECTED, UPPER, EVENTLESS, FLAGGED = range(6)
 _COLUMNS = ("amount", "q0.02", "q0.5", "q0.98", "eventless", "flagged")
 
 
-class DayTable:
+class AccountDays:
     """Its arrays have one item for each account-day, sorted by series and then by day."""
 
     def __init__(self, days: pd.DataFrame, history: History | None = None) -> None:
