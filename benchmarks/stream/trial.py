@@ -1,0 +1,115 @@
+"""One contender at work on its own copy of the topic."""
+
+import random
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from benchmarks.stream.contenders import Contender, Job
+from benchmarks.stream.feed import Feed
+from benchmarks.stream.process import Process
+from benchmarks.stream.results import Results
+from benchmarks.stream.workload import Day
+
+PATIENCE_SECONDS = 900
+QUIET_SECONDS = 2
+LONGEST_COMMIT_INTERVAL = 5
+
+
+@dataclass
+class Trial:
+    job: Job
+    process: Process
+    feed: Feed
+    results: Results
+    days: list[Day] = field(default_factory=list)
+
+    async def burst(self, days: int, lines_per_account: int) -> float:
+        """Transactions per CPU-second, from their release until the last day's totals and alerts are out."""
+        burst = [self._next_day(lines_per_account) for _ in range(days)]
+        messages = chain.from_iterable(day.messages() for day in burst)
+        await self.feed.write(messages, burst[-1].closers(self.feed.partitions))
+        before = self.process.cpu_seconds()
+        await self.feed.release()
+        await self._until(lambda: all(map(self.results.has, reversed(burst))))
+        return sum(day.count for day in burst) / (self.process.cpu_seconds() - before)
+
+    async def delay(self) -> float:
+        """Seconds from the release of the message that closes a day to the day's last alert."""
+        day = await self._open_day()
+        await self.feed.write((), day.closers(self.feed.partitions))
+        released = time.monotonic()
+        await self.feed.release()
+        await self._until(lambda: self.results.has(day))
+        return self.results.alerted_at[day.date] - released
+
+    async def recovery(self) -> float:
+        """Seconds from kill -9 to the totals and alerts of the day that was open, sent again in full."""
+        day = await self._open_day()
+        await self.feed.write(day.messages(), day.closers(self.feed.partitions))
+        self.process.kill()
+        killed = time.monotonic()
+        self.process.start()
+        await self.feed.release()
+        await self._until(lambda: self.results.has(day))
+        return time.monotonic() - killed
+
+    def _next_day(self, lines_per_account: int) -> Day:
+        self.days.append(Day(len(self.days), self.job.accounts, lines_per_account, self.job.deduplicate))
+        return self.days[-1]
+
+    async def _open_day(self) -> Day:
+        day = self._next_day(1)
+        await self.feed.write(day.messages())
+        await self.feed.release()
+        busy = True
+        while busy:
+            before = self.process.cpu_seconds()
+            await self._wait(QUIET_SECONDS)
+            busy = self.process.cpu_seconds() - before > QUIET_SECONDS / 10
+        # What comes next must not always fall at one point of a commit interval.
+        await self._wait(random.Random(day.index).uniform(0, LONGEST_COMMIT_INTERVAL))
+        return day
+
+    async def _wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        await self._until(lambda: time.monotonic() > end)
+
+    async def _until(self, done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not done():
+            self.process.cpu_seconds()  # Raises if it has died.
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{self.job.name} gave no result:\n{self.process.log_tail()}")
+            await self.results.poll()
+
+
+@asynccontextmanager
+async def trial(contender: Contender, job: Job) -> AsyncIterator[Trial]:
+    """On leaving, every total and alert of every day is checked."""
+    job.folder.mkdir(parents=True)
+    admin = AIOKafkaAdminClient(bootstrap_servers=job.broker)
+    await admin.start()
+    try:
+        own = [NewTopic(name, 1, 1) for name in (job.totals, job.alerts) if contender.needs_topics]
+        await admin.create_topics([NewTopic(job.source, job.partitions, 1), *own])
+    finally:
+        await admin.close()
+    process = Process(contender.command(job), job.folder / "log")
+    process.start()
+    try:
+        await contender.prepare(job)
+        async with (
+            Feed(job.broker, job.source, job.partitions) as feed,
+            Results(job.broker, job.totals, job.alerts, job.accounts) as results,
+        ):
+            running = Trial(job, process, feed, results)
+            yield running
+            for day in running.days:
+                results.check(day)
+    finally:
+        process.kill()
