@@ -7,8 +7,8 @@ import pytest
 from ledgerwatch.engine.days import Days
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.history_file import read_history
-from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.account_days import AccountDays
+from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import findings
 from ledgerwatch.report.quiet import kept_quiet
 from ledgerwatch.report.scores import score

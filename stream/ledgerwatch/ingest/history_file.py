@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -18,6 +19,7 @@ from ledgerwatch.ingest.grids import BLOCK_ROWS
 from ledgerwatch.ingest.history_rows import HistoryRows
 from ledgerwatch.ingest.table import TOTALS, Tabular
 from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import Series
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,23 @@ class HistoryFile:
     rejected: list[Rejected]
     remarks: list[str]
 
-    @property
+    @cached_property
     def first(self) -> date:
         return to_date(min(int(chunk.rows["day"].min()) for chunk in self.chunks))
 
-    @property
+    @cached_property
     def last(self) -> date:
         return to_date(max(int(chunk.rows["day"].max()) for chunk in self.chunks))
 
+    @cached_property
+    def series(self) -> list[Series]:
+        return sorted(map(series_of, set().union(*(chunk.names for chunk in self.chunks))))
+
     @property
     def summary(self) -> str:
-        series = [series_of(name) for name in set().union(*(chunk.names for chunk in self.chunks))]
-        rows, accounts = sum(map(len, self.chunks)), len({one.account for one in series})
+        rows, accounts = sum(map(len, self.chunks)), len({one.account for one in self.series})
         text = f"Read {counted(rows, 'row')} of {counted(accounts, 'account')}"
-        if currencies := sorted({one.currency for one in series} - {""}):
+        if currencies := sorted({one.currency for one in self.series} - {""}):
             text += f" in {', '.join(currencies) if len(currencies) < 6 else f'{len(currencies)} currencies'}"
         text += f", {self.first} to {self.last}, from {self.name}"
         return "\n".join([f"{text}.{left_out(self.rejected)}", *self.remarks])

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"-\d+(\.\d+)?")
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run gets a leading apostrophe, which our own readers take off."""
     guarded = {}
-    for name in frame.select_dtypes(["object", "string", "category"]):
+    for name in frame.select_dtypes(["object", "string", "category"]).columns.difference(["amount"]):
         risky = [text for text in frame[name].unique() if isinstance(text, str) and _FORMULA.match(text)]
         if guards := {text: f"'{text}" for text in risky if not _NUMBER.fullmatch(text)}:
             column = frame[name].astype(object)

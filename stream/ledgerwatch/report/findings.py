@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+import msgspec
+import pandas as pd
+
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
 
 
@@ -65,3 +68,20 @@ def latest(events: Sequence[AlertEvent | IncidentEvent]) -> dict[str, AlertEvent
 
 def identity(data: Alert | Incident) -> str:
     return data.alert if isinstance(data, Alert) else f"incident-{data.incident}"
+
+
+def alert_frame(found: Sequence[Finding]) -> pd.DataFrame:
+    """One row for each alert. Amounts are floats; the events hold them exactly."""
+    rows = [
+        msgspec.structs.asdict(alert)
+        | {"stake": stake(alert), "incident": getattr(finding.subject, "incident", None)}
+        for finding in found
+        for alert in finding.alerts
+    ]
+    amounts = ["stake", "actual", "expected", "lower", "upper"]
+    columns = ["account", "currency", "start", "end", "severity", "direction", *amounts]
+    frame = pd.DataFrame(rows, columns=[*columns, "events", "owner", "summary", "alert", "incident"])
+    frame = frame.astype(
+        dict.fromkeys(amounts, "float64") | dict.fromkeys(("start", "end"), "datetime64[ns]")
+    )
+    return frame if frame["currency"].any() else frame.drop(columns="currency")

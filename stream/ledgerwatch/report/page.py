@@ -18,8 +18,8 @@ import pandas as pd
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
-from ledgerwatch.report.charts import Charts
 from ledgerwatch.report.account_days import ACTUAL, EXPECTED, FLAGGED, AccountDays
+from ledgerwatch.report.charts import Charts
 from ledgerwatch.report.findings import Finding, findings, identity, latest, stake, stakes
 from ledgerwatch.report.quiet import Swing, kept_quiet
 from ledgerwatch.report.scores import score

@@ -1,0 +1,190 @@
+"""The Python API, which the commands of the same names call.
+
+Each table is a DataFrame or a path, with the columns of the files. Dates are inclusive. `settings` is a
+`Settings` or the path of a TOML file. Bad input raises InputError.
+"""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from ledgerwatch.backtesting import Backtest, period
+from ledgerwatch.ingest.history_file import counted, left_out
+from ledgerwatch.ingest.side_files import QUANTILES, read_forecasts, read_labels
+from ledgerwatch.ingest.table import Tabular
+from ledgerwatch.ledger import Ledger, choose, open_ledger
+from ledgerwatch.narrator import Narrator, duration
+from ledgerwatch.outlook import Given, Modelled, Outlook, model_forecaster
+from ledgerwatch.replay import replay
+from ledgerwatch.schedule import SERIES_PER_FORECAST
+from ledgerwatch.settings import ForecastSettings, Settings
+from ledgerwatch_models.embeddings.artefact import Embeddings
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
+from ledgerwatch_models.history import History
+
+Day = date | str
+MAX_HORIZON_DAYS = 731
+_SECONDS_EACH = {"impact": 0.5, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
+"""For one account-month on two cores: only a first guess, until the progress bar has measured it."""
+
+
+def fit(
+    history: Tabular,
+    *,
+    until: Day | None = None,
+    events: Tabular | None = None,
+    accounts: Tabular | None = None,
+    only: str | Sequence[str] | None = None,
+    settings: Settings | Path | str | None = None,
+    quiet: bool = False,
+) -> Embeddings:
+    """Learns event embeddings from the days up to `until`."""
+    last = None if until is None else _day(until)
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    last = min(last, ledger.file.last) if last else ledger.last_full_day()
+    known = ledger.before(last + timedelta(1))
+    return _learn(ledger, known.select(choose(known, only)), narrator)
+
+
+def forecast(
+    history: Tabular,
+    start: Day,
+    end: Day,
+    *,
+    events: Tabular | None = None,
+    accounts: Tabular | None = None,
+    only: str | Sequence[str] | None = None,
+    mode: Mode | None = None,
+    embeddings: Embeddings | Path | str | None = None,
+    settings: Settings | Path | str | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """One forecast from the rows before `start`: account, date and the seven quantiles."""
+    first, last = _day(start), _day(end)
+    if not 0 < (days := (last - first).days + 1) <= MAX_HORIZON_DAYS:
+        raise InputError(f"{first} to {last}: a forecast runs forwards, for at most {MAX_HORIZON_DAYS} days")
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    if (gap := (first - ledger.file.last).days - 1) > MAX_HORIZON_DAYS:
+        raise InputError(f"{ledger.file.name} ends on {ledger.file.last}, too long before {first}")
+    if gap > 4:
+        narrator.say(
+            f"The history ends on {ledger.file.last}. The {gap} days from then to {first} count as zero."
+        )
+    known = ledger.before(first)
+    rows, forecaster = choose(known, only), model_forecaster(_model(ledger, mode))
+    learned = _given(ledger, embeddings, first, narrator) or _learn(ledger, known, narrator)
+    calendar, quantiles = ledger.plan.calendar(known.start.year, last.year), []
+    with narrator.task("Forecasting accounts", len(rows)) as advance:
+        for at in range(0, len(rows), SERIES_PER_FORECAST):
+            part = rows[at : at + SERIES_PER_FORECAST]
+            made = forecaster.forecast(known, part, first, days, calendar, learned, ledger.plan.profiles)
+            quantiles.append(made.quantiles.reshape(-1, len(LEVELS)))
+            advance(len(part))
+    frame = pd.DataFrame([known.series[row] for row in rows]).merge(
+        pd.DataFrame({"date": pd.date_range(first, last)}), "cross"
+    )
+    frame[list(QUANTILES)] = np.concatenate(quantiles)
+    return frame if any(series.currency for series in known.series) else frame.drop(columns="currency")
+
+
+def backtest(
+    history: Tabular,
+    start: Day | None = None,
+    end: Day | None = None,
+    *,
+    events: Tabular | None = None,
+    accounts: Tabular | None = None,
+    labels: Tabular | None = None,
+    forecasts: Tabular | None = None,
+    only: str | Sequence[str] | None = None,
+    largest: int | None = None,
+    mode: Mode | None = None,
+    embeddings: Embeddings | Path | str | None = None,
+    settings: Settings | Path | str | None = None,
+    quiet: bool = False,
+) -> Backtest:
+    """Replays the history through the live engine. Forecasts are renewed each month, and cached."""
+    bounds = [None if day is None else _day(day) for day in (start, end)]
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    labelled = None if labels is None else read_labels(labels, ledger.settings.files)
+    given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
+    first, last = period(ledger, bounds[0], bounds[1], given)
+    known = ledger.before(last + timedelta(1))
+    watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)
+    if given and watched.isdisjoint(series for month in given for series in month.series):
+        raise InputError(
+            "the forecasts are for none of these accounts. Do both files have the same currencies?"
+        )
+
+    outlook: Outlook = Given(given)
+    source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
+    examined = counted(len({series.account for series in watched}), "account")
+    description = f"Backtest of {examined}, {first} to {last}, with {source}."
+    narrator.say(description)
+    if (last - ledger.file.last).days > 4:
+        narrator.say(
+            f"The history ends on {ledger.file.last}. Later days count as zero, and may raise alerts."
+        )
+    work = len(watched) * len(pd.period_range(first, last, freq="M"))
+    if not given:
+        outlook = Modelled(model_forecaster(model), _given(ledger, embeddings, first, narrator))
+        narrator.say(_estimate(work, model.mode, len(watched)))
+    with narrator.task("Account-months", work) as advance:
+        replayed = replay(
+            *(ledger.file.chunks, ledger.past, (first, last), ledger.settings.rules, ledger.plan, outlook),
+            only=watched.__contains__,
+            on_forecasts=advance,
+        )
+    late = [msgspec.structs.replace(row, file=ledger.file.name) for row in replayed.rejected]
+    if late:
+        narrator.say(left_out(late).strip())
+    return Backtest(
+        replayed.days, replayed.events, ledger.file.rejected + late, ledger, labelled, description
+    )
+
+
+def _estimate(account_months: int, mode: Mode, accounts: int) -> str:
+    seconds = account_months * _SECONDS_EACH[mode]
+    text = f"Forecasting {counted(account_months, 'account-month')} takes about {duration(10 + seconds)}"
+    text += " on two cores, less what is cached. An interrupted run resumes where it stopped."
+    return text + (" For a first look, try --largest 20." if seconds > 300 and accounts > 20 else "")
+
+
+def _day(day: Day) -> date:
+    try:
+        return date.fromisoformat(str(day)[:10])
+    except ValueError:
+        raise InputError(f"{day!r} is not a date like 2025-11-28") from None
+
+
+def _model(ledger: Ledger, mode: Mode | None) -> ForecastSettings:
+    if mode not in (None, *get_args(Mode)):
+        raise InputError(f"no mode {mode!r}. The modes are {', '.join(get_args(Mode))}")
+    return ledger.settings.forecast.model_copy(update={"mode": mode} if mode else {})
+
+
+def _given(
+    ledger: Ledger, embeddings: Embeddings | Path | str | None, first: date, narrator: Narrator
+) -> Embeddings | None:
+    embeddings = embeddings or ledger.settings.forecast.embeddings
+    embeddings = Embeddings.load(embeddings) if isinstance(embeddings, Path | str) else embeddings
+    if embeddings and embeddings.until > first:
+        narrator.say(
+            f"The embeddings have seen days from {first} on, so the results may flatter the forecasts."
+        )
+    return embeddings
+
+
+def _learn(ledger: Ledger, known: History, narrator: Narrator) -> Embeddings:
+    from ledgerwatch_models.embeddings.fit import fit_embeddings
+
+    with narrator.task("Learning the events"):
+        return fit_embeddings(
+            known, ledger.plan.calendar(known.start.year, known.end.year), ledger.plan.profiles
+        )

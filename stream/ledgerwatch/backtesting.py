@@ -1,0 +1,110 @@
+"""A backtest's period and its results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.published import AlertEvent, IncidentEvent
+from ledgerwatch.ingest.side_files import QUANTILES
+from ledgerwatch.ledger import Ledger
+from ledgerwatch.report.csv_text import write_csv
+from ledgerwatch.report.findings import alert_frame, findings
+from ledgerwatch.report.page import write_report
+from ledgerwatch.report.scores import Scores, score
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.forecasting.forecast import MEDIAN, WARM_UP_DAYS, Forecast
+
+DEFAULT_MONTHS = 3
+MAX_DAYS_BEYOND = 366
+"""How far a period may reach past either end of its history."""
+
+
+def period(
+    ledger: Ledger, start: date | None, end: date | None, given: Sequence[Forecast]
+) -> tuple[date, date]:
+    """By default the days of the `given` forecasts, or else the last three months."""
+    history = ledger.past.history
+    if given:
+        days = [month.start + timedelta(int(at)) for month in given for at in _known_days(month)]
+        start, end = start or min(days), end or min(max(days), history.end)
+    end = end or ledger.last_full_day()
+    if start is None:
+        recent = (pd.Period(end, "M") - (DEFAULT_MONTHS - 1)).start_time.date()
+        start = max(recent, history.start + max((end - history.start) / 2, timedelta(WARM_UP_DAYS)))
+        if start > end:
+            raise InputError(
+                f"{ledger.file.name} begins on {history.start}. A backtest to {end} needs over "
+                f"{WARM_UP_DAYS} days of history, and does best with two years"
+            )
+    if start > end:
+        raise InputError(f"the backtest would start on {start}, after its end on {end}")
+    if (
+        end < history.start
+        or max(history.start - start, end - history.end).days > MAX_DAYS_BEYOND
+        or (start - history.end).days > 31
+    ):
+        raise InputError(
+            f"{start} to {end} lies outside {ledger.file.name}: {history.start} to {history.end}"
+        )
+    return start, end
+
+
+def _known_days(month: Forecast) -> np.ndarray:
+    return np.flatnonzero(~np.isnan(month.quantiles[..., MEDIAN]).all(axis=0))
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest:
+    """What the live service would have said."""
+
+    days: pd.DataFrame
+    """The columns of days.csv, and `status`, `eventless`, `scale` and `exact` (the amount as text)."""
+    events: list[AlertEvent | IncidentEvent]
+    """As on the alerts topic."""
+    rejected: list[Rejected]
+    ledger: Ledger
+    labels: pd.DataFrame | None
+    description: str
+
+    @cached_property
+    def alerts(self) -> pd.DataFrame:
+        """Each alert as it finally stands, in the report's order."""
+        return alert_frame(findings(self.events))
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        return None if self.labels is None else score(self.days, self.labels)
+
+    def save(self, folder: Path | str, title: str | None = None) -> Path:
+        """Writes days.csv, alerts.jsonl, rejected.jsonl and report.html, and returns the last."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        columns = [
+            name
+            for name in ("account", "currency", "date", "exact", *QUANTILES, "flagged")
+            if name in self.days
+        ]
+        write_csv(self.days[columns].rename(columns={"exact": "amount"}).round(6), folder / "days.csv")
+        for name, records in ("alerts", self.events), ("rejected", self.rejected):
+            (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
+        history, path = self.ledger.past.history, self.ledger.file.name
+        # The report gets forwarded, so it names the file but not the folders above it.
+        notes = [*self.ledger.summary.replace(path, Path(path).name).splitlines(), self.description]
+        return write_report(
+            folder,
+            self.days,
+            self.events,
+            self.ledger.plan.calendar(history.start.year, history.end.year),
+            title=title or f"Review of {Path(path).name}",
+            notes=notes,
+            labels=self.labels,
+            rejected=self.rejected,
+            history=history,
+        )

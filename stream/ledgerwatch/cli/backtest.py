@@ -1,0 +1,78 @@
+"""`ledgerwatch backtest`"""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledgerwatch.cli.file_flags import reads_files
+from ledgerwatch.cli.ledger_options import (
+    Accounts,
+    EmbeddingsPath,
+    Events,
+    HistoryPath,
+    ModeOption,
+    Only,
+    make_folder,
+)
+from ledgerwatch_models.errors import InputError
+
+if TYPE_CHECKING:
+    from ledgerwatch.settings import Settings
+
+_DATE = ["%Y-%m-%d"]
+
+
+@reads_files
+def backtest(
+    settings: "Settings",
+    history: HistoryPath,
+    start: Annotated[
+        datetime | None,
+        typer.Option("--from", formats=_DATE, help="The first day.", show_default="three months back"),
+    ] = None,
+    end: Annotated[
+        datetime | None,
+        typer.Option("--to", formats=_DATE, help="The last day.", show_default="the last full day"),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the report and its data.")] = Path("backtest"),
+    events: Events = None,
+    accounts: Accounts = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Known anomalies to score against: account, date.")
+    ] = None,
+    forecasts: Annotated[
+        Path | None, typer.Option(help="Your own forecasts, in place of the model's.")
+    ] = None,
+    only: Only = None,
+    largest: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the N largest accounts.")
+    ] = None,
+    mode: ModeOption = None,
+    embeddings: EmbeddingsPath = None,
+) -> None:
+    """See what the live service would have said of your own history."""
+    from ledgerwatch import api
+    from ledgerwatch.report.terminal import print_findings
+
+    if (out / "days.csv").resolve() in [path.resolve() for path in (history, labels, forecasts) if path]:
+        raise InputError(f"--out {out} would overwrite the input {out / 'days.csv'}")
+    make_folder(out)
+    result = api.backtest(
+        history,
+        start,
+        end,
+        events=events,
+        accounts=accounts,
+        labels=labels,
+        forecasts=forecasts,
+        only=only,
+        largest=largest,
+        mode=mode,
+        embeddings=embeddings,
+        settings=settings,
+    )
+    report = result.save(out)
+    print_findings(result.days, result.events, result.scores)
+    print(f"\nReport: {report}")

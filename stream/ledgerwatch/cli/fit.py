@@ -1,0 +1,38 @@
+"""`ledgerwatch fit`"""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledgerwatch.cli.file_flags import reads_files
+from ledgerwatch.cli.ledger_options import Accounts, Events, HistoryPath, Only, make_folder
+from ledgerwatch_models.forecasting.forecast import Mode
+
+if TYPE_CHECKING:
+    from ledgerwatch.settings import Settings
+
+
+@reads_files
+def fit(
+    settings: "Settings",
+    history: HistoryPath,
+    out: Annotated[Path, typer.Option(help="The folder to write, for --embeddings.")],
+    until: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The last day to learn from.")
+    ] = None,
+    events: Events = None,
+    accounts: Accounts = None,
+    only: Only = None,
+    mode: Annotated[Mode | None, typer.Option(help="One fit serves every mode.")] = None,
+) -> None:
+    """Learn how accounts respond to each event."""
+    from ledgerwatch import api
+    from ledgerwatch.ingest.history_file import counted
+
+    make_folder(out)
+    learned = api.fit(history, until=until, events=events, accounts=accounts, only=only, settings=settings)
+    learned.save(out)
+    what = f"{counted(len(learned.keys), 'event')} from {counted(len(learned.occurrences), 'occurrence')}"
+    print(f"Learned {what} up to {learned.until - timedelta(1)}. Use them with --embeddings {out}")

@@ -1,0 +1,32 @@
+"""Arguments of the commands that work on a history file."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.forecasting.forecast import Mode
+
+HistoryPath = Annotated[
+    Path, typer.Argument(help="Columns account, date and amount, in CSV, Parquet, JSON Lines or xlsx.")
+]
+Events = Annotated[Path | None, typer.Option(help="Holidays, promotions and closes: name, start, end.")]
+Accounts = Annotated[Path | None, typer.Option(help="Each account's profile, min_amount and owner.")]
+Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
+ModeOption = Annotated[
+    Mode | None, typer.Option("--mode", help="How events reach the model.", show_default="impact")
+]
+EmbeddingsPath = Annotated[
+    Path | None, typer.Option(help="A folder from `fit`. Otherwise they are learned now.")
+]
+
+
+def make_folder(folder: Path) -> None:
+    """Finds out before the long work, not after it, whether the results can be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write in the folder {folder}: {error.strerror}") from None

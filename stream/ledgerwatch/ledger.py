@@ -1,0 +1,135 @@
+"""A history that has been read and totalled, with all that the user has said of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.totalling import Past, total
+from ledgerwatch.ingest.history_file import HistoryFile, counted, read_history
+from ledgerwatch.ingest.side_files import read_accounts, read_events
+from ledgerwatch.ingest.table import Tabular
+from ledgerwatch.narrator import Narrator
+from ledgerwatch.plan import Plan, load_plan
+from ledgerwatch.settings import Settings, load_settings
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import History
+
+MAX_ACCOUNT_DAYS = 400_000_000
+"""Accounts times the days from the first row to the last: 100,000 accounts for ten years."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    settings: Settings
+    plan: Plan
+    file: HistoryFile
+    past: Past
+    summary: str
+
+    def before(self, day: date) -> History:
+        """The accounts that had begun by then, up to the day before. Later rows leave no trace."""
+        whole = self.past.history
+        if day <= whole.start:
+            raise InputError(f"{self.file.name} has no rows before {day}. It begins on {whole.start}")
+        known = whole.before(day)
+        known = known.select(np.flatnonzero(~np.isnan(known.amounts[:, -1])).tolist())
+        quiet_days = ((0, 0), (0, whole.column(day) - known.days))
+        return replace(known, amounts=np.pad(known.amounts, quiet_days))
+
+    def last_full_day(self) -> date:
+        """Neither a day that the export cut short, nor one that only a few post-dated rows reach."""
+        history = self.past.history.before(max(date.today(), self.past.history.start + timedelta(1)))
+        daily = (np.abs(history.amounts) > 0).sum(axis=0)
+        weekly, active = np.convolve(daily, np.ones(7))[: len(daily)], np.flatnonzero(daily)[-60:]
+        if not len(active):
+            return history.end
+        full = (daily[active] >= np.median(daily[active]) / 4) & (
+            weekly[active] >= np.median(weekly[active]) / 2
+        )
+        last = history.start + timedelta(int(active[full].max(initial=active[0])))
+        begins, ends = (self.settings.days.end(to_day(last) + shift) for shift in (-1, 0))
+        newest = max(
+            int(chunk.rows["time"][chunk.rows["day"] == to_day(last)].max(initial=0))
+            for chunk in self.file.chunks
+        )
+        return last - timedelta(last == self.past.history.end and begins < newest < ends)
+
+
+def open_ledger(
+    history: Tabular,
+    events: Tabular | None,
+    accounts: Tabular | None,
+    settings: Settings | Path | str | None,
+    narrator: Narrator,
+) -> Ledger:
+    """`events` and `accounts` take the place of the files that the settings name."""
+    if not isinstance(settings, Settings):
+        settings = load_settings(Path(settings) if settings else None)
+    given = {
+        name: None for name, source in (("events", events), ("accounts", accounts)) if source is not None
+    }
+    plan = load_plan(settings.model_copy(update={"forecast": settings.forecast.model_copy(update=given)}))
+    if events is not None:
+        plan = replace(plan, events=read_events(events, settings.files))
+    if accounts is not None:
+        plan = replace(plan, accounts=read_accounts(accounts, settings.files))
+
+    with narrator.task("Reading rows") as advance:
+        file = read_history(history, settings.files, settings.days, on_rows=advance)
+    if len(file.series) * (file.last - file.first).days > MAX_ACCOUNT_DAYS:
+        raise InputError(
+            f"{file.name}: {len(file.series):,} accounts from {file.first} to {file.last} are past the "
+            f"limit of {MAX_ACCOUNT_DAYS:,} account-days. Is the account column the right one?"
+        )
+    summary = "\n".join([file.summary, *_remarks(plan, {series.account for series in file.series})])
+    narrator.say(summary)
+    return Ledger(settings, plan, file, total(file.chunks, settings.rules), summary)
+
+
+def _remarks(plan: Plan, accounts: set[str]) -> list[str]:
+    remarks = []
+    if events := plan.events.events:
+        remarks.append(
+            f"Read {counted(len(events), 'event')}, {events[0].start} to {max(e.end for e in events)}."
+        )
+        globs = sorted({glob for event in events for glob in event.accounts} - accounts)
+        if idle := [glob for glob in globs if not any(fnmatchcase(account, glob) for account in accounts)]:
+            remarks.append(f"Events name accounts that the history lacks: {', '.join(idle[:5])}.")
+    elif not plan.calendars:
+        remarks.append("No events were given, so holidays and promotions may raise alerts.")
+    if plan.accounts:
+        found = len(accounts & plan.accounts.keys())
+        remarks.append(
+            f"Read details of {counted(len(plan.accounts), 'account')}, {found:,} of them in the history."
+        )
+    return remarks
+
+
+def choose(history: History, only: str | Sequence[str] | None, largest: int | None = None) -> list[int]:
+    """The rows that match any glob, and of those the `largest` by their last year's turnover."""
+    names = [series.account for series in history.series]
+    chosen = np.full(len(names), not only)
+    for glob in [only] if isinstance(only, str) else only or ():
+        matches = np.array([name == glob or fnmatchcase(name, glob) for name in names])
+        if not matches.any():
+            likely = get_close_matches(glob, set(names), cutoff=0) if len(names) < 10_000 else names[:3]
+            raise InputError(
+                f"no account matches {glob!r}. The history has, for example, {', '.join(likely)}"
+            )
+        chosen |= matches
+    rows = np.flatnonzero(chosen)
+    if largest is not None:
+        if largest < 1:
+            raise InputError("`largest` must be at least 1")
+        turnover = np.nansum(np.abs(history.amounts[rows, -365:]), axis=1)
+        # As shares of their currency's turnover, since currencies cannot be compared.
+        currency = np.unique([history.series[row].currency for row in rows], return_inverse=True)[1]
+        shares = turnover / np.maximum(np.bincount(currency, turnover), 1e-9)[currency]
+        rows = np.sort(rows[np.argsort(-shares, kind="stable")[:largest]])
+    return list(rows.tolist())

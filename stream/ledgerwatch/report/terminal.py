@@ -1,0 +1,33 @@
+"""The report's first lines, for a terminal."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
+from ledgerwatch.ingest.history_file import counted
+from ledgerwatch.report.findings import findings
+from ledgerwatch.report.scores import Scores
+
+SHOWN = 10
+
+
+def print_findings(
+    days: pd.DataFrame, events: Sequence[AlertEvent | IncidentEvent], scores: Scores | None
+) -> None:
+    found, scored = findings(events), int(days["q0.5"].notna().sum())
+    alerts = counted(sum(len(finding.alerts) for finding in found), "alert")
+    incidents = counted(sum(isinstance(finding.subject, Incident) for finding in found), "incident")
+    flagged = int(days["flagged"].sum())
+    share = flagged / (scored or 1)
+    print(f"\n{alerts} and {incidents}. Flagged {flagged:,} of {scored:,} account-days ({share:.2%}).")
+    if unscored := len(days) - scored:
+        print(f"{counted(unscored, 'account-day')} had no forecast, as when a new account is warming up.")
+    if scores:
+        print(f"Labels: precision {scores.precision:.2f}, recall {scores.recall:.2f}, F1 {scores.f1:.2f}.")
+    if found:
+        print()
+    for finding in found[:SHOWN]:
+        print(f"  {finding.subject.start}  {finding.subject.severity:<8}  {finding.subject.summary}")
+    if len(found) > SHOWN:
+        print(f"  and {len(found) - SHOWN:,} more")
