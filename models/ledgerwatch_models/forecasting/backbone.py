@@ -6,6 +6,8 @@ from typing import Protocol
 
 from ledgerwatch_models.history import Floats
 
+NEEDS_MODELS = "Forecasting needs the models extra: pip install 'ledgerwatch[models]'"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -18,6 +20,8 @@ class Task:
 
 
 class Backbone(Protocol):
+    """One that takes no covariates says so with an attribute, `takes_covariates = False`."""
+
     @property
     def name(self) -> str:
         """Identifies the weights in caches and provenance."""

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.forecasting.backbone import Task
+from ledgerwatch_models.forecasting.backbone import NEEDS_MODELS, Task
 from ledgerwatch_models.history import Floats
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Chronos:
     @cached_property
     def _folder(self) -> Path:
         if not all(map(find_spec, ("chronos", "torch", "huggingface_hub"))):
-            raise InputError("Forecasting needs the models extra: pip install 'ledgerwatch[models]'")
+            raise InputError(NEEDS_MODELS)
         folder = Path(self._model).expanduser()
         if not folder.is_dir():
             return _download(self._model)

@@ -1,0 +1,54 @@
+"""What an account can take from its profile: how the profile's average account lives through the calendar."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PATH_DAYS, Embeddings
+from ledgerwatch_models.forecasting.design import Design
+from ledgerwatch_models.forecasting.expected import active_logs, expected_path
+from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
+from ledgerwatch_models.forecasting.store import fingerprint
+from ledgerwatch_models.history import Floats
+
+LEAST_ACTIVE_DAYS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    design: Design
+    totals: Floats
+    """(days,). NaN from the origin on, and from where the embeddings stopped learning."""
+    vectors: Floats
+
+    @cached_property
+    def digest(self) -> bytes:
+        return fingerprint(self.totals, self.vectors)
+
+    @cached_property
+    def factors(self) -> Factors:
+        return fit_profile(self.design, active_logs(self.totals), self.vectors)
+
+    @cached_property
+    def median(self) -> Floats:
+        return expected_path(self.design, self.totals, self.factors).median
+
+
+def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> Profile | None:
+    """None if the embeddings know too little of this profile before `origin`."""
+    if name not in embeddings.profiles:
+        return None
+    totals = np.full(len(design.columns), np.nan)
+    days = np.arange(design.past)
+    held = days + PATH_DAYS - (embeddings.until - (origin - timedelta(design.past))).days
+    known = (held >= 0) & (held < PATH_DAYS)
+    totals[days[known]] = embeddings.paths[embeddings.profiles.index(name), held[known]]
+    if np.isfinite(active_logs(totals)).sum() < LEAST_ACTIVE_DAYS:
+        return None
+    vectors = np.zeros((len(design.windows), DIMENSIONS))
+    for row, key in enumerate(design.windows):
+        if (vector := embeddings.vector(key, origin)) is not None:
+            vectors[row] = vector
+    return Profile(design, totals, vectors)

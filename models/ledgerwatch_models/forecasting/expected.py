@@ -1,0 +1,65 @@
+"""An account's expected path and band, past days included, each past day predicted without itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from ledgerwatch_models.calendar.position import Position
+from ledgerwatch_models.forecasting.calibration import best_share, widened
+from ledgerwatch_models.forecasting.design import Design
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
+from ledgerwatch_models.forecasting.forest import grow_forest
+from ledgerwatch_models.forecasting.loglinear import Factors
+from ledgerwatch_models.history import Floats
+
+ACTIVE = 0.08
+"""In typical days. A smaller total is small change, to which proportions do not apply."""
+SURELY_ACTIVE = 0.7
+MAX_LOG = 8.0
+
+
+@dataclass(frozen=True)
+class Path:
+    quantiles: Floats
+    """(days, LEVELS), in typical days."""
+    factors: Factors
+
+    @property
+    def median(self) -> Floats:
+        return self.quantiles[:, MEDIAN]
+
+
+def active_logs(totals: Floats) -> Floats:
+    return np.log(np.where(totals > ACTIVE, totals, np.nan))
+
+
+def expected_path(design: Design, totals: Floats, factors: Factors) -> Path:
+    """`totals` is (days,) in typical days, NaN where unknown, and `factors` is its log-linear fit.
+
+    A forest says which days are active. On those, the two models are mixed as their past errors suggest:
+    proportions suit trade, and the forest suits payments that follow a timetable.
+    """
+    spread = np.minimum(factors.spread, 1.5)[:, None] * ndtri(LEVELS)
+    product = np.exp(np.clip(factors.mean[:, None] + spread, -MAX_LOG, MAX_LOG))
+    neighbours = grow_forest(_features(design.position, factors), totals)
+    forest = neighbours.quantiles(LEVELS)
+    active = neighbours.share(neighbours.values > ACTIVE) >= SURELY_ACTIVE
+    share = best_share(product[active], forest[active], totals[active]) * active[:, None]
+    return Path(widened(share * product + (1 - share) * forest, totals), factors)
+
+
+def _features(at: Position, factors: Factors) -> Floats:
+    return np.column_stack(
+        [
+            *vars(at).values(),
+            # Twice, so that most trees ask first whether the banks are open.
+            at.business,
+            np.arange(len(at.weekday)),
+            # A payment due on a closed day moves to the next business day, or to the one before.
+            at.day_of_month - at.closed_before,
+            at.day_of_month + at.closed_after,
+            np.where(at.business, at.business_days_left, 31),
+            factors.mean.round(3),
+        ]
+    )

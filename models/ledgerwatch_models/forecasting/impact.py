@@ -1,0 +1,136 @@
+"""The default mode. A regressor draws the expected path, and the backbone gets it as its one covariate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledgerwatch_models.embeddings.profiles import typical_day
+from ledgerwatch_models.forecasting import cleaning
+from ledgerwatch_models.forecasting.allowances import allow_moved_postings, allow_unseen_days
+from ledgerwatch_models.forecasting.backbone import Task
+from ledgerwatch_models.forecasting.borrowing import Profile
+from ledgerwatch_models.forecasting.cleaning import Mask
+from ledgerwatch_models.forecasting.design import Design
+from ledgerwatch_models.forecasting.expected import ACTIVE, active_logs, expected_path
+from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.loglinear import Factors, fit_account
+from ledgerwatch_models.history import Floats
+
+CONTEXT_DAYS = 224
+"""What the backbone reads. The path already carries the years before."""
+BACKBONE_SHARE = 0.25
+SCALE_DAYS = 182
+SHIFTS, SHIFT_HORIZON = 3, 120
+SAME_LEVEL = 0.15
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A forecast that lacks only the backbone's opinion. Arrays are in units of `unit`, a typical day."""
+
+    unit: float
+    scale: float
+    task: Task | None
+    quantiles: Floats
+    """(horizon, LEVELS)."""
+    event_factor: Floats
+    """(horizon,). What events multiply the day by."""
+    open_day: Floats
+    """(horizon,). For a holiday that shuts the account, the day that it would have been; else NaN."""
+
+    def finish(self, backbone: Floats | None) -> tuple[Floats, Floats]:
+        """The quantiles and the eventless median, in money. `backbone` is its answer to `task`, on LEVELS."""
+        quantiles = self.quantiles
+        if backbone is not None:
+            quantiles = blend(quantiles, backbone)
+        eventless = np.where(np.isnan(self.open_day), quantiles[:, MEDIAN] / self.event_factor, self.open_day)
+        return np.sort(quantiles * self.unit, axis=1) + 0.0, eventless * self.unit + 0.0
+
+
+def blend(own: Floats, backbone: Floats) -> Floats:
+    silent = ~own.any(axis=1, keepdims=True)
+    return np.where(silent, 0.0, own + BACKBONE_SHARE * (backbone - own))
+
+
+def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) -> Draft:
+    """`past` is the totals of the design's past days, NaN where unknown."""
+    horizon = len(design.columns) - design.past
+    totals = np.pad(cleaning.without_mistypes(past), (0, horizon), constant_values=np.nan)
+    totals, flagged = _accept_shifts(design, totals, np.pad(flagged, (0, horizon)), profile)
+    totals = _without(totals, cleaning.one_offs(flagged))
+    unit = typical_day(totals)
+    if not unit:
+        return Draft(0.0, 0.0, None, np.zeros((horizon, 7)), np.ones(horizon), np.full(horizon, np.nan))
+
+    # Rounding makes the forecast the same in any unit of money, and for either sign.
+    totals = (totals / unit).round(6)
+    factors = _fit(design, totals, profile)
+    incidents = cleaning.unscored_incidents(totals, factors)
+    if (incidents := incidents & cleaning.one_offs(incidents | flagged)).any():
+        totals = _without(totals, incidents)
+        factors = _fit(design, totals, profile)
+    path = expected_path(design, totals, factors)
+    quantiles = allow_moved_postings(path.quantiles, design.position)
+    quantiles = allow_unseen_days(quantiles, totals, design.position, profile)
+
+    median, holiday = quantiles[:, MEDIAN], design.position.holiday > 0
+    usual = np.exp(factors.mean - factors.events)
+    busy = (median[design.position.business > 0] > ACTIVE).mean() > 0.8
+    shut = holiday & (median <= ACTIVE) & (design.position.weekday < 5) & busy
+    return Draft(
+        unit=unit,
+        scale=abs(unit) * recent_scale(totals[: design.past]),
+        task=_task(totals[: design.past], quantiles),
+        quantiles=quantiles[design.past :],
+        event_factor=np.where(median > ACTIVE, np.exp(factors.events), 1)[design.past :],
+        open_day=np.where(shut, usual, np.nan)[design.past :],
+    )
+
+
+def recent_scale(totals: Floats) -> float:
+    """The size of a recent active day."""
+    return abs(typical_day(totals[-SCALE_DAYS:]) or typical_day(totals))
+
+
+def _fit(design: Design, totals: Floats, profile: Profile | None) -> Factors:
+    return fit_account(design, active_logs(totals), profile and profile.factors)
+
+
+def _without(totals: Floats, days: Mask) -> Floats:
+    kept = np.where(days, np.nan, totals)
+    return kept if np.isfinite(kept).any() else totals
+
+
+def _task(past: Floats, quantiles: Floats) -> Task:
+    first = max(len(past) - CONTEXT_DAYS, min(int(np.isfinite(past).argmax()), len(past) - 1))
+    # One freak day would set the scale on which the backbone sees all the others.
+    limit = 2 * np.abs(quantiles[first:]).max()
+    return Task(np.clip(past[first:], -limit, limit), quantiles[None, first:, MEDIAN].round(6))
+
+
+def _accept_shifts(
+    design: Design, totals: Floats, flagged: Mask, profile: Profile | None
+) -> tuple[Floats, Mask]:
+    """Restates the days before each lasting run at the level that followed it."""
+    totals, flagged = totals.copy(), flagged.copy()
+    idle = ~(np.abs(totals) > ACTIVE * abs(typical_day(totals)))
+    lasting = cleaning.lasting_runs(flagged, idle)[-SHIFTS:]
+    for number, (start, stop) in enumerate(lasting):
+        before = np.where((np.arange(len(totals)) < start) & ~flagged, totals, np.nan)
+        end = min([design.past, stop + SHIFT_HORIZON, *(later for later, _ in lasting[number + 1 :])])
+        ratio = np.inf
+        if unit := typical_day(before):
+            before = (before / unit).round(6)
+            expected = unit * expected_path(design, before, _fit(design, before, profile)).median
+            # What came after the run says whether it lasted. Until there is a fortnight of that, the run does.
+            after = slice(stop if end - stop >= 14 else max(start, end - 28), end)
+            if usual := expected[after][np.isfinite(totals[after])].sum():
+                ratio = np.nansum(totals[after]) / usual
+        flagged[start:stop] = False
+        if abs(ratio - 1) <= SAME_LEVEL:
+            totals[start:stop] = np.nan
+        elif np.isfinite(ratio) and abs(ratio) > 0.01:
+            totals[:start] *= ratio
+        else:
+            totals[:start] = np.nan
+    return totals, flagged

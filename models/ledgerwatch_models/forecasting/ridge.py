@@ -1,0 +1,81 @@
+"""Bayesian ridge regression that sets its own penalties and shrugs off outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, lapack
+
+from ledgerwatch_models.calendar.position import Ints
+from ledgerwatch_models.history import Floats
+
+ROUNDS = 4
+OUTLIER = 2.8
+"""A day further from the fit than this many standard deviations loses weight."""
+LEAST_NOISE = 0.005
+MAD_TO_SIGMA = 1.4826
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Floats
+    """(columns,)."""
+    mean: Floats
+    """(days,). For a day that was learned from, the prediction of a fit without it."""
+    variance: Floats
+    """(days,). How unsure that prediction is, noise aside."""
+    noise: float
+
+
+def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> Fit:
+    """`target` is (days,), NaN where it is not to be learned from. `prior` is each column's first spread."""
+    known = np.isfinite(target)
+    seen = np.asarray(columns[known].any(axis=0))
+    every, group, spread = columns[:, seen], groups[seen], prior[seen] ** 2
+    x, y = every[known], target[known]
+    gram = x.T @ x
+    variances, trust = spread, np.ones(len(y))
+    noise = max(_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else 0.3
+    for round_ in range(ROUNDS):
+        doubted = x[trust < 1] * np.sqrt(1 - trust[trust < 1])[:, None]
+        precision = (gram - doubted.T @ doubted) / noise**2 + np.diag(1 / variances)
+        root = lapack.dtrtri(cholesky(precision, lower=True, check_finite=False), lower=1)[0]
+        weights = root.T @ (root @ (x.T @ (trust * y))) / noise**2
+        residual = y - x @ weights
+        if round_ == ROUNDS - 1:
+            break
+        # MacKay's update: how far the data, rather than the prior, determines each weight.
+        determined = np.clip(1 - (root**2).sum(axis=0) / variances, 0, 1)
+        shared = (np.bincount(group, weights**2)[group] + spread) / (
+            np.bincount(group, determined)[group] + 1
+        )
+        # A heavy tail on the prior lets one strong event stand out from many faint ones.
+        variances = (weights**2 + TAIL * shared) / (determined + TAIL)
+        noise = _spread(residual) * np.sqrt(len(y) / max(len(y) - determined.sum(), 1))
+        noise = max(noise, LEAST_NOISE)
+        trust = np.minimum(1, (OUTLIER * noise / np.maximum(np.abs(residual), 1e-9)) ** 4)
+
+    mean, variance = every @ weights, ((every @ root.T) ** 2).sum(axis=1)
+    leverage = np.minimum(variance[known] * trust / noise**2, 0.99)
+    mean[known] -= residual * leverage / (1 - leverage)
+    variance[known] /= 1 - leverage
+    # A column that the past never showed is as uncertain as its group.
+    typical = np.bincount(group, variances, groups.max() + 1) / np.maximum(
+        np.bincount(group, None, groups.max() + 1), 1
+    )
+    variance += columns[:, ~seen] ** 2 @ np.where(typical[groups] > 0, typical[groups], prior**2)[~seen]
+    all_weights = np.zeros(len(seen))
+    all_weights[seen] = weights
+    return Fit(all_weights, mean, variance, _noise(y - mean[known], variance[known], noise))
+
+
+TAIL = 2.0
+
+
+def _spread(residual: Floats) -> float:
+    """A standard deviation that outliers cannot inflate. Few values are given the benefit of the doubt."""
+    rough = MAD_TO_SIGMA * np.median(np.abs(residual))
+    return float(np.sqrt(np.mean(np.minimum(residual**2, (3 * rough) ** 2))))
+
+
+def _noise(residual: Floats, variance: Floats, noise: float) -> float:
+    return noise * (1 + 3 / len(residual)) if len(residual) > 2 else max(noise, 0.3)
