@@ -20,6 +20,11 @@ MAX_HORIZON = 1024
 MAX_CONTEXT = 4096
 
 
+def is_timesfm(model: str | Path) -> bool:
+    """Whether a model's name, or its folder's, says that it is TimesFM."""
+    return "timesfm" in Path(model).name.lower()
+
+
 class TimesFM:
     """`model` is a Hugging Face name or a folder. It sees no covariates, and interpolates unknown days."""
 
@@ -27,7 +32,7 @@ class TimesFM:
     takes_covariates = False
 
     def __init__(self, model: str | Path = DEFAULT_MODEL) -> None:
-        self._model = str(model)
+        self._model = DEFAULT_MODEL if model == "timesfm" else str(model)
 
     @cached_property
     def name(self) -> str:

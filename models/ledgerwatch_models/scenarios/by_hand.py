@@ -1,16 +1,20 @@
 """A scenario whose source and controls a person chooses."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from difflib import get_close_matches
 
 import numpy as np
 
+from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats, History, Series
+from ledgerwatch_models.scenarios.analogues import Analogues
+from ledgerwatch_models.scenarios.library import covered
 from ledgerwatch_models.scenarios.links import Link, LinkName
 from ledgerwatch_models.scenarios.operator import CYCLES, Controls, Signature, extract, transfer
 from ledgerwatch_models.scenarios.responses import BACKGROUND_DAYS
+from ledgerwatch_models.scenarios.roles import AFTERMATH
 
 MAX_DAYS = 366
 """Of a source event, a forecast and a period."""
@@ -111,6 +115,8 @@ def gather(history: History, recipe: Recipe) -> Evidence:
     """Reads no day from the forecast's first on."""
 
     def amounts(series: Series, first: date, last: date) -> Floats:
+        if series not in history.series:
+            raise InputError(f"the history has no account {' '.join(series).strip()!r}")
         return history.select([history.series.index(series)]).between(first, last).amounts[0]
 
     source, target, day = recipe.source, recipe.target, timedelta(1)
@@ -125,6 +131,32 @@ def gather(history: History, recipe: Recipe) -> Evidence:
         amounts(source.series, source.first, source.last),
         amounts(target.series, known_until - (BACKGROUND_DAYS - 1) * day, known_until),
     )
+
+
+def without_event(history: History, calendar: Calendar, recipe: Recipe) -> tuple[History, Calendar]:
+    """What the native forecast may see, so that it does not hold the event already.
+
+    It loses the source's days, and the coming events that are first-time ones or of the source's kind.
+    """
+    source, target = recipe.source, recipe.target
+    row = history.series.index(target.series)
+    ordinary = set(Analogues(history, calendar, target.first, target.days, {}).calendar(row).events)
+    sorts = {
+        event.kind or event.key
+        for event in calendar.for_account(source.series.account).events
+        if event.start <= source.last and event.end >= source.first
+    }
+
+    def is_the_event(event: Event) -> bool:
+        coming = event.end + timedelta(event.delay + (event.duration or 0) + AFTERMATH) >= target.first
+        alike = event.end >= target.first and (event.kind or event.key) in sorts
+        return event.kind not in (HOLIDAY, PERIOD_END) and (alike or (coming and event not in ordinary))
+
+    amounts = history.amounts.copy()
+    if source.series == target.series:
+        amounts[row, covered([(source.first, source.last)], history.start, history.end)] = np.nan
+    kept = Calendar(tuple(event for event in calendar.events if not is_the_event(event)))
+    return replace(history, amounts=amounts), kept
 
 
 def construct(recipe: Recipe, evidence: Evidence, native: Native) -> Scenario:

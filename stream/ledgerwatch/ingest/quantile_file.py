@@ -1,6 +1,7 @@
 """Reads one series' forecast from any model, on whatever quantiles the file has."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -40,4 +41,4 @@ def read_quantiles(source: Tabular, options: FileOptions, window: Window) -> Nat
     if (missing := np.isnan(quantiles).any(axis=1)).any():
         day = np.datetime64(window.first) + int(missing.argmax())
         raise InputError(f"{table.name}: no forecast for {window.series.account} on {day}")
-    return Native(table.name, levels, quantiles)
+    return Native(Path(table.name).name, levels, quantiles)

@@ -1,0 +1,1 @@
+"""Blind tests of first-time events: hurricanes, tax deadlines and a simulated promotion."""
