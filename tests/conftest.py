@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ops.kafka.broker import Broker
+from tests.kafka.deployment import Deployment
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -31,3 +34,22 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def data():
     return Path(os.environ["LEDGERWATCH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """The address of a real Kafka."""
+    if address := os.environ.get("LEDGERWATCH_TEST_KAFKA"):
+        yield address
+        return
+    started = Broker(tmp_path_factory.mktemp("kafka"))
+    started.start()
+    yield started.address
+    started.kill()
+
+
+@pytest.fixture
+def deployment(broker, tmp_path):
+    """A fresh set of topics, and the processes that a test starts on them."""
+    with Deployment(broker, tmp_path) as made:
+        yield made

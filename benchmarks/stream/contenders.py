@@ -1,12 +1,17 @@
 """How each contender is built and started."""
 
+import asyncio
 import json
 import subprocess
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.stream.forecasts import send_forecasts, send_roster
 from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, account_name
+from ledgerwatch.settings import load_settings
 
 PEERS = Path(__file__).resolve().with_name("peers")
 CACHE = PEERS.parents[2] / ".cache" / "bench"
@@ -55,8 +60,10 @@ class Contender:
     def command(self, job: Job) -> Command:
         raise NotImplementedError
 
-    async def prepare(self, job: Job) -> None:
-        """Runs once the process has started."""
+    @asynccontextmanager
+    async def supplied(self, job: Job) -> AsyncIterator[None]:
+        """Whatever else it needs while it runs."""
+        yield
 
 
 class Faust(Contender):
@@ -92,6 +99,34 @@ class KafkaStreams(Contender):
         _run("javac", "-cp", built / "*", "-d", built, project / "Job.java")
         java = ["java", "-Xmx2g", "-XX:+UseParallelGC", "-cp", f"{built}:{built / '*'}"]
         return [*java, "Job", job.file_for_peer()]
+
+
+class Ledgerwatch(Contender):
+    """`ledgerwatch worker` with its default settings."""
+
+    needs_topics = False
+    warm_up_days, measured_days = KafkaStreams.warm_up_days, KafkaStreams.measured_days
+
+    def command(self, job: Job) -> Command:
+        return [Path(sys.executable).with_name("ledgerwatch"), "worker", "--config", self._config(job)]
+
+    @asynccontextmanager
+    async def supplied(self, job: Job) -> AsyncIterator[None]:
+        settings = load_settings(self._config(job))
+        await send_roster(settings, job.accounts)
+        async with asyncio.TaskGroup() as group:
+            answering = group.create_task(send_forecasts(settings.kafka))
+            yield
+            answering.cancel()
+
+    def _config(self, job: Job) -> Path:
+        path = job.folder / "ledgerwatch.toml"
+        path.write_text(
+            f'kafka = {{ bootstrap_servers = "{job.broker}", prefix = "{job.name}" }}\n'
+            f'sources.transactions.topic = "{job.source}"\n'
+            "metrics.port = 0\n"
+        )
+        return path
 
 
 def _run(*command: str | Path) -> None:

@@ -102,8 +102,8 @@ async def trial(contender: Contender, job: Job) -> AsyncIterator[Trial]:
     process = Process(contender.command(job), job.folder / "log")
     process.start()
     try:
-        await contender.prepare(job)
         async with (
+            contender.supplied(job),
             Feed(job.broker, job.source, job.partitions) as feed,
             Results(job.broker, job.totals, job.alerts, job.accounts) as results,
         ):

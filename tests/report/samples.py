@@ -10,6 +10,7 @@ from ledgerwatch_models.calendar.events import Calendar, Event
 DAY = date(2025, 11, 12)
 SALE = Event("Big <Sale>", date(2025, 11, 28), date(2025, 11, 28), "promotion")
 CALENDAR = Calendar((SALE,))
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def alert(account, actual, change="closed", revision=1, **fields):

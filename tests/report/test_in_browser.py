@@ -8,12 +8,11 @@ from playwright.sync_api import expect, sync_playwright
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.report.page import write_report
 from ledgerwatch_models.calendar.events import Calendar
-from tests.report.samples import CALENDAR, DAY, alert, days, incident
+from tests.report.samples import CALENDAR, DAY, OFFLINE, alert, days, incident
 
 pytestmark = pytest.mark.needs("chromium")
 
 MARKUP = "</script><script>document.title='ran'</script><img src=x>"
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 EVENTS = [
     alert("=1+1", "90071992547409.93", severity="major", owner="Zoë"),
     alert(MARKUP, 400, owner="Ann"),

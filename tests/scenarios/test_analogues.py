@@ -135,6 +135,14 @@ def test_a_young_account_borrows_from_its_profile():
     assert moved(forecast) == {15: 300, 16: 300}
 
 
+def test_without_profiles_it_borrows_from_accounts_that_behave_like_it():
+    young = [np.nan] * 120 + account(weekend=0)[120:]
+    history = ledger(new=young, bank=account(weekend=0, m0311=3, m0312=3), shop=account(m0311=0.5, m0312=0.5))
+    usual = account(weekend=0)
+    forecast = steer(history, SPRING, event("Flash Sale", "07-15", like="Spring Sale"), usual=usual)
+    assert moved(forecast, usual) == {15: 300, 16: 300}
+
+
 def test_nothing_from_the_origin_on_is_read():
     recent = event("Spring Sale", "06-18", days=10)
     before, after = (steer(ledger(shop=account(m0618=3, m0702=late)), recent, FLASH) for late in (1, 50))

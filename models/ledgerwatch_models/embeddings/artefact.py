@@ -21,6 +21,7 @@ LAGS = np.arange(-BEFORE, AFTER + 1)
 """A response window, in days from the event's start."""
 PHASES = ("pre", "during", "post-early", "post-late")
 CLOSE_DAYS = 3
+PATH_DAYS = 1096
 MANIFEST, ARRAYS = "embeddings.json", "embeddings.safetensors"
 
 
@@ -48,6 +49,7 @@ def _shapes(occurrences: int, profiles: int) -> dict[str, tuple[int, ...]]:
         "support": (occurrences, profiles),
         "weekdays": (profiles, 7),
         "closes": (profiles, CLOSE_DAYS),
+        "paths": (profiles, PATH_DAYS),
     }
 
 
@@ -77,6 +79,8 @@ class Embeddings:
     """(profiles, 7). An ordinary day, from Monday."""
     closes: Floats = field(default_factory=lambda: _empty("closes"))
     """(profiles, CLOSE_DAYS). What a period's last business day adds, then the days before it."""
+    paths: Floats = field(default_factory=lambda: _empty("paths"))
+    """(profiles, PATH_DAYS). The profile's average account on the days just before `until`. NaN: not seen."""
 
     @cached_property
     def keys(self) -> frozenset[str]:

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 
 from ledgerwatch_models.calendar.events import Calendar
-from ledgerwatch_models.embeddings.artefact import BEFORE, DIMENSIONS, LAGS, PHASES, Embeddings, Occurrence
+from ledgerwatch_models.embeddings.artefact import BEFORE, DIMENSIONS, LAGS, PATH_DAYS, PHASES, Embeddings, Occurrence
 from ledgerwatch_models.embeddings.baseline import mean, quantiles
 from ledgerwatch_models.embeddings.encoder import fit_encoder
 from ledgerwatch_models.embeddings.responses import Responses, responses_of
@@ -40,6 +40,7 @@ def fit_embeddings(history: History, calendar: Calendar, profiles: Mapping[str, 
         np.nan_to_num([_robust_mean(values[rows].T) for rows in responses.rows.values()])
         for values in (panel.weekdays, panel.closes)
     )
+    recent = np.pad(panel.actual, [(0, 0), (PATH_DAYS, 0)], constant_values=np.nan)[:, -PATH_DAYS:]
     embeddings = Embeddings(
         occurrences=tuple(Occurrence(event.key, event.kind, event.start, event.end) for event in events),
         profiles=tuple(responses.rows),
@@ -49,6 +50,7 @@ def fit_embeddings(history: History, calendar: Calendar, profiles: Mapping[str, 
         support=support,
         weekdays=weekdays,
         closes=closes,
+        paths=np.array([_robust_mean(recent[rows].T) for rows in responses.rows.values()]),
     )
     return _with_vectors(embeddings, responses) if events else embeddings
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Profile:
         return expected_path(self.design, self.totals, self.factors).median
 
 
+@lru_cache(maxsize=64)
 def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> Profile | None:
     """None if the embeddings know too little of this profile before `origin`."""
     if name not in embeddings.profiles:

@@ -17,7 +17,7 @@ from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting import impact, paper_modes
 from ledgerwatch_models.forecasting.backbone import NEEDS_MODELS, Backbone, Task
-from ledgerwatch_models.forecasting.borrowing import Profile, borrow
+from ledgerwatch_models.forecasting.borrowing import borrow
 from ledgerwatch_models.forecasting.design import design
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast, Mode
 from ledgerwatch_models.forecasting.quantiles import regrid
@@ -140,16 +140,13 @@ def _impact_jobs(
 ) -> Callable[[int], _Job]:
     first, last = origin - timedelta(HISTORY_DAYS), origin - timedelta(1)
 
-    @lru_cache(maxsize=64)
-    def profile_of(calendar: Calendar, name: str) -> Profile | None:
-        return borrow(embeddings, name, design(calendar, origin, HISTORY_DAYS, days), origin)
-
     def job(row: int) -> _Job:
         own, calendar = history.select([row]).between(first, last), analogues.calendar(row)
         past = np.where(analogues.hidden(row, first, last), np.nan, own.amounts[0])
         flagged = np.isfinite(past) & (False if own.flagged is None else own.flagged[0])
-        profile = profile_of(calendar, profiles.get(own.series[0].account) or infer_profile(past, first))
         columns = design(calendar, origin, HISTORY_DAYS, days)
+        name = profiles.get(own.series[0].account) or infer_profile(past, first)
+        profile = borrow(embeddings, name, columns, origin)
         key = fingerprint(columns.digest, past, flagged, profile and profile.digest)
         return _Job(key, partial(impact.draft, columns, past, flagged, profile))
 

@@ -9,6 +9,7 @@ import numpy as np
 from xxhash import xxh64_intdigest
 
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
+from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.history import History
 from ledgerwatch_models.scenarios.responses import (
     BACKGROUND_DAYS,
@@ -50,7 +51,8 @@ class Library:
         self.completed = [event for event in calendar.events if history.start <= event.end < origin]
         self._history, self._calendar, self._profiles = history.before(origin), calendar, profiles
         self._origin = origin
-        self._borrowed: dict[tuple[Event, str], list[Response]] = {}
+        self._borrowed: dict[tuple[Event, str, bool], list[Response]] = {}
+        self._inferred: dict[int, str] = {}
         self._touched: dict[tuple[str, ...], list[int]] = {}
 
     def habits(self, row: int) -> Habits:
@@ -85,12 +87,18 @@ class Library:
 
     def borrowed(self, row: int, event: Event) -> list[Response]:
         """The responses of a fixed sample of other accounts: of this one's profile, where there are any."""
-        profile = self._profile(row)
-        if (event, profile) not in self._borrowed:
+        given = self._profiles.get(self._history.series[row].account)
+        key = event, given or self._profile(row), given is None
+        if key not in self._borrowed:
             touched = self._rows_touched(event)
-            alike = self._sample((other for other in touched if self._profile(other) == profile), event)
-            self._borrowed[event, profile] = alike or self._sample(touched, event)
-        return self._borrowed[event, profile]
+            series = self._history.series
+            if given:
+                peers = (other for other in touched if self._profiles.get(series[other].account) == given)
+            else:
+                peers = (other for other in touched[:CANDIDATES] if self._profile(other) == key[1])
+            alike = self._sample(peers, event)
+            self._borrowed[key] = alike or self._sample(touched, event)
+        return self._borrowed[key]
 
     def _sample(self, rows: Iterable[int], event: Event) -> list[Response]:
         column = max(0, self._history.column(event.start) - 1)
@@ -100,7 +108,9 @@ class Library:
         return list(islice(filter(None, responses), LENDERS))
 
     def _profile(self, row: int) -> str:
-        return self._profiles.get(self._history.series[row].account, "")
+        if row not in self._inferred:
+            self._inferred[row] = infer_profile(self._history.amounts[row], self._history.start)
+        return self._inferred[row]
 
     def _rows_touched(self, event: Event) -> list[int]:
         if event.accounts not in self._touched:

@@ -39,7 +39,14 @@ def _packaged(name: str) -> Json:
 def schema(part: str = "") -> Json:
     """The schema of a whole event set, or of one of its `$defs`."""
     whole = _packaged("event_set.schema.json")
-    return {**whole["$defs"][part], "$defs": whole["$defs"]} if part else whole
+    if not part:
+        return whole
+    definitions = whole["$defs"]
+    needed = [part]
+    for name in needed:  # A model reads the schema, so it gets only the definitions that it needs.
+        text = json.dumps(definitions[name])
+        needed += [other for other in definitions if f'"#/$defs/{other}"' in text and other not in needed]
+    return {**definitions[part], "$defs": {name: definitions[name] for name in needed[1:]}}
 
 
 @cache
@@ -86,9 +93,9 @@ def spans(entry: Json, years: range) -> Iterator[tuple[date, date]]:
     """An event's listed dates, or those that its rule gives in these years."""
     for listed in entry.get("dates", ()):
         yield date.fromisoformat(listed["start"]), date.fromisoformat(listed["end"])
-    rule = entry.get("rule")
-    for year in years if rule else ():
-        assert rule
+    if not (rule := entry.get("rule")):
+        return
+    for year in years:
         day = date(year, int(rule["month"]), 1) + timedelta(rule["day"] - 1)
         if "weekday" in rule:
             day += timedelta((rule["weekday"] - day.weekday()) % 7)

@@ -154,6 +154,6 @@ def activity(account: Account, impact: FamilyImpact, days: Days) -> Activity:
             np.add.at(into, booking_days[slots[held]], volumes[release.event] * release.shares[held])
     for lag in impact.lags:
         deferred[lag.event] = lag.shares.sum()
-    # A holiday's lost volume is already missing from its day. Extra volume leaves the day it is deferred from.
+    # A holiday's lost volume is already missing from its day. Deferred extra volume must leave its own.
     count[windows["day"]] -= np.maximum(extra, 0) * during * deferred[windows["event"]]
     return Activity(gate, ordinary, np.minimum(count + later, COUNT_CAP * ordinary), size, refunds, closes)

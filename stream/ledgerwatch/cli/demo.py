@@ -24,7 +24,7 @@ def demo(
     # The rest of the settings describe the user's ledger, not this one.
     model = load_settings(config).forecast.model_dump(include={"model", "precision", "cache"})
     settings = Settings.model_construct(forecast=ForecastSettings(**model))
-    make_folder(folder := out / "ledger")
+    make_folder(folder := out / "simulated")
     paths = {}
     for name, table in tables(demo_ledger()).items():
         paths[name] = folder / f"{name}.csv"

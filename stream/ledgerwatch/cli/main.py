@@ -6,14 +6,13 @@ from importlib.util import find_spec
 
 import typer
 
-from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.errors import InputError, ServiceError
 
 COMMANDS = (
     *("demo", "backtest", "forecast", "fit", "scenario", "simulate", "generate_events"),
     *("check", "worker", "forecaster", "produce", "alerts", "report", "explain"),
 )
 """Each is a function in the module of the same name."""
-MODELS_EXTRA = {"torch", "chronos", "sklearn", "transformers"}
 
 app = typer.Typer(
     help="Few, right alerts on ledger accounts.",
@@ -30,6 +29,6 @@ for name in COMMANDS:
 def main() -> None:
     try:
         app()
-    except InputError as error:
+    except (InputError, ServiceError) as error:
         print(f"ledgerwatch: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -23,6 +23,14 @@ def to_date(day: int) -> date:
     return date.fromordinal(day + _EPOCH)
 
 
+def month_start(day: int) -> int:
+    return day - to_date(day).day + 1
+
+
+def month_end(day: int) -> int:
+    return month_start(month_start(day) + 31) - 1
+
+
 EARLIEST_DAY = to_day(date(1980, 1, 1))
 """Earlier dates are taken for mistakes, such as an unset timestamp."""
 FUTURE_DAYS = 400

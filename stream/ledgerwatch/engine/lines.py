@@ -30,7 +30,7 @@ LINE = np.dtype(
     ]
 )
 
-_SEPARATOR = "\x1f"
+SEPARATOR = "\x1f"
 
 
 def series_name(account: str, currency: str = "") -> str:
@@ -38,11 +38,11 @@ def series_name(account: str, currency: str = "") -> str:
 
     Readers refuse an account that holds a control character.
     """
-    return f"{account}{_SEPARATOR}{currency}" if currency else account
+    return f"{account}{SEPARATOR}{currency}" if currency else account
 
 
 def series_of(name: str) -> Series:
-    account, _, currency = name.partition(_SEPARATOR)
+    account, _, currency = name.partition(SEPARATOR)
     return Series(account, currency)
 
 
@@ -53,12 +53,19 @@ class Lines:
     rows: Rows
     """Of dtype LINE."""
 
+    @staticmethod
+    def none() -> "Lines":
+        return Lines([], np.zeros(0, LINE))
+
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, selection: NDArray[Any] | slice) -> "Lines":
         """Some of the rows, with only the names that they use."""
-        rows = self.rows[selection].copy()
+        listed = isinstance(selection, np.ndarray) and selection.dtype != bool
+        places = selection if listed else np.arange(len(self))[selection]
+        # On structured rows, take is several times quicker than indexing.
+        rows = self.rows.take(places)
         used, rows["series"] = np.unique(rows["series"], return_inverse=True)
         return Lines([self.names[index] for index in used.tolist()], rows)
 

@@ -8,6 +8,7 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 MILLION = 10**6
@@ -62,3 +63,28 @@ def text(amount: int) -> str:
     units, fraction = divmod(abs(amount), MILLION)
     decimals = f"{fraction:06d}".rstrip("0")
     return f"{'-' if amount < 0 else ''}{units}.{decimals:0<2}"
+
+
+def estimate(amount: float) -> str:
+    """A forecast figure as a decimal string."""
+    return f"{amount:z.2f}"
+
+
+def texts(limbs: Limbs) -> list[str]:
+    """`text` of each value, quickly where all are whole cents."""
+    cents, rest = np.divmod(limbs[:, 1], MILLION // 100)
+    if rest.any() or (np.abs(limbs[:, 0]) > BASE // 1000).any():
+        return [text(amount) for amount in to_ints(limbs)]
+    return _cents(limbs[:, 0] * (BASE // MILLION * 100) + cents)
+
+
+def estimates(amounts: NDArray[np.float32]) -> list[str]:
+    """`estimate` of each value."""
+    if (np.abs(amounts) < 1e15).all():
+        return _cents(np.rint(amounts.astype(np.float64) * 100).astype(np.int64))
+    return [estimate(amount) for amount in amounts.tolist()]
+
+
+def _cents(cents: NDArray[np.int64]) -> list[str]:
+    decimals = pa.array(cents).view(pa.decimal64(18, 2)).cast(pa.string())
+    return list(decimals.to_pylist())

@@ -61,6 +61,32 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     summary: str
 
 
+class Total(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One account's closed day. The highest revision stands."""
+
+    account: str
+    currency: str | None = None
+    date: date
+    revision: int
+    amount: str
+    count: int
+    debits: str
+    credits: str
+    status: Literal["scored", "unscored", "warming-up"]
+    flagged: bool
+    expected: str | None = None
+    lower: str | None = None
+    upper: str | None = None
+    eventless: str | None = None
+    """What would be expected had no event been in the calendar."""
+    scale: str | None = None
+    materiality: float | None = None
+    rule: str | None = None
+    """What decided the day. `later-day` means that the verdict of a later day reached back to it."""
+    thresholds: dict[str, float] | None = None
+    events: tuple[str, ...] = ()
+
+
 class CloudEvent(msgspec.Struct, frozen=True, kw_only=True):
     """CloudEvents 1.0 in structured JSON."""
 

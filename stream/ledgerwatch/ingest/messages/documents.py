@@ -1,6 +1,7 @@
 """Bytes to documents, one message at a time, so that no message can reach into its neighbour."""
 
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -17,8 +18,9 @@ _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Documents:
-    def __init__(self, type: Any, schemas: Schemas) -> None:
-        self._decode = msgspec.json.Decoder(type, float_hook=str).decode
+    def __init__(self, type: Any, schemas: Schemas, fraction: Callable[[str], object] = str) -> None:
+        """`fraction` gets the text of each number that has one, since a float would lose digits."""
+        self._decode = msgspec.json.Decoder(type, float_hook=fraction).decode
         self._schemas = schemas
 
     def read_all(self, values: list[Any], faults: Faults) -> list[Any]:

@@ -12,8 +12,7 @@ function card(plot, ...text) {
 }
 
 function heading(subject, kinds, title) {
-  const days = daysBetween(subject.start, subject.end) + 1;
-  const when = [period(subject), days > 1 && some(days, "day"), subject.open && "still open"].filter(Boolean);
+  const when = [period(subject), subject.open && "still open"].filter(Boolean);
   return [html("p", { class: "when" }, ...kinds.map(pill), when.join(" · ")), html("h3", {}, title)];
 }
 
@@ -64,7 +63,7 @@ function quietCard(event, draw) {
   return card(
     plot,
     ...heading(event, ["expected"], event.name),
-    html("p", {}, `${some(event.days, "day")} in ${some(event.accounts, "account")} would have looked abnormal without it.`),
+    html("p", {}, `${some(event.days, "day")} in ${some(event.accounts, "account")} would have looked abnormal without the calendar.`),
     sums("Swing explained", event.amounts, compact),
     list,
   );

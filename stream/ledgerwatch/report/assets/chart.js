@@ -51,7 +51,7 @@ function eventsOn(events, first, day) {
 }
 
 function ticks(low, high) {
-  const rough = (high - low) / 4;
+  const rough = (high - low) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((size) => size * power >= rough);
   const first = Math.ceil(low / step);
@@ -67,6 +67,18 @@ function stretches(values) {
     found.at(-1).push(day);
   });
   return found;
+}
+
+// The subject's own days are shown whole. A far larger day nearby runs off the edge, and does not flatten them.
+function range(rows, [from, to]) {
+  const known = (values) => values.filter((value) => value !== null);
+  const own = known(rows.flatMap((row) => row.slice(from, to + 1)));
+  const others = known([...rows[0], ...rows[2]]).sort((a, b) => Math.abs(a) - Math.abs(b));
+  const reach = 8 * Math.max(...own.map(Math.abs), Math.abs(others[Math.floor(others.length * 0.8)] ?? 0));
+  const shown = [0, ...own, ...others.map((value) => Math.max(-reach, Math.min(reach, value)))];
+  const [least, most] = [Math.min(...shown), Math.max(...shown)];
+  const margin = (most - least || 1) * 0.08;
+  return [least - margin / 2, most + margin];
 }
 
 function accountChart(subject, calendar, width) {
@@ -85,11 +97,8 @@ function accountChart(subject, calendar, width) {
   const label = `${subject.account}: actual and expected amounts around ${period(subject)}`;
   const { root, x, days, shade } = dayAxis({ first, length: actual.length, width, left, top, bottom, label, describe });
 
-  const known = rows.flat().filter((value) => value !== null);
-  const [least, most] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 0];
-  const margin = (most - least || Math.abs(most) || 1) * 0.06;
-  const [low, high] = [least - margin, most + margin];
-  const y = (value) => bottom - ((value - low) / (high - low)) * (bottom - top);
+  const [low, high] = range(rows, days(subject));
+  const y = (value) => bottom - Math.min(1, Math.max(0, (value - low) / (high - low))) * (bottom - top);
   const points = (values, stretch) => stretch.map((day) => `${x(day).toFixed(1)},${y(values[day]).toFixed(1)}`).join("L");
   const line = (values, kind) =>
     svg("path", { class: kind, d: stretches(values).map((stretch) => `M${points(values, stretch)}h0`).join("") });
@@ -99,8 +108,6 @@ function accountChart(subject, calendar, width) {
     root.append(svg("path", { class: "grid", d: `M${left},${y(value)}H${width - 6}` }));
     root.append(svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, tickText(value)));
   }
-  const band = stretches(expected).map((stretch) => `M${points(upper, stretch)}L${points(lower, stretch.toReversed())}Z`);
-  root.append(svg("path", { class: "band", d: band.join("") }));
 
   // Where names would collide, those nearest the subject keep theirs.
   const distance = (event) => Math.abs(daysBetween(event.start, subject.start));
@@ -116,6 +123,8 @@ function accountChart(subject, calendar, width) {
     root.append(svg("text", { class: "event-name", x: at + size / 2, y: top - 5, "text-anchor": "middle" }, name));
   }
   if (subject.alert) shade(subject, "run");
+  const band = stretches(expected).map((stretch) => `M${points(upper, stretch)}L${points(lower, stretch.toReversed())}Z`);
+  root.append(svg("path", { class: "band", d: band.join("") }));
   root.append(line(eventless, "eventless"), line(expected, "median"), line(actual, "actual"));
   root.append(...flagged.map((day) => svg("circle", { class: "flag", cx: x(day), cy: y(actual[day]), r: 4.5 })));
   return root;

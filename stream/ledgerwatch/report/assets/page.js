@@ -2,7 +2,9 @@
 
 const PAGE = 20;
 const find = (selector) => document.querySelector(selector);
-const packed = Uint8Array.from(atob(find("#data").textContent), (character) => character.charCodeAt(0));
+const characters = atob(find("#data").textContent);
+const packed = new Uint8Array(characters.length);
+for (let at = 0; at < packed.length; at++) packed[at] = characters.charCodeAt(at);
 const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 
 const pageWidth = Math.max(340, find("main").clientWidth - 46);
@@ -36,6 +38,7 @@ const searchable = (alert) =>
   (alert.searchable ??= [alert.account, alert.currency, alert.owner, alert.summary, alert.start, alert.alert, alert.incident]
     .concat(alert.events, alert.largest.map(({ id }) => id)).join("\n").toLowerCase());
 
+const compare = (a, b) => (a > b) - (a < b);
 let chosen = alerts;
 
 function refresh() {
@@ -46,8 +49,8 @@ function refresh() {
   chosen = alerts.filter(
     (alert) => wanted.every(([name, value]) => alert[name] === value) && words.every((word) => searchable(alert).includes(word)),
   );
-  if (order) chosen.sort((a, b) => (a[order] < b[order]) - (a[order] > b[order]));
-  else if (!grouped) chosen.sort((a, b) => (a.currency ?? "").localeCompare(b.currency ?? "") || b.stake - a.stake);
+  if (order) chosen.sort((a, b) => compare(b[order], a[order]));
+  else if (!grouped) chosen.sort((a, b) => compare(a.currency ?? "", b.currency ?? "") || b.stake - a.stake);
 
   const showAlerts = ({ incident }) => () => {
     form.text.value = incident;

@@ -1,0 +1,110 @@
+"""Runs the comparison and the scale run. The last line is JSON: transactions per CPU-second."""
+
+import argparse
+import asyncio
+import json
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.stream.contenders import Contender, Faust, Job, KafkaStreams, Ledgerwatch, Quix
+from benchmarks.stream.trial import trial
+from ops.kafka.broker import Broker
+
+CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
+TARGETS = {"quix": 6, "faust": 50}
+ACCOUNTS, LINES_PER_ACCOUNT, DELAYS = 10_000, 10, 3
+SCALE_ACCOUNTS, SCALE_LINES_PER_DAY, SCALE_DAYS, SCALE_PARTITIONS = (10_000, 100_000), 1_000_000, 10, 4
+
+
+async def race(contender: Contender, job: Job) -> tuple[float, int, float]:
+    """Transactions per CPU-second, peak MiB, and the median delay from a day's close to its alerts."""
+    async with trial(contender, job) as running:
+        await running.burst(1, 1)
+        if contender.warm_up_days:
+            await running.burst(contender.warm_up_days, LINES_PER_ACCOUNT)
+        rate = await running.burst(contender.measured_days, LINES_PER_ACCOUNT)
+        delays = [await running.delay() for _ in range(DELAYS)]
+        return rate, running.process.peak_mib(), statistics.median(delays)
+
+
+async def scale(job: Job) -> tuple[float, int, float]:
+    """Transactions per CPU-second, peak MiB before or after kill -9, and seconds to recover from it."""
+    async with trial(Ledgerwatch(), job) as running:
+        await running.burst(1, 1)
+        lines = SCALE_LINES_PER_DAY // job.accounts
+        rate = statistics.harmonic_mean([await running.burst(1, lines) for _ in range(SCALE_DAYS)])
+        peak = running.process.peak_mib()
+        recovery = await running.recovery()
+        return rate, max(peak, running.process.peak_mib()), recovery
+
+
+def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> dict[str, int]:
+    rates = {}
+    _row("contender", "transactions/CPU-s", "peak MiB", "close to alert, s")
+    for name in names:
+        job = Job(name, broker, folder / name, ACCOUNTS, deduplicate=deduplicate)
+        rate, peak, delay = asyncio.run(race(CONTENDERS[name], job))
+        rates[name] = round(rate)
+        _row(name, f"{rate:,.0f}", f"{peak:,}", f"{delay:.1f}")
+    for name in rates if "ledgerwatch" in rates else ():
+        if name != "ledgerwatch":
+            ratio = rates["ledgerwatch"] / rates[name]
+            target = (
+                f" (target {TARGETS[name]}: {_verdict(ratio >= TARGETS[name])})" if name in TARGETS else ""
+            )
+            print(f"ledgerwatch / {name}: {ratio:.1f}{target}")
+    return rates
+
+
+def compare_scales(broker: str, folder: Path) -> None:
+    rates = []
+    _row("accounts", "transactions/CPU-s", "peak MiB", "recovery, s")
+    for accounts in SCALE_ACCOUNTS:
+        job = Job(f"scale-{accounts}", broker, folder / f"scale-{accounts}", accounts, SCALE_PARTITIONS)
+        rate, peak, recovery = asyncio.run(scale(job))
+        rates.append(rate)
+        _row(f"{accounts:,}", f"{rate:,.0f}", f"{peak:,}", f"{recovery:.0f}")
+    fall = 1 - rates[-1] / rates[0]
+    print(f"throughput falls by {fall:.0%} (target under 30%: {_verdict(fall < 0.3)})")
+    print(
+        f"memory under 2 GiB: {_verdict(peak < 2048)}; recovery under a minute: {_verdict(recovery < 60)}\n"
+    )
+
+
+def _row(name: str, *cells: str) -> None:
+    print(f"{name:<14}" + "".join(f"{cell:>20}" for cell in cells), flush=True)
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def main() -> None:
+    parts = ["scale", *CONTENDERS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.stream", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--no-repeats", action="store_true", help="send no message twice; the peers keep no ids"
+    )
+    arguments = parser.parse_args()
+    if sys.platform != "linux":
+        sys.exit("The benchmark reads CPU time and memory from Linux's /proc.")
+    for name in [name for name in os.environ if name.startswith("LEDGERWATCH_")]:
+        del os.environ[name]  # It would point the worker at another broker, or change its defaults.
+    with (
+        tempfile.TemporaryDirectory(prefix="ledgerwatch-bench-") as scratch,
+        # The peers stamp their records with event time, which is long past.
+        Broker(Path(scratch, "broker"), extra={"log.retention.ms": -1}) as broker,
+    ):
+        if "scale" in arguments.only:
+            compare_scales(broker.address, Path(scratch))
+        names = [name for name in CONTENDERS if name in arguments.only]
+        rates = compare(names, broker.address, Path(scratch), not arguments.no_repeats) if names else {}
+    print(json.dumps(rates))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Stands in for `ledgerwatch forecaster`: sends the worker the same bands that the peers are given."""
+
+from collections import defaultdict
+from itertools import chain
+
+import numpy as np
+
+from benchmarks.stream.workload import EXPECTED, FIRST_DAY, LOWER, UPPER, account_name, account_number
+from ledgerwatch.briefing import Briefing
+from ledgerwatch.engine.days import month_end, to_date, to_day
+from ledgerwatch.engine.packing import pack, unpack
+from ledgerwatch.engine.records import Roster, ToForecaster, Wanted
+from ledgerwatch.engine.route import partition_of
+from ledgerwatch.plan import Plan
+from ledgerwatch.runtime import connection, topics
+from ledgerwatch.runtime.reading import from_the_start
+from ledgerwatch.runtime.sending import send
+from ledgerwatch.runtime.topics import Topic
+from ledgerwatch.settings import KafkaSettings, Settings
+from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast
+from ledgerwatch_models.history import Series
+
+_NAMES_PER_RECORD = 1000
+
+
+async def send_roster(settings: Settings, accounts: int) -> None:
+    """Every account is watched from the first day."""
+    await topics.prepare(settings)
+    kafka, first, outbox = settings.kafka, to_day(FIRST_DAY), defaultdict(list)
+    for partition in range(kafka.partitions):
+        parts = _parts(
+            [
+                name
+                for name in map(account_name, range(accounts))
+                if partition_of(name, kafka.partitions) == partition
+            ]
+        )
+        rosters = [Roster(names, [first] * len(names), first, 0, names is parts[-1]) for names in parts]
+        outbox[topics.partition(kafka, Topic.INBOX, partition)] = [(None, pack(roster)) for roster in rosters]
+    async with connection.producer(kafka) as producer:
+        await send(producer, outbox)
+
+
+async def send_forecasts(kafka: KafkaSettings) -> None:
+    """Answers each judge as it asks for a month, until cancelled."""
+    async with connection.consumer(kafka) as consumer, connection.producer(kafka) as producer:
+        await from_the_start(
+            consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
+        )
+        while True:
+            wanted, outbox = defaultdict(list), defaultdict(list)
+            for message in chain.from_iterable((await consumer.getmany(timeout_ms=500)).values()):
+                if isinstance(record := unpack(message.value, ToForecaster), Wanted):
+                    wanted[message.partition, record.day] += record.names
+            for (partition, day), names in wanted.items():
+                briefing = Briefing(Plan(), Calendar(), day)
+                records = [briefing.record(_forecast(part, day), [0] * len(part)) for part in _parts(names)]
+                outbox[topics.partition(kafka, Topic.INBOX, partition)] += [
+                    (None, pack(each)) for each in records
+                ]
+            await send(producer, outbox)
+
+
+def _parts(names: list[str]) -> list[list[str]]:
+    return [names[start : start + _NAMES_PER_RECORD] for start in range(0, len(names), _NAMES_PER_RECORD)]
+
+
+def _forecast(names: list[str], origin: int) -> Forecast:
+    # Equal bands would be compressed to nothing, which would flatter the worker's memory.
+    noise = np.random.default_rng([origin, account_number(names[0])]).uniform(
+        0.99, 1.01, (len(names), month_end(origin) - origin + 1, len(LEVELS))
+    )
+    quantiles = np.linspace(LOWER, UPPER, len(LEVELS)) * noise
+    series = tuple(Series(name, "") for name in names)
+    return Forecast(
+        series, to_date(origin), quantiles, np.full(len(names), float(EXPECTED)), quantiles[..., 3]
+    )

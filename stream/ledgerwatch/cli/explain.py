@@ -1,0 +1,37 @@
+"""`ledgerwatch explain`."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from ledgerwatch.cli.options import Config
+from ledgerwatch_models.errors import InputError
+
+
+def explain(
+    account: str, date: Annotated[datetime, typer.Argument(formats=["%Y-%m-%d"])], config: Config = None
+) -> None:
+    """Say why an account's day was or was not flagged, revision by revision."""
+    from ledgerwatch.engine.published import AlertEvent, Total
+    from ledgerwatch.report.explanation import explanation
+    from ledgerwatch.runtime import queries
+    from ledgerwatch.settings import load_settings
+
+    kafka, day = load_settings(config).kafka, date.date()
+
+    async def read() -> list[Total]:
+        return [total async for total in queries.totals(kafka, day, account) if total.date == day]
+
+    revisions = asyncio.run(read())
+    if not revisions:
+        raise InputError(
+            f"{account} has no total for {day}: the day is still open, or the account had not begun"
+        )
+    events = [event for event in queries.events(kafka) if isinstance(event, AlertEvent)]
+    currencies = dict.fromkeys(total.currency for total in revisions)
+    texts = (
+        explanation([total for total in revisions if total.currency == one], events) for one in currencies
+    )
+    print("\n\n".join("\n".join(lines) for lines in texts))

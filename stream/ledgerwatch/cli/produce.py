@@ -1,0 +1,37 @@
+"""`ledgerwatch produce`."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledgerwatch.cli.file_flags import reads_files
+from ledgerwatch_models.errors import InputError
+
+if TYPE_CHECKING:
+    from ledgerwatch.settings import Settings
+
+
+@reads_files
+def produce(
+    file: Annotated[Path, typer.Argument(help="Columns account, amount, and date or timestamp.")],
+    settings: "Settings",
+    close: Annotated[bool, typer.Option("--close", help="End a replay by closing its last day.")] = False,
+) -> None:
+    """Send a file of transactions to the source topic, in time order."""
+    from ledgerwatch.engine.days import to_day
+    from ledgerwatch.ingest.history_file import counted, read_transactions
+    from ledgerwatch.ingest.source import Source
+    from ledgerwatch.narrator import Narrator
+    from ledgerwatch.runtime import produce as producing
+
+    plain = [source.topic for source in settings.sources.values() if source == Source(topic=source.topic)]
+    if not plain:
+        raise InputError("`produce` writes the default message shape, but every source maps another one")
+    narrator, transactions = Narrator(), read_transactions(file, settings.files, settings.days)
+    narrator.say(transactions.file.summary)
+    last = to_day(transactions.file.last) if close else None
+    with narrator.task("Sending", len(transactions)) as advance:
+        asyncio.run(producing.produce(settings.kafka, plain[0], transactions, last, advance))
+    print(f"Sent {counted(len(transactions), 'transaction')} to {plain[0]}.")

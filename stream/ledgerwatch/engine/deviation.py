@@ -1,0 +1,31 @@
+"""How far a total lies from its forecast, measured against the band."""
+
+import numpy as np
+
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch_models.history import Floats
+
+EDGE = 2.0537
+"""The edge of a 96% band, in standard deviations."""
+KNEE = 0.4
+"""Below this share of the expected total, differences count. Above it, ratios do."""
+LEAST_REACH = 0.02
+"""In units of the scale. No side of a band is taken to be narrower."""
+MOST = 1000.0
+
+
+def deviation(totals: Floats, band: Rows) -> Floats:
+    """In standard deviations, above zero for a total above the expected one.
+
+    Money varies in proportion, so half the expected total is about as odd as twice it. A plain difference
+    could never call a shortfall large, since a band's lower edge is seldom far from zero.
+    """
+    lower, expected, upper, scale = (band[name].astype(float) for name in ("lower", "expected", "upper", "scale"))
+    least = LEAST_REACH * scale + 1e-9
+    # A band that spans zero belongs to a net amount, where ratios mean nothing.
+    across = np.maximum(np.minimum(-lower, upper), 0)
+    knee = KNEE * np.abs(expected) + 2 * across + 5 * least
+    edge = np.where(totals > expected, np.maximum(upper, expected + least), np.minimum(lower, expected - least))
+    centre = np.arcsinh(expected / knee)
+    score = EDGE * (np.arcsinh(totals / knee) - centre) / np.abs(np.arcsinh(edge / knee) - centre)
+    return np.asarray(np.clip(np.where(scale > 0, score, np.sign(totals - expected) * MOST * (totals != np.clip(totals, lower, upper))), -MOST, MOST))

@@ -1,0 +1,60 @@
+"""The stored form of state and internal records: a version byte, then zstd around MessagePack."""
+
+import ast
+from functools import cache
+from typing import Any, TypeVar
+
+import cramjam
+import msgspec
+import numpy as np
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+from ledgerwatch_models.errors import InputError
+
+FORMAT = 1
+MAX_RECORD_BYTES = 800_000
+"""Well inside a broker's default limit of 1 MiB."""
+
+T = TypeVar("T")
+
+
+def pack(value: object) -> bytes:
+    return bytes([FORMAT]) + bytes(cramjam.zstd.compress(_ENCODER.encode(value), level=1))
+
+
+def unpack(packed: bytes, kind: type[T]) -> T:
+    if packed[0] != FORMAT:
+        raise InputError(
+            f"a stored record has format {packed[0]}, but this release reads {FORMAT}: upgrade it"
+        )
+    value: T = _decoder(kind).decode(cramjam.zstd.decompress(memoryview(packed)[1:]))  # type: ignore[arg-type]
+    return value
+
+
+# An array carries its own layout, so that a later release can migrate it field by field.
+def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview]:
+    flat = np.ascontiguousarray(array).reshape(-1)
+    return _describe(array.dtype), array.shape, flat.view(np.uint8).data
+
+
+def _decode_array(_: type, parts: Any) -> Any:
+    layout, shape, data = parts
+    return np.frombuffer(bytearray(data), _dtype(layout)).reshape(shape)
+
+
+@cache
+def _describe(dtype: np.dtype[Any]) -> str:
+    return repr(dtype_to_descr(dtype))
+
+
+@cache
+def _dtype(layout: str) -> np.dtype[Any]:
+    return descr_to_dtype(ast.literal_eval(layout))
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind, dec_hook=_decode_array)
+
+
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_array)

@@ -1,0 +1,63 @@
+"""Posts lines to the book. Those of open days wait in a queue, since posting in bulk is far cheaper."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ledgerwatch.engine import cells
+from ledgerwatch.engine.book import BLOCK, Book
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.store import Store
+
+_MAX_QUEUED_BATCHES = 256
+
+
+class Batch(msgspec.Struct, frozen=True):
+    rows: Rows
+    """Of dtype LINE, with the book's series numbers."""
+    late: Rows
+    """For each line, how many days had closed, its own included, when it was posted."""
+
+    def take(self, places: NDArray[np.intp]) -> "Batch":
+        return Batch(self.rows.take(places), self.late[places])
+
+
+def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.int32]]]:
+    """Yields each page that it changes, as block, day and slots, in that order."""
+    series = batch.rows["series"].astype(np.int64)
+    keys = (series // BLOCK << 32) + batch.rows["day"].astype(np.int64) * BLOCK + series % BLOCK
+    order = np.argsort(keys)
+    keys = keys[order]
+    edges = np.flatnonzero(np.diff(keys // BLOCK, prepend=-1, append=-1))
+    for start, stop in pairwise(edges.tolist()):
+        block, day = int(keys[start] >> 32), int(keys[start] & 0xFFFFFFFF) // BLOCK
+        part, slots = batch.take(order[start:stop]), (keys[start:stop] % BLOCK).astype(np.int32)
+        yield block, day, cells.add(book.page(day, block, write=True), slots, part.rows, part.late)
+
+
+class Queue:
+    def __init__(self, store: Store, book: Book) -> None:
+        self._book, self._table = book, store.table("queue", Batch)
+        self._lines = sum(len(self._table[key].rows) for key in self._table.keys())  # noqa: SIM118
+
+    def add(self, batch: Batch) -> None:
+        self._table[len(self._table),] = batch
+        self._lines += len(batch.rows)
+        # Posting rewrites a page for every block, so a larger book waits for more lines.
+        if self._lines > 50_000 + 8 * len(self._book.names) or len(self._table) >= _MAX_QUEUED_BATCHES:
+            self.post()
+
+    def post(self) -> None:
+        keys = self._table.keys()
+        if not keys:
+            return
+        batches = [self._table[key] for key in keys]
+        rows = np.concatenate([batch.rows.view(np.uint8) for batch in batches]).view(batches[0].rows.dtype)
+        for _ in post(self._book, Batch(rows, np.concatenate([batch.late for batch in batches]))):
+            self._book.release()
+        for key in keys:
+            self._table.delete(key)
+        self._lines = 0

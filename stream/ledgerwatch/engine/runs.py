@@ -1,0 +1,99 @@
+"""One series' flagged days, the runs that they form, and the alert events that keep readers up to date."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from ledgerwatch.engine.describe import FlaggedDay, describe
+from ledgerwatch.engine.detector import MAX_IDLE_DAYS
+from ledgerwatch.engine.published import Alert, Change
+
+Run = list[FlaggedDay]
+
+
+class Told(msgspec.Struct):
+    """What readers were last told of an alert."""
+
+    alert: Alert
+    first: int
+    last: int
+    anchor: int
+    """Its first day when it opened."""
+    state: Literal["open", "closed", "withdrawn"]
+
+
+class Runs(msgspec.Struct):
+    flagged: dict[int, FlaggedDay] = {}
+    idle: set[int] = set()
+    told: dict[str, Told] = {}
+
+    @property
+    def open(self) -> bool:
+        return any(told.state == "open" for told in self.told.values())
+
+    def forget_before(self, day: int) -> None:
+        self.told = {id_: told for id_, told in self.told.items() if told.last >= day or told.state == "open"}
+        day = min([day, *(told.first for told in self.told.values() if told.state != "withdrawn")])
+        self.flagged = {kept: flagged for kept, flagged in self.flagged.items() if kept >= day}
+        self.idle = {kept for kept in self.idle if kept >= day}
+
+    def reconcile(self, name: str, scored: int) -> Iterator[tuple[Change, Alert]]:
+        """Yields what changed, now that days up to `scored` stand as in `flagged` and `idle`."""
+        runs = self._runs()
+        heirs: dict[int, str] = {}
+        for id_, told in sorted(self.told.items(), key=lambda item: item[1].first):
+            if told.state == "withdrawn":
+                continue
+            overlapping = [run for run in runs if run[0].day <= told.last and told.first <= run[-1].day]
+            heir = min(
+                overlapping, key=lambda run: not run[0].day <= told.anchor <= run[-1].day, default=None
+            )
+            if heir is None or heir[0].day in heirs:
+                yield self._tell(told, "withdrawn", told.alert)
+            else:
+                heirs[heir[0].day] = id_
+        for run in runs:
+            id_ = heirs.get(run[0].day) or self._new_id(name, run[0].day)
+            yield from self._update(id_, name, run, goes_on=self._bridged(run[-1].day, scored + 1))
+
+    def _runs(self) -> list[Run]:
+        runs: list[Run] = []
+        for day, flagged in sorted(self.flagged.items()):
+            before = runs[-1][-1] if runs else None
+            if before and before.direction == flagged.direction and self._bridged(before.day, day):
+                runs[-1].append(flagged)
+            else:
+                runs.append([flagged])
+        return runs
+
+    def _bridged(self, earlier: int, later: int) -> bool:
+        between = range(earlier + 1, later)
+        return len(between) <= MAX_IDLE_DAYS and self.idle.issuperset(between)
+
+    def _new_id(self, name: str, day: int) -> str:
+        id_ = f"{name}\n{day}"
+        while True:
+            id_ = hashlib.sha256(id_.encode()).hexdigest()[:16]
+            # Restatements can move an alert off the day that named it, and then flag that day anew.
+            if id_ not in self.told or self.told[id_].state == "withdrawn":
+                return id_
+
+    def _update(self, id_: str, name: str, run: Run, *, goes_on: bool) -> Iterator[tuple[Change, Alert]]:
+        alert = describe(id_, name, run)
+        told = self.told.setdefault(id_, Told(alert, 0, 0, run[0].day, "withdrawn"))
+        told.first, told.last = run[0].day, run[-1].day
+        if told.state == "withdrawn" or (goes_on and told.state == "closed"):
+            yield self._tell(told, "opened", alert)
+        elif alert != msgspec.structs.replace(told.alert, revision=0):
+            yield self._tell(told, "updated", alert)
+        if told.state == "open" and not goes_on:
+            yield self._tell(told, "closed", alert)
+
+    @staticmethod
+    def _tell(told: Told, change: Change, alert: Alert) -> tuple[Change, Alert]:
+        told.alert = msgspec.structs.replace(alert, revision=told.alert.revision + 1)
+        if change != "updated":
+            told.state = "open" if change == "opened" else change
+        return change, told.alert

@@ -1,0 +1,68 @@
+"""A stage's state as packed records, which remembers what changed since it was last saved."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Generic, TypeVar
+
+from ledgerwatch.engine.packing import pack, unpack
+
+T = TypeVar("T")
+Key = tuple[int, ...]
+Changes = dict[str, bytes | None]
+"""By changelog key, such as `page/20424/3`. None deletes."""
+
+
+class Store:
+    def __init__(self, saved: Mapping[str, bytes] | None = None) -> None:
+        self._tables: defaultdict[str, dict[Key, bytes]] = defaultdict(dict)
+        self.changes: Changes = {}
+        for path, value in (saved or {}).items():
+            name, *key = path.split("/")
+            self._tables[name][tuple(map(int, key))] = value
+
+    def table(self, name: str, kind: type[T]) -> "Table[T]":
+        return Table(self, name, kind, self._tables[name])
+
+    def size(self) -> int:
+        return sum(sum(map(len, table.values())) for table in self._tables.values())
+
+    def take_changes(self) -> Changes:
+        changes, self.changes = self.changes, {}
+        return changes
+
+
+class Table(Generic[T]):
+    def __init__(self, store: Store, name: str, kind: type[T], packed: dict[Key, bytes]) -> None:
+        self._store, self._name, self._kind, self._packed = store, name, kind, packed
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._packed
+
+    def __getitem__(self, key: Key) -> T:
+        return unpack(self._packed[key], self._kind)
+
+    def __setitem__(self, key: Key, value: T) -> None:
+        packed = pack(value)
+        if packed != self._packed.get(key):
+            self._packed[key] = self._store.changes[self._path(key)] = packed
+
+    def get(self, key: Key, default: Callable[[], T]) -> T:
+        return self[key] if key in self else default()
+
+    def keys(self) -> list[Key]:
+        return sorted(self._packed)
+
+    def delete(self, key: Key) -> None:
+        if self._packed.pop(key, None) is not None:
+            self._store.changes[self._path(key)] = None
+
+    def delete_before(self, first: int) -> None:
+        """Deletes the records whose key starts with a number below `first`."""
+        for key in [key for key in self._packed if key[0] < first]:
+            self.delete(key)
+
+    def _path(self, key: Key) -> str:
+        return "/".join(map(str, (self._name, *key)))

@@ -1,0 +1,127 @@
+"""Shows a person how some messages are read, and what looks wrong with the mapping."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import msgspec
+
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import Days, to_date
+from ledgerwatch.engine.lines import REMEMBER, REVERSE, series_of
+from ledgerwatch.ingest.decoded import Decoded, Message
+from ledgerwatch.ingest.decoder import Decoder
+from ledgerwatch.ingest.messages.documents import Documents
+from ledgerwatch.ingest.messages.faults import Unreadable
+from ledgerwatch.ingest.messages.registry import Schemas
+from ledgerwatch.ingest.source import Source
+
+_SHOWN_LINES, _SHOWN_FIELDS, _SHOWN_CHARACTERS = 6, 60, 300
+_JSON = msgspec.json.Encoder(decimal_format="number")
+_INDEX, _SPECIAL = re.compile(r"\[[0-9]+\]"), re.compile(r"[.\[\]]")
+
+
+@dataclass(frozen=True)
+class Preview:
+    counted: int
+    ignored: int
+    rejected: int
+    """These three count messages."""
+    examples: list[str]
+    advice: list[str]
+
+
+def preview(
+    name: str, source: Source, days: Days, messages: Sequence[tuple[int, Message]], now_ms: int, show: int
+) -> Preview:
+    """`messages` are pairs of partition and message, newest first."""
+    decoder, documents = Decoder(name, source, days), Documents(Any, Schemas(source.registry), Decimal)
+    results = [decoder.decode([message], partition, now_ms) for partition, message in messages]
+    contents = [_content(documents, message) for _, message in messages]
+    # The newest, and then one of each kind of rejection.
+    causes = {
+        result.rejected[0].code: at for at, result in reversed(list(enumerate(results))) if result.rejected
+    }
+    examples = []
+    for index in sorted({*range(min(show, len(messages))), *causes.values()}):
+        (partition, message), content = messages[index], contents[index]
+        text = content if isinstance(content, str) else _JSON.encode(content).decode()
+        examples.append(f"partition {partition}, offset {message.offset}: {_shortened(text)}")
+        examples += [f"  -> {outcome}" for outcome in _outcome(results[index])]
+    counted, rejected = (
+        sum(bool(len(one.lines)) for one in results),
+        sum(len(one.rejected) for one in results),
+    )
+    advice = list(_advice(source, results, contents))
+    return Preview(counted, len(results) - counted - rejected, rejected, examples, advice)
+
+
+def _content(documents: Documents, message: Message) -> Any:
+    """Without Kafka Connect's schema, which is long. As text, if it is not a document."""
+    with suppress(Unreadable, InvalidOperation):
+        content = documents.read(message.value)
+        wrapped = isinstance(content, dict) and content.keys() == {"schema", "payload"}
+        return {"payload": content["payload"]} if wrapped else content
+    return (message.value or b"")[:_SHOWN_CHARACTERS].decode(errors="backslashreplace")
+
+
+def _outcome(result: Decoded) -> Iterator[str]:
+    rows = result.lines.rows[result.lines.rows["action"] != REMEMBER]
+    if not len(rows):
+        yield f"rejected: {result.rejected[0].reason}" if result.rejected else "ignored"
+    for row, amount in zip(rows[:_SHOWN_LINES], money.to_ints(rows["amount"]), strict=False):
+        account, currency = series_of(result.lines.names[row["series"]])
+        size = f"{money.text(amount)} {currency}".strip()
+        line = f"{to_date(int(row['day']))}  {account}  {size} ({'credit' if amount < 0 else 'debit'})"
+        yield f"{line}, reversed" if row["action"] == REVERSE else line
+    if len(rows) > _SHOWN_LINES:
+        yield f"and {len(rows) - _SHOWN_LINES:,} more lines"
+
+
+def _advice(source: Source, results: list[Decoded], contents: list[Any]) -> Iterator[str]:
+    objects = [content for content in contents if isinstance(content, dict)]
+    changes = [change for each in objects if _is_change(change := each.get("payload", each))]
+    if changes and not source.debezium:
+        yield "These are Debezium's change events. Set `debezium = true`, and give paths within the row."
+    rows = [change.get("after") or change.get("before") for change in changes] or objects
+    fields = Counter(field for row in rows for field in dict.fromkeys(_fields(row)))
+    optional = [name for name in ("id", "currency", "posted_at") if name not in source.model_fields_set]
+    expected = source.model_copy(update=dict.fromkeys(optional, "")).paths
+    missing = [path for path in expected if path not in source.ignore and not _occurs(path, fields)]
+    if fields and missing:
+        found = ", ".join(_shortened(field) for field, _ in fields.most_common(_SHOWN_FIELDS))
+        yield f"No message has {', '.join(missing)}. Their fields are: {found}"
+    prints = [int(one) for result in results for one in result.lines.rows["fingerprint"]]
+    if prints and not any(prints):
+        yield "No line has an id, so a message that is sent twice counts twice. Set `id` if there is one."
+    if objects and all(result.ignored and not len(result.lines) for result in results):
+        yield "Every message is ignored. Are `keep` and `ignore` right?"
+
+
+def _is_change(content: Any) -> bool:
+    return isinstance(content, dict) and "op" in content and ("after" in content or "before" in content)
+
+
+def _occurs(path: str, fields: Counter[str]) -> bool:
+    general = _INDEX.sub("[]", path)
+    return general in fields or f"{general}.scale" in fields  # A decimal may carry its own scale.
+
+
+def _fields(value: Any, path: str = "") -> Iterator[str]:
+    """As paths that a source could map."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _fields(member, ".".join(filter(None, (path, _SPECIAL.sub(r"\\\g<0>", name)))))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields(item, f"{path}[]")
+    elif path:
+        yield path
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."

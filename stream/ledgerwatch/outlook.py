@@ -1,0 +1,102 @@
+"""Where the schedule gets its forecasts: from the model, or from a file."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
+from ledgerwatch.plan import Plan
+from ledgerwatch.settings import ForecastSettings
+from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.embeddings.artefact import Embeddings
+from ledgerwatch_models.forecasting.chronos import Chronos
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, WARM_UP_DAYS, Forecast
+from ledgerwatch_models.forecasting.forecaster import Forecaster
+from ledgerwatch_models.forecasting.scale import recent_scale
+from ledgerwatch_models.forecasting.timesfm import TimesFM, is_timesfm
+from ledgerwatch_models.history import History
+
+
+class Outlook(Protocol):
+    @property
+    def warm_up(self) -> int:
+        """How old a series must be to get a forecast."""
+
+    def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
+        """From the day after `history` to the end of that month."""
+
+
+class Modelled:
+    """Unless it is given embeddings, it fits them in the first live month and again each quarter."""
+
+    warm_up = WARM_UP_DAYS
+
+    def __init__(self, forecaster: Forecaster, embeddings: Embeddings | None = None) -> None:
+        self.forecaster, self._given = forecaster, embeddings
+        self._fitted: dict[tuple[object, ...], Embeddings] = {}
+
+    def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
+        origin = to_day(history.end) + 1
+        calendar = plan.calendar(history.start.year, to_date(origin).year)
+        embeddings = self._given or self._fit(history, origin, live_from, calendar, plan)
+        days = month_end(origin) - origin + 1
+        return self.forecaster.forecast(
+            history, rows, to_date(origin), days, calendar, embeddings, plan.profiles
+        )
+
+    def _fit(
+        self, history: History, origin: int, live_from: int, calendar: Calendar, plan: Plan
+    ) -> Embeddings:
+        from ledgerwatch_models.embeddings.fit import fit_embeddings
+
+        day = to_date(origin)
+        until = max(
+            day.replace(month=day.month - (day.month - 1) % 3, day=1), to_date(month_start(live_from))
+        )
+        key = (until, calendar, frozenset(plan.profiles.items()))
+        if key not in self._fitted:
+            known = history.before(until)
+            known = known.select(np.flatnonzero(~np.isnan(known.amounts).all(axis=1)).tolist())
+            self._fitted = dict(list(self._fitted.items())[-2:]) | {
+                key: fit_embeddings(known, calendar, plan.profiles)
+            }
+        return self._fitted[key]
+
+
+def model_forecaster(settings: ForecastSettings) -> Forecaster:
+    model = settings.model
+    backbone = TimesFM(model) if is_timesfm(model) else Chronos(model, precision=settings.precision)
+    return Forecaster(backbone, settings.mode, settings.cache)
+
+
+def modelled(settings: ForecastSettings) -> Modelled:
+    return Modelled(
+        model_forecaster(settings), Embeddings.load(settings.embeddings) if settings.embeddings else None
+    )
+
+
+class Given:
+    """Forecasts made elsewhere, one for each calendar month. Days that they lack stay unscored."""
+
+    warm_up = 0
+
+    def __init__(self, months: Sequence[Forecast]) -> None:
+        self._months = {
+            to_day(month.start): (month, {series: row for row, series in enumerate(month.series)})
+            for month in months
+        }
+
+    def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
+        origin, chosen = to_day(history.end) + 1, history.select(rows)
+        quantiles = np.full((len(rows), month_end(origin) - origin + 1, len(LEVELS)), np.nan)
+        month, row_of = self._months.get(month_start(origin), (None, {}))
+        for row, series in enumerate(chosen.series):
+            if month and series in row_of:
+                quantiles[row] = month.quantiles[row_of[series], origin - month_start(origin) :]
+        medians = quantiles[..., MEDIAN]
+        scales = [
+            recent_scale(past) or recent_scale(ahead)
+            for past, ahead in zip(chosen.amounts, medians, strict=True)
+        ]
+        return Forecast(chosen.series, to_date(origin), quantiles, np.array(scales), medians)

@@ -1,0 +1,60 @@
+"""What the user has said of the ledger: its calendar, its accounts and their thresholds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+
+from ledgerwatch.engine.detector import Thresholds
+from ledgerwatch.ingest.side_files import Account, read_accounts, read_events
+from ledgerwatch.settings import Settings
+from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.calendar.named import merge, named_events
+
+
+@dataclass(frozen=True)
+class Plan:
+    events: Calendar = field(default_factory=Calendar)
+    calendars: tuple[str, ...] = ()
+    """Named ones, such as `US` and `retail`."""
+    accounts: Mapping[str, Account] = field(default_factory=dict)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    thresholds_for: Mapping[str, Thresholds] = field(default_factory=dict)
+
+    def calendar(self, first_year: int, last_year: int) -> Calendar:
+        """The user's events, with the named calendars for these years and the next."""
+        return _calendar(self.events, self.calendars, range(first_year, last_year + 2))
+
+    @cached_property
+    def profiles(self) -> dict[str, str]:
+        return {name: account.profile for name, account in self.accounts.items() if account.profile}
+
+    def owner(self, account: str) -> str | None:
+        return self.accounts.get(account, Account()).owner
+
+    def thresholds_of(self, account: str) -> Thresholds:
+        overrides = {}
+        for glob, thresholds in self.thresholds_for.items():
+            if fnmatchcase(account, glob):
+                overrides |= thresholds.model_dump(exclude_unset=True)
+        if (least := self.accounts.get(account, Account()).min_amount) is not None:
+            overrides["min_amount"] = least
+        return self.thresholds.model_copy(update=overrides) if overrides else self.thresholds
+
+
+def load_plan(settings: Settings) -> Plan:
+    forecast = settings.forecast
+    plan = Plan(
+        read_events(forecast.events, settings.files) if forecast.events else Calendar(),
+        tuple(forecast.calendars),
+        read_accounts(forecast.accounts, settings.files) if forecast.accounts else {},
+        settings.thresholds,
+        settings.thresholds_for,
+    )
+    plan.calendar(2025, 2025)  # refuses an unknown name now, rather than at the next month's start
+    return plan
+
+
+@lru_cache(maxsize=8)
+def _calendar(events: Calendar, names: tuple[str, ...], years: range) -> Calendar:
+    return merge(named_events(names, years), events) if names else events

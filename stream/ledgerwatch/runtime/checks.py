@@ -1,0 +1,191 @@
+"""What `ledgerwatch check` looks at. Nothing here writes: no topic, offset, group or file."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, ParamSpec
+from urllib.parse import urlsplit
+
+import aiokafka.errors
+import kafka.errors
+from aiokafka import ConsumerRecord, TopicPartition
+from kafka.admin import ConfigResource
+
+from ledgerwatch.ingest.messages.preview import preview
+from ledgerwatch.plan import load_plan
+from ledgerwatch.runtime import connection, topics
+from ledgerwatch.settings import ForecastSettings, KafkaSettings, Settings
+from ledgerwatch_models.embeddings.artefact import Embeddings
+from ledgerwatch_models.errors import InputError, ServiceError
+from ledgerwatch_models.forecasting import chronos, timesfm
+
+SAMPLE = 200
+"""About this many of a source's newest messages are read."""
+_PATIENCE_SECONDS = 20
+_FAULTS = (InputError, ServiceError, OSError, kafka.errors.KafkaError, aiokafka.errors.KafkaError)
+_REPLICATION = ("transaction.state.log.replication.factor", "offsets.topic.replication.factor")
+
+P = ParamSpec("P")
+Level = Literal["ok", "note", "FAIL"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    text: str
+    details: Sequence[str] = ()
+
+
+def run_checks(settings: Settings, show: int) -> Iterator[tuple[str, Finding]]:
+    """Each subject with what was found. A fault stops only the checks that depend on it."""
+    yield "settings", _guarded(_plan, settings)
+    yield "broker", (broker := _guarded(_broker, settings.kafka))
+    if broker.level != "FAIL":
+        yield "topics", _guarded(_own_topics, settings)
+        for name in settings.sources:
+            yield f"source {name}", _guarded(_source, settings, name, show)
+    yield "model", _guarded(_model, settings.forecast)
+
+
+def _guarded(check: Callable[P, Finding], *args: P.args, **kwargs: P.kwargs) -> Finding:
+    try:
+        return check(*args, **kwargs)
+    except _FAULTS as error:
+        return Finding("FAIL", str(error) or f"Kafka did not answer ({type(error).__name__}).")
+
+
+def _plan(settings: Settings) -> Finding:
+    plan, ledger = load_plan(settings), settings.ledger
+    known = f"{len(plan.events.events):,} events and {len(plan.accounts):,} accounts are described"
+    return Finding("ok", f"Days end at {ledger.cutoff:%H:%M} in {ledger.zone}; {known}.")
+
+
+def _broker(settings: KafkaSettings) -> Finding:
+    causes = [_unreachable(settings, server.strip()) for server in settings.bootstrap_servers.split(",")]
+    if all(causes):
+        return Finding("FAIL", " ".join(causes))
+    try:
+        with connection.admin(settings) as admin:
+            brokers = admin.describe_cluster()["brokers"]
+            first = str(brokers[0]["broker_id"])
+            configs = {}
+            with suppress(kafka.errors.ClusterAuthorizationFailedError):
+                found = admin.describe_configs(
+                    [ConfigResource("BROKER", first, list(_REPLICATION))], config_filter="all"
+                )
+                configs = found.get("broker", {}).get(first, {})
+    except ServiceError as error:
+        login = "`sasl_mechanism`, `username`, `password`" if settings.username else "any credentials"
+        advice = f"It accepts connections. Check `security_protocol`, {login}, and its advertised.listeners."
+        return Finding("FAIL", str(error).partition(" Check")[0], [advice])
+    replicas = {name: int(config["value"]) for name, config in configs.items()}
+    replicas["kafka.replication_factor"] = settings.replication_factor or 1
+    if short := [f"{name} is {count}" for name, count in replicas.items() if count > len(brokers)]:
+        return Finding(
+            "FAIL", f"Brokers running: {len(brokers)}, but {' and '.join(short)}. Lower it, or add brokers."
+        )
+    text = f"{settings.bootstrap_servers} answers over {settings.security_protocol}; brokers: {len(brokers)}."
+    return Finding("note" if any(causes) else "ok", text, list(filter(None, causes)))
+
+
+def _unreachable(settings: KafkaSettings, server: str) -> str:
+    """Why a bootstrap server cannot be reached, if so. Kafka's clients say only that they timed out."""
+    tls = connection.tls_context(settings)
+    try:
+        address = urlsplit(f"//{server}")
+        with socket.create_connection((address.hostname, address.port or 9092), timeout=5) as plain:
+            try:
+                if tls:
+                    tls.wrap_socket(plain, server_hostname=address.hostname).close()
+            except OSError as error:
+                return f"TLS with {server} failed: {error}. Check `ca_file` and `security_protocol`."
+    except (OSError, ValueError) as error:
+        return f"Cannot connect to {server}: {error}. Check `bootstrap_servers` under [kafka]."
+    return ""
+
+
+def _own_topics(settings: Settings) -> Finding:
+    prefix = settings.kafka.prefix
+    present = topics.describe(settings.kafka, [topic.named(settings.kafka) for topic in topics.Topic])
+    if topics.Topic.LAYOUT.named(settings.kafka) not in present:
+        return Finding("ok", f"The first worker will create {prefix}.*.")
+    layout = topics.layout_of(settings)
+    stored = asyncio.run(topics.stored_layout(settings.kafka)) or {}
+    if changed := [
+        f"{name} = {value}, not {layout.get(name)}"
+        for name, value in stored.items()
+        if layout.get(name) != value
+    ]:
+        advice = "Set it back, or start afresh under another kafka.prefix."
+        return Finding("FAIL", f"{prefix}.* were written with {'; '.join(changed)}.", [advice])
+    return Finding("ok", f"{len(present)} topics {prefix}.* exist, and were written with these settings.")
+
+
+def _source(settings: Settings, name: str, show: int) -> Finding:
+    source = settings.sources[name]
+    described = topics.describe(settings.kafka, [source.topic]).get(source.topic)
+    if described is None:
+        with connection.admin(settings.kafka) as admin:
+            near = get_close_matches(source.topic, admin.list_topics())
+        advice = f"Did you mean {' or '.join(near)}?" if near else f"Set `topic` under [sources.{name}]."
+        return Finding("FAIL", f"There is no topic {source.topic}, or this user may not read it. {advice}")
+    partitions = [TopicPartition(source.topic, number) for number in range(described.partitions)]
+    messages = [(message.partition, message) for message in asyncio.run(_newest(settings.kafka, partitions))]
+    if not messages:
+        return Finding("note", f"{source.topic} has no recent committed messages, so the mapping is untried.")
+    seen = preview(name, source, settings.days, messages, time.time_ns() // 10**6, show)
+    outcomes = f"{seen.counted:,} counted, {seen.ignored:,} ignored, {seen.rejected:,} rejected"
+    level: Level = (
+        "FAIL" if seen.rejected > seen.counted else "note" if seen.rejected or seen.advice else "ok"
+    )
+    return Finding(level, f"The newest messages of {source.topic}: {outcomes}.", seen.examples + seen.advice)
+
+
+async def _newest(settings: KafkaSettings, partitions: list[TopicPartition]) -> list[ConsumerRecord]:
+    messages: list[ConsumerRecord] = []
+    async with asyncio.timeout(_PATIENCE_SECONDS), connection.consumer(settings) as consumer:
+        consumer.assign(partitions)
+        firsts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        for partition in partitions:
+            consumer.seek(
+                partition, max(firsts[partition], ends[partition] - max(SAMPLE // len(partitions), 10))
+            )
+        while unread := [one for one in partitions if await consumer.position(one) < ends[one]]:
+            for partition, batch in (await consumer.getmany(*unread, timeout_ms=100)).items():
+                messages += [message for message in batch if message.offset < ends[partition]]
+    return sorted(messages, key=lambda message: (message.timestamp or 0, message.offset), reverse=True)
+
+
+def _model(settings: ForecastSettings) -> Finding:
+    if settings.embeddings:
+        Embeddings.load(settings.embeddings)
+    files: Sequence[str] = chronos.FILES
+    model, extra, package = settings.model, "models", "chronos"
+    if timesfm.is_timesfm(model):
+        model = timesfm.DEFAULT_MODEL if model == "timesfm" else model
+        extra, package, files = "timesfm", "timesfm", (timesfm.WEIGHTS,)
+    if not all(map(find_spec, (package, "torch", "huggingface_hub"))):
+        return Finding(
+            "note", f"A worker can run here. A forecaster needs: pip install 'ledgerwatch[{extra}]'"
+        )
+    if (folder := Path(model).expanduser()).is_dir():
+        if missing := [file for file in files if not (folder / file).is_file()]:
+            return Finding("FAIL", f"The model folder {folder} has no {' or '.join(missing)}.")
+        return Finding("ok", f"The weights are in {folder}.")
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        held = all(isinstance(try_to_load_from_cache(model, file), str) for file in files)
+    except ValueError:
+        return Finding("FAIL", f"forecast.model: {model} is neither a folder nor a Hugging Face name.")
+    if held:
+        return Finding("ok", f"{model} has been downloaded.")
+    return Finding(
+        "note", f"{model} is not on this machine yet. The forecaster will download it from Hugging Face."
+    )

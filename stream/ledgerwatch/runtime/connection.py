@@ -1,0 +1,82 @@
+"""Kafka clients, connected as the settings say. Everything is read with read_committed."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
+
+from ledgerwatch.settings import KafkaSettings
+from ledgerwatch_models.errors import InputError, ServiceError
+
+_BATCH_BYTES = 256 * 1024
+_FETCH_BYTES = 4 * 1024 * 1024
+_LINGER_MS = 200
+"""A quiet partition's messages gather for this long, since a step costs much the same for one as for many."""
+
+
+def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
+    if not kafka.security_protocol.endswith("SSL"):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=kafka.ca_file)
+        if kafka.cert_file:
+            password = kafka.key_password.get_secret_value() if kafka.key_password else ""
+            context.load_cert_chain(kafka.cert_file, kafka.key_file, password)
+    except OSError as error:
+        raise InputError(f"kafka: `ca_file`, `cert_file` or `key_file` cannot be loaded: {error}") from None
+    return context
+
+
+def options(kafka: KafkaSettings) -> dict[str, Any]:
+    """Both client libraries take these."""
+    return {
+        "bootstrap_servers": [server.strip() for server in kafka.bootstrap_servers.split(",")],
+        "client_id": kafka.prefix,
+        "security_protocol": kafka.security_protocol,
+        "ssl_context": tls_context(kafka),
+        "sasl_mechanism": kafka.sasl_mechanism,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": kafka.password.get_secret_value() if kafka.password else None,
+    }
+
+
+def consumer(kafka: KafkaSettings) -> AIOKafkaConsumer:
+    """In no group, and it never skips: reading a deleted offset raises."""
+    return AIOKafkaConsumer(
+        **options(kafka),
+        isolation_level="read_committed",
+        enable_auto_commit=False,
+        auto_offset_reset="none",
+        fetch_min_bytes=_BATCH_BYTES,
+        fetch_max_wait_ms=_LINGER_MS,
+        max_partition_fetch_bytes=_FETCH_BYTES,
+    )
+
+
+def producer(kafka: KafkaSettings, transactional_id: str | None = None) -> AIOKafkaProducer:
+    return AIOKafkaProducer(
+        **options(kafka),
+        transactional_id=transactional_id,
+        enable_idempotence=True,
+        max_batch_size=_BATCH_BYTES,
+        retry_backoff_ms=20,
+    )
+
+
+@contextmanager
+def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
+    try:
+        client = KafkaAdminClient(**options(kafka), bootstrap_timeout_ms=10_000)
+    except KafkaError as error:
+        raise ServiceError(
+            f"Cannot reach Kafka at {kafka.bootstrap_servers} ({type(error).__name__}). "
+            "Check [kafka] in the settings, or start a local broker with `make kafka`."
+        ) from None
+    try:
+        yield client
+    finally:
+        client.close()

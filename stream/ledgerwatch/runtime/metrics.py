@@ -1,0 +1,61 @@
+"""Every metric, declared once. No label grows with the number of accounts or dates."""
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+WORKER, FORECASTER = CollectorRegistry(), CollectorRegistry()
+for _registry in WORKER, FORECASTER:
+    ProcessCollector(namespace="ledgerwatch", registry=_registry)
+
+
+def _counter(name: str, meaning: str, *labels: str, registry: CollectorRegistry = WORKER) -> Counter:
+    return Counter(name, meaning, labels, namespace="ledgerwatch", registry=registry)
+
+
+def _gauge(name: str, meaning: str, *labels: str, registry: CollectorRegistry = WORKER) -> Gauge:
+    return Gauge(name, meaning, labels, namespace="ledgerwatch", registry=registry)
+
+
+LINES = _counter("lines", "Lines read, by outcome: counted, duplicate, ignored or rejected.", "outcome")
+REJECTIONS = _counter("rejections", "Records sent to the rejected topic, by cause.", "code")
+ALERT_EVENTS = _counter("alert_events", "Alert events published, by change.", "change")
+INCIDENT_EVENTS = _counter("incident_events", "Incident events published, by change.", "change")
+RESTARTS = _counter("restarts", "Times that a stage went back to its committed state after a fault.", "stage")
+COMMIT = Histogram(
+    "ledgerwatch_commit_duration_seconds", "Time to commit one step.", ["stage"], registry=WORKER
+)
+LAG = _gauge("lag_messages", "Offsets not yet processed.", "stage", "topic", "partition")
+CLOSED = _gauge("closed_timestamp_seconds", "The end of the last closed day.", "partition")
+ACCOUNTS = _gauge("accounts", "Series, by state: watched or warming-up.", "state", "partition")
+UNSCORED = _gauge("unscored_days", "Closed account-days that wait for a forecast.", "partition")
+OPEN_ALERTS = _gauge("open_alerts", "Series with an open alert.", "partition")
+STATE = _gauge("state_bytes", "The packed size of a judge's state.", "partition")
+
+FORECASTS = _counter("forecasts", "Account-months sent to the judges.", registry=FORECASTER)
+WAITING = _gauge(
+    "forecasts_waiting", "Series of this forecaster that wait for a forecast.", registry=FORECASTER
+)
+FORECAST_FAILURES = _counter(
+    "forecast_failures", "Times that forecasting failed and began again.", registry=FORECASTER
+)
+PLAN_VALID = _gauge(
+    "plan_valid",
+    "0 while the last edit of the calendar, accounts or thresholds is refused.",
+    registry=FORECASTER,
+)
+
+# A counter that first appears at 1 shows no increase.
+for _outcome in "counted", "duplicate", "ignored", "rejected":
+    LINES.labels(_outcome)
+for _change in "opened", "updated", "closed", "withdrawn":
+    ALERT_EVENTS.labels(_change)
+    INCIDENT_EVENTS.labels(_change)
+for _stage in "route", "judge", "group":
+    RESTARTS.labels(_stage)

@@ -1,0 +1,44 @@
+"""Sends many records at once, and lets go of clients whose broker may be gone."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+Outbox = defaultdict[TopicPartition, list[tuple[bytes | None, bytes | None]]]
+"""Keys and values, in order."""
+
+
+async def send(producer: AIOKafkaProducer, outbox: Outbox) -> None:
+    """Returns once the broker has acknowledged every record."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for partition, records in outbox.items():
+                group.create_task(_send_batches(producer, partition, records))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def _send_batches(
+    producer: AIOKafkaProducer, partition: TopicPartition, records: list[tuple[bytes | None, bytes | None]]
+) -> None:
+    batch = producer.create_batch()
+    for key, value in records:
+        # An empty batch takes a record of any size.
+        while batch.append(key=key, value=value, timestamp=None) is None:
+            await (await producer.send_batch(batch, partition.topic, partition=partition.partition))
+            batch = producer.create_batch()
+    if batch.record_count():
+        await (await producer.send_batch(batch, partition.topic, partition=partition.partition))
+
+
+async def discard(producer: AIOKafkaProducer, consumer: AIOKafkaConsumer) -> None:
+    """`producer.stop` would first wait for unsent records, for ever if need be, so this goes around it."""
+    producer._closed = True
+    if task := producer._sender.sender_task:
+        task.cancel()
+        await asyncio.wait([task], timeout=1)
+    for close in producer.client.close, consumer.stop:
+        with suppress(Exception):
+            await asyncio.wait_for(close(), 5)

@@ -1,0 +1,124 @@
+"""The streaming service: runs the stages of the partitions that the group gives it."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import Iterator
+from functools import partial
+
+from aiokafka import TopicPartition
+from kafka.errors import KafkaError
+
+from ledgerwatch.runtime import metrics, topics
+from ledgerwatch.runtime.judging import Grouping, Judging
+from ledgerwatch.runtime.membership import Membership
+from ledgerwatch.runtime.routing import Routing
+from ledgerwatch.runtime.runner import Runner
+from ledgerwatch.runtime.service import together
+from ledgerwatch.runtime.topics import Described, Topic
+from ledgerwatch.runtime.web import serving
+from ledgerwatch.settings import Settings
+from ledgerwatch_models.errors import ServiceError
+
+log = logging.getLogger(__name__)
+_SOURCE_POLL_SECONDS = 5
+_GRACE_SECONDS = 3
+"""For a stage to finish its step. One that is cut short leaves a transaction open for its next owner."""
+
+
+class Worker:
+    def __init__(self, settings: Settings, *, accept_gaps: bool = False) -> None:
+        self._settings, self._accept_gaps = settings, accept_gaps
+        self._membership = Membership(settings.kafka, "worker")
+        self._sources: dict[str, Described] = {}
+        self._running: dict[tuple[TopicPartition, str], tuple[Runner, asyncio.Task[None]]] = {}
+
+    async def run(self) -> None:
+        async with serving(self._settings.metrics, metrics.WORKER, self._unready):
+            await topics.prepare(self._settings)
+            # A step makes tens of thousands of short-lived objects and few cycles.
+            gc.freeze()
+            gc.set_threshold(200_000)
+            await together(self._supervise(), self._follow_sources(), self._membership.run())
+
+    def _unready(self) -> str | None:
+        if self._membership.slots is None:
+            return "joining the group"
+        if missing := self._missing_sources():
+            return f"waiting for the topic {', '.join(missing)}"
+        ready = {key for key, (runner, _) in self._running.items() if runner.ready}
+        waiting = [runner.name for runner in self._runners() if (runner.source, runner.topic_id) not in ready]
+        return f"recovering {', '.join(waiting)}" if waiting else None
+
+    def _missing_sources(self) -> list[str]:
+        return [
+            source.topic for source in self._settings.sources.values() if source.topic not in self._sources
+        ]
+
+    async def _follow_sources(self) -> None:
+        names, told = [source.topic for source in self._settings.sources.values()], []
+        while True:
+            try:
+                self._sources |= await asyncio.to_thread(topics.describe, self._settings.kafka, names)
+            except (ServiceError, KafkaError, OSError) as error:
+                log.warning("%s", error)
+            if self._missing_sources() != told and (told := self._missing_sources()):
+                log.warning("No day closes until the source topic %s exists", ", ".join(told))
+            await asyncio.sleep(1 if told else _SOURCE_POLL_SECONDS)
+
+    def _partition_counts(self) -> dict[str, int]:
+        """A missing topic counts as one partition that never reports, which holds the clock."""
+        return dict.fromkeys(self._missing_sources(), 1) | {
+            name: one.partitions for name, one in self._sources.items()
+        }
+
+    def _runners(self) -> Iterator[Runner]:
+        settings, kafka, slots = self._settings, self._settings.kafka, self._membership.slots or frozenset()
+        own = partial(topics.partition, kafka)
+        runner = partial(Runner, kafka, accept_gaps=self._accept_gaps)
+        for name, source in settings.sources.items():
+            described = self._sources.get(source.topic, Described("", 0))
+            for number in range(described.partitions):
+                if (slot := number % kafka.partitions) in slots:
+                    routing = partial(Routing, settings, name, number, self._partition_counts)
+                    partition = TopicPartition(source.topic, number)
+                    yield runner("route", partition, own(Topic.ROUTE_STATE, slot), routing, described.id)
+        for slot in slots:
+            yield runner(
+                "judge",
+                own(Topic.INBOX, slot),
+                own(Topic.JUDGE_STATE, slot),
+                partial(Judging, settings, slot),
+            )
+        if 0 in slots:
+            yield runner(
+                "group", own(Topic.SUMMARIES, 0), own(Topic.GROUP_STATE, 0), partial(Grouping, settings)
+            )
+
+    async def _supervise(self) -> None:
+        try:
+            while True:
+                wanted = {(runner.source, runner.topic_id): runner for runner in self._runners()}
+                await self._stop([key for key in self._running if key not in wanted])
+                for key, runner in wanted.items():
+                    if key not in self._running:
+                        self._running[key] = runner, asyncio.create_task(runner.run())
+                    elif self._running[key][1].done():
+                        self._running[key][1].result()
+                await asyncio.sleep(0.25)
+        finally:
+            await self._stop(list(self._running))
+
+    async def _stop(self, keys: list[tuple[TopicPartition, str]]) -> None:
+        if not keys:
+            return
+        for key in keys:
+            self._running[key][0].stopping = True
+        tasks = [self._running[key][1] for key in keys]
+        await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for key in keys:
+            del self._running[key]
+        gc.collect()  # a judge's state is large, and refers to itself

@@ -1,0 +1,156 @@
+"""Settings: defaults, overridden by a TOML file, overridden by LEDGERWATCH_SECTION__NAME variables."""
+
+import os
+import tomllib
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.detector import Thresholds
+from ledgerwatch.engine.rules import Rules
+from ledgerwatch.ingest.file_options import FileOptions
+from ledgerwatch.ingest.source import Source
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.forecasting.forecast import Mode
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: str = "127.0.0.1:9092"
+    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "ledgerwatch"
+    partitions: Annotated[int, Field(ge=1, le=256)] = 4
+    replication_factor: Annotated[int, Field(ge=1)] | None = None
+    session_timeout_seconds: Annotated[float, Field(ge=1, le=60)] = 20
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    key_password: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.security_protocol.startswith("SASL") != bool(self.username and self.password):
+            raise ValueError(
+                "`username` and `password` go with a security_protocol of SASL_SSL or SASL_PLAINTEXT"
+            )
+        if (self.ca_file or self.cert_file) and not self.security_protocol.endswith("SSL"):
+            raise ValueError("`ca_file` and `cert_file` need a security_protocol of SSL or SASL_SSL")
+        return self
+
+
+class LedgerSettings(Section):
+    zone: str = "UTC"
+    cutoff: time = time(0)
+    grace_minutes: Annotated[float, Field(ge=0, le=7 * 24 * 60)] = 60
+    idle_seconds: Annotated[float, Field(ge=0.5)] = 60
+    restatement_days: Annotated[int, Field(ge=0, le=800)] = 100
+    max_accounts_per_partition: Annotated[int, Field(ge=1)] = 250_000
+
+    @field_validator("zone")
+    @classmethod
+    def _known(cls, zone: str) -> str:
+        if zone != "UTC" and zone not in available_timezones():
+            raise ValueError(f"{zone!r} is not a time zone like America/New_York")
+        return zone
+
+
+def _default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "ledgerwatch"
+
+
+class ForecastSettings(Section):
+    events: Path | None = None
+    calendars: list[str] = []
+    accounts: Path | None = None
+    embeddings: Path | None = None
+    mode: Mode = "impact"
+    model: str = "amazon/chronos-2"
+    precision: Literal["float32", "int8"] = "float32"
+    cache: Path = Field(default_factory=_default_cache)
+
+
+class MetricsSettings(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65_535)] | None = None
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="LEDGERWATCH_", env_nested_delimiter="__", frozen=True, hide_input_in_errors=True
+    )
+
+    kafka: KafkaSettings = KafkaSettings()
+    ledger: LedgerSettings = LedgerSettings()
+    sources: Annotated[dict[str, Source], Field(min_length=1)] = {"transactions": Source()}
+    files: FileOptions = FileOptions()
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    thresholds: Thresholds = Thresholds()
+    thresholds_for: dict[str, Thresholds] = {}
+    """By account glob. Each sets only what it names, and a later one wins."""
+    metrics: MetricsSettings = MetricsSettings()
+
+    @field_validator("sources")
+    @classmethod
+    def _one_for_each_topic(cls, sources: dict[str, Source]) -> dict[str, Source]:
+        if len({source.topic for source in sources.values()}) < len(sources):
+            raise ValueError("two sources read the same topic, which would count it twice")
+        return sources
+
+    @property
+    def days(self) -> Days:
+        return Days(self.ledger.zone, self.ledger.cutoff)
+
+    @property
+    def rules(self) -> Rules:
+        ledger = self.ledger
+        grace, idle = round(ledger.grace_minutes * 60_000), round(ledger.idle_seconds * 1000)
+        limits = (ledger.restatement_days, self.kafka.partitions, ledger.max_accounts_per_partition)
+        return Rules(self.days, grace, idle, *limits)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    try:
+        return Settings(**(tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}))
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, SettingsError) as error:
+        raise InputError(f"{path or 'the environment'}: {error}") from None
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + (
+                "no such setting"
+                if fault["type"] == "extra_forbidden"
+                else fault["msg"].removeprefix("Value error, ")
+            )
+            for fault in error.errors()
+        )
+        raise InputError(f"{path or 'the environment'}: {faults}") from None
