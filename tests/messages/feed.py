@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.lines import ADD, series_of
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.source import Source
 
@@ -72,6 +72,6 @@ def totals(decoded):
     seen, sums = set(), defaultdict(Decimal)
     for line in lines(decoded):
         if not line.fingerprint or (line.day, line.fingerprint) not in seen:
-            sums[f"{line.account} {line.currency}".strip()] += line.action * line.amount
+            sums[f"{line.account} {line.currency}".strip()] += min(line.action, ADD) * line.amount
         seen.add((line.day, line.fingerprint))
     return {account: total for account, total in sums.items() if total}

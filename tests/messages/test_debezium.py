@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledgerwatch.engine.lines import ADD, NO_TIME, REMEMBER, REVERSE
+from ledgerwatch.engine.lines import ADD, NO_TIME, PRESUME, REMEMBER, REVERSE
 from tests.messages import feed
-from tests.messages.feed import lines, ms, only_rejection, payment, totals
+from tests.messages.feed import encode, lines, ms, only_rejection, payment, totals
 
 DECIMAL = {"field": "amount", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}}
 SCHEMA = {"type": "struct", "fields": [{"field": side, "fields": [DECIMAL]} for side in ("before", "after")]}
@@ -41,11 +41,13 @@ def test_changes_add_and_reverse(wrap):
     decoded = decode(*map(wrap, changes), ({"id": 1}, None), {"schema": None, "payload": None})
     time = ms("2025-11-28T14:03:11Z")
     assert [(line.action, line.amount, line.time) for line in lines(decoded)] == [
-        (ADD, 10, time),
         (REMEMBER, 10, NO_TIME),
+        (ADD, 10, time),
+        (PRESUME, 10, NO_TIME),
         (REVERSE, 10, NO_TIME),
-        (ADD, 25, time),
         (REMEMBER, 25, NO_TIME),
+        (ADD, 25, time),
+        (PRESUME, 25, NO_TIME),
         (REVERSE, 25, NO_TIME),
     ]
     assert (decoded.ignored, decoded.rejected) == (2, [])
@@ -63,28 +65,56 @@ def test_a_row_updated_twice_moved_repeated_and_snapshotted_again_equals_the_tab
     assert totals(decoded) == {"bank": 20, "cash": 7}
 
 
-@given(st.lists(st.tuples(st.integers(1, 3), st.sampled_from("ab-"), st.integers(1, 2), st.integers(1, 2))))
-def test_any_history_with_repeats_and_snapshots_equals_the_table(edits):
+EDIT = st.tuples(st.integers(1, 3), st.sampled_from("ab-"), st.sampled_from([1, 2, "NaN"]), st.integers(1, 2))
+
+
+@given(st.lists(EDIT), st.integers(0, 4))
+def test_any_history_with_repeats_bad_rows_and_a_missed_start_equals_the_table(edits, missed):
     table, log, sent = {}, [], []
+
+    def snapshot(lsn):
+        return [change("r", None, image, lsn) for image in table.values()]
+
     for lsn, (key, account, amount, day) in enumerate(edits):
         before = table.pop(key, None)
         if account != "-":
             table[key] = row(amount, account, id=key, timestamp=20400 + day)
-        if before or key in table:
+        if (before or key in table) and lsn >= missed:
             op = "c" if not before else "u" if key in table else "d"
             log.append(change(op, before, table.get(key), lsn))
             sent.append(log[-1])
-        if lsn % 5 == 4:
-            sent += log[-3:] + [change("r", None, image, lsn) for image in table.values()]
+        if lsn % 7 == 6:
+            sent += log[-3:] + snapshot(lsn)
     expected = Counter()
     for image in table.values():
-        expected[image["account"]] += image["amount"]
-    assert totals(decode(*sent)) == expected
+        expected[image["account"]] += image["amount"] if image["amount"] != "NaN" else 0
+    assert totals(decode(*sent, *snapshot(len(edits)))) == +expected
+
+
+def test_a_row_first_met_in_an_update_or_delete_counts_as_it_now_stands():
+    decoded = decode(change("u", row(10), row(25)), change("d", row(7, id=2), None, 2))
+    assert totals(decoded) == {"cash": 25}
+
+
+def test_a_mistyped_year_counts_from_its_correction():
+    mistyped = row(5, timestamp="2099-11-28")
+    decoded = decode(change("c", None, mistyped), change("u", mistyped, row(5), 2))
+    assert (totals(decoded), [each.offset for each in decoded.rejected]) == ({"cash": 5}, [0])
+
+
+def test_an_update_that_spoils_a_row_takes_it_out_and_is_rejected():
+    decoded = decode(change("c", None, row(5)), change("u", row(5), row(None), 2))
+    assert (totals(decoded), [each.reason for each in decoded.rejected]) == ({}, ["amount is missing"])
 
 
 @pytest.mark.parametrize(
     "before",
-    [None, {"id": 1}, {"id": 1, "account": "", "amount": 0, "timestamp": 0, "status": "pending"}],
+    [
+        None,
+        {"id": 1},
+        {"id": 1, "account": "", "amount": 0, "timestamp": 0, "status": "pending"},
+        {"id": 1, "account": "cash", "status": "posted"},  # REPLICA IDENTITY USING INDEX
+    ],
 )
 def test_an_update_without_the_old_row_names_the_remedy(before, wrap):
     decoded = decode(wrap(change("u", before, row(5, status="posted"))), keep={"status": "posted"})
@@ -109,6 +139,8 @@ def test_an_update_of_unmapped_columns_is_ignored():
 
 def test_encoded_decimals_take_their_scale_from_the_schema_the_value_or_the_settings():
     created = change("c", None, row("z8c="))
+    numeric = encode(wrapped(change("c", None, row(1.5)))[1]).replace(b"1.5", b"1E-2")
+    assert totals(decode(numeric)) == {"cash": D("0.01")}
     assert totals(decode(wrapped(created))) == {"cash": D("-123.45")}
     assert totals(decode(created, decimal_scale=2)) == {"cash": D("-123.45")}
     assert totals(decode(change("c", None, row({"scale": 3, "value": "z8c="})))) == {"cash": D("-12.345")}
@@ -141,7 +173,7 @@ def test_rows_of_one_mysql_statement_are_told_apart():
         key, value = change("u", row(before), row(after))
         return key, value | {"source": {"file": "binlog.1", "pos": 4, "row": index}}
 
-    assert totals(decode(update(0, 1, 2), update(1, 2, 1), update(2, 1, 2), update(2, 1, 2))) == {"cash": 1}
+    assert totals(decode(update(0, 1, 2), update(1, 2, 1), update(2, 1, 2), update(2, 1, 2))) == {"cash": 2}
 
 
 def test_a_message_without_a_key_falls_back_on_the_id():

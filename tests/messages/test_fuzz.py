@@ -8,6 +8,7 @@ import pytest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.lines import ADD
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.messages import amounts, times
 from ledgerwatch.ingest.source import Source
@@ -105,8 +106,9 @@ def test_every_message_has_an_outcome_that_the_batching_does_not_change(name):
     assert [rejected for part in parts for rejected in part.rejected] == whole.rejected
     assert sum(part.ignored for part in parts) == whole.ignored
     counted, rejected = {line.place for line in lines(whole)}, {each.offset for each in whole.rejected}
-    assert not counted & rejected
-    assert len(counted) + len(rejected) + whole.ignored == len(messages)
+    # An update that spoils a row still reverses it.
+    assert not {line.place for line in lines(whole) if line.action == ADD} & rejected
+    assert len(counted | rejected) + whole.ignored == len(messages)
     assert len(counted) > 200 < len(rejected)
 
 

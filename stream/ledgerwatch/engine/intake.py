@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ledgerwatch.engine import money
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.lines import REMEMBER, Rejected, Rows, series_of
+from ledgerwatch.engine.lines import ADD, PRESUME, REMEMBER, Rejected, Rows, series_of
 from ledgerwatch.engine.records import Routed
 from ledgerwatch.engine.seen import Seen
 
@@ -19,7 +19,7 @@ def admit(
 ) -> tuple[Rows, list[Rejected]]:
     """The lines to count, with the book's series numbers, and those refused. Days to `frozen` are final."""
     lines = routed.lines
-    counts = lines.rows["action"] != REMEMBER
+    counts = (lines.rows["action"] != REMEMBER) & (lines.rows["action"] != PRESUME)
     in_time = lines.rows["day"] > frozen
     rejected = []
     if not in_time.all():
@@ -35,9 +35,11 @@ def admit(
         rejected += _rejections(narrowed, (numbers < 0) & counts, "too_many_accounts", reason)
         rows, counts, numbers = rows[numbers >= 0], counts[numbers >= 0], numbers[numbers >= 0]
 
-    new = np.flatnonzero(seen.admit(rows) & counts)
-    outcomes.update(counted=len(new), duplicate=int(counts.sum()) - len(new), rejected=len(rejected))
+    new = np.flatnonzero(seen.admit(rows) & (rows["action"] != REMEMBER))
+    counted = int(counts[new].sum())
+    outcomes.update(counted=counted, duplicate=int(counts.sum()) - counted, rejected=len(rejected))
     rows = rows.take(new)
+    rows["action"][~counts[new]] = ADD
     rows["series"] = numbers[new]
     earlier = np.flatnonzero(rows["day"] < book.series["first"][rows["series"]])
     np.minimum.at(book.series["first"], rows["series"][earlier], rows["day"][earlier])

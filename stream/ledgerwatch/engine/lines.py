@@ -15,7 +15,8 @@ Rows = NDArray[Any]
 MAX_NAME_BYTES = 256
 """Of an account with its currency, in UTF-8."""
 NO_TIME = -1
-ADD, REMEMBER, REVERSE = 1, 0, -1
+ADD, REMEMBER, REVERSE, PRESUME = 1, 0, -1, 2
+"""PRESUME adds a line that should have come earlier, if it did not. It is no line read, so has no outcome."""
 
 LINE = np.dtype(
     [

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.lines import ADD, LINE, NO_TIME, REMEMBER, REVERSE, Lines, Rejected, Rows
+from ledgerwatch.engine.lines import ADD, LINE, NO_TIME, PRESUME, REMEMBER, REVERSE, Lines, Rejected, Rows
 from ledgerwatch.ingest.decoded import Decoded, Message
 from ledgerwatch.ingest.messages import names
 from ledgerwatch.ingest.messages.amounts import signed_amounts
@@ -40,7 +40,7 @@ class _Draft:
 
 
 class Decoder:
-    """A message is counted or rejected whole, and the result does not depend on the batching."""
+    """An entry or row is counted or rejected whole, and the result does not depend on the batching."""
 
     def __init__(self, name: str, source: Source, days: Days) -> None:
         self._name, self._source, self._days = name, source, days
@@ -65,45 +65,48 @@ class Decoder:
         rows["fingerprint"] = fingerprints(
             self._name, draft.ids, draft.series, table.position, *rows["amount"].T
         )
-        lines = _without_faults(draft.lines, table.message, faults)
-        return Decoded(lines, self._rejected(messages, partition, faults), nulls + _ignored(draft))
+        lines = draft.lines.take(~np.isin(table.message, list(faults))) if faults else draft.lines
+        ignored = nulls + int(np.isin(draft.ignored, list(faults), invert=True).sum())
+        return Decoded(lines, self._rejected(messages, partition, faults), ignored)
 
     def _decode_changes(
         self, debezium: Debezium, messages: Sequence[Message], partition: int, now_ms: int
     ) -> Decoded:
         faults: Faults = {}
         changes, table = debezium.read(messages, faults)
-        draft = self._draft(table, messages, now_ms)
+        draft = self._draft(table, [messages[image.message] for image in changes.images], now_ms)
         rows, table = draft.lines.rows, draft.table
-        images = [changes.images[index] for index in table.document.tolist()]
+        images = [changes.images[index] for index in table.message.tolist()]
         keys = [image.key or row_id for image, row_id in zip(images, draft.ids, strict=True)]
         for image in compress(images, (not key for key in keys)):
             reason = "the row has no key, so a repeat would count twice; map `id`, or key the messages"
             faults.setdefault(image.message, ("id", reason))
+        unusable, ignored = changes.settle(table.faults, faults)
+
         events = [
             image.position and f"{image.op} {image.side} ".encode() + image.position + key
             for image, key in zip(images, keys, strict=True)
         ]
         of_row = fingerprints(self._name, keys, draft.series, table.position)
         of_change = fingerprints(self._name, events, draft.series, table.position, *rows["amount"].T)
+        usable = ~np.isin(table.message, unusable)
         read = np.array([image.op == "r" for image in images], np.bool_)
         before = np.array([image.side == "before" for image in images], np.bool_)
-        snapshot_time = int(rows["time"][read & ~np.isin(table.message, list(faults))].max(initial=NO_TIME))
+        snapshot_time = int(rows["time"][read & usable].max(initial=NO_TIME))
         rows["fingerprint"] = np.where(read, of_row, of_change)
         rows["action"][before] = REVERSE
         rows["time"][read | before] = NO_TIME
 
-        # A streamed row leaves the fingerprint that a later snapshot of it will carry.
-        streamed = ~(read | before)
-        reminders = rows[streamed]
-        reminders["fingerprint"], reminders["action"], reminders["time"] = of_row[streamed], REMEMBER, NO_TIME
-        owners = np.concatenate([table.message, table.message[streamed]])
-        order = np.argsort(owners, kind="stable")
-        lines = Lines(draft.lines.names, np.concatenate([rows, reminders])[order])
+        # Each streamed image is also marked as a snapshot would carry it. So a row counts once,
+        # whether it is first met in a snapshot, as a change's result or as what a change replaced.
+        marks = rows.copy()
+        marks["fingerprint"], marks["time"] = of_row, NO_TIME
+        marks["action"] = np.where(before, PRESUME, REMEMBER)
+        paired = np.stack([marks, rows], axis=1)[np.stack([usable & ~read, usable], axis=1)]
         return Decoded(
-            _without_faults(lines, owners[order], faults),
+            Lines(draft.lines.names, paired).take(slice(None)),
             self._rejected(messages, partition, faults),
-            changes.ignored + _ignored(draft),
+            changes.ignored + ignored + int(np.isin(draft.ignored, unusable, invert=True).sum()),
             changes.snapshot,
             snapshot_time,
         )
@@ -142,11 +145,3 @@ class Decoder:
             )
             for index, (code, reason) in sorted(faults.items())
         ]
-
-
-def _without_faults(lines: Lines, owners: Ints, faults: Faults) -> Lines:
-    return lines.take(~np.isin(owners, list(faults))) if faults else lines
-
-
-def _ignored(draft: _Draft) -> int:
-    return sum(message not in draft.table.faults for message in draft.ignored.tolist())

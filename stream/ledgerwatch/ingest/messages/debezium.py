@@ -74,6 +74,26 @@ class Changes:
     rows: list[Any] = field(default_factory=list)
     ignored: int = 0
     snapshot: Literal["running", "over"] | None = None
+    hollow: set[int] = field(default_factory=set)
+    """Old images with neither an amount nor a time, which the log may have left out."""
+
+    def settle(self, of_images: Faults, of_messages: Faults) -> tuple[list[int], int]:
+        """Rejects messages for their images' faults. Gives the images to drop, and the deletes ignored.
+
+        An unreadable row is never counted. So its correction adds the new image and reverses nothing,
+        and an update that spoils a row still reverses the old one.
+        """
+        lost = {self.images[index].message for index in self.hollow.intersection(of_images)}
+        of_messages |= dict.fromkeys(lost, ("change", _PARTIAL_BEFORE))
+        whole = {index for index, image in enumerate(self.images) if image.message in of_messages}
+        ignored = 0
+        for index in of_images.keys() - whole:
+            image = self.images[index]
+            if image.side == "after":
+                of_messages[image.message] = of_images[index]
+            else:
+                ignored += image.op == "d"
+        return [*whole, *of_images], ignored
 
 
 class Debezium:
@@ -83,7 +103,7 @@ class Debezium:
         self._keys = Documents(Any, schemas)
 
     def read(self, messages: Sequence[Message], faults: Faults) -> tuple[Changes, Table]:
-        """The table's `document` indexes the changes' images."""
+        """The table's `message` and `faults` go by image."""
         changes = Changes()
         for index, envelope in enumerate(self._values.read_all([each.value for each in messages], faults)):
             try:
@@ -91,10 +111,21 @@ class Debezium:
                     self._add(changes, index, envelope, messages[index].key)
             except Unreadable as fault:
                 faults[index] = fault.code, fault.reason
-        owners = np.array([image.message for image in changes.images], dtype=np.int64)
-        table = self._shape.table(changes.rows, owners, faults)
-        for row, index in enumerate(table.document.tolist()):
-            self._inspect(table, row, changes.images[index])
+        table = self._shape.table(changes.rows, np.arange(len(changes.rows)), {})
+        source = self._source
+        dated = {*source.amount_paths, source.timestamp}
+        for row, index in enumerate(table.message.tolist()):
+            image = changes.images[index]
+            if image.side == "before":
+                if _left_out(table, row, dated - image.key_columns):
+                    changes.hollow.add(index)
+                if _left_out(table, row, dated.union(source.account_paths) - image.key_columns):
+                    faults[image.message] = "change", _PARTIAL_BEFORE
+            for path in image.scales.keys() & source.amount_paths:
+                value = table.columns[path][row]
+                # With decimal.format=NUMERIC it is a number, which has come as its text.
+                if isinstance(value, str) and "." not in value and "-" not in value:
+                    table.columns[path][row] = {"scale": image.scales[path], "value": value}
         return changes, table
 
     def _add(
@@ -142,16 +173,9 @@ class Debezium:
             key = key["payload"]
         return b"" if key is None else _CANONICAL.encode(key), frozenset(key if isinstance(key, dict) else ())
 
-    def _inspect(self, table: Table, row: int, image: Image) -> None:
-        source = self._source
-        if image.side == "before":
-            needed = {*source.account_paths, *source.amount_paths, source.timestamp} - image.key_columns
-            if needed and all(table.columns[path][row] in _FILLERS for path in needed):
-                table.faults.setdefault(image.message, ("change", _PARTIAL_BEFORE))
-        for path in source.amount_paths:
-            value = table.columns[path][row]
-            if path in image.scales and isinstance(value, str) and "." not in value:
-                table.columns[path][row] = {"scale": image.scales[path], "value": value}
+
+def _left_out(table: Table, row: int, paths: set[str]) -> bool:
+    return bool(paths) and all(table.columns[path][row] in _FILLERS for path in paths)
 
 
 class _Field(msgspec.Struct):

@@ -9,10 +9,11 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.engine.lines import REMEMBER, REVERSE, series_of
+from ledgerwatch.engine.lines import ADD, REVERSE, series_of
 from ledgerwatch.ingest.decoded import Decoded, Message
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.messages.documents import Documents
@@ -21,6 +22,7 @@ from ledgerwatch.ingest.messages.registry import Schemas
 from ledgerwatch.ingest.source import Source
 
 _SHOWN_LINES, _SHOWN_FIELDS, _SHOWN_CHARACTERS = 6, 60, 300
+_FLATTENED = ("__op", "__deleted")
 _JSON = msgspec.json.Encoder(decimal_format="number")
 _INDEX, _SPECIAL = re.compile(r"\[[0-9]+\]"), re.compile(r"[.\[\]]")
 
@@ -52,10 +54,8 @@ def preview(
         text = content if isinstance(content, str) else _JSON.encode(content).decode()
         examples.append(f"partition {partition}, offset {message.offset}: {_shortened(text)}")
         examples += [f"  -> {outcome}" for outcome in _outcome(results[index])]
-    counted, rejected = (
-        sum(bool(len(one.lines)) for one in results),
-        sum(len(one.rejected) for one in results),
-    )
+    rejected = sum(len(one.rejected) for one in results)
+    counted = sum(len(one.lines) > 0 and not one.rejected for one in results)
     advice = list(_advice(source, results, contents))
     return Preview(counted, len(results) - counted - rejected, rejected, examples, advice)
 
@@ -70,8 +70,8 @@ def _content(documents: Documents, message: Message) -> Any:
 
 
 def _outcome(result: Decoded) -> Iterator[str]:
-    rows = result.lines.rows[result.lines.rows["action"] != REMEMBER]
-    if not len(rows):
+    rows = result.lines.rows[np.isin(result.lines.rows["action"], (ADD, REVERSE))]
+    if result.rejected or not len(rows):
         yield f"rejected: {result.rejected[0].reason}" if result.rejected else "ignored"
     for row, amount in zip(rows[:_SHOWN_LINES], money.to_ints(rows["amount"]), strict=False):
         account, currency = series_of(result.lines.names[row["series"]])
@@ -87,6 +87,11 @@ def _advice(source: Source, results: list[Decoded], contents: list[Any]) -> Iter
     changes = [change for each in objects if _is_change(change := each.get("payload", each))]
     if changes and not source.debezium:
         yield "These are Debezium's change events. Set `debezium = true`, and give paths within the row."
+    if any(field.removeprefix("payload.") in _FLATTENED for each in objects for field in _fields(each)):
+        yield (
+            "Debezium's ExtractNewRecordState has flattened these, so an update counts beside the row that "
+            "it replaces, and a delete reverses nothing. Read the change events themselves."
+        )
     rows = [change.get("after") or change.get("before") for change in changes] or objects
     fields = Counter(field for row in rows for field in dict.fromkeys(_fields(row)))
     optional = [name for name in ("id", "currency", "posted_at") if name not in source.model_fields_set]

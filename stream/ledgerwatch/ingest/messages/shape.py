@@ -29,7 +29,7 @@ class Shape:
         """`documents` are of `self.type`, and `messages` says which message each came from."""
         if not self._array:
             columns = {path: self._follow(documents, way) for path, way in self._steps.items()}
-            return Table(columns, np.arange(len(documents)), np.zeros_like(messages), messages, faults)
+            return Table(columns, np.zeros_like(messages), messages, faults)
 
         # An entry without lines gets an empty one, which a filter may yet ignore.
         entries = [entry or [None] for entry in self._follow(documents, self._array)]
@@ -45,7 +45,7 @@ class Shape:
         for path, way in self._steps.items():
             if EACH in way:
                 columns[path] = self._follow(lines, way[len(self._array) + 1 :])
-        return Table(columns, document, position, messages[document], faults)
+        return Table(columns, position, messages[document], faults)
 
     def _follow(self, values: list[Any], way: Steps) -> list[Any]:
         for step in way:

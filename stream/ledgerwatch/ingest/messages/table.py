@@ -20,8 +20,6 @@ Texts = Any
 class Table:
     columns: dict[str, list[Any]]
     """By path. A JSON number with a fraction is here as its text, so that no digit is lost."""
-    document: Ints
-    """Which of the documents given to `Shape.table` each line came from."""
     position: Ints
     """Within its journal entry."""
     message: Ints
@@ -35,7 +33,7 @@ class Table:
             return self
         flags = wanted.tolist()
         columns = {path: list(compress(values, flags)) for path, values in self.columns.items()}
-        return Table(columns, self.document[wanted], self.position[wanted], self.message[wanted], self.faults)
+        return Table(columns, self.position[wanted], self.message[wanted], self.faults)
 
     def absent(self, path: str) -> bool:
         return not path or self.columns[path].count(None) == len(self)
