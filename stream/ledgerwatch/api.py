@@ -39,6 +39,7 @@ def fit(
     *,
     until: Day | None = None,
     events: Tabular | None = None,
+    calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
     only: str | Sequence[str] | None = None,
     settings: Settings | Path | str | None = None,
@@ -46,7 +47,7 @@ def fit(
 ) -> Embeddings:
     """Learns event embeddings from the days up to `until`."""
     last = None if until is None else _day(until)
-    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
     last = min(last, ledger.file.last) if last else ledger.last_full_day()
     known = ledger.before(last + timedelta(1))
     return _learn(ledger, known.select(choose(known, only)), narrator)
@@ -58,6 +59,7 @@ def forecast(
     end: Day,
     *,
     events: Tabular | None = None,
+    calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
     only: str | Sequence[str] | None = None,
     mode: Mode | None = None,
@@ -69,7 +71,7 @@ def forecast(
     first, last = _day(start), _day(end)
     if not 0 < (days := (last - first).days + 1) <= MAX_HORIZON_DAYS:
         raise InputError(f"{first} to {last}: a forecast runs forwards, for at most {MAX_HORIZON_DAYS} days")
-    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
     if (gap := (first - ledger.file.last).days - 1) > MAX_HORIZON_DAYS:
         raise InputError(f"{ledger.file.name} ends on {ledger.file.last}, too long before {first}")
     if gap > 4:
@@ -99,6 +101,7 @@ def backtest(
     end: Day | None = None,
     *,
     events: Tabular | None = None,
+    calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
     labels: Tabular | None = None,
     forecasts: Tabular | None = None,
@@ -111,7 +114,7 @@ def backtest(
 ) -> Backtest:
     """Replays the history through the live engine. Forecasts are renewed each month, and cached."""
     bounds = [None if day is None else _day(day) for day in (start, end)]
-    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet))
+    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
     first, last = period(ledger, bounds[0], bounds[1], given)

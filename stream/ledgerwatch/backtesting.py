@@ -91,7 +91,8 @@ class Backtest:
             for name in ("account", "currency", "date", "exact", *QUANTILES, "flagged")
             if name in self.days
         ]
-        write_csv(self.days[columns].rename(columns={"exact": "amount"}).round(6), folder / "days.csv")
+        days = self.days[columns].rename(columns={"exact": "amount"})
+        write_csv(days.round(dict.fromkeys(QUANTILES, 6)), folder / "days.csv")
         for name, records in ("alerts", self.events), ("rejected", self.rejected):
             (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
         history, path = self.ledger.past.history, self.ledger.file.name

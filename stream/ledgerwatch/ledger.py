@@ -67,13 +67,16 @@ def open_ledger(
     accounts: Tabular | None,
     settings: Settings | Path | str | None,
     narrator: Narrator,
+    calendars: str | Sequence[str] = (),
 ) -> Ledger:
-    """`events` and `accounts` take the place of the files that the settings name."""
+    """`events`, `accounts` and `calendars` take the place of those that the settings name."""
     if not isinstance(settings, Settings):
         settings = load_settings(Path(settings) if settings else None)
-    given = {
+    given: dict[str, object] = {
         name: None for name, source in (("events", events), ("accounts", accounts)) if source is not None
     }
+    if calendars:
+        given["calendars"] = [calendars] if isinstance(calendars, str) else list(calendars)
     plan = load_plan(settings.model_copy(update={"forecast": settings.forecast.model_copy(update=given)}))
     if events is not None:
         plan = replace(plan, events=read_events(events, settings.files))
@@ -102,7 +105,11 @@ def _remarks(plan: Plan, accounts: set[str]) -> list[str]:
         if idle := [glob for glob in globs if not any(fnmatchcase(account, glob) for account in accounts)]:
             remarks.append(f"Events name accounts that the history lacks: {', '.join(idle[:5])}.")
     elif not plan.calendars:
-        remarks.append("No events were given, so holidays and promotions may raise alerts.")
+        remarks.append(
+            "No events were given, so holidays and promotions may raise alerts. See --calendar and --events."
+        )
+    if plan.calendars:
+        remarks.append(f"Took the calendars {', '.join(plan.calendars)}.")
     if plan.accounts:
         found = len(accounts & plan.accounts.keys())
         remarks.append(

@@ -52,7 +52,8 @@ def test_an_export_with_other_columns_is_read_through_flags_and_settings(command
     export.to_csv("export.csv", sep=";", decimal=",", index=False)
     Path("settings.toml").write_text('[files]\ncolumns = { account = "GL", date = "Wrong" }')
     command(
-        "backtest export.csv --config settings.toml --column date=Posted --column debit=Soll --column credit=Haben"
+        "backtest export.csv --config settings.toml "
+        "--column date=Posted --column debit=Soll --column credit=Haben"
     )
     command("backtest ledger.csv --out plain")
     assert written().equals(written("plain").assign(currency="EUR")[list(written())])

@@ -60,6 +60,11 @@ def test_windows_encodings_are_recognised(tmp_path, encoding):
     assert totals(saved(tmp_path, CLEAN, encoding=encoding)) == EXPECTED
 
 
+@pytest.mark.parametrize("name", ["Фиги Тивида", "売上", "£ ½ ™", "Ã"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, name):
+    assert totals(saved(tmp_path, f"account,date,amount\n{name},2025-01-02,1")) == {(name, "2025-01-02"): 1}
+
+
 def test_any_other_encoding_can_be_named(tmp_path):
     path = saved(tmp_path, "account,date,amount\nФид,2025-01-02,1\n", encoding="cp1251")
     assert totals(path, encoding="cp1251") == {("Фид", "2025-01-02"): 1}
@@ -120,11 +125,17 @@ def test_a_json_key_that_first_appears_late_is_read(tmp_path):
 def test_other_column_names_are_suggested_and_then_read(tmp_path):
     path = saved(
         tmp_path,
-        "Entity,GL Account,Posting Date,Dr,Cr,Memo\nUK,10,2025-01-02,5.00,,x\nUK,10,2025-01-02,,7.25,\n",
+        "Entity,Ledger Account,Date Posted,Soll,Haben,Memo\n"
+        "UK,10,2025-01-02,5.00,,x\nUK,10,2025-01-02,,7.25,\n",
     )
-    with pytest.raises(InputError, match='--column account="GL Account" --column date="Posting Date"'):
+    with pytest.raises(InputError, match='--column account="Ledger Account" --column date="Date Posted"'):
         read(path)
-    columns = {"account": ["Entity", "GL Account"], "date": "posting date", "debit": "Dr", "credit": "Cr"}
+    columns = {
+        "account": ["Entity", "Ledger Account"],
+        "date": "date posted",
+        "debit": "Soll",
+        "credit": "Haben",
+    }
     assert totals(path, columns=columns) == {("UK:10", "2025-01-02"): Decimal("-2.25")}
     assert totals(path, columns=columns, flip_sign=True) == {("UK:10", "2025-01-02"): Decimal("2.25")}
     assert "not used: 'Memo'" in read(path, columns=columns).summary

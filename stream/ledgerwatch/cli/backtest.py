@@ -9,6 +9,7 @@ import typer
 from ledgerwatch.cli.file_flags import reads_files
 from ledgerwatch.cli.ledger_options import (
     Accounts,
+    Calendars,
     EmbeddingsPath,
     Events,
     HistoryPath,
@@ -38,6 +39,7 @@ def backtest(
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the report and its data.")] = Path("backtest"),
     events: Events = None,
+    calendar: Calendars = None,
     accounts: Accounts = None,
     labels: Annotated[
         Path | None, typer.Option(help="Known anomalies to score against: account, date.")
@@ -64,6 +66,7 @@ def backtest(
         start,
         end,
         events=events,
+        calendars=calendar or (),
         accounts=accounts,
         labels=labels,
         forecasts=forecasts,

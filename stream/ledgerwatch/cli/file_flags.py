@@ -10,7 +10,7 @@ import typer
 from pydantic import ValidationError
 
 from ledgerwatch.cli.options import Config
-from ledgerwatch.ingest.file_options import DateOrder, DecimalMark, Field, FileOptions
+from ledgerwatch.ingest.file_options import AccountFrom, DateOrder, DecimalMark, Field, FileOptions
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ def _settings(
             metavar="FIELD=NAME",
         ),
     ] = None,
+    account_from: Annotated[AccountFrom | None, _flag("Where there is no account column.")] = None,
+    fill_down: Annotated[bool | None, _flag("A blank account or date is as above.", "--fill-down")] = None,
     date_order: Annotated[DateOrder | None, _flag("For dates like 01/02/2025.")] = None,
     decimal: Annotated[DecimalMark | None, _flag("For amounts like 1.234.")] = None,
     flip_sign: Annotated[bool | None, _flag("Positive amounts are credits.", "--flip-sign")] = None,
@@ -50,6 +52,7 @@ def _settings(
         columns[field.strip()].append(name)
     given = {"date_order": date_order, "decimal": decimal, "flip_sign": flip_sign, "sheet": sheet}
     given |= {"signed_columns": signed_columns, "encoding": encoding}
+    given |= {"account_from": account_from, "fill_down": fill_down}
     merged = settings.files.model_dump() | {name: value for name, value in given.items() if value is not None}
     try:
         files = FileOptions.model_validate(merged | {"columns": {**settings.files.columns, **columns}})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Accounts, Events, HistoryPath, Only, make_folder
+from ledgerwatch.cli.ledger_options import Accounts, Calendars, Events, HistoryPath, Only, make_folder
 from ledgerwatch_models.forecasting.forecast import Mode
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def fit(
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The last day to learn from.")
     ] = None,
     events: Events = None,
+    calendar: Calendars = None,
     accounts: Accounts = None,
     only: Only = None,
     mode: Annotated[Mode | None, typer.Option(help="One fit serves every mode.")] = None,
@@ -32,7 +33,15 @@ def fit(
     from ledgerwatch.ingest.history_file import counted
 
     make_folder(out)
-    learned = api.fit(history, until=until, events=events, accounts=accounts, only=only, settings=settings)
+    learned = api.fit(
+        history,
+        until=until,
+        events=events,
+        calendars=calendar or (),
+        accounts=accounts,
+        only=only,
+        settings=settings,
+    )
     learned.save(out)
     what = f"{counted(len(learned.keys), 'event')} from {counted(len(learned.occurrences), 'occurrence')}"
     print(f"Learned {what} up to {learned.until - timedelta(1)}. Use them with --embeddings {out}")

@@ -8,6 +8,7 @@ import typer
 from ledgerwatch.cli.file_flags import reads_files
 from ledgerwatch.cli.ledger_options import (
     Accounts,
+    Calendars,
     EmbeddingsPath,
     Events,
     HistoryPath,
@@ -30,6 +31,7 @@ def forecast(
     end: To,
     out: Annotated[Path, typer.Option(help="A .csv, .parquet or .jsonl file.", dir_okay=False)],
     events: Events = None,
+    calendar: Calendars = None,
     accounts: Accounts = None,
     only: Only = None,
     mode: ModeOption = None,
@@ -38,6 +40,7 @@ def forecast(
     """Forecast each account's days from the rows before --from."""
     from ledgerwatch import api
     from ledgerwatch.ingest.grids import WORKBOOKS
+    from ledgerwatch.ingest.side_files import QUANTILES
     from ledgerwatch.report.csv_text import write_csv
 
     if (suffix := out.suffix.lower()) in WORKBOOKS:
@@ -51,6 +54,7 @@ def forecast(
         start,
         end,
         events=events,
+        calendars=calendar or (),
         accounts=accounts,
         only=only,
         mode=mode,
@@ -62,5 +66,5 @@ def forecast(
     elif suffix in (".jsonl", ".ndjson", ".json"):
         frame.astype({"date": str}).to_json(out, orient="records", lines=True, double_precision=6)
     else:
-        write_csv(frame.round(6), out)
+        write_csv(frame.round(dict.fromkeys(QUANTILES, 6)), out)
     typer.echo(f"Wrote {len(frame):,} account-days to {out}", err=True)

@@ -13,6 +13,10 @@ HistoryPath = Annotated[
     Path, typer.Argument(help="Columns account, date and amount, in CSV, Parquet, JSON Lines or xlsx.")
 ]
 Events = Annotated[Path | None, typer.Option(help="Holidays, promotions and closes: name, start, end.")]
+Calendars = Annotated[
+    list[str] | None,
+    typer.Option(help="Ready-made events, like US, DE-BY, NYSE or retail. Repeatable.", metavar="NAME"),
+]
 Accounts = Annotated[Path | None, typer.Option(help="Each account's profile, min_amount and owner.")]
 Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
 ModeOption = Annotated[

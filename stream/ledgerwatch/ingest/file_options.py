@@ -12,6 +12,7 @@ Field = Literal[
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]
+AccountFrom = Literal["headings", "file-name"]
 
 
 class FileOptions(BaseModel):
@@ -19,6 +20,10 @@ class FileOptions(BaseModel):
 
     columns: dict[Field, str | list[str]] = {}
     """The file's own name for a field. Several names are joined; an empty one turns the field off."""
+    account_from: AccountFrom | None = None
+    """For a history with no account column: a report in sections, or one account's statement."""
+    fill_down: bool = False
+    """In the history, a blank account or date means the same as above."""
     date_order: DateOrder | None = None
     """For files in which every date, like 01/02/2025, fits both orders."""
     decimal: DecimalMark | None = None
@@ -44,5 +49,5 @@ class FileOptions(BaseModel):
 def setting(name: str, *values: str) -> str:
     """How a message tells the user to choose."""
     flag = "column" if name == "columns" else name.replace("_", "-")
-    flags = " or ".join(f"--{flag} {value}" for value in values)
+    flags = " or ".join(f"--{flag} {value}" for value in values) or f"--{flag}"
     return f"{flags} (`{name}` under [files] in the settings)"

@@ -1,6 +1,7 @@
 """Each file format as a grid: a header, then blocks of columns. Nothing is interpreted here."""
 
 import csv
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -25,6 +26,8 @@ HEADER_WITHIN = 50
 """Rows of titles and export details that may stand above the header."""
 MAX_COLUMNS = 2_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_BYTES = 64 << 20
 
 Block = tuple[int, Sequence[Any]]
 """The number of its first row, and its columns."""
@@ -71,14 +74,17 @@ def grids(source: Path | pd.DataFrame, encoding: str | None) -> Iterator[Grid]:
 
 
 def _encoding(path: Path) -> str:
-    # A ledger has too few letters to tell the other code pages apart.
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES)
+        sample = sample.rpartition(b"\n")[0] if file.read(1) else sample
+    # A ledger has too few letters to judge by how they look, so the first encoding that fits wins.
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not (fitting := [name for match in matches for name in match.could_be_from_charset]):
         raise InputError(
             f"{path}: not CSV in UTF-8, UTF-16 or cp1252. "
             f"Pass {setting('encoding', 'NAME')}, or give a .parquet, .jsonl or .xlsx file"
         )
-    return match.encoding
+    return min(fitting, key=_ENCODINGS.index)
 
 
 def _text_lines(path: Path, encoding: str) -> Iterator[str]:

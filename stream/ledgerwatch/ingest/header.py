@@ -10,14 +10,27 @@ from ledgerwatch.ingest.grids import Grid
 from ledgerwatch_models.errors import InputError
 
 _ALSO_CALLED = {
+    "account": (
+        *("account code", "account number", "account no", "account no.", "account #", "account id"),
+        *("gl account", "g/l account", "gl code", "nominal code", "account name", "distribution account"),
+    ),
+    "date": (
+        *("posting date", "post date", "booking date", "accounting date", "gl date", "journal date"),
+        *("transaction date", "entry date", "effective date", "document date", "value date"),
+    ),
+    "timestamp": ("datetime", "date time", "date/time"),
+    "amount": ("transaction amount",),
+    "debit": ("debit amount", "amount (debit)", "debits", "dr"),
+    "credit": ("credit amount", "amount (credit)", "credits", "cr"),
     "direction": ("dr/cr", "d/c", "debit/credit"),
-    "currency": ("currency code", "ccy"),
+    "currency": ("currency code", "iso currency code", "ccy"),
     "kind": ("type",),
     "min_amount": ("minimum amount",),
     "name": ("event", "event name"),
     "start": ("start date", "date"),
     "end": ("end date",),
 }
+_SIDES = {"debit", "credit"}
 
 Positions = dict[str, list[int]]
 
@@ -56,7 +69,7 @@ def find_header(
     for grid in grids:
         if grid.sheet is not None:
             sheets[grid.sheet] = None
-            if grid.sheet in fitting or (chosen and _plain(grid.sheet) != _plain(chosen)):
+            if grid.sheet in fitting or (chosen and plain(grid.sheet) != plain(chosen)):
                 continue
         positions = _positions(grid.header, layout, given)
         missing = [group[0] for group in layout.needs if not any(field in positions for field in group)]
@@ -64,7 +77,7 @@ def find_header(
             missing = [field for field in given if given[field] and field not in positions] + missing
         if not missing:
             fitting[grid.sheet] = grid, positions
-            if grid.sheet is None or _plain(grid.sheet) == layout.kind:
+            if grid.sheet is None or plain(grid.sheet) == layout.kind:
                 return _unrepeated(name, grid, positions)
         closeness = (len(positions), sum(bool(cell.strip()) for cell in grid.header))
         if closeness[1] and (nearest is None or closeness > nearest[0]):
@@ -80,7 +93,7 @@ def find_header(
     if nearest is None:
         problem = f"no sheet {chosen!r}, only {listed(sheets)}" if chosen and sheets else "the file is empty"
         raise InputError(f"{name}: {problem}")
-    raise InputError(f"{name}: {_explain(*nearest[1:], given)}")
+    raise InputError(f"{name}: {_explain(*nearest[1:], given, layout)}")
 
 
 def unused(grid: Grid, positions: Positions) -> list[str]:
@@ -88,50 +101,62 @@ def unused(grid: Grid, positions: Positions) -> list[str]:
     return [column.strip() for at, column in enumerate(grid.header) if at not in used and column.strip()]
 
 
-def _plain(column: str) -> str:
+def plain(column: str) -> str:
     return re.sub(r"[\s_-]+", " ", column).strip().casefold()
 
 
 def _positions(header: Sequence[str], layout: Layout, given: Mapping[str, list[str]]) -> Positions:
-    plain = [_plain(column) for column in header]
-    taken = {_plain(column) for columns in given.values() for column in columns}
+    names = [plain(column) for column in header]
+    free = set(names) - {plain(column) for columns in given.values() for column in columns}
     positions: Positions = {}
-    for field in layout.fields:
-        choices = [given[field]] if given.get(field) else []
-        if field not in given or not layout.binding:
-            choices += [[name] for name in (field, *_ALSO_CALLED.get(field, ())) if _plain(name) not in taken]
-        for columns in choices:
-            if all(_plain(column) in plain for column in columns):
-                positions[field] = [plain.index(_plain(column)) for column in columns]
-                break
-    # Of two ways to say one thing, such as amount and debit, the one that the user named wins.
-    for group in layout.needs:
-        if named := [field for field in group if given.get(field) and field in positions]:
-            kept = {*named, "debit", "credit"} if {"debit", "credit"} & set(named) else set(named)
-            positions = {field: at for field, at in positions.items() if field in kept or field not in group}
+    for group in (*layout.needs, *((field,) for field in layout.optional)):
+        unnamed = [field for field in group if field not in given or not layout.binding]
+        usual = {field: [name for name in _ALSO_CALLED.get(field, ()) if name in free] for field in unnamed}
+        # The user's choice, then the field's own name, then a usual one if it has no rival.
+        choices = (
+            {f: given[f] for f in group if given.get(f) and {*map(plain, given[f])} <= {*names}},
+            {f: [f] for f in unnamed if plain(f) in free},
+            {f: own[:1] for f, own in usual.items() if len(own) == 1 or (own and f in layout.optional)},
+        )
+        best = next(filter(None, choices), {})
+        if best.keys() >= _SIDES or (best.keys() & _SIDES and "amount" not in best):
+            best = {f: columns for choice in choices[::-1] for f, columns in choice.items() if f in _SIDES}
+        else:
+            best = dict(list(best.items())[:1])
+        positions |= {f: [names.index(plain(column)) for column in columns] for f, columns in best.items()}
     return positions
 
 
 def _unrepeated(name: str, grid: Grid, positions: Positions) -> tuple[Grid, Positions]:
-    plain = [_plain(column) for column in grid.header]
+    names = [plain(column) for column in grid.header]
     for at in (at for columns in positions.values() for at in columns):
-        if plain.count(plain[at]) > 1:
+        if names.count(names[at]) > 1:
             raise InputError(f"{name}: two columns are called {grid.header[at].strip()!r}. Rename one")
     return grid, positions
 
 
-def _explain(grid: Grid, found: Positions, missing: Sequence[str], given: Mapping[str, list[str]]) -> str:
-    columns = {_plain(column): column for column in unused(grid, found)}
-    absent, flags = [], []
+def _explain(
+    grid: Grid, found: Positions, missing: Sequence[str], given: Mapping[str, list[str]], layout: Layout
+) -> str:
+    columns = {plain(column): column for column in unused(grid, found)}
+    if "amount" in missing and all(any(side in column for column in columns) for side in _SIDES):
+        missing = [*(field for field in missing if field != "amount"), "debit", "credit"]
+    absent, flags, otherwise = [], [], ""
     for field in dict.fromkeys(missing):
         wanted = " + ".join(given.get(field) or [field])
-        likely = [column for column in columns if _plain(wanted) in column]
-        likely += get_close_matches(_plain(wanted), columns, 1)
+        likely = [name for name in _ALSO_CALLED.get(field, ()) if name in columns]
+        likely += [column for column in columns if plain(wanted) in column]
+        likely += get_close_matches(plain(wanted), columns, 1, cutoff=0.75)
         absent.append(wanted)
         flags.append(f'--column {field}="{columns[likely[0]] if likely else "NAME"}"')
+        if field == "account" and not likely and layout.binding:
+            otherwise = (
+                ". If accounts head the report's sections, pass --account-from headings; "
+                "for one account's statement, --account-from file-name"
+            )
     return (
         f"no column called {listed(absent)}. It has {listed(filter(None, map(str.strip, grid.header)))}. "
-        f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings)"
+        f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings){otherwise}"
     )
 
 

@@ -12,17 +12,18 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
 from ledgerwatch.engine.lines import ADD, LINE, Lines, Rejected, Rows, series_name
 from ledgerwatch.ingest.amount_text import Amounts
+from ledgerwatch.ingest.cell_text import column_texts
 from ledgerwatch.ingest.date_text import Dates
 from ledgerwatch.ingest.file_options import FileOptions, setting
-from ledgerwatch.ingest.header import Layout
+from ledgerwatch.ingest.grouped_rows import filled_down, with_file_name, with_headings
+from ledgerwatch.ingest.header import Layout, unused
 from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
-from ledgerwatch.ingest.table import Batch, Table, Tabular
+from ledgerwatch.ingest.table import AMOUNTS, Batch, Table, Tabular
 from ledgerwatch_models.errors import InputError
 
-_AMOUNTS = ("amount", "debit", "credit")
 HISTORY = Layout(
-    "history", (("account",), ("date", "timestamp"), _AMOUNTS), ("id", "currency", "posted_at", "direction")
+    "history", (("account",), ("date", "timestamp"), AMOUNTS), ("id", "currency", "posted_at", "direction")
 )
 _SIGNS = {"debit": 1, "dr": 1, "d": 1, "s": 1, "credit": -1, "cr": -1, "c": -1, "h": -1}
 
@@ -56,7 +57,7 @@ class HistoryRows:
         self.rejected: list[Rejected] = []
         self._dated = "date" if "date" in table else "timestamp"
         self._dates = Dates(table, [self._dated, "posted_at"], days)
-        self._amounts = Amounts(table, _AMOUNTS)
+        self._amounts = Amounts(table, AMOUNTS)
         self._days, self._today = days, to_day(today or date.today())
         self._signs: dict[str, set[int]] = {"debit": set(), "credit": set()}
         if "amount" not in table and (lacking := {"debit", "credit"} - set(table.positions)):
@@ -66,12 +67,16 @@ class HistoryRows:
             )
 
     def __iter__(self) -> Iterator[Read]:
-        for batch in self.table.records(self._dated, self.rejected, _AMOUNTS):
+        for number, batch in enumerate(self.table.records(self._dated, self.rejected, self._blocks())):
+            if lacking := [field for field in ("account", self._dated) if batch.blank(field).any()]:
+                self._refuse_blank(batch, lacking[0])
             names, series = series_names(batch)
             rows = np.zeros(len(batch), LINE)
             rows["series"], rows["place"], rows["action"] = series, batch.rows, ADD
             rows["day"], instants = self._dates.read(batch, self._dated)
             rows["amount"], rows["time"] = self._amount(batch), instants
+            if number == 0:
+                self._refuse_unsigned(batch)
             if "id" in self.table:
                 _identify(rows, names, batch)
             keep = self._plausible(batch, rows)
@@ -85,6 +90,38 @@ class HistoryRows:
                     "--signed-columns if the amounts carry their own signs, or --no-signed-columns if "
                     "these are reversals (`signed_columns` under [files] in the settings)"
                 )
+
+    def _blocks(self) -> Iterator[Batch]:
+        blocks, options = self.table.blocks(), self.table.options
+        if options.account_from == "headings":
+            blocks = with_headings(blocks, self._dated)
+        elif options.account_from == "file-name":
+            blocks = with_file_name(blocks, self._dated)
+        return filled_down(blocks, self._dated) if options.fill_down else blocks
+
+    def _refuse_blank(self, batch: Batch, field: str) -> None:
+        at = int(batch.blank(field).argmax())
+        fix = f". If a blank means the same as above, pass {setting('fill_down')}"
+        other = self._dated if field == "account" else "account"
+        grouped = at > 0 and not batch.blank(other)[at] and not self.table.options.account_from
+        raise InputError(f"{batch.error(at, field, '')}{fix if grouped else ''}")
+
+    def _refuse_unsigned(self, batch: Batch) -> None:
+        """Amounts that are all positive, beside a column that says which are credits."""
+        table = self.table
+        if "amount" not in table or "direction" in table or "direction" in table.options.columns:
+            return
+        if (self._amounts.floats(batch, "amount") < 0).any():
+            return
+        spare = unused(table.grid, table.positions)
+        for name, column in zip(map(str.strip, table.grid.header), batch.columns, strict=True):
+            if name in spare:
+                words = column_texts(column, False).take(batch.rows - batch.first).unique()[:9].to_pylist()
+                if {_SIGNS.get(word.lower().rstrip(".")) for word in words} == {1, -1}:
+                    raise InputError(
+                        f"{table.name}: no amount is negative, and {name!r} seems to mark the credits. "
+                        f'Pass --column direction="{name}", or --column direction= if it does not'
+                    )
 
     def _amount(self, batch: Batch) -> money.Limbs:
         options = self.table.options

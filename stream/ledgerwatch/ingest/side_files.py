@@ -39,6 +39,7 @@ _KINDS = {
     "period_end": PERIOD_END,
     "bank holiday": HOLIDAY,
     "public holiday": HOLIDAY,
+    "federal holiday": HOLIDAY,
 }
 
 
@@ -66,7 +67,11 @@ def read_events(source: Tabular, options: FileOptions) -> Calendar:
         kinds, globs, likes = (batch.each(field, tidy) for field in ("kind", "accounts", "like"))
         strengths, delays, durations = (_optional(numbers, batch, field) for field in _STEERING)
         for at, start in enumerate(starts):
-            end, kind, duration = ends.get(batch.rows[at], start), kinds[at].lower(), durations[at]
+            end, kind, duration = (
+                ends.get(batch.rows[at], start),
+                kinds[at].lower().rstrip("."),
+                durations[at],
+            )
             if end < start:
                 raise batch.error(at, "end", f"is before the start, {start}")
             if (end - start).days > MAX_EVENT_DAYS:

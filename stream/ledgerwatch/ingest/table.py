@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,29 +13,24 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.ingest.cell_text import TYPED, Mask, Texts, blank, cell_text, column_texts, matching
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.grids import grids
-from ledgerwatch.ingest.header import Layout, find_header, listed, unused
+from ledgerwatch.ingest.header import Layout, find_header, listed, plain, unused
 from ledgerwatch_models.errors import InputError
 
 Tabular = Path | str | pd.DataFrame
-Texts = Any
-"""An Arrow array of trimmed strings, without nulls."""
-Mask = NDArray[np.bool_]
 T = TypeVar("T")
 
 JOINER = ":"
 TOTALS = {"total", "totals", "grand total"}
-TYPED = "e0"
-"""Follows a number that the file stored as a number, whose point can only be a decimal point."""
+AMOUNTS = ("amount", "debit", "credit")
 _NUMBER_FIELDS = re.compile(r"amount|debit|credit|min_amount|strength|delay|duration|q0\.\d+")
 _TOTAL = re.compile(
-    r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance)\b|合计|合計|итого", re.I
+    r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance|net movement)\b"
+    r"|合计|合計|итого|^\*+$",
+    re.I,
 )
-
-
-def matching(texts: Texts, pattern: str) -> Mask:
-    return np.asarray(pc.match_substring_regex(texts, pattern))
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,7 @@ class Batch:
         return replace(self, rows=self.rows[keep], cells=cells)
 
     def blank(self, field: str) -> Mask:
-        return np.asarray(pc.equal(self[field], ""))
+        return blank(self[field])
 
     def distinct(self, field: str, read: Callable[[str], T]) -> tuple[list[T], NDArray[np.int32]]:
         """Reads each distinct text once, and gives each row's index. `read` refuses with ValueError."""
@@ -88,8 +81,7 @@ class Batch:
         return InputError(f"{self.table.name}, row {self.rows[at]}: {self.table.column(field)} {problem}")
 
     def row_cells(self, at: int) -> list[str]:
-        cells = (column[int(self.rows[at]) - self.first] for column in self.columns)
-        return [_text(cell.as_py() if isinstance(cell, pa.Scalar) else cell).strip() for cell in cells]
+        return [cell_text(column[int(self.rows[at]) - self.first]) for column in self.columns]
 
     def rejected(self, at: int, code: str, reason: str) -> Rejected:
         content = ", ".join(self.row_cells(at))[:200]
@@ -101,6 +93,9 @@ class Table:
         source = Path(source) if isinstance(source, str) else source
         self.name = layout.kind if isinstance(source, pd.DataFrame) else str(source)
         self.layout, self.options = layout, options
+        self.subject = layout.needs[0][0]
+        if layout.binding and options.account_from:
+            layout = replace(layout, needs=layout.needs[1:])
         self.grid, self.positions = find_header(self.name, grids(source, options.encoding), layout, options)
 
     def __contains__(self, field: str) -> bool:
@@ -112,6 +107,13 @@ class Table:
         remarks = []
         if self.grid.encoding == "cp1252" and not self.options.encoding:
             remarks.append(f"Took {self.name} for cp1252 text. If names look wrong, pass --encoding.")
+        guessed = [
+            f"{self.column(field)!r} for {field}"
+            for field in self.positions
+            if field not in self.options.columns and plain(self.column(field)) != plain(field)
+        ]
+        if guessed and self.layout.binding:
+            remarks.append(f"Took {', '.join(guessed)}. To choose other columns, pass --column.")
         if columns := unused(self.grid, self.positions):
             remarks.append(f"Columns of {self.name} that were not used: {listed(columns)}.")
         return remarks
@@ -119,40 +121,51 @@ class Table:
     def column(self, field: str) -> str:
         return " + ".join(self.grid.header[at].strip() for at in self.positions.get(field, ())) or field
 
-    def batches(self) -> Iterator[Batch]:
-        """Every row in which any field has a value. Each call reads the file again."""
+    def blocks(self) -> Iterator[Batch]:
+        """Every row under the header. Each call reads the file again."""
         for first, columns in self.grid.blocks():
             cells = {}
             for field, positions in self.positions.items():
-                parts = [_texts(columns[at], bool(_NUMBER_FIELDS.fullmatch(field))) for at in positions]
+                parts = [column_texts(columns[at], bool(_NUMBER_FIELDS.fullmatch(field))) for at in positions]
                 cells[field] = parts[0] if len(parts) == 1 else _joined(parts, field)
-            batch = Batch(self, first, columns, first + np.arange(len(columns[0])), cells)
-            if len(batch := batch.where(~np.logical_and.reduce([batch.blank(field) for field in cells]))):
+            yield Batch(self, first, columns, first + np.arange(len(columns[0])), cells)
+
+    def batches(self, blocks: Iterator[Batch] | None = None) -> Iterator[Batch]:
+        """The rows in which any field has a value."""
+        for block in blocks or self.blocks():
+            if len(batch := block.where(~np.logical_and.reduce(list(map(block.blank, block.cells))))):
                 yield batch
 
-    def records(self, dated: str, aside: list[Rejected], numbers: Sequence[str] = ()) -> Iterator[Batch]:
+    def records(
+        self, dated: str, aside: list[Rejected], blocks: Iterator[Batch] | None = None
+    ) -> Iterator[Batch]:
         """The batches without their totals, notes and repeated headers, which are added to `aside`."""
-        for batch in self.batches():
+        for batch in self.batches(blocks):
             keep = np.ones(len(batch), dtype=bool)
-            doubtful = ~matching(batch[dated], r"^\pN") | batch.blank(self.layout.needs[0][0])
-            doubtful &= ~matching(batch[dated], r"^\pL{3,9}\.?,? \d") | batch.blank(self.layout.needs[0][0])
-            for at in np.flatnonzero(doubtful).tolist():
-                if verdict := self._aside(batch, at, dated, numbers):
+            usual = matching(batch[dated], r"^(\pL{3,9}\.?,? )?\pN") & ~batch.blank(self.subject)
+            end = np.flatnonzero(usual).max(initial=-1)
+            for at in np.flatnonzero(~usual).tolist():
+                if verdict := self._aside(batch, at, dated, at_end=at > end):
                     aside.append(batch.rejected(at, *verdict))
                     keep[at] = False
             if keep.any():
                 yield batch.where(keep)
 
-    def _aside(self, batch: Batch, at: int, dated: str, numbers: Sequence[str]) -> tuple[str, str] | None:
+    def _aside(self, batch: Batch, at: int, dated: str, at_end: bool) -> tuple[str, str] | None:
         cells = [cell for cell in batch.row_cells(at) if cell]
-        subject, when = (batch[field][at].as_py() for field in (self.layout.needs[0][0], dated))
-        figures = any(re.search(r"\d", batch[field][at].as_py()) for field in numbers)
+        subject, when, amount, debit, credit = (
+            batch.cells[field][at].as_py() if field in batch.cells else ""
+            for field in (self.subject, dated, *AMOUNTS)
+        )
+        figures = re.search(r"\d", amount + debit + credit)
         labelled = any(_TOTAL.search(cell) for cell in cells)
         undated = not re.search(r"\d", when) or _TOTAL.search(when)
-        last = batch.rows[at] == batch.rows[-1]
-        if (undated and labelled) or (figures and last and not subject and not when):
+        balanced = debit and debit == credit  # the foot of one journal entry
+        if (undated and labelled) or (figures and not subject and not when and (at_end or balanced)):
             return "total_row", "a total of other rows"
-        if when == self.column(dated) or (numbers and not figures and (undated or len(cells) == 1)):
+        if when == self.column(dated) or (
+            self.layout.binding and not figures and (undated or len(cells) == 1)
+        ):
             return "note_row", "a heading or note, with no date or amount"
         return None
 
@@ -160,37 +173,3 @@ class Table:
 def _joined(parts: Sequence[Texts], field: str) -> Texts:
     joiner = " " if field in ("date", "timestamp", "posted_at") else JOINER
     return pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), f"^{joiner}+$| $", "")
-
-
-def _texts(column: Any, number: bool) -> Texts:
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if not isinstance(column, pa.Array):
-        try:
-            texts = pa.array(column, pa.string())
-        except pa.ArrowException:
-            texts = pa.array([_text(cell, number) for cell in column], pa.string())
-    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        return _texts(column.to_pylist(), number)
-    elif pa.types.is_floating(column.type) and not number:
-        return _texts(column.to_pylist(), number)  # a cast would put long account numbers in exponent form
-    else:
-        texts = column.cast(pa.string())
-        if number and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
-            texts = pc.if_else(matching(texts.fill_null(""), "[eEn]"), texts, _suffixed(texts))
-    return pc.utf8_trim(pc.utf8_trim_whitespace(texts.fill_null("")), "\0\ufeff\u200b ")
-
-
-def _suffixed(texts: Texts) -> Texts:
-    return pc.binary_join_element_wise(texts, TYPED, "")
-
-
-def _text(cell: Any, number: bool = False) -> str:
-    if cell is None or cell is pd.NaT or cell is pd.NA or (isinstance(cell, float) and cell != cell):
-        return ""
-    if isinstance(cell, date):
-        return cell.isoformat()
-    text = str(cell)
-    if isinstance(cell, float | Decimal):
-        return text + TYPED if number and not re.search("[eEn]", text) else text.removesuffix(".0")
-    return text

@@ -1,0 +1,62 @@
+"""Cells as text, whatever type a file stored them in."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Texts = Any
+"""An Arrow array of trimmed strings, without nulls."""
+Mask = NDArray[np.bool_]
+
+TYPED = "e0"
+"""Follows a number that the file stored as a number, whose point can only be a decimal point."""
+_DATABASE_BLANKS = pa.array(["NULL", r"\N"])
+
+
+def matching(texts: Texts, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(texts, pattern))
+
+
+def blank(texts: Texts) -> Mask:
+    return np.asarray(pc.equal(texts, ""))
+
+
+def column_texts(column: Any, number: bool) -> Texts:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if not isinstance(column, pa.Array):
+        try:
+            texts = pa.array(column, pa.string())
+        except pa.ArrowException:
+            texts = pa.array([cell_text(cell, number) for cell in column], pa.string())
+    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        return column_texts(column.to_pylist(), number)
+    elif pa.types.is_floating(column.type) and not number:
+        # A cast would put long account numbers in exponent form.
+        return column_texts(column.to_pylist(), number)
+    else:
+        texts = column.cast(pa.string())
+        if number and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
+            typed = pc.binary_join_element_wise(texts, TYPED, "")
+            texts = pc.if_else(matching(texts.fill_null(""), "[eEn]"), texts, typed)
+    texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts.fill_null("")), "\0\ufeff\u200b ")
+    return pc.if_else(pc.is_in(texts, _DATABASE_BLANKS), "", texts)
+
+
+def cell_text(cell: Any, number: bool = False) -> str:
+    cell = cell.as_py() if isinstance(cell, pa.Scalar) else cell
+    if cell is None or cell is pd.NaT or cell is pd.NA or (isinstance(cell, float) and cell != cell):
+        return ""
+    if isinstance(cell, date):
+        return cell.isoformat()
+    text = str(cell).strip()
+    if isinstance(cell, float | Decimal):
+        return text + TYPED if number and not re.search("[eEn]", text) else text.removesuffix(".0")
+    return text
