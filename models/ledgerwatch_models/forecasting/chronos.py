@@ -110,5 +110,5 @@ def _download(model: str) -> Path:
         raise InputError(
             f"The model {model} is not a folder and could not be downloaded ({type(error).__name__}). Without a "
             f"network, run `hf download amazon/chronos-2 --local-dir FOLDER` elsewhere, copy the folder here, "
-            f"and name it as the model"
+            f"and set LEDGERWATCH_FORECAST__MODEL=FOLDER (`model` under [forecast] in the settings)"
         ) from error
