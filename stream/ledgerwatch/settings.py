@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    HttpUrl,
     SecretStr,
     ValidationError,
     field_validator,
@@ -20,6 +21,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.detector import Thresholds
+from ledgerwatch.engine.published import Severity
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.source import Source
@@ -93,6 +95,33 @@ class MetricsSettings(Section):
     port: Annotated[int, Field(ge=0, le=65_535)] | None = None
 
 
+class AlertmanagerSettings(Section):
+    urls: list[str] = []
+    """Every member of the cluster. With none, nobody is notified."""
+    username: str | None = None
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    ca_file: Path | None = None
+    min_severity: Severity = "minor"
+    recent_days: Annotated[float, Field(gt=0)] = 7
+    hold_minutes: Annotated[float, Field(ge=0, le=24 * 60)] = 10
+
+    @field_validator("urls")
+    @classmethod
+    def _plain(cls, urls: list[str]) -> list[str]:
+        if any(mark in url for url in urls for mark in "@?#"):
+            raise ValueError("put credentials in `username` and `password`, or `token`, not in the URL")
+        return list(dict.fromkeys(str(HttpUrl(url)).rstrip("/") for url in urls))
+
+    @model_validator(mode="after")
+    def _one_login(self) -> Self:
+        if bool(self.username) != bool(self.password) or (self.username and self.token):
+            raise ValueError("give both `username` and `password`, or `token` alone")
+        if self.token and not all("!" <= character <= "~" for character in self.token.get_secret_value()):
+            raise ValueError("`token` holds a space, a line break or a character outside ASCII")
+        return self
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="LEDGERWATCH_", env_nested_delimiter="__", frozen=True, hide_input_in_errors=True
@@ -107,6 +136,7 @@ class Settings(BaseSettings):
     thresholds_for: dict[str, Thresholds] = {}
     """By account glob. Each sets only what it names, and a later one wins."""
     metrics: MetricsSettings = MetricsSettings()
+    alertmanager: AlertmanagerSettings = AlertmanagerSettings()
 
     @field_validator("sources")
     @classmethod

@@ -1,5 +1,7 @@
 """Every metric, declared once. No label grows with the number of accounts or dates."""
 
+from typing import get_args
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -8,6 +10,8 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
+
+from ledgerwatch.ingest.messages.faults import Code
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 WORKER, FORECASTER = CollectorRegistry(), CollectorRegistry()
@@ -38,6 +42,29 @@ UNSCORED = _gauge("unscored_days", "Closed account-days that wait for a forecast
 OPEN_ALERTS = _gauge("open_alerts", "Series with an open alert.", "partition")
 STATE = _gauge("state_bytes", "The packed size of a judge's state.", "partition")
 
+# The worker that holds partition 0 sets these. In the others they are 0 or absent.
+PARTITIONS = _gauge("partitions", "How many partitions the workers should hold between them.")
+GRACE = _gauge("grace_seconds", "How long after its end a day closes.")
+ALERTMANAGER_UP = _gauge("alertmanager_up", "1 if this Alertmanager took the last round of alerts.", "url")
+NOTIFICATIONS = _counter("notifications", "Alerts and incidents that Alertmanager has taken.")
+UNDELIVERED = _gauge("notifications_waiting", "Alerts and incidents that no Alertmanager has taken yet.")
+OPEN_INCIDENTS = _gauge("open_incidents", "Incidents that are open.")
+INCIDENT_ALERTS = _gauge("open_incident_alerts", "Alerts that the open incidents cover.")
+TOP_ALERTS = 20
+TOP = {
+    figure: _gauge(
+        f"top_alert_{figure}",
+        f"{meaning}, for the {TOP_ALERTS} open alerts with the most money at stake.",
+        *("account", "currency", "owner", "severity", "start"),
+    )
+    for figure, meaning in {
+        "actual": "The total of the flagged days",
+        "expected": "The expected total",
+        "lower": "The band's lower edge",
+        "upper": "The band's upper edge",
+    }.items()
+}
+
 FORECASTS = _counter("forecasts", "Account-months sent to the judges.", registry=FORECASTER)
 WAITING = _gauge(
     "forecasts_waiting", "Series of this forecaster that wait for a forecast.", registry=FORECASTER
@@ -57,5 +84,7 @@ for _outcome in "counted", "duplicate", "ignored", "rejected":
 for _change in "opened", "updated", "closed", "withdrawn":
     ALERT_EVENTS.labels(_change)
     INCIDENT_EVENTS.labels(_change)
-for _stage in "route", "judge", "group":
+for _code in (*get_args(Code), "too_late", "too_many_accounts"):
+    REJECTIONS.labels(_code)
+for _stage in "route", "judge", "group", "deliver":
     RESTARTS.labels(_stage)

@@ -10,6 +10,8 @@ from aiokafka import TopicPartition
 from kafka.errors import KafkaError
 
 from ledgerwatch.runtime import metrics, topics
+from ledgerwatch.runtime.delivery import Delivering
+from ledgerwatch.runtime.delivery_client import Alertmanagers
 from ledgerwatch.runtime.judging import Grouping, Judging
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.routing import Routing
@@ -30,6 +32,7 @@ class Worker:
     def __init__(self, settings: Settings, *, accept_gaps: bool = False) -> None:
         self._settings, self._accept_gaps = settings, accept_gaps
         self._membership = Membership(settings.kafka, "worker")
+        self._alertmanagers = Alertmanagers(settings.alertmanager)
         self._sources: dict[str, Described] = {}
         self._running: dict[tuple[TopicPartition, str], tuple[Runner, asyncio.Task[None]]] = {}
 
@@ -94,6 +97,8 @@ class Worker:
             yield runner(
                 "group", own(Topic.SUMMARIES, 0), own(Topic.GROUP_STATE, 0), partial(Grouping, settings)
             )
+            delivering = partial(Delivering, settings, self._alertmanagers)
+            yield runner("deliver", own(Topic.NOTIFICATIONS, 0), own(Topic.GROUP_STATE, 0), delivering)
 
     async def _supervise(self) -> None:
         try:

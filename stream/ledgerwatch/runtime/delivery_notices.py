@@ -1,0 +1,155 @@
+"""What Alertmanager must be told, and when. Instants are in milliseconds, and the time is passed in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, get_args
+
+import msgspec
+
+from ledgerwatch.engine.days import DAY_MS, to_day
+from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Severity
+from ledgerwatch.engine.store import Store
+from ledgerwatch.runtime import delivery_wording
+from ledgerwatch.settings import Settings
+
+LEASE_MS = 7 * DAY_MS
+"""How long an alert fires unrenewed. One that lapsed while the workers were down would notify again."""
+_SKEW_MS = 60_000
+"""Alertmanager ignores an end that its own clock has not reached."""
+_SEVERITIES = get_args(Severity)
+
+
+class Notice(msgspec.Struct):
+    """An alert or incident that is open, or that people may yet have to hear of."""
+
+    state: Literal["open", "closed", "withdrawn"]
+    opened: int
+    dated: int
+    """Like `opened`, in event time. Its age counts from here."""
+    alert: Alert | None = None
+    incident: Incident | None = None
+    labels: dict[str, str] = {}
+    """Set once it is news. They never change, since other labels would make it another alert."""
+    fired: int = 0
+    accepted: int = 0
+    ended: int = 0
+
+    @property
+    def subject(self) -> Alert | Incident:
+        subject = self.alert or self.incident
+        assert subject
+        return subject
+
+
+class Posted(msgspec.Struct, rename="camel"):
+    """An alert as Alertmanager's API takes it."""
+
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    starts_at: datetime
+    ends_at: datetime
+
+
+@dataclass(frozen=True)
+class Round:
+    """All that Alertmanager should know at one moment, by notice."""
+
+    firing: dict[int, Posted]
+    resolved: dict[int, Posted]
+
+    @property
+    def alerts(self) -> list[Posted]:
+        return [*self.firing.values(), *self.resolved.values()]
+
+
+class Notices:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._table = settings, store.table("notice", Notice)
+        self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
+        self._notices = {key: self._table[key,] for (key,) in self._table.keys()}  # noqa: SIM118
+
+    def __iter__(self) -> Iterator[Notice]:
+        return iter(self._notices.values())
+
+    def hear(self, event: AlertEvent | IncidentEvent, now: int) -> None:
+        data, change = event.data, event.change
+        key = int(data.alert if isinstance(data, Alert) else data.incident, 16)
+        if change == "updated" and key not in self._notices:
+            return  # a restatement of something that is over and dealt with
+        time = round(datetime.fromisoformat(event.time).timestamp() * 1000)
+        notice = self._notices.setdefault(key, Notice("open", time, time))
+        if isinstance(data, Alert):
+            notice.alert = data
+        else:
+            notice.incident = delivery_wording.shortened(data)
+        if change == "opened":
+            notice.state, notice.opened = "open", time
+        elif change != "updated":
+            notice.state, notice.ended = "closed" if change == "closed" else "withdrawn", now
+        if notice.state == "open" or (change == "closed" and time > notice.opened):
+            notice.dated = time  # an account that habitually posts late is scored days afterwards
+        elif change == "closed":
+            notice.dated = self._settings.days.end(to_day(data.end))  # late rows, which may be a backfill
+        self._table[key,] = notice
+
+    def review(self, now: int) -> Round:
+        """Decides what is news, and forgets what never will be. Save before sending the round."""
+        settings, firing, resolved = self._settings.alertmanager, {}, {}
+        for key, notice in list(self._notices.items()):
+            if not notice.labels:
+                recent = now - notice.dated <= settings.recent_days * DAY_MS
+                grave = _SEVERITIES.index(notice.subject.severity) >= _SEVERITIES.index(settings.min_severity)
+                if notice.state == "withdrawn" or (notice.state == "closed" and not recent):
+                    self._forget(key)
+                elif recent and grave and settings.urls:
+                    notice.labels = delivery_wording.labels(notice.subject, self._settings.kafka.prefix)
+                    notice.fired = now
+                    self._table[key,] = notice
+            if not notice.labels:
+                continue
+            if (end := self._end(notice)) is None or now < end:
+                firing[key] = _posted(notice, now + LEASE_MS)
+            elif now < end + LEASE_MS:
+                resolved[key] = _posted(notice, now - _SKEW_MS)
+            else:
+                self._forget(key)
+        return Round(firing, resolved)
+
+    def next_end(self, after: int) -> int | None:
+        ends = (self._end(notice) for notice in self if notice.labels)
+        return min((end for end in ends if end is not None and end > after), default=None)
+
+    def record(self, sent: Round, accepted: list[bool], now: int) -> int:
+        """Takes each Alertmanager's answer to a round. Gives how many notices were accepted anew."""
+        new = 0
+        for key in sent.firing:
+            notice = self._notices[key]
+            if any(accepted) and not notice.accepted:
+                notice.accepted, new = now, new + 1
+            elif not any(accepted) and now < notice.accepted + self._hold_ms:
+                notice.accepted = 0  # it may have gone down before it told anyone, so the hold begins again
+            else:
+                continue
+            self._table[key,] = notice
+        for key in sent.resolved if all(accepted) else ():
+            if self._notices[key].state != "open":
+                self._forget(key)
+        return new
+
+    def _end(self, notice: Notice) -> int | None:
+        """When to resolve it. Alertmanager tells nobody of an alert that ends before its group is sent."""
+        if notice.state == "withdrawn":
+            return notice.ended
+        if notice.state == "closed" and notice.accepted:
+            return max(notice.ended, notice.accepted + self._hold_ms)
+        return None
+
+    def _forget(self, key: int) -> None:
+        del self._notices[key]
+        self._table.delete((key,))
+
+
+def _posted(notice: Notice, end: int) -> Posted:
+    span = (datetime.fromtimestamp(instant / 1000, UTC) for instant in (notice.fired, max(notice.fired, end)))
+    return Posted(notice.labels, delivery_wording.annotations(notice.subject, notice.state), *span)

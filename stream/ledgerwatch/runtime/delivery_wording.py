@@ -1,0 +1,63 @@
+"""The labels that route an alert, and the annotations that people read."""
+
+import shlex
+from decimal import Decimal
+
+import msgspec
+
+from ledgerwatch.engine.published import Alert, Incident
+
+_NAMED_ACCOUNTS = 10
+_STATES = {"open": "It is still open.", "closed": "It has ended.", "withdrawn": "Late data has withdrawn it."}
+
+
+def shortened(incident: Incident) -> Incident:
+    return msgspec.structs.replace(incident, alerts=[], accounts=incident.accounts[:_NAMED_ACCOUNTS])
+
+
+def labels(subject: Alert | Incident, ledger: str) -> dict[str, str]:
+    common = {"ledger": ledger, "severity": subject.severity}
+    if isinstance(subject, Incident):
+        return {"alertname": "LedgerIncident", "id": subject.incident, **common}
+    own = {"account": subject.account, "currency": subject.currency, "owner": subject.owner}
+    given = {name: value for name, value in own.items() if value}
+    return {"alertname": "LedgerAlert", "id": subject.alert, **common, **given}
+
+
+def annotations(subject: Alert | Incident, state: str) -> dict[str, str]:
+    days = str(subject.start) if subject.start == subject.end else f"{subject.start} to {subject.end}"
+    common = {"summary": subject.summary, "days": days, "state": state, "current_severity": subject.severity}
+    opening = f"Abnormal: {days}. {_STATES[state]}"
+    if isinstance(subject, Incident):
+        return common | {"description": "\n".join([opening, *_incident_lines(subject)])}
+    figures = {name: getattr(subject, name) for name in ("actual", "expected", "lower", "upper")}
+    return common | figures | {"description": "\n".join([opening, *_alert_lines(subject)])}
+
+
+def _alert_lines(alert: Alert) -> list[str]:
+    unit = f" {alert.currency}" if alert.currency else ""
+    largest = (
+        f"{_money(line.amount)} ({line.id})" if line.id else _money(line.amount) for line in alert.largest
+    )
+    lists = {"Largest lines": "; ".join(largest), "Events in play": ", ".join(alert.events)}
+    account = ["--"] * alert.account.startswith("-") + [alert.account]
+    return [
+        f"Actual {_money(alert.actual)}{unit}, expected {_money(alert.expected)} "
+        f"(normal from {_money(alert.lower)} to {_money(alert.upper)}).",
+        f"Lines: {alert.count:,}. Debits: {_money(alert.debits)}. Credits: {_money(alert.credits)}.",
+        *(f"{title}: {text}." for title, text in lists.items() if text),
+        "Why: " + shlex.join(["ledgerwatch", "explain", *account, str(alert.end)]),
+    ]
+
+
+def _incident_lines(incident: Incident) -> list[str]:
+    unnamed = incident.count - len(incident.accounts)
+    return [
+        *["No transaction arrived on the first day: check the feed before the accounts."] * incident.silent,
+        f"Accounts: {', '.join(incident.accounts)}{f' and {unnamed:,} more' if unnamed > 0 else ''}.",
+        f"Review: ledgerwatch report --since {incident.start} --out review",
+    ]
+
+
+def _money(amount: str) -> str:
+    return f"{Decimal(amount):,f}"
