@@ -1,5 +1,6 @@
 """Analogues on small noiseless ledgers, where the right multiple of the native forecast is known."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -54,12 +55,19 @@ def test_a_first_promotion_takes_the_response_and_settlement_of_its_kind():
     forecast = steer(SHOP, SPRING, FLASH)
     assert moved(forecast) == {15: 300, 16: 200, 18: 150}
     assert forecast.analogues[Series("shop"), date(2025, 7, 15)] == ("Spring Sale 2025",)
-    assert (Series("shop"), date(2025, 7, 14)) not in forecast.analogues
+    assert (Series("shop"), date(2025, 7, 7)) not in forecast.analogues
     assert forecast.quantiles[0, :14].tobytes() == np.tile(100 * BAND, 14).tobytes()
 
 
 def test_no_response_is_outside_the_band_where_the_account_is_known_to_respond():
     assert steer(SHOP, SPRING, FLASH).quantiles[0, 14, LOWER] > 200
+
+
+def test_a_lead_up_is_allowed_but_not_required_and_is_no_part_of_the_background():
+    waiting = {f"m03{day:02}": 0.92 for day in range(4, 11)}
+    forecast = steer(ledger(shop=account(m0311=3, m0312=2, **waiting)), SPRING, FLASH)
+    assert moved(forecast) == dict.fromkeys(range(8, 15), 96) | {15: 300, 16: 200}
+    assert forecast.quantiles[0, 13, LOWER] < 92 < 100 < forecast.quantiles[0, 13, UPPER]
 
 
 def test_a_storm_seen_only_elsewhere_may_hit_or_miss():
@@ -89,12 +97,21 @@ def test_like_wins_over_kind(like):
     assert moved(forecast) == {15: 50, 16: 50}
 
 
-@pytest.mark.parametrize("fields", [{"kind": "strike"}, {"kind": ""}, {"like": "Spring Sale 2024"}])
-def test_with_no_analogue_it_abstains_and_says_so(fields, caplog):
-    forecast = steer(SHOP, SPRING, event("Walkout", "07-15", **fields))
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"kind": "strike"}, "no completed event of the kind 'strike'"),
+        ({"kind": ""}, "neither `like` nor `kind`"),
+        ({"like": "Spring Sale 2024"}, "no completed event named 'Spring Sale 2024'"),
+        ({"like": "Opening"}, "too little is known of the weeks before"),
+    ],
+)
+def test_with_no_analogue_it_abstains_and_says_why(fields, reason, caplog):
+    forecast = steer(SHOP, SPRING, event("Opening", "01-10", kind=""), event("Walkout", "07-15", **fields))
     assert moved(forecast) == {}
     assert forecast.analogues == {(Series("shop"), date(2025, 7, day)): () for day in (15, 16)}
-    assert "Walkout has no usable analogue" in caplog.text
+    assert "ignores Walkout" in caplog.text
+    assert reason in caplog.text
 
 
 def test_an_event_over_the_months_edge_goes_on_in_the_next_forecast():
@@ -102,6 +119,11 @@ def test_an_event_over_the_months_edge_goes_on_in_the_next_forecast():
     assert moved(steer(SHOP, SPRING, late, origin=date(2025, 6, 1))) == {30: 300, 31: 200}
     assert moved(steer(SHOP, SPRING, late)) == {1: 200, 3: 150}
     assert moved(steer(SHOP, SPRING, event("Flash Sale", "06-29"))) == {2: 150}
+
+
+def test_the_lead_up_to_next_months_event_is_in_this_months_forecast():
+    history = ledger(shop=account(m0309=4, m0311=3))
+    assert moved(steer(history, SPRING, event("Flash Sale", "08-01"))) == {30: 200}
 
 
 def test_a_credit_account_that_rests_at_weekends_gets_the_response_on_its_open_days():
@@ -141,6 +163,13 @@ def test_without_profiles_it_borrows_from_accounts_that_behave_like_it():
     usual = account(weekend=0)
     forecast = steer(history, SPRING, event("Flash Sale", "07-15", like="Spring Sale"), usual=usual)
     assert moved(forecast, usual) == {15: 300, 16: 300}
+
+
+def test_flags_on_a_lender_change_nothing():
+    noisy = np.array(account(m0311=3)) * np.random.default_rng(0).uniform(0.9, 1.1, len(DATES))
+    history = ledger(new=[np.nan] * 150 + account()[150:], shop=noisy)
+    flagged = replace(history, flagged=history.amounts > 105)
+    np.testing.assert_array_equal(*(steer(one, SPRING, FLASH).quantiles for one in (history, flagged)))
 
 
 def test_nothing_from_the_origin_on_is_read():

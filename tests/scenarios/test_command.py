@@ -25,7 +25,7 @@ FROM_FILE = f"--account cafe {STORM} --native other.csv --out out"
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    shop = np.where(DAYS.weekday > 4, 2000, 1000) * np.where(
+    shop = np.where(DAYS.day_of_week > 4, 2000, 1000) * np.where(
         DAYS.strftime("%m%d").isin(["0310", "0311"]), 0.5, 1
     )
     amounts = {"shop": shop, "cafe": 80 + DAYS.day % 3, "=<b>sales": -40.0}

@@ -12,7 +12,7 @@ from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.library import Library, covered
 from ledgerwatch_models.scenarios.responses import Mask
-from ledgerwatch_models.scenarios.roles import AFTERMATH, Roles, assign_roles, response_days
+from ledgerwatch_models.scenarios.roles import AFTERMATH, Roles, assign_roles, response_days, why_none
 from ledgerwatch_models.scenarios.steering import Steering, plan_steering
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Analogues:
     def steer(self, forecast: Forecast, rows: Sequence[int]) -> Forecast:
         """`forecast` holds the series `rows`, from the origin."""
         quantiles, used = forecast.quantiles.copy(), dict(forecast.analogues)
-        abstained = set()
+        abstained: dict[str, Event] = {}
         for position, row in enumerate(rows):
             native = forecast.quantiles[position]
             if not self._roles_of(row).first_time or np.isnan(native).any():
@@ -82,9 +82,10 @@ class Analogues:
                 for day in np.flatnonzero(taken).tolist():
                     used[forecast.series[position], self._origin + timedelta(day)] = steering.names
                 if not steering.names and taken.any():
-                    abstained.add(event.name)
-        for name in sorted(abstained):
-            log.warning("%s has no usable analogue before %s, so the forecast ignores it", name, self._origin)
+                    abstained[event.name] = event
+        for name, event in sorted(abstained.items()):
+            reason = why_none(event, self._library.completed)
+            log.warning("The forecast from %s ignores %s, which is new: %s.", self._origin, name, reason)
         return replace(forecast, quantiles=quantiles, analogues=used)
 
     def plans(self, row: int) -> list[tuple[Event, Steering]]:

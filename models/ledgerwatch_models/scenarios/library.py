@@ -20,7 +20,7 @@ from ledgerwatch_models.scenarios.responses import (
     learn_habits,
     measure,
 )
-from ledgerwatch_models.scenarios.roles import AFTERMATH, response_days
+from ledgerwatch_models.scenarios.roles import AFTERMATH, LEAD_UP, response_days
 
 LENDERS = 8
 """At most this many other accounts lend their response to one event, however large the ledger."""
@@ -65,7 +65,7 @@ class Library:
         if not event.touches(account):
             return None
         begins, ends = response_days(event)
-        first, last = begins - timedelta(BACKGROUND_DAYS), ends + timedelta(AFTERMATH)
+        first, last = begins - timedelta(BACKGROUND_DAYS + LEAD_UP), ends + timedelta(AFTERMATH)
         window = self._history.select([row]).between(first, last)
         others = [
             other
@@ -75,12 +75,10 @@ class Library:
             and other.key != event.key
             and other.touches(account)
         ]
-        # Another event's days are neither background nor aftermath. Nor is a flagged day background,
-        # but an event that nobody expected was flagged itself, and its days still count.
+        # Another event's days are neither background nor aftermath. Flags are not read: a lender's
+        # depend on how far its judge has come, so the live service would differ from a backtest.
         busy = covered(((o.start, o.end) for o in others if o.kind not in (HOLIDAY, PERIOD_END)), first, last)
         busy &= ~covered([(begins, ends)], first, last)
-        if window.flagged is not None:
-            busy[:BACKGROUND_DAYS] |= window.flagged[0, :BACKGROUND_DAYS]
         amounts = np.where(busy, np.nan, window.amounts[0])
         holidays = holidays_between(others, first, last)
         return measure(dates_between(first, last), amounts, holidays, (ends - begins).days + 1)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats
 from ledgerwatch_models.scenarios.operator import CYCLES, fit_background
+from ledgerwatch_models.scenarios.roles import LEAD_UP
 
 Dates = NDArray[np.datetime64]
 Mask = NDArray[np.bool_]
@@ -41,6 +42,7 @@ class Habits:
 class Response:
     """One value for each open day: a log ratio for a steady source, else a difference in its own units."""
 
+    before: Floats
     during: Floats
     after: Floats
     source: Habits
@@ -64,7 +66,7 @@ def learn_habits(dates: Dates, amounts: Floats) -> Habits:
 
 
 def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Response | None:
-    """Arrays cover BACKGROUND_DAYS, the event's `length` days and its aftermath. None: too few are known."""
+    """Arrays cover the background, lead-up, event of `length` days and aftermath. None: too few are known."""
     before = np.arange(len(dates)) < BACKGROUND_DAYS
     usual = np.where(before & ~holidays, amounts, np.nan)
     if np.count_nonzero(~np.isnan(usual)) < (CYCLES - 1) * WEEK:
@@ -77,30 +79,36 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
         response, noise = _log_ratios(amounts / habits.size) if habits.steady else _differences(amounts)
     except InputError:
         return None
-    response = response[is_open[BACKGROUND_DAYS:]]
-    during = max(1, np.count_nonzero(is_open[BACKGROUND_DAYS : BACKGROUND_DAYS + length]))
+    lead_up, is_open = np.split(is_open[BACKGROUND_DAYS:], [LEAD_UP])
+    early, response = response[:LEAD_UP][lead_up], response[LEAD_UP:][is_open]
+    during = max(1, np.count_nonzero(is_open[:length]))
     known = np.flatnonzero(~np.isnan(response[:during]))
     if not known.size:
         return None
     filled = np.interp(np.arange(during), known, response[known])
-    # In the aftermath, and in a lumpy account, most of what stands out is chance.
-    after = _shrink(np.nan_to_num(response[during:]), noise)
-    return Response(filled if habits.steady else _shrink(filled, noise), after, habits)
+    # Around the event, and in a lumpy account, most of what stands out is chance.
+    early, after = (_shrink(np.nan_to_num(edge), noise) for edge in (early, response[during:]))
+    return Response(early, filled if habits.steady else _shrink(filled, noise), after, habits)
 
 
 def schedule(response: Response, is_open: Mask, length: int) -> Floats:
-    """Lays a response on a target's days, of which the event takes the first `length`.
+    """Lays a response on a target's lead-up, event of `length` days and aftermath.
 
-    The event's own days are stretched to fit. The aftermath keeps its pace, since settlement does.
+    The event's own days are stretched to fit. The others keep their pace, since settlement does.
     """
-    during = max(1, np.count_nonzero(is_open[:length]))
+    lead_up, from_start = np.split(is_open, [LEAD_UP])
+    during = max(1, np.count_nonzero(from_start[:length]))
     totals = np.r_[0.0, np.cumsum(response.during)]
     edges = np.linspace(0, len(response.during), during + 1)
     stretched = np.diff(np.interp(edges, np.arange(len(totals)), totals)) / np.diff(edges)
-    path = np.concatenate([stretched, response.after, np.zeros(len(is_open))])
-    # A closed day shares the ratio of the next open one: its small amounts rise and fall with the rest.
-    laid: Floats = path[np.cumsum(is_open) - is_open]
+    early = _on_open_days(response.before[::-1], lead_up[::-1])[::-1]
+    laid = np.concatenate([early, _on_open_days(np.r_[stretched, response.after], from_start)])
     return laid if response.source.steady else laid * is_open
+
+
+def _on_open_days(values: Floats, is_open: Mask) -> Floats:
+    """A closed day shares the value of the next open one: its small amounts rise and fall with the rest."""
+    return np.pad(values, (0, len(is_open)))[np.cumsum(is_open) - is_open]
 
 
 def _log_ratios(amounts: Floats) -> tuple[Floats, float]:

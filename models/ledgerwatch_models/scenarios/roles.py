@@ -8,6 +8,8 @@ from datetime import date, timedelta
 
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event, event_key
 
+LEAD_UP = 7
+"""Days before an event that belong to its response: stocking up, or waiting for the sale."""
 AFTERMATH = 7
 """Days after an event that belong to its response: settlement, backlog, recovery."""
 SETTLED = 28
@@ -16,7 +18,7 @@ SAME_OCCURRENCE = timedelta(14)
 """Rows of one name that start this close together are one occurrence, such as a storm crossing regions."""
 ROUTINE = 18
 """More differently named events of a kind than this in a year are a routine, such as numbered pay runs."""
-MAX_ANALOGUES = 24
+MAX_ANALOGUES = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Roles:
 
 
 def response_days(event: Event) -> tuple[date, date]:
-    """The first and last day of an event's response, without the aftermath."""
+    """The first and last day of an event's response, without the lead-up and aftermath."""
     first = event.start + timedelta(event.delay)
     return first, first + (timedelta(event.duration - 1) if event.duration else event.end - event.start)
 
@@ -54,7 +56,7 @@ def assign_roles(calendar: Calendar, since: date, origin: date, last: date, lear
         rows = namesakes[event.key]
         if ends + timedelta(AFTERMATH) < origin:
             apart = _is_one_off(rows) and (ends - begins).days <= SETTLED and not _is_routine(event, one_offs)
-        elif begins > last or (origin - begins).days > SETTLED + AFTERMATH:
+        elif begins - timedelta(LEAD_UP) > last or (origin - begins).days > SETTLED + AFTERMATH:
             apart = False
         else:
             seen = event.key in learned or any(since <= row.end < min(origin, event.start) for row in rows)
@@ -80,6 +82,17 @@ def choose_analogues(event: Event, completed: Sequence[Event]) -> list[Event]:
             row for row in others if event.kind and row.kind == event.kind
         ]
     return list(Calendar(tuple(chosen)).events[-MAX_ANALOGUES:])
+
+
+def why_none(event: Event, completed: Sequence[Event]) -> str:
+    """For an event that no analogue steers."""
+    if choose_analogues(event, completed):
+        return "too little is known of the weeks before its analogues"
+    if event.like:
+        return f"the history covers no completed event named {event.like!r}"
+    if event.kind:
+        return f"the history covers no completed event of the kind {event.kind!r}"
+    return "its row has neither `like` nor `kind`"
 
 
 def label(event: Event) -> str:

@@ -11,7 +11,7 @@ from ledgerwatch_models.history import Floats
 from ledgerwatch_models.scenarios.library import Library, covered, dates_between, holidays_between
 from ledgerwatch_models.scenarios.mixture import mix
 from ledgerwatch_models.scenarios.responses import MOST_RATIO, Mask, schedule
-from ledgerwatch_models.scenarios.roles import AFTERMATH, choose_analogues, label, response_days
+from ledgerwatch_models.scenarios.roles import AFTERMATH, LEAD_UP, choose_analogues, label, response_days
 
 MAY_MISS = (0.0, 0.5, 1.0)
 """Strengths where the event may pass the account by: some analogues happened only to others."""
@@ -24,7 +24,7 @@ class Steering:
     """Scenario s turns a native quantile q into q * exp(log_ratios[s]) + shifts[s]."""
 
     names: tuple[str, ...]
-    """The analogues. None: the forecast abstains."""
+    """The analogues, latest first. None: the forecast abstains."""
     days: Mask
     """(days,). The days of the forecast that the event has a say in."""
     weights: Floats
@@ -48,11 +48,11 @@ def plan_steering(
 ) -> Steering:
     """For the days `origin` to `last`. The event may begin before them or end after them."""
     begins, ends = response_days(event)
-    over = ends + timedelta(AFTERMATH)
+    span = begins - timedelta(LEAD_UP), ends + timedelta(AFTERMATH)
     target = library.habits(row)
-    is_open = target.open_on(dates_between(begins, over), holidays_between(calendar.events, begins, over))
-    days = covered([(begins, over)], origin, last)
-    wanted = covered([(origin, last)], begins, over)
+    is_open = target.open_on(dates_between(*span), holidays_between(calendar.events, *span))
+    days = covered([span], origin, last)
+    wanted = covered([(origin, last)], *span)
 
     names, weights, paths, all_own = [], [], [], True
     for analogue in choose_analogues(event, library.completed):
@@ -71,15 +71,20 @@ def plan_steering(
             paths.append(path)
             all_own &= own is not None
 
-    strengths = (
-        (WILL_HIT if event.like or all_own else MAY_MISS) if event.strength is None else (event.strength,)
-    )
-    scenarios = np.multiply.outer(strengths, np.array(paths)).reshape(-1, 2, len(days))
+    strengths = _strengths(event, all_own, dates_between(origin, last) < np.datetime64(begins))
+    scenarios = (strengths[:, None, None] * np.reshape(paths, (-1, 2, len(days)))).reshape(-1, 2, len(days))
     reach = 2 * np.log(MOST_RATIO)
     return Steering(
-        tuple(dict.fromkeys(names)),
+        tuple(dict.fromkeys(reversed(names))),
         days if names else covered([(begins, ends)], origin, last),
         np.tile(weights, len(strengths)),
         np.clip(scenarios[:, 0], -reach, reach),
         scenarios[:, 1],
     )
+
+
+def _strengths(event: Event, all_own: bool, lead_up: Mask) -> Floats:
+    """(3, days). However sure the event is, it may come with no warning."""
+    if event.strength is not None:
+        return event.strength * np.where(lead_up, np.c_[list(MAY_MISS)], 1.0)
+    return np.where(lead_up | (not (event.like or all_own)), np.c_[list(MAY_MISS)], np.c_[list(WILL_HIT)])
