@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from datetime import date
 
-import pandas as pd
-
 from ledgerwatch.backtesting import Backtest
 from ledgerwatch_models.simulator.anomalies import Plant
 from ledgerwatch_models.simulator.ledger import Ledger, simulate
@@ -35,18 +33,17 @@ def demo_ledger() -> Ledger:
 def verdicts(result: Backtest) -> Iterator[str]:
     """Says what happened, whether or not it is what should have."""
     days = result.days
-
-    def between(first: date, last: date) -> pd.DataFrame:
-        return days[days["date"].between(pd.Timestamp(first), pd.Timestamp(last))]
-
-    promotion = between(*PROMOTION_DAYS)
+    promotion = days[days["date"].dt.date.between(*PROMOTION_DAYS)]
     sales = promotion[promotion["account"].str.endswith("revenue")]
     flagged = promotion.loc[promotion["flagged"] > 0, "account"].nunique()
     outcome = f"{flagged} of the accounts alerted" if flagged else "it was expected: no alert"
     lift = sales["amount"].sum() / sales["eventless"].sum()
     yield f"{PROMOTION} lifted revenue to {lift:.1f} times the usual, and {outcome}."
     yield "\nThe anomalies that were planted:"
+    alerts = result.alerts
     for story, plant in PLANTS.items():
-        span = between(plant.start, plant.end)
-        caught = span.loc[span["account"] == plant.account, "flagged"].any()
-        yield f"  {'caught' if caught else 'MISSED'}  {plant.start}  {plant.account:<16} {story}"
+        during = (alerts["start"].dt.date <= plant.end) & (alerts["end"].dt.date >= plant.start)
+        own = during & (alerts["account"] == plant.account)
+        yield f"  {'caught' if own.any() else 'MISSED'}  {plant.start}  {plant.account:<16} {story}"
+        alerts = alerts[~own]
+    yield f"False alerts: {len(alerts) or 'none'}."

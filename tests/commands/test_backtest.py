@@ -60,15 +60,18 @@ def test_an_export_with_other_columns_is_read_through_flags_and_settings(command
     assert lines("alerts.jsonl")[0]["data"]["currency"] == "EUR"
 
 
-def test_an_interrupted_run_resumes_and_a_new_threshold_recomputes_nothing(command, backbone):
+def test_an_interrupted_run_resumes_and_a_new_threshold_recomputes_nothing(command, backbone, ledger):
+    # In April, so that whether it is flagged could bear on the forecasts of May and June.
+    ledger.loc[(ledger["account"] == "0010") & (ledger["date"] == "2025-04-16"), "amount"] = 3_000
+    ledger.to_csv("ledger.csv", index=False)
     backbone.interrupt_after = 3
-    command("backtest ledger.csv --mode none", status=130)
+    command("backtest ledger.csv", status=130)
     backbone.interrupt_after = None
-    command("backtest ledger.csv --mode none")
-    assert (backbone.asked, len(flagged(written()))) == (9, 1)
+    command("backtest ledger.csv")
+    assert (backbone.asked, len(flagged(written()))) == (9, 2)
 
     Path("settings.toml").write_text("[thresholds]\nmin_amount = 1e6")
-    command("backtest ledger.csv --mode none --config settings.toml")
+    command("backtest ledger.csv --config settings.toml")
     assert (backbone.asked, flagged(written())) == (9, [])
 
 
@@ -77,6 +80,12 @@ def test_accounts_are_chosen_by_glob_or_size(command):
     assert set(written()["account"]) == {"0010", "sales"}
     command("backtest ledger.csv --from 2025-06-01 --only 00* --only =rent --largest 1")
     assert set(written()["account"]) == {"0010"}
+
+
+def test_a_named_calendar_needs_no_file(command, ledger):
+    ledger.loc[(ledger["account"] == "sales") & (ledger["date"] == "2025-06-19"), "amount"] = 900_000
+    ledger.to_csv("ledger.csv", index=False)
+    assert "during Juneteenth" in command("backtest ledger.csv --from 2025-06-01 --calendar US").out
 
 
 def test_given_forecasts_and_labels_need_no_model(command, backbone):
@@ -124,6 +133,7 @@ def test_frames_go_in_and_come_out(ledger, capsys):
         ("ledger.csv --from 2030-01-01 --to 2030-01-31", "lies outside ledger.csv"),
         ("ledger.csv --to 2025-01-10", "needs over 21 days"),
         ("ledger.csv --column acount=GL", "write FIELD=NAME"),
+        ("ledger.csv --calendar Narnia", "Narnia"),
         ("ledger.csv --encoding klingon", "unknown encoding"),
         ("ledger.csv --out ledger.csv", "cannot write in the folder"),
         ("days.csv --out .", "would overwrite"),

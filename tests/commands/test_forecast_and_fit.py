@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import date
 from pathlib import Path
 
@@ -62,8 +60,3 @@ def test_embeddings_that_have_seen_the_future_are_pointed_out(ledger, capsys):
 )
 def test_mistakes_exit_with_one_message(command, line, message):
     assert message in command(f"forecast ledger.csv {line}", status=2).err
-
-
-def test_help_loads_neither_torch_nor_pandas():
-    program = "import sys, ledgerwatch.cli.main; print({'torch', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

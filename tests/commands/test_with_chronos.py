@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,19 @@ def test_the_demo_catches_what_it_planted_and_lets_the_promotion_pass(command):
     assert "it was expected: no alert" in out
     assert (out.count("caught"), out.count("MISSED")) == (4, 0)
     assert Path("demo-report/report.html").stat().st_size > 20_000
+
+
+@pytest.mark.usefixtures("ledger")
+def test_a_model_folder_serves_where_there_is_no_network(command, monkeypatch):
+    from huggingface_hub import constants, snapshot_download
+
+    line = "forecast ledger.csv --from 2025-06-01 --to 2025-06-07 --only sales --out week.csv"
+    folder = snapshot_download("amazon/chronos-2", allow_patterns=["config.json", "model.safetensors"])
+    monkeypatch.setenv("LEDGERWATCH_FORECAST__MODEL", folder)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", "empty")
+    command(line)
+    assert pd.read_csv("week.csv")["q0.5"].tolist() == pytest.approx([50_000] * 7, rel=0.03)
 
 
 @pytest.fixture
@@ -39,7 +53,17 @@ def test_the_one_time_social_security_payment_is_flagged(treasury):
 
 
 @pytest.mark.data
-def test_at_most_one_day_in_a_hundred_of_2012_is_flagged(treasury):
-    days = treasury("2012-01-01", "2012-12-31", REFUNDS, BENEFITS)
-    assert len(days) == 2 * 366
+@pytest.mark.slow
+def test_2012_is_quiet_and_its_missing_statement_is_one_incident(treasury, monkeypatch):
+    monkeypatch.delenv("LEDGERWATCH_FORECAST__CACHE")  # 600 account-months are worth keeping
+    days = treasury("2012-01-01", "2012-12-31")
+    assert len(days) == 50 * 366
     assert days["flagged"].mean() <= 0.01
+
+    events = map(json.loads, Path("backtest/alerts.jsonl").read_text().splitlines())
+    incidents = {
+        event["data"]["incident"]: event["data"] for event in events if ".incident." in event["type"]
+    }
+    (incident,) = (one for one in incidents.values() if one["start"] <= "2012-06-06" <= one["end"])
+    assert incident["silent"]
+    assert "silent" in incident["summary"]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
+from sys import intern
 
 import numpy as np
 import pyarrow as pa
@@ -37,14 +39,20 @@ class Read:
     instants: NDArray[np.int64]
 
 
+@lru_cache(maxsize=2**18)
+def cell_account(text: str) -> str:
+    return account_name(unguarded(text))
+
+
 def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     """Distinct `series_name`s, and each row's index into them."""
-    accounts, account = batch.distinct("account", lambda text: account_name(unguarded(text)))
+    accounts, account = batch.distinct("account", cell_account)
     currencies, currency = batch.distinct("currency", currency_name)
     pairs, pair = np.unique(account.astype(np.int64) * len(currencies) + currency, return_inverse=True)
     names: dict[str, int] = {}
     spellings = (
-        series_name(accounts[at // len(currencies)], currencies[at % len(currencies)])
+        # Every batch names most accounts again, and all the batches are kept.
+        intern(series_name(accounts[at // len(currencies)], currencies[at % len(currencies)]))
         for at in pairs.tolist()
     )
     index = np.array([names.setdefault(name, len(names)) for name in spellings], np.int32)

@@ -16,8 +16,8 @@ from ledgerwatch.ingest.amount_text import Amounts
 from ledgerwatch.ingest.date_text import Dates
 from ledgerwatch.ingest.file_options import FileOptions
 from ledgerwatch.ingest.header import Layout
-from ledgerwatch.ingest.history_rows import series_names
-from ledgerwatch.ingest.names import account_name, tidy, unguarded
+from ledgerwatch.ingest.history_rows import cell_account, series_names
+from ledgerwatch.ingest.names import account_name, tidy
 from ledgerwatch.ingest.table import TOTALS, Batch, Table, Tabular
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
 from ledgerwatch_models.errors import InputError
@@ -97,7 +97,7 @@ def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
     numbers = Amounts(table, ["min_amount"])
     accounts: dict[str, Account] = {}
     for batch in table.batches():
-        names = batch.each("account", lambda text: account_name(unguarded(text)))
+        names = batch.each("account", cell_account)
         profiles, owners = (
             batch.each(field, lambda text: tidy(text) or None) for field in ("profile", "owner")
         )

@@ -16,15 +16,21 @@ function heading(subject, kinds, title) {
   return [html("p", { class: "when" }, ...kinds.map(pill), when.join(" · ")), html("h3", {}, title)];
 }
 
+// The heading already names the account.
+function withoutSubject({ account, currency, summary }) {
+  const subject = `${account}${currency ? ` (${currency})` : ""} was `;
+  return summary.startsWith(subject) ? summary.slice(subject.length) : summary;
+}
+
 function alertCard(alert, draw) {
   const money = (amount) => inCurrency(exact(amount), alert.currency);
   const detail = (text) => text && html("p", { class: "detail" }, text);
-  const lines = `${some(alert.count, "line")}: debits ${exact(alert.debits)}, credits ${exact(alert.credits)}`;
+  const lines = !alert.count ? "Nothing was posted" : `${some(alert.count, "line")}: debits ${exact(alert.debits)}, credits ${exact(alert.credits)}`;
   const largest = alert.largest.map(({ id, amount }) => html("p", {}, `${id || "A line without an id"}: ${money(amount)}`));
   return card(
     html("div", { class: "plot" }, draw(alert)),
     ...heading(alert, [alert.severity], alert.account),
-    html("p", {}, alert.summary),
+    html("p", {}, withoutSubject(alert)),
     figures([["At stake", inCurrency(cents(alert.stake), alert.currency)], ["Actual", exact(alert.actual)], ["Expected", cents(alert.expected)]]),
     detail(alert.owner && `Owner: ${alert.owner}`),
     detail(alert.analogues && `A first-time event, forecast from ${alert.analogues.join(", ") || "no earlier one"}`),
