@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable
+INSTALL := $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
 
-.PHONY: demo test test-slow lint kafka stack chaos bench-stream bench-paper bench-quality bench-scenarios
+.PHONY: demo test test-slow lint kafka stack dashboards chaos bench-stream bench-paper bench-quality bench-scenarios
 
 demo: .venv/.product
 	$(BIN)/ledgerwatch demo
@@ -22,7 +22,10 @@ lint: .venv/.dev
 kafka: .venv/.product
 	$(BIN)/python ops/kafka/broker.py $(ARGS)
 
-stack: .venv/.product
+dashboards: .venv/.dev
+	$(BIN)/python -m ops.grafana.generate
+
+stack: .venv/.dev
 	$(BIN)/python -m ops.stack $(ARGS)
 
 chaos: .venv/.dev

@@ -55,7 +55,7 @@ async def send_forecasts(kafka: KafkaSettings) -> None:
                     wanted[message.partition, record.day] += record.names
             for (partition, day), names in wanted.items():
                 briefing = Briefing(Plan(), Calendar(), day)
-                records = [briefing.record(_forecast(part, day), [0] * len(part)) for part in _parts(names)]
+                records = [briefing.record(_forecast(part, day), [(0, 0)] * len(part)) for part in _parts(names)]
                 outbox[topics.partition(kafka, Topic.INBOX, partition)] += [
                     (None, pack(each)) for each in records
                 ]

@@ -39,7 +39,7 @@ class Briefing:
         terms = (own, self._plan.thresholds_of(account), self._plan.accounts.get(account))
         return xxh3_64_intdigest(repr(terms).encode(), seed=self._common)
 
-    def record(self, forecast: Forecast, delays: Sequence[int]) -> Forecasts:
+    def record(self, forecast: Forecast, delays: Sequence[tuple[int, int]]) -> Forecasts:
         accounts, days = [series.account for series in forecast.series], forecast.quantiles.shape[1]
         indexes: dict[Note, int] = {}
         noted = np.zeros((len(accounts), days), np.uint16)

@@ -8,7 +8,7 @@ import numpy as np
 from ledgerwatch.briefing import Briefing
 from ledgerwatch.engine.chronicle import Chronicle
 from ledgerwatch.engine.days import month_start, to_date, to_day
-from ledgerwatch.engine.delays import usual_delay
+from ledgerwatch.engine.delays import usual_delays
 from ledgerwatch.engine.lines import series_name, series_of
 from ledgerwatch.engine.records import SERIES_PER_RECORD, Forecasts, Received, Roster, Started
 from ledgerwatch.engine.route import partition_of
@@ -24,6 +24,7 @@ class Schedule:
     def __init__(self, chronicle: Chronicle, outlook: Outlook) -> None:
         self.chronicle, self._outlook = chronicle, outlook
         self._partitions = len(chronicle.closed)
+        self._checked: object = None
         past = chronicle.past
         self._firsts: dict[str, int] = {}
         if past:
@@ -46,6 +47,14 @@ class Schedule:
                 yield partition, Roster(part, firsts, live_from, self._outlook.warm_up, last)
             self.chronicle.apply(partition, Started(live_from))
 
+    def due(self, plan: Plan, owned: frozenset[int]) -> dict[int, list[str]]:
+        """What is wanted, or else what an edit of the plan has outdated."""
+        if origins := self.wanted(owned):
+            return origins
+        # A forecast of an older plan can still be on its way to a judge, so look again when more stand.
+        checked, self._checked = self._checked, (plan, owned, self.chronicle.receipts)
+        return {} if checked == self._checked else self._outdated(plan, owned)
+
     def wanted(self, owned: Container[int], until: int | None = None) -> dict[int, list[str]]:
         """The series that wait for a forecast, by the day on which it starts."""
         origins = defaultdict(list)
@@ -57,7 +66,7 @@ class Schedule:
                 origins[min(day, max(month_start(day), warm)) if day == live_from else day].append(name)
         return origins
 
-    def outdated(self, plan: Plan, owned: Container[int]) -> dict[int, list[str]]:
+    def _outdated(self, plan: Plan, owned: Container[int]) -> dict[int, list[str]]:
         """The series whose standing forecast was made under another plan, by the day on which it starts."""
         origins, briefings = defaultdict(list), {}
         for name, standing in self.chronicle.standing.items():
@@ -72,7 +81,7 @@ class Schedule:
     def forecasts(self, origins: dict[int, list[str]], plan: Plan) -> Iterator[tuple[int, Forecasts]]:
         for origin, names in sorted(origins.items()):
             live_from = min(self.chronicle.live_from.values())
-            past, briefing = self.chronicle.before(origin, live_from), self._briefing(plan, origin)
+            past, briefing = self.chronicle.before(origin), self._briefing(plan, origin)
             row_of = {series_name(*series): row for row, series in enumerate(past.history.series)}
             homes = defaultdict(list)
             for name in names:
@@ -81,7 +90,7 @@ class Schedule:
                 for at in range(0, len(waiting), SERIES_PER_FORECAST):
                     rows = waiting[at : at + SERIES_PER_FORECAST]
                     forecast = self._outlook.forecast(past.history, rows, live_from, plan)
-                    delays = [usual_delay(past.history.amounts[row], past.late[row]) for row in rows]
+                    delays = [usual_delays(past.history.amounts[row], past.late[row], origin) for row in rows]
                     record = briefing.record(forecast, delays)
                     self.chronicle.apply(partition, Received(record.names, origin, record.editions))
                     yield partition, record

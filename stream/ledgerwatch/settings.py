@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from datetime import time
+from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
@@ -87,6 +87,8 @@ class ForecastSettings(Section):
     mode: Mode = "impact"
     model: str = "amazon/chronos-2"
     precision: Literal["float32", "int8"] = "float32"
+    score_from: date | None = None
+    """The live service takes earlier days as history only."""
     cache: Path = Field(default_factory=_default_cache)
 
 

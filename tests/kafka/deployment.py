@@ -17,6 +17,7 @@ from ops.kafka.broker import free_port
 
 ROOT = Path(__file__).parents[2]
 LEDGERWATCH = str(Path(sys.executable).with_name("ledgerwatch"))
+_ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 def toml(sections):
@@ -30,7 +31,7 @@ def toml(sections):
 class Process(subprocess.Popen):
     def __init__(self, command, log):
         self.log, self.port = log, free_port()
-        environment = os.environ | {"LEDGERWATCH_METRICS__PORT": str(self.port), "OMP_NUM_THREADS": "1"}
+        environment = os.environ | _ONE_THREAD | {"LEDGERWATCH_METRICS__PORT": str(self.port)}
         with log.open("a") as output:
             super().__init__(list(map(str, command)), stdout=output, stderr=output, env=environment, cwd=ROOT)
 
@@ -62,6 +63,7 @@ class Deployment:
                 "partitions": 2,
                 "session_timeout_seconds": 6,
             },
+            "forecast": {"cache": folder / "cache"},
             "sources.main": {"topic": self.source},
         }
         self.configure({})
@@ -91,11 +93,21 @@ class Deployment:
         self.processes.append(Process(command, self.folder / f"{name}-{len(self.processes)}.log"))
         return self.processes[-1]
 
-    def run(self, *arguments, status=0):
+    def run(self, *arguments, status=0, environment=None):
         command = [LEDGERWATCH, *map(str, arguments), "--config", str(self.config)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+        environment = os.environ | _ONE_THREAD | {"LEDGERWATCH_METRICS__PORT": "0"} | (environment or {})
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=1200, check=False, env=environment
+        )
         assert done.returncode == status, done.stderr
         return done
+
+    def backtest(self, *arguments):
+        """Its events, from forecasts that are its own."""
+        out = self.folder / "backtest"
+        cache = {"LEDGERWATCH_FORECAST__CACHE": str(out / "cache")}
+        self.run("backtest", *arguments, "--out", out, environment=cache)
+        return [json.loads(line) for line in (out / "alerts.jsonl").read_text().splitlines()]
 
     def admin(self):
         return KafkaAdminClient(bootstrap_servers=self.broker)
@@ -139,6 +151,9 @@ class Deployment:
     def totals(self):
         """The last revision of each, by account and date."""
         return {(total["account"], total["date"]): total for total in self.read("totals")}
+
+    def scored(self, date):
+        return sum(day == date and total["status"] == "scored" for (_, day), total in self.totals().items())
 
     def amounts(self):
         """The totals that are not zero."""

@@ -1,32 +1,42 @@
 """The whole path, with the real commands, broker and model."""
 
 import csv
-import json
 from collections import Counter
+from datetime import date
 from decimal import Decimal
 
-import pandas as pd
 import pytest
 
 from ledgerwatch_models.simulator.anomalies import Plant
 from ledgerwatch_models.simulator.ledger import simulate
+from tests.kafka.ledgers import by_id, write_ledger
 
 pytestmark = pytest.mark.kafka
 
 
-def by_id(events):
-    return sorted(events, key=lambda event: event["id"])
-
-
-def backtest_events(deployment, *arguments):
-    deployment.run("backtest", *arguments, "--out", deployment.folder / "backtest")
-    return [
-        json.loads(line) for line in (deployment.folder / "backtest/alerts.jsonl").read_text().splitlines()
+@pytest.mark.model
+def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
+    plants = [
+        Plant("1000-cash", "spike", date(2025, 11, 12), date(2025, 11, 12), size=6),
+        Plant("4000-revenue", "drop", date(2025, 11, 27), date(2025, 12, 3)),
     ]
+    ledger = simulate(5, seed=3, years=range(2024, 2026), anomalies=False, plants=plants)
+    files = write_ledger(ledger, deployment.folder, "2025-11-01", "2025-12-10")
+    workers = [deployment.start("worker") for _ in range(2)]
+    deployment.start("forecaster", "--history", files.history, "--events", files.events)
+    deployment.create_source()
+    deployment.wait(
+        lambda: all(worker.ready() and worker.metric("ledgerwatch_state_bytes") for worker in workers)
+    )
+    deployment.run("produce", files.live, "--close")
 
-
-def scored(deployment, date):
-    return sum(day == date and total["status"] == "scored" for (_, day), total in deployment.totals().items())
+    expected = deployment.backtest(
+        files.whole, "--events", files.events, "--from=2025-11-01", "--to=2025-12-10"
+    )
+    deployment.wait(lambda: deployment.scored("2025-12-10") == 5, 300)
+    assert by_id(deployment.read("alerts")) == by_id(expected)
+    assert {plant.account for plant in plants} <= {event["subject"] for event in expected}
+    assert all(worker.metric("ledgerwatch_lines_total", outcome="counted") for worker in workers)
 
 
 @pytest.mark.data
@@ -39,7 +49,27 @@ def test_trust_fund_totals_equal_an_independent_sum(deployment, data):
     deployment.run("produce", path, "--close")
 
     last, accounts = max(day for _, day in expected), {account for account, _ in expected}
-    deployment.wait(lambda: all(map(deployment.totals().__contains__, [(one, last) for one in accounts])))
+    deployment.wait(lambda: {(account, last) for account in accounts} <= deployment.totals().keys(), 400)
     assert deployment.amounts() == {key: amount for key, amount in expected.items() if amount}
     assert worker.metric("ledgerwatch_lines_total", outcome="counted") == 25_504
     assert deployment.read("rejected") == []
+
+
+@pytest.mark.data
+@pytest.mark.model
+def test_may_2009_through_kafka_flags_the_one_time_social_security_payment(deployment, data):
+    account, events = "withdrawal.social_security_benefits", data / "treasury/events.csv"
+    header, *rows = (data / "treasury/daily.csv").read_text().splitlines(keepends=True)
+    dated = {row: row.split(",")[header.split(",").index("date")] for row in rows if account in row}
+    whole, history, may = (deployment.folder / f"{name}.csv" for name in ("whole", "history", "may"))
+    for path, first, end in (whole, "", "3000"), (history, "", "2009-05"), (may, "2009-05", "2009-06"):
+        path.write_text(header + "".join(row for row, day in dated.items() if first <= day < end))
+    deployment.start("worker")
+    deployment.start("forecaster", "--history", history, "--events", events)
+    deployment.run("produce", may, "--close")
+
+    expected = deployment.backtest(whole, "--events", events, "--from=2009-05-01", "--to=2009-05-29")
+    deployment.wait(lambda: deployment.scored("2009-05-29"), 300)
+    assert by_id(deployment.read("alerts")) == by_id(expected)
+    alerts = [event["data"] for event in expected]
+    assert any(one["start"] <= "2009-05-07" <= one["end"] and one["direction"] == "above" for one in alerts)

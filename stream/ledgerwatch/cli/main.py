@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from importlib.util import find_spec
 
 import typer
 
@@ -22,8 +21,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 for name in COMMANDS:
-    if find_spec(f"ledgerwatch.cli.{name}"):
-        app.command()(getattr(importlib.import_module(f"ledgerwatch.cli.{name}"), name))
+    app.command()(getattr(importlib.import_module(f"ledgerwatch.cli.{name}"), name))
 
 
 def main() -> None:

@@ -25,7 +25,8 @@ SERIES = np.dtype(
         ("covered", "<i4"),  # the last day with a forecast
         ("wanted", "<i4"),  # the day for which a forecast was last asked
         ("edition", "<u8"),
-        ("delay", "<i4"),
+        ("delays", "u1", 2),  # as in `Forecasts`
+        ("closing_from", "<i4"),  # the first day of the forecast month that takes the second delay
         ("scored_at", "<i4"),  # the day at whose close it was last scored
         ("alerted", "<i4"),  # the last day on which its alerts changed, or 0 once they are forgotten
         ("open", "?"),
@@ -41,7 +42,7 @@ class Book:
         self._names = store.table("names", list[str])
         self._series = store.table("series", np.ndarray)
         self._pages = store.table("page", np.ndarray)
-        blocks = self._names.keys()
+        blocks = list(self._names)
         self.names = [name for key in blocks for name in self._names[key]]
         self.series: Rows = np.concatenate([_NEW[:0], *(self._series[key] for key in blocks)])
         """Whole blocks of SERIES. Add the block to `changed` after writing to it."""

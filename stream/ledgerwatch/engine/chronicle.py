@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detector import MAX_IDLE_DAYS
@@ -13,6 +14,8 @@ from ledgerwatch.engine.totalling import Past
 from ledgerwatch_models.history import History, Series
 
 _COMPLETE = 0.999
+_LONG_WEEKEND = MAX_IDLE_DAYS + 1
+"""A gap this long between the file and the feed is taken for days with no lines."""
 
 
 @dataclass(frozen=True)
@@ -53,78 +56,79 @@ class Chronicle:
                     self.wanted.pop(name, None)
                     self.standing[name] = Standing(start, edition)
 
-    def first_complete_day(self) -> int | None:
-        """The first closed day that the feed holds in full. The history file stands for those before."""
+    def start(self, earliest: int = 0) -> int | None:
+        """The first day to score, once that is known. What the judges have been told stands."""
         if self.live_from:
             return min(self.live_from.values())
-        active = [
-            day for day in sorted(self._days) if day <= min(self.closed) and self._days[day]["active"].any()
-        ]
-        if not self.past or not active:
-            return min(active, default=None)
+        complete = self._first_complete_day()
+        return complete and max(complete, earliest)
+
+    def before(self, origin: int) -> Past:
+        """The whole ledger up to the day before `origin`, with the days flagged by then."""
+        live, filed = list(map(series_of, self._numbers)), self.past.history.series if self.past else ()
+        series = sorted({*live, *filed})
+        row_of = {one: row for row, one in enumerate(series)}
+        start = min([origin - 1, *self._days, *([to_day(self.past.history.start)] if self.past else [])])
+        shape = (len(series), origin - start)
+        amounts, flagged = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+        whole = Past(History(tuple(series), to_date(start), amounts, flagged), np.zeros(shape, np.uint8))
+        handover = self._handover()
+        if self.past:
+            self._copy_file(self.past, whole, np.array([row_of[one] for one in filed]), handover)
+
+        rows = np.array([row_of[one] for one in live], dtype=np.intp)
+        seeded = ~np.isnan(amounts).all(axis=1)[rows]
+        begun = seeded.copy()
+        for column, day in enumerate(range(start, origin)):
+            if day < handover and day not in self._days:
+                amounts[rows[begun & ~seeded], column] = 0
+                continue
+            totals = self._day(day, len(live))[: len(live)]
+            begun |= totals["active"]
+            taken = begun if day >= handover else begun & ~seeded
+            amounts[rows[taken], column] = totals["amount"][taken]
+            whole.late[rows[taken], column] = totals["late"][taken]
+            for number in np.flatnonzero(totals["reach"]).tolist():
+                flagged[rows[number], max(0, column + 1 - int(totals["reach"][number])) : column + 1] = True
+        return whole
+
+    def _first_complete_day(self) -> int | None:
+        """The first closed day that the feed holds in full."""
+        closed = min(self.closed)
+        active = (day for day in sorted(self._days) if day <= closed and self._days[day]["active"].any())
+        if not self.past:
+            return next(active, None)
         history = self.past.history
         for day in active:
             if day > to_day(history.end):
                 # After a gap there is no telling whether the feed began in the middle of a day.
-                return day + (day - to_day(history.end) > MAX_IDLE_DAYS + 1)
+                return day + (day - to_day(history.end) > _LONG_WEEKEND)
             held = np.nansum(np.abs(history.between(to_date(day), to_date(day)).amounts))
             if day >= to_day(history.start) and np.abs(self._days[day]["amount"]).sum() >= _COMPLETE * held:
                 return day
         return None
 
-    def before(self, origin: int, live_from: int) -> Past:
-        """The whole ledger up to the day before `origin`, with the days flagged by then."""
-        live, known = list(map(series_of, self._numbers)), self.past.history.series if self.past else ()
-        series = sorted({*live, *known})
-        row_of = {one: row for row, one in enumerate(series)}
-        start = min([origin - 1, *self._days, *([to_day(self.past.history.start)] if self.past else [])])
-        shape = (len(series), origin - start)
-        amounts, late, flagged = (
-            np.full(shape, np.nan),
-            np.zeros(shape, np.uint8),
-            np.zeros(shape, dtype=bool),
-        )
-        seeded = np.zeros(len(series), dtype=bool)
-        if self.past:
-            history, rows = self.past.history, np.array([row_of[one] for one in known])
-            at = to_day(history.start) - start
-            held = max(0, min(history.days, shape[1] - at))
-            amounts[rows, at : at + held], late[rows, at : at + held] = (
-                history.amounts[:, :held],
-                self.past.late[:, :held],
-            )
-            if 0 < live_from - to_day(history.end) <= MAX_IDLE_DAYS + 1:
-                amounts[rows, at + held :] = 0
-            watched = rows[[self.watched(one) for one in known]]
-            amounts[watched, max(0, live_from - start) :], late[watched, max(0, live_from - start) :] = (
-                np.nan,
-                0,
-            )
-            seeded[rows] = ~np.isnan(amounts[rows]).all(axis=1)
+    def _handover(self) -> int:
+        """The first day for which the feed, and not the history file, speaks of the file's accounts."""
+        live_from = min(self.live_from.values())
+        if not self.past or (after_file := to_day(self.past.history.end) + 1) >= live_from:
+            return live_from
+        return min(live_from, max(after_file, self._first_complete_day() or live_from))
 
-        rows = np.array([row_of[one] for one in live], dtype=np.intp)
-        begun = seeded[rows]
-        for day in range(start, origin):
-            if day < live_from and day not in self._days:
-                amounts[rows[begun & ~seeded[rows]], day - start] = 0
-                continue
-            totals = self._day(day, len(live))[: len(live)]
-            begun |= totals["active"]
-            taken = begun if day >= live_from else begun & ~seeded[rows]
-            amounts[rows[taken], day - start], late[rows[taken], day - start] = (
-                totals["amount"][taken],
-                totals["late"][taken],
-            )
-            for number in np.flatnonzero(totals["reach"]).tolist():
-                flagged[
-                    rows[number], max(0, day - start + 1 - int(totals["reach"][number])) : day - start + 1
-                ] = True
-        return Past(History(tuple(series), to_date(start), amounts, flagged), late)
+    def _copy_file(self, past: Past, whole: Past, rows: NDArray[np.intp], handover: int) -> None:
+        amounts, at = whole.history.amounts, whole.history.column(past.history.start)
+        held = max(0, min(past.history.days, whole.history.days - at))
+        amounts[rows, at : at + held] = past.history.amounts[:, :held]
+        whole.late[rows, at : at + held] = past.late[:, :held]
+        if 0 < handover - to_day(past.history.end) <= _LONG_WEEKEND:
+            amounts[rows, at + held :] = 0
+        watched = rows[[self.watched(one) for one in past.history.series]]
+        first = max(0, whole.history.column(to_date(handover)))
+        amounts[watched, first:], whole.late[watched, first:] = np.nan, 0
 
     def _day(self, day: int, size: int) -> Rows:
         totals = self._days.get(day, np.zeros(0, CLOSED))
         if len(totals) < size:
-            totals = self._days[day] = np.concatenate(
-                [totals, np.zeros(len(self._numbers) - len(totals), CLOSED)]
-            )
+            more = np.zeros(len(self._numbers) - len(totals), CLOSED)
+            totals = self._days[day] = np.concatenate([totals, more])
         return totals

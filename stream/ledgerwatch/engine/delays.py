@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ledgerwatch.engine.days import month_end
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch_models.history import Floats
@@ -10,7 +11,7 @@ from ledgerwatch_models.history import Floats
 Sizes = NDArray[np.floating]
 
 MAX_DELAY = 15
-HABIT_DAYS = 120
+HABIT_DAYS = 125
 _LATE_SHARE = 0.1
 _USUAL_SHARE = 0.8
 
@@ -26,10 +27,30 @@ def day_lateness(late_days: NDArray[np.uint8], late_amount: Sizes, gross: Sizes)
     return np.where(late_amount > _LATE_SHARE * gross, late_days, 0).astype(np.uint8)
 
 
-def usual_delay(amounts: Floats, late: NDArray[np.uint8]) -> int:
-    """The wait after which most of the money of recent days had come. Late once is no habit."""
+def usual_delays(amounts: Floats, late: NDArray[np.uint8], origin: int) -> tuple[int, int]:
+    """For ordinary days and for a month's last ones. The arrays end on the day before `origin`."""
     weights, late = np.abs(np.nan_to_num(amounts[-HABIT_DAYS:])), late[-HABIT_DAYS:]
+    if not late.any():
+        return 0, 0
+    closing = np.array([day >= closing_from(day) for day in range(origin - len(late), origin)])
+    ordinary = _usual(weights[~closing], late[~closing])
+    return ordinary, max(ordinary, _usual(weights[closing], late[closing]))
+
+
+def closing_from(day: int) -> int:
+    """The first day on which the month's closing journals may be dated, a long weekend allowed for."""
+    return month_end(day) - 3
+
+
+def due(series: Rows) -> NDArray[np.int32]:
+    """The day at whose close the next day of each of the book's series may be scored."""
+    closing = series["cursor"] >= series["closing_from"]
+    delay = np.where(closing, series["delays"][:, 1], series["delays"][:, 0])
+    return np.asarray(series["cursor"] + delay * (series["cursor"] <= series["covered"]))
+
+
+def _usual(weights: Floats, late: NDArray[np.uint8]) -> int:
+    """The wait after which most of the money had come. Late once is no habit."""
     if np.count_nonzero(late[weights > 0]) < 2:
         return 0
-    usual = np.quantile(late, _USUAL_SHARE, weights=weights, method="inverted_cdf")
-    return min(MAX_DELAY, int(usual))
+    return min(MAX_DELAY, int(np.quantile(late, _USUAL_SHARE, weights=weights, method="inverted_cdf")))

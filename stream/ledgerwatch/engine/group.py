@@ -63,13 +63,17 @@ class Group:
         self._heads, self._waiting = store.table("head", Head), store.table("waiting", AlertEvent)
         self._members, self._incidents = store.table("member", Member), store.table("incident", Ongoing)
         self.head = self._heads.get((), Head)
+        self._unsettled = Counter(self._waiting[key].data.alert for key in self._waiting)
         self.outputs: list[IncidentEvent | Notification] = []
 
     def apply(self, record: ToGroup) -> None:
         head = self.head
         match record:
+            case Raised(day, event) if day <= head.through and self._follows_up(event):
+                self._dispatch(head.through, [event], self._ongoing())
             case Raised(day, event):
                 head.raised += 1
+                self._unsettled[event.data.alert] += 1
                 self._waiting[day, head.raised] = event
             case Summary(partition, day, lines, watched):
                 head.summarised[partition] = day
@@ -84,12 +88,13 @@ class Group:
         day = min(head.lines)
         if day > min(head.summarised.values()):
             return False
-        # Restatements raised after their day was summarised join the next one.
-        keys = [key for key in self._waiting.keys() if key[0] <= day]  # noqa: SIM118
+        # Alerts that restatements opened since the last day join this one, so a late batch is one incident.
+        keys = [key for key in self._waiting if key[0] <= day]
         events = sorted((self._waiting[key] for key in keys), key=lambda e: (e.data.alert, e.data.revision))
         self._settle(day, events, silent=head.lines.pop(day) == 0, watched=head.watched.pop(day))
         for key in keys:
             self._waiting.delete(key)
+        self._unsettled -= Counter(event.data.alert for event in events)
         self._forget_before(day - self._rules.restatement_days - LOOK_BACK)
         head.through = day
         return True
@@ -98,10 +103,15 @@ class Group:
         self._heads[()] = self.head
         return self._store.take_changes()
 
+    def _follows_up(self, event: AlertEvent) -> bool:
+        return event.change != "opened" and event.data.alert not in self._unsettled
+
+    def _ongoing(self) -> dict[int, Ongoing]:
+        return {key: self._incidents[key,] for (key,) in self._incidents}
+
     def _settle(self, day: int, events: list[AlertEvent], *, silent: bool, watched: int) -> None:
         new = [e.data for e in events if e.change == "opened" and e.data.revision == 1]
-        incidents = {key: self._incidents[key,] for (key,) in self._incidents.keys()}  # noqa: SIM118
-        before = {key: dict(incident.states) for key, incident in incidents.items()}
+        incidents = self._ongoing()
         key, members = self._gather(day, new, incidents, silent=silent, watched=watched)
         for alert in members:
             self._members[_number(alert),] = Member(key, "")
@@ -112,7 +122,11 @@ class Group:
                 incident.accounts.append(alert.account)
         if watched and not members:
             self.head.usual += (len(new) / watched - self.head.usual) / _USUAL_DAYS
+        self._dispatch(day, events, incidents)
 
+    def _dispatch(self, day: int, events: list[AlertEvent], incidents: dict[int, Ongoing]) -> None:
+        """An alert is told through its incident, if it has one."""
+        before = {key: dict(incident.states) for key, incident in incidents.items()}
         for event in events:
             if (_number(event.data),) not in self._members:
                 self.outputs.append(Notification(event))
@@ -125,7 +139,7 @@ class Group:
                 incident.states = dict(states)
                 self._members[_number(event.data),] = Member(member.incident, event.change)
         for key, incident in incidents.items():
-            for change in _changes(before.get(key, {}), incident.states):
+            for change in _changes(before[key], incident.states):
                 self._tell(key, incident, day, change)
             self._incidents[key,] = incident
 
@@ -185,11 +199,11 @@ class Group:
         self.outputs += [event, Notification(event)]
 
     def _forget_before(self, day: int) -> None:
-        for key in self._incidents.keys():  # noqa: SIM118
+        for key in self._incidents:
             incident = self._incidents[key]
             if incident.last < day and not incident.states.get("opened"):
                 self._incidents.delete(key)
-                for member in self._members.keys():  # noqa: SIM118
+                for member in self._members:
                     if self._members[member].incident == key[0]:
                         self._members.delete(member)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ledgerwatch.engine.book import BLOCK, NEVER, Book
 from ledgerwatch.engine.clock import Clock
-from ledgerwatch.engine.delays import lateness
+from ledgerwatch.engine.delays import due, lateness
 from ledgerwatch.engine.intake import admit
 from ledgerwatch.engine.lines import NO_TIME, Rejected
 from ledgerwatch.engine.posting import Batch, Queue, post
@@ -95,9 +95,7 @@ class Judge:
 
     def unscored_days(self) -> int:
         series = self.book.series[: len(self.book.names)]
-        waiting_from = np.where(
-            series["cursor"] == NEVER, series["first"], series["cursor"] + series["delay"]
-        )
+        waiting_from = np.where(series["cursor"] == NEVER, series["first"], due(series))
         return int(np.maximum(self.head.closed + 1 - waiting_from, 0).sum())
 
     def _count(self, routed: Routed) -> None:
@@ -139,7 +137,7 @@ class Judge:
         self.outputs.append(ClosedThrough(day))
 
         self.head.frozen = max(self.head.frozen, day - self._rules.restatement_days - 1)
-        self._seen.forget_before(self.head.frozen + 1, day)
+        self._seen.forget_before(self.head.frozen + 1)
         # Days that wait for a forecast are kept, however old.
         if self.head.live_from:
             horizon = int(self.book.series["cursor"].min(initial=self.head.frozen)) - LOOK_BACK
@@ -172,8 +170,7 @@ class Judge:
         head, series = self.head, self.book.series
         if not head.live_from or head.summarised >= head.closed:
             return
-        cursor = np.maximum(series["cursor"], series["watch"])
-        next_at = np.maximum(cursor + series["delay"] * (cursor <= series["covered"]), series["scored_at"])
+        next_at = np.maximum.reduce([due(series), series["watch"], series["scored_at"]])
         for day in range(head.summarised + 1, int(next_at.min(initial=head.closed + 1))):
             watched = int((series["watch"] <= day).sum())
             self.outputs.append(Summary(self._partition, day, head.lines.get(day, 0), watched))

@@ -20,6 +20,8 @@ Limbs = NDArray[np.int64]
 """(..., 2): high, then low."""
 
 _EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
+_BULK = 48
+"""Fewer values are quicker to spell one by one."""
 
 
 def millionths(amount: Decimal) -> int:
@@ -36,7 +38,9 @@ def from_ints(amounts: Iterable[int]) -> Limbs:
 
 
 def from_int64(amounts: NDArray[np.int64]) -> Limbs:
-    return np.stack(np.divmod(amounts, BASE), axis=-1)
+    limbs = np.empty((*amounts.shape, 2), np.int64)
+    np.divmod(amounts, BASE, out=(limbs[..., 0], limbs[..., 1]))
+    return limbs
 
 
 def to_ints(limbs: Limbs) -> list[int]:
@@ -73,14 +77,14 @@ def estimate(amount: float) -> str:
 def texts(limbs: Limbs) -> list[str]:
     """`text` of each value, quickly where all are whole cents."""
     cents, rest = np.divmod(limbs[:, 1], MILLION // 100)
-    if rest.any() or (np.abs(limbs[:, 0]) > BASE // 1000).any():
+    if len(limbs) < _BULK or rest.any() or (np.abs(limbs[:, 0]) > BASE // 1000).any():
         return [text(amount) for amount in to_ints(limbs)]
     return _cents(limbs[:, 0] * (BASE // MILLION * 100) + cents)
 
 
 def estimates(amounts: NDArray[np.float32]) -> list[str]:
     """`estimate` of each value."""
-    if (np.abs(amounts) < 1e15).all():
+    if len(amounts) >= _BULK and (np.abs(amounts) < 1e15).all():
         return _cents(np.rint(amounts.astype(np.float64) * 100).astype(np.int64))
     return [estimate(amount) for amount in amounts.tolist()]
 

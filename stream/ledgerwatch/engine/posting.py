@@ -41,7 +41,7 @@ def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.int32]
 class Queue:
     def __init__(self, store: Store, book: Book) -> None:
         self._book, self._table = book, store.table("queue", Batch)
-        self._lines = sum(len(self._table[key].rows) for key in self._table.keys())  # noqa: SIM118
+        self._lines = sum(len(self._table[key].rows) for key in self._table)
 
     def add(self, batch: Batch) -> None:
         self._table[len(self._table),] = batch
@@ -51,7 +51,7 @@ class Queue:
             self.post()
 
     def post(self) -> None:
-        keys = self._table.keys()
+        keys = list(self._table)
         if not keys:
             return
         batches = [self._table[key] for key in keys]

@@ -72,8 +72,8 @@ class Forecasts(Record, frozen=True):
     """(series, days) of `detector.BAND`. NaN leaves a day unscored for good."""
     thresholds: Rows
     """(series,) of `detector.THRESHOLDS`."""
-    delays: list[int]
-    """How many days after a day closes its lines have usually all been posted."""
+    delays: list[tuple[int, int]]
+    """How many days after a day closes its lines have usually been posted: on most days, and at month-end."""
     editions: list[int]
     """Changes with the calendar and thresholds of a series. A new edition replaces unscored days."""
     notes: list[Note]

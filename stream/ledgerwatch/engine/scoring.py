@@ -21,6 +21,8 @@ _DEFAULTS = threshold_row(Thresholds())
 def score(page: Rows, before: Rows, slots: NDArray[np.intp]) -> NDArray[np.intp]:
     """Judges cells of `page`, given the page of the day before. Returns the slots whose result changed."""
     slots = slots[~np.isnan(page["band"]["expected"][slots])]
+    if not len(slots):
+        return slots
     cells, before = page.take(slots), before.take(slots)
     actual = money.to_floats(amounts(cells))
     evidence, verdict = judge_day(actual, cells["band"], cells["thresholds"], before["evidence"])

@@ -1,6 +1,6 @@
 """The fingerprints of the lines counted on each day that can still be restated."""
 
-from collections import Counter
+from itertools import count, pairwise, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,48 +12,56 @@ Fingerprints = NDArray[np.uint64]
 _SMALL_RECORD = 512
 
 
+class _Day:
+    def __init__(self, stored: list[Fingerprints]) -> None:
+        self.records = len(stored)
+        self.arrays = [np.sort(np.concatenate(stored))] if stored else []
+        """A few sorted arrays, largest first."""
+
+
 class Seen:
     def __init__(self, store: Store) -> None:
         self._table = store.table("seen", np.ndarray)
-        self._records = Counter(day for day, _ in self._table.keys())  # noqa: SIM118
-        self._sorted: dict[int, list[Fingerprints]] = {}
-        """For days in use: a few sorted arrays, largest first."""
+        self._in_use: dict[int, _Day] = {}
 
     def admit(self, rows: Rows) -> NDArray[np.bool_]:
         """Which lines are new, remembering them. Of equal lines, the first is."""
         new = np.asarray(rows["fingerprint"] == 0)
-        for day in np.unique(rows["day"]).tolist():
-            places = np.flatnonzero((rows["day"] == day) & (rows["fingerprint"] != 0))
-            prints, firsts = np.unique(rows["fingerprint"][places], return_index=True)
-            for known in self._arrays(day):
+        places = np.flatnonzero(~new)
+        places = places[np.argsort(rows["day"][places], kind="stable")]
+        days, of_places = rows["day"][places], rows["fingerprint"][places]
+        for start, stop in pairwise(np.flatnonzero(np.diff(days, prepend=-1, append=-1)).tolist()):
+            day = int(days[start])
+            prints, firsts = np.unique(of_places[start:stop], return_index=True)
+            for known in self._day(day).arrays:
                 unseen = known.take(np.searchsorted(known, prints), mode="clip") != prints
                 prints, firsts = prints[unseen], firsts[unseen]
             if len(prints):
-                new[places[firsts]] = True
+                new[places[start + firsts]] = True
                 self._remember(day, prints)
         return new
 
-    def forget_before(self, day: int, closed: int) -> None:
+    def forget_before(self, day: int) -> None:
+        """Of the later days, only the packed form is kept until they get another line."""
         self._table.delete_before(day)
-        self._records = Counter({kept: count for kept, count in self._records.items() if kept >= day})
-        self._sorted = {kept: arrays for kept, arrays in self._sorted.items() if kept > closed}
+        self._in_use.clear()
 
-    def _arrays(self, day: int) -> list[Fingerprints]:
-        if day not in self._sorted:
-            stored = [self._table[day, index] for index in range(self._records[day])]
-            self._sorted[day] = [np.sort(np.concatenate(stored))] if stored else []
-        return self._sorted[day]
+    def _day(self, day: int) -> _Day:
+        if day not in self._in_use:
+            keys = takewhile(self._table.__contains__, ((day, index) for index in count()))
+            self._in_use[day] = _Day([self._table[key] for key in keys])
+        return self._in_use[day]
 
     def _remember(self, day: int, prints: Fingerprints) -> None:
         # Merging arrays of like size keeps both lookups and inserts logarithmic.
-        arrays, merged = self._arrays(day), prints
-        while arrays and len(arrays[-1]) <= 4 * len(merged):
-            merged = np.sort(np.concatenate([arrays.pop(), merged]), kind="stable")
-        arrays.append(merged)
+        known, merged = self._day(day), prints
+        while known.arrays and len(known.arrays[-1]) <= 4 * len(merged):
+            merged = np.sort(np.concatenate([known.arrays.pop(), merged]), kind="stable")
+        known.arrays.append(merged)
 
-        last = (day, self._records[day] - 1)
+        last = (day, known.records - 1)
         if len(prints) < _SMALL_RECORD and last in self._table and len(self._table[last]) < _SMALL_RECORD:
             self._table[last] = np.concatenate([self._table[last], prints])
         else:
-            self._table[day, self._records[day]] = prints
-            self._records[day] += 1
+            self._table[day, known.records] = prints
+            known.records += 1

@@ -1,7 +1,8 @@
 """A stage's state as packed records, which remembers what changed since it was last saved."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from heapq import heappop, heappush
 from typing import Generic, TypeVar
 
 from ledgerwatch.engine.packing import pack, unpack
@@ -34,6 +35,8 @@ class Store:
 class Table(Generic[T]):
     def __init__(self, store: Store, name: str, kind: type[T], packed: dict[Key, bytes]) -> None:
         self._store, self._name, self._kind, self._packed = store, name, kind, packed
+        self._oldest: list[Key] | None = None
+        """A heap, in tables that expire their records."""
 
     def __len__(self) -> int:
         return len(self._packed)
@@ -46,14 +49,17 @@ class Table(Generic[T]):
 
     def __setitem__(self, key: Key, value: T) -> None:
         packed = pack(value)
+        if self._oldest is not None and key not in self._packed:
+            heappush(self._oldest, key)
         if packed != self._packed.get(key):
             self._packed[key] = self._store.changes[self._path(key)] = packed
 
     def get(self, key: Key, default: Callable[[], T]) -> T:
         return self[key] if key in self else default()
 
-    def keys(self) -> list[Key]:
-        return sorted(self._packed)
+    def __iter__(self) -> Iterator[Key]:
+        """In order, over a copy."""
+        return iter(sorted(self._packed))
 
     def delete(self, key: Key) -> None:
         if self._packed.pop(key, None) is not None:
@@ -61,8 +67,10 @@ class Table(Generic[T]):
 
     def delete_before(self, first: int) -> None:
         """Deletes the records whose key starts with a number below `first`."""
-        for key in [key for key in self._packed if key[0] < first]:
-            self.delete(key)
+        if self._oldest is None:
+            self._oldest = sorted(self._packed)
+        while self._oldest and self._oldest[0][0] < first:
+            self.delete(heappop(self._oldest))
 
     def _path(self, key: Key) -> str:
         return "/".join(map(str, (self._name, *key)))

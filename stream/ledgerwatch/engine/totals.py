@@ -64,6 +64,8 @@ class Totals:
     def _judgements(self) -> list[dict[str, Any]]:
         judgements: list[dict[str, Any]] = [{}] * len(self.names)
         places = np.flatnonzero(self.cells["status"] == Status.SCORED)
+        if not len(places):
+            return judgements
         cells = self.cells.take(places)
         verdict = cells["verdict"]
         reached = (cells["flagged"] != 0) & (verdict["direction"] == 0)
@@ -91,4 +93,4 @@ def _thresholds(row: tuple[float, ...]) -> dict[str, float]:
 def rule_sentence(rule: str) -> str:
     if rule == LATER_DAY:
         return "It was not enough alone, but later days showed it to be part of a run."
-    return str(getattr(Rule[rule.upper().replace("-", "_")], "sentence", ""))
+    return Rule[rule.upper().replace("-", "_")].sentence

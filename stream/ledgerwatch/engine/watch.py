@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from ledgerwatch.engine import delays
 from ledgerwatch.engine.alerting import Alerting, Notes
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.cells import Status
@@ -52,9 +53,10 @@ class Watch:
                 page["note"][slots] = keys[forecasts.noted[unscored, day - forecasts.start]]
                 page["thresholds"][slots] = forecasts.thresholds[unscored]
             self._book.release()
-        for field, values in ("edition", editions), ("delay", np.array(forecasts.delays)):
+        for field, values in ("edition", editions), ("delays", np.array(forecasts.delays)):
             self._book.series[field][numbers[rows]] = values[rows]
         self._book.series["covered"][numbers[rows]] = end
+        self._book.series["closing_from"][numbers[rows]] = delays.closing_from(forecasts.start)
         self._book.changed |= blocks
         names = [forecasts.names[row] for row in rows.tolist()]
         return Received(names, forecasts.start, editions[rows].tolist()), blocks
@@ -63,9 +65,9 @@ class Watch:
         """Takes each series through the days that are due."""
         series = self._book.block(block)
         while True:
-            cursor = series["cursor"]
+            cursor, due_at = series["cursor"], delays.due(series)
             warming = (cursor < series["watch"]) & (cursor <= closed)
-            due = warming | ((cursor <= series["covered"]) & (cursor + series["delay"] <= closed))
+            due = warming | ((cursor <= series["covered"]) & (due_at <= closed))
             if not due.any():
                 return
             day = int(cursor[due].min())
@@ -74,7 +76,7 @@ class Watch:
             page["status"][due & warming] = Status.WARMING_UP
             score(page, self._book.page(day - 1, block), slots)
             cursor[due] += 1
-            series["scored_at"][slots] = np.maximum(series["scored_at"], day + series["delay"])[slots]
+            series["scored_at"][slots] = np.maximum(series["scored_at"], due_at)[slots]
             self._book.changed.add(block)
             self.revise(day, np.flatnonzero(due))
             for slot in slots[(page["verdict"]["direction"][slots] != 0) | series["open"][slots]].tolist():
@@ -88,6 +90,8 @@ class Watch:
         for day in range(min(restated), closed + 1):
             own = restated.get(day, slots[:0])
             self.revise(day, own)
+            if len(early := own[day < np.minimum(series["watch"], series["cursor"])[own]]):
+                self._book.page(day, block, write=True)["status"][early] = Status.WARMING_UP
             slots = np.union1d(slots, own)
             slots = slots[(series["watch"][slots] <= day) & (day < series["cursor"][slots])]
             if not len(slots):

@@ -8,12 +8,13 @@ import asyncio
 import logging
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
+from datetime import date
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from ledgerwatch.engine.chronicle import Chronicle
-from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.records import Forecasts, Roster, ToForecaster
 from ledgerwatch.engine.totalling import Past
@@ -78,22 +79,20 @@ class ForecasterService:
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
         )
         chronicle = Chronicle(kafka.partitions, self._past, lambda series: True)
-        schedule, checked, waited = Schedule(chronicle, self._outlook), None, 0
+        schedule, waited = Schedule(chronicle, self._outlook), 0
+        earliest = to_day(self._settings.forecast.score_from or date.min)
         while True:
             await _catch_up(consumer, chronicle)
             self._caught_up = True
             owned, plan = self._membership.slots or frozenset(), self._files.plan
-            if (live_from := chronicle.first_complete_day()) is None:
+            if (live_from := chronicle.start(earliest)) is None:
                 if self._past and waited < (waited := min(chronicle.closed)):
                     log.info(
                         "Not scoring yet: up to %s the feed holds less than the history", to_date(waited)
                     )
                 continue
             await self._send(producer, schedule.rosters(live_from, owned), owned)
-            origins = schedule.wanted(owned)
-            # A forecast of an older plan can still be on its way to a judge, so look again when more stand.
-            if not origins and checked != (checked := (plan, owned, chronicle.receipts)):
-                origins = await asyncio.to_thread(schedule.outdated, plan, owned)
+            origins = await asyncio.to_thread(schedule.due, plan, owned)
             metrics.WAITING.set(sum(map(len, origins.values())))
             for origin, names in origins.items():
                 log.info("Forecasting %d series from %s", len(names), to_date(origin))

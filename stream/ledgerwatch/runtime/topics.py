@@ -46,7 +46,7 @@ _STATE = {
 _CONFIGS = {
     Topic.TOTALS: _KEPT | {"compression.type": "gzip"},  # the one codec that every client can read
     Topic.REJECTED: _KEPT | {"retention.ms": str(400 * DAY_MS)},
-    Topic.NOTIFICATIONS: _STATE | {"cleanup.policy": "compact,delete", "retention.ms": str(400 * DAY_MS)},
+    Topic.NOTIFICATIONS: _PASSING,
     **dict.fromkeys((Topic.INBOX, Topic.SUMMARIES), _PASSING),
     **dict.fromkeys((Topic.ROUTE_STATE, Topic.JUDGE_STATE, Topic.GROUP_STATE), _STATE),
 }

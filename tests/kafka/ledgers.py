@@ -1,0 +1,38 @@
+"""Splits a simulated ledger into a history file and live transactions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ledgerwatch_models.simulator.tables import tables
+
+
+@dataclass(frozen=True)
+class Files:
+    history: Path
+    live: Path
+    whole: Path
+    events: Path
+
+
+def by_id(events):
+    return sorted(events, key=lambda event: event["id"])
+
+
+def transactions(ledger, first, last):
+    rows = pd.concat(ledger.transactions(), ignore_index=True).sort_values("timestamp", kind="stable")
+    rows = rows[rows["timestamp"].dt.floor("D").between(first, last)]
+    return rows.assign(
+        timestamp=rows["timestamp"].dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        amount=[f"{cents / 100:.2f}" for cents in rows["cents"]],
+    ).drop(columns="cents")
+
+
+def write_ledger(ledger, folder, first, last):
+    made, live = tables(ledger), transactions(ledger, first, last)
+    history = made["daily"][made["daily"]["date"] < first].rename(columns={"date": "timestamp"})
+    frames = {"history": history, "live": live, "whole": pd.concat([history, live]), "events": made["events"]}
+    for name, frame in frames.items():
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    return Files(**{name: folder / f"{name}.csv" for name in frames})
