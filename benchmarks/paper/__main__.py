@@ -35,6 +35,7 @@ def arguments():
         choices=(*CHRONOS, *BASELINES),
         help="forget a model's forecasts",
     )
+    add("--only", nargs="+", choices=(*CHRONOS, *BASELINES), help="make these forecasts, and no tables")
     add("--threads", type=int, default=1)
     given = parser.parse_args()
     if not 4 <= given.size <= 12 * experiments.ACCOUNTS:
@@ -42,18 +43,17 @@ def arguments():
     return given
 
 
-def run(plan, forecasts):
+def run(plan, forecasts, only):
     """Takes turns, so that every experiment and model is equally far along."""
     jobs = [
         (number / len(experiment.sample.cases), experiment, model, case)
         for experiment, models in plan
         for number, case in enumerate(experiment.sample.cases)
         for model in models
-        if not forecasts.path(experiment, model, case).exists()
+        if model in (only or models) and not forecasts.path(experiment, model, case).exists()
     ]
     for _, *job in track(sorted(jobs, key=lambda job: job[0]), "Forecasting", console=Console(stderr=True)):
         forecasts.make(*job)
-    return {experiment.name: Results(experiment, forecasts, models) for experiment, models in plan}
 
 
 def report(results, seconds):
@@ -103,7 +103,11 @@ def main():
     else:
         print("Leaving out the Treasury ledger: neither --data nor LEDGERWATCH_DATA is set", file=sys.stderr)
     forecasts = Forecasts(given.cache, given.threads)
-    text = report(run(plan, forecasts), forecasts.costs(simulator))
+    run(plan, forecasts, given.only)
+    if given.only:
+        return
+    results = {experiment.name: Results(experiment, forecasts, models) for experiment, models in plan}
+    text = report(results, forecasts.costs(simulator))
 
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / "tables.md").write_text(text)

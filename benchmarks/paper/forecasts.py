@@ -37,7 +37,7 @@ class Forecasts:
             return dict(stored)
 
     def make(self, experiment, model, case):
-        past = experiment.past(case)
+        past, started = experiment.past(case), time.process_time()
         if model in BASELINES:
             context = past.between(case.origin.replace(year=case.origin.year - 2), case.origin - timedelta(1))
             amounts = context.amounts[case.row]
@@ -49,7 +49,7 @@ class Forecasts:
             result = {name: getattr(forecast, name)[0] for name in ("quantiles", "scale", "eventless")}
         path = self.path(experiment, model, case)
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path.with_suffix(".part.npz"), **result)
+        np.savez(path.with_suffix(".part.npz"), **result, seconds=time.process_time() - started)
         path.with_suffix(".part.npz").replace(path)
 
     def costs(self, experiment):

@@ -129,7 +129,7 @@ def accounts_table(experiment):
     rows = []
     for family, published in {"cash": 198, "receivable": 268, "accrual": 6, "revenue": 261}.items():
         sizes = np.abs(year.amounts[families == family])
-        parts = days.weekday == 0, days.weekday >= 5, days.days_in_month - days.day < 4
+        parts = days.day_of_week == 0, days.day_of_week >= 5, days.days_in_month - days.day < 4
         shares = [f"{sizes[:, part].sum() / sizes.sum():.0%}" for part in parts]
         count = f"{labelled[families == family].sum()} / {published}"
         rows.append([family, f"{(sizes > 0).mean():.0%}", *shares, count])

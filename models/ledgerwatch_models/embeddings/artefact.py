@@ -104,15 +104,6 @@ class Embeddings:
         found = self.earlier(key, before)
         return self.phases[found].mean(axis=0) if found else None
 
-    def similar(self, key: str, before: date) -> list[tuple[str, float]]:
-        """The other events with their cosine similarity to this one, nearest first."""
-        vectors = {other: v for other in self.keys if (v := self.vector(other, before)) is not None}
-        units = {other: v / max(float(np.linalg.norm(v)), 1e-12) for other, v in vectors.items()}
-        if key not in units:
-            return []
-        cosines = [(other, float(unit @ units[key])) for other, unit in units.items() if other != key]
-        return sorted(cosines, key=lambda pair: (-pair[1], pair[0]))
-
     @cached_property
     def digest(self) -> str:
         """Identifies the contents, in caches and provenance."""
@@ -147,7 +138,7 @@ class Embeddings:
                 raise ValueError("their digest is wrong, so they were edited or only partly written")
         except KeyError as error:
             raise InputError(f"Cannot load the embeddings in {folder}: {MANIFEST} has no {error}") from error
-        except (OSError, ValueError, TypeError, SafetensorError) as error:
+        except (OSError, ValueError, TypeError, RecursionError, SafetensorError) as error:
             raise InputError(f"Cannot load the embeddings in {folder}: {error}") from error
         return loaded
 

@@ -7,7 +7,15 @@ from datetime import timedelta
 import numpy as np
 
 from ledgerwatch_models.calendar.events import Calendar
-from ledgerwatch_models.embeddings.artefact import BEFORE, DIMENSIONS, LAGS, PATH_DAYS, PHASES, Embeddings, Occurrence
+from ledgerwatch_models.embeddings.artefact import (
+    BEFORE,
+    DIMENSIONS,
+    LAGS,
+    PATH_DAYS,
+    PHASES,
+    Embeddings,
+    Occurrence,
+)
 from ledgerwatch_models.embeddings.baseline import mean, quantiles
 from ledgerwatch_models.embeddings.encoder import fit_encoder
 from ledgerwatch_models.embeddings.responses import Responses, responses_of

@@ -66,7 +66,9 @@ def detect(scores: dict[str, Floats], thresholds: PaperThresholds) -> dict[str, 
     return flags
 
 
-def choose_thresholds(scores: dict[str, Floats], labelled: Mask, weights: Floats | float = 1.0) -> PaperThresholds:
+def choose_thresholds(
+    scores: dict[str, Floats], labelled: Mask, weights: Floats | float = 1.0
+) -> PaperThresholds:
     """Those of a small grid with the best F1. Choose them on days that will not be scored."""
     grid = product((0.1, 0.25, 0.5, 0.75, 1.0), (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0), (2, 3))
     options = [PaperThresholds(*values) for values in grid if values[0] < values[1]]

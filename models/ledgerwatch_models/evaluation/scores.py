@@ -46,7 +46,9 @@ def forecast_scores(actual: Floats, quantiles: Floats, weights: Floats | float =
 def detection_scores(
     flagged: NDArray[np.bool_], labelled: NDArray[np.bool_], weights: Floats | float = 1.0
 ) -> DetectionScores:
-    right, raised, wanted = (float((days * weights).sum()) for days in (flagged & labelled, flagged, labelled))
+    right, raised, wanted = (
+        float((days * weights).sum()) for days in (flagged & labelled, flagged, labelled)
+    )
     return DetectionScores(_ratio(right, raised), _ratio(right, wanted), _ratio(2 * right, raised + wanted))
 
 

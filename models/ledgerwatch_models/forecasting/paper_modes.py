@@ -46,9 +46,9 @@ def covariates(
 
 
 def _calendar_rows(days: pd.DatetimeIndex) -> Floats:
-    angles = 2 * np.pi * np.array([days.weekday / 7, (days.month - 1) / 12])
+    angles = 2 * np.pi * np.array([days.day_of_week / 7, (days.month - 1) / 12])
     return np.vstack(
-        [np.sin(angles), np.cos(angles), days.weekday >= 5, days.is_month_start, days.is_month_end]
+        [np.sin(angles), np.cos(angles), days.day_of_week >= 5, days.is_month_start, days.is_month_end]
     )
 
 

@@ -8,8 +8,15 @@ from functools import partial
 from typing import Any
 
 from ledgerwatch_models.calendar.events import event_key
-from ledgerwatch_models.simulator.event_set import VERSION, Json, check_dates, default_event_set, schema, spans
-from ledgerwatch_models.simulator.language_model import LanguageModel
+from ledgerwatch_models.simulator.event_set import (
+    VERSION,
+    Json,
+    check_dates,
+    default_event_set,
+    schema,
+    spans,
+)
+from ledgerwatch_models.simulator.language_model import LanguageModel, NoValidAnswer
 
 CALENDAR_PROMPT = """You plan calendars for a simulator of accounting transactions.
 List a year's bank holidays (type "holiday"), its flagship retail events and a few smaller sales spread
@@ -96,9 +103,13 @@ def generate_event_set(
                     report(f"{event['name']} moved from {dates['start']} to {start}")
             elif dates not in entry.setdefault("dates", []):
                 entry["dates"].append(dates)
+    if len(entries) > (most := schema()["properties"]["events"]["maxItems"]):
+        raise NoValidAnswer(f"{model.model} named {len(entries)} events, and a set holds at most {most}")
     for number, entry in enumerate(entries.values(), 1):
         report(f"Asking for the impact of {entry['name']} ({number} of {len(entries)})")
         about = {name: entry[name] for name in ("name", "type", "tier", "description")}
         question = f"Describe the impact on {setting} of this event: {json.dumps(about)}"
-        entry["impact"] = model.ask(IMPACT_PROMPT + json.dumps(schema("impact")), question, "impact", _check_impact)
+        entry["impact"] = model.ask(
+            IMPACT_PROMPT + json.dumps(schema("impact")), question, "impact", _check_impact
+        )
     return {"version": VERSION, "written_by": model.model, "events": list(entries.values())}

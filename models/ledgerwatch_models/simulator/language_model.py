@@ -52,9 +52,15 @@ class LanguageModel:
                 except (ValueError, RecursionError) as error:
                     problem = str(error)
                     again = f"That is not valid: {problem}. Send all of the JSON again, corrected."
-                    messages = [*opening, {"role": "assistant", "content": text}, {"role": "user", "content": again}]
+                    messages = [
+                        *opening,
+                        {"role": "assistant", "content": text},
+                        {"role": "user", "content": again},
+                    ]
             self.report(f"attempt {attempt} of {self.attempts} failed: {problem}")
-        raise NoValidAnswer(f"{self.model} gave no valid {part} in {self.attempts} attempts; the last: {problem}")
+        raise NoValidAnswer(
+            f"{self.model} gave no valid {part} in {self.attempts} attempts; the last: {problem}"
+        )
 
     def _complete(self, messages: list[dict[str, str]], part: str) -> str:
         """ConnectionError for what may pass; InputError for what a retry would not mend."""
@@ -72,7 +78,9 @@ class LanguageModel:
             with httpx.stream("POST", url, json=request, headers=headers, timeout=self.timeout) as response:
                 for chunk in response.iter_bytes():
                     if len(body := body + chunk) > MAX_REPLY_BYTES:
-                        raise InputError(f"The endpoint's reply is past the limit of {MAX_REPLY_BYTES:,} bytes")
+                        raise InputError(
+                            f"The endpoint's reply is past the limit of {MAX_REPLY_BYTES:,} bytes"
+                        )
         except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
             raise InputError("The endpoint must be a URL that starts with http:// or https://") from error
         except httpx.HTTPError as error:

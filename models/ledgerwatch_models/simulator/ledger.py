@@ -17,7 +17,7 @@ from ledgerwatch_models.simulator.impacts import FamilyImpact, activity, family_
 from ledgerwatch_models.simulator.postings import Postings, draw_postings, expected_totals
 
 YEARS = range(2023, 2026)
-MAX_YEARS = 50
+MAX_YEARS, MAX_ACCOUNT_YEARS = 50, 300_000
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,11 @@ def simulate(
         raise InputError("a ledger needs at least one account, and a seed that is not negative")
     if not (0 < len(years) <= MAX_YEARS and years.step == 1 and years[0] >= 1900 and years[-1] <= 2200):
         raise InputError(f"simulate 1 to {MAX_YEARS} consecutive years between 1900 and 2200")
+    if accounts * len(years) > MAX_ACCOUNT_YEARS:
+        raise InputError(
+            f"{accounts:,} accounts over {len(years)} years is past the limit of "
+            f"{MAX_ACCOUNT_YEARS:,} account-years"
+        )
     for extra in extra_events:
         if extra.event.start.year not in years:
             raise InputError(f"{extra.event.name} starts outside the simulated years")

@@ -2,23 +2,32 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 
+from ledgerwatch_models.history import History
 from ledgerwatch_models.simulator.ledger import Ledger
 
-LABEL_COLUMNS = ("account", "date", "type", "id", "family", "severity", "start", "end", "event", "description")
-
-
-def money_text(cents: "pd.Series[int]") -> "pd.Series[str]":
-    return pd.Series([f"{amount / 100:.2f}" for amount in cents.tolist()], cents.index, dtype=object)
+LABEL_COLUMNS = (
+    *("account", "date", "type", "id", "family", "severity"),
+    *("start", "end", "event", "description", "parameters"),
+)
 
 
 def tables(ledger: Ledger) -> dict[str, pd.DataFrame]:
-    """`daily`, `events`, `accounts` and `labels`. Amounts are text, exact to the cent."""
-    history = ledger.history
+    """`daily`, `events`, `accounts` and `labels`."""
+    return {"daily": daily_table(ledger.history), **side_tables(ledger)}
+
+
+def daily_table(history: History) -> pd.DataFrame:
+    """Amounts are text, exact to the cent."""
+    accounts = [series.account for series in history.series]
     dates = pd.date_range(history.start, history.end).strftime("%Y-%m-%d")
-    daily = pd.MultiIndex.from_product([list(ledger.profiles), dates], names=["account", "date"]).to_frame(False)
+    rows = pd.MultiIndex.from_product([accounts, dates], names=["account", "date"]).to_frame(False)
+    amounts = [f"{amount:.2f}" for amount in history.amounts.ravel().tolist()]
+    return rows.assign(amount=pd.Series(amounts, dtype=object))
+
+
+def side_tables(ledger: Ledger) -> dict[str, pd.DataFrame]:
     events = [(e.name, e.start, e.end, e.kind, " ".join(e.accounts)) for e in ledger.calendar.events]
     labels = [
         {**vars(label), "date": day, "parameters": json.dumps(label.parameters)}
@@ -26,8 +35,7 @@ def tables(ledger: Ledger) -> dict[str, pd.DataFrame]:
         for day in label.days
     ]
     return {
-        "daily": daily.assign(amount=money_text(pd.Series(np.rint(100 * history.amounts.ravel()).astype(int)))),
         "events": pd.DataFrame(events, columns=["name", "start", "end", "kind", "accounts"]),
         "accounts": pd.DataFrame(ledger.profiles.items(), columns=["account", "profile"]),
-        "labels": pd.DataFrame(labels, columns=[*LABEL_COLUMNS, "parameters"]),
+        "labels": pd.DataFrame(labels, columns=list(LABEL_COLUMNS)),
     }

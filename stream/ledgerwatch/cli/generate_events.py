@@ -17,7 +17,9 @@ KEY_VARIABLE = "LEDGERWATCH_LLM_KEY"
 
 
 def generate_events(
-    endpoint: Annotated[str, typer.Option(help=f"An OpenAI-compatible base URL. A key goes in {KEY_VARIABLE}.")],
+    endpoint: Annotated[
+        str, typer.Option(help=f"An OpenAI-compatible base URL. A key goes in {KEY_VARIABLE}.")
+    ],
     model: Annotated[str, typer.Option(help="The model's name at that endpoint.")],
     out: Annotated[Path, typer.Option(help="The JSON file to write.", dir_okay=False)],
     first_year: FirstYear = 2023,
@@ -35,7 +37,9 @@ def generate_events(
 
     load_settings(config)  # Nothing in them applies here, but a broken file is still reported.
     report = partial(print, file=sys.stderr)
-    asked = LanguageModel(endpoint, model, os.environ.get(KEY_VARIABLE, "").strip(), attempts, timeout, report)
+    asked = LanguageModel(
+        endpoint, model, os.environ.get(KEY_VARIABLE, "").strip(), attempts, timeout, report
+    )
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         event_set = generate_event_set(asked, range(first_year, first_year + years), setting, anchor, report)

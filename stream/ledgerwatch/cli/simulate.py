@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ledgerwatch.engine.days import Days
     from ledgerwatch_models.simulator.ledger import Ledger
 
+ACCOUNTS_AT_ONCE = 50
 FirstYear = Annotated[int, typer.Option(min=1900, max=2200, help="The first year.")]
 Years = Annotated[int, typer.Option(min=1, max=50, help="How many years.")]
 
@@ -38,7 +39,7 @@ def simulate(
     from ledgerwatch.settings import load_settings
     from ledgerwatch_models.simulator import ledger as simulator
     from ledgerwatch_models.simulator.event_set import load_event_set
-    from ledgerwatch_models.simulator.tables import tables
+    from ledgerwatch_models.simulator.tables import side_tables
 
     days = load_settings(config).days
     events = load_event_set(event_set) if event_set else None
@@ -48,7 +49,8 @@ def simulate(
         with console.status(f"Simulating {accounts:,} accounts"):
             span = range(first_year, first_year + years)
             ledger = simulator.simulate(accounts, seed, years=span, anomalies=anomalies, event_set=events)
-            for name, table in tables(ledger).items():
+            _write_daily(ledger, out / "daily.csv")
+            for name, table in side_tables(ledger).items():
                 write_csv(table, out / f"{name}.csv")
         if transactions:
             _write_transactions(ledger, days, out / "transactions.csv")
@@ -57,8 +59,19 @@ def simulate(
     print(
         f"{out}: {accounts:,} accounts from {ledger.history.start} to {ledger.history.end}, "
         f"{len(ledger.calendar.events):,} events, and {len(ledger.labels):,} anomalies "
-        f"over {ledger.anomalous.sum():,} account-days"
+        f"over {sum(len(label.days) for label in ledger.labels):,} account-days"
     )
+
+
+def _write_daily(ledger: "Ledger", path: Path) -> None:
+    """A few accounts at a time: as text, a large ledger takes many times the memory."""
+    from ledgerwatch_models.simulator.tables import daily_table
+
+    rows = range(len(ledger.profiles))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for first in rows[::ACCOUNTS_AT_ONCE]:
+            table = daily_table(ledger.history.select(rows[first : first + ACCOUNTS_AT_ONCE]))
+            table.to_csv(file, header=not first, index=False, lineterminator="\n")
 
 
 def _write_transactions(ledger: "Ledger", days: "Days", path: Path) -> None:
@@ -80,4 +93,6 @@ def _write_transactions(ledger: "Ledger", days: "Days", path: Path) -> None:
             instants = np.interp(utc, edges.astype(np.int64) * DAY_MS, starts).astype(np.int64)
             times = np.datetime_as_string((instants // 1000).astype("datetime64[s]"))
             columns = rows["id"].tolist(), rows["account"].tolist(), times.tolist(), rows["cents"].tolist()
-            file.writelines(f"{i},{a},{t}Z,{cents / 100:.2f}\n" for i, a, t, cents in zip(*columns, strict=True))
+            file.writelines(
+                f"{i},{a},{t}Z,{cents / 100:.2f}\n" for i, a, t, cents in zip(*columns, strict=True)
+            )
