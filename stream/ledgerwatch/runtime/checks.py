@@ -1,20 +1,21 @@
 """What `ledgerwatch check` looks at. Nothing here writes: no topic, offset, group or file."""
 
 import asyncio
-import socket
+import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, ParamSpec
-from urllib.parse import urlsplit
 
 import aiokafka.errors
 import kafka.errors
 from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
 from kafka.admin import ConfigResource
 
 from ledgerwatch.ingest.messages.preview import preview
@@ -67,47 +68,55 @@ def _plan(settings: Settings) -> Finding:
 
 
 def _broker(settings: KafkaSettings) -> Finding:
-    causes = [_unreachable(settings, server.strip()) for server in settings.bootstrap_servers.split(",")]
-    if all(causes):
+    brokers, causes = [], []
+    for server in settings.bootstrap_servers.split(","):
+        try:
+            brokers = asyncio.run(_greet(settings, server.strip(), "`bootstrap_servers` under [kafka]"))
+        except ServiceError as error:
+            causes.append(str(error))
+    if not brokers:
         return Finding("FAIL", " ".join(causes))
-    try:
-        with connection.admin(settings) as admin:
-            brokers = admin.describe_cluster()["brokers"]
-            first = str(brokers[0]["broker_id"])
-            configs = {}
-            with suppress(kafka.errors.ClusterAuthorizationFailedError):
-                found = admin.describe_configs(
-                    [ConfigResource("BROKER", first, list(_REPLICATION))], config_filter="all"
-                )
-                configs = found.get("broker", {}).get(first, {})
-    except ServiceError as error:
-        login = "`sasl_mechanism`, `username`, `password`" if settings.username else "any credentials"
-        advice = f"It accepts connections. Check `security_protocol`, {login}, and its advertised.listeners."
-        return Finding("FAIL", str(error).partition(" Check")[0], [advice])
-    replicas = {name: int(config["value"]) for name, config in configs.items()}
-    replicas["kafka.replication_factor"] = settings.replication_factor or 1
+    for broker in brokers:
+        asyncio.run(_greet(settings, broker, "the broker's advertised.listeners, which gives that address"))
+    replicas = _replication(settings) | {"kafka.replication_factor": settings.replication_factor or 1}
     if short := [f"{name} is {count}" for name, count in replicas.items() if count > len(brokers)]:
         return Finding(
             "FAIL", f"Brokers running: {len(brokers)}, but {' and '.join(short)}. Lower it, or add brokers."
         )
     text = f"{settings.bootstrap_servers} answers over {settings.security_protocol}; brokers: {len(brokers)}."
-    return Finding("note" if any(causes) else "ok", text, list(filter(None, causes)))
+    return Finding("note" if causes else "ok", text, causes)
 
 
-def _unreachable(settings: KafkaSettings, server: str) -> str:
-    """Why a bootstrap server cannot be reached, if so. Kafka's clients say only that they timed out."""
-    tls = connection.tls_context(settings)
+async def _greet(settings: KafkaSettings, server: str, origin: str) -> list[str]:
+    """The brokers that a server knows of. One bare connection, since clients hide why theirs fail."""
+    options = connection.options(settings)
+    del options["bootstrap_servers"]
     try:
-        address = urlsplit(f"//{server}")
-        with socket.create_connection((address.hostname, address.port or 9092), timeout=5) as plain:
-            try:
-                if tls:
-                    tls.wrap_socket(plain, server_hostname=address.hostname).close()
-            except OSError as error:
-                return f"TLS with {server} failed: {error}. Check `ca_file` and `security_protocol`."
+        ((host, port, _),) = collect_hosts(server)
+        with closing(await create_conn(host, port, request_timeout_ms=10_000, **options)) as opened:
+            brokers = (await opened.send(MetadataRequest([]))).brokers
+        return [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for _, host, port, *_ in brokers]
+    except aiokafka.errors.SaslAuthenticationFailed:
+        cause = f"{server} refused the login. Check `username`, `password` and `sasl_mechanism`."
+    except (aiokafka.errors.UnsupportedSaslMechanismError, aiokafka.errors.IllegalSaslStateError):
+        cause = f"{server} does not take {settings.sasl_mechanism}. Check `sasl_mechanism`."
+    except ssl.SSLError as error:
+        cause = f"TLS with {server} failed: {error}. Check `ca_file` and `security_protocol`."
+    except (aiokafka.errors.KafkaError, ConnectionResetError):
+        cause = f"{server} hung up. Check `security_protocol`, and `cert_file` if it wants a certificate."
     except (OSError, ValueError) as error:
-        return f"Cannot connect to {server}: {error}. Check `bootstrap_servers` under [kafka]."
-    return ""
+        cause = f"Cannot connect to {server}: {str(error) or 'no answer'}. Check {origin}."
+    raise ServiceError(cause)
+
+
+def _replication(settings: KafkaSettings) -> dict[str, int]:
+    """Of the broker's own topics. With too few brokers for them, a transaction waits for ever."""
+    with connection.admin(settings) as admin, suppress(kafka.errors.ClusterAuthorizationFailedError):
+        first = str(admin.describe_cluster()["brokers"][0]["broker_id"])
+        wanted = [ConfigResource("BROKER", first, list(_REPLICATION))]
+        configs = admin.describe_configs(wanted, config_filter="all").get("broker", {}).get(first, {})
+        return {name: int(config["value"]) for name, config in configs.items()}
+    return {}
 
 
 def _own_topics(settings: Settings) -> Finding:

@@ -1,5 +1,6 @@
 """Kafka clients, connected as the settings say. Everything is read with read_committed."""
 
+import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,9 @@ _BATCH_BYTES = 256 * 1024
 _FETCH_BYTES = 4 * 1024 * 1024
 _LINGER_MS = 200
 """A quiet partition's messages gather for this long, since a step costs much the same for one as for many."""
+
+# At that level aiokafka logs every request, and so a login's password.
+logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
 
 
 def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
@@ -74,7 +78,7 @@ def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
     except KafkaError as error:
         raise ServiceError(
             f"Cannot reach Kafka at {kafka.bootstrap_servers} ({type(error).__name__}). "
-            "Check [kafka] in the settings, or start a local broker with `make kafka`."
+            "`ledgerwatch check` says why. `make kafka` starts a local broker."
         ) from None
     try:
         yield client
