@@ -1,6 +1,7 @@
 """The `scenario` command as a function: a past event's signature, laid by hand over a forecast."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -78,6 +79,7 @@ def scenario(
     native: Tabular | None = None,
     model: str | None = None,
     events: Tabular | None = None,
+    calendars: str | Sequence[str] = (),
     settings: Settings | Path | str | None = None,
     quiet: bool = False,
     **choices: Any,
@@ -92,7 +94,7 @@ def scenario(
     if native is not None and model:
         raise InputError("give either a model or a native forecast, not both")
     days = [_day(day) for day in (start, end, parts[2], parts[3])]
-    ledger = open_ledger(history, events, None, settings, narrator := Narrator(quiet))
+    ledger = open_ledger(history, events, None, settings, narrator := Narrator(quiet), calendars)
     whole, currency = ledger.past.history, currency and currency.upper()
     target = Window(find_series(whole, account, currency), *days[:2])
     recipe = Recipe(target, Window(find_series(whole, parts[1], currency), *days[2:]))

@@ -72,6 +72,11 @@ def test_the_users_date_replaces_that_year_only_and_stays_a_holiday():
     assert {event.kind for event in merged.events} == {"holiday"}
 
 
+def test_a_row_spelt_another_way_is_still_the_same_event():
+    merged = merge(named_events(["Mother's Day"], range(2024, 2026)), one_day("Mothers day", "2025-03-30"))
+    assert starts(merged, "Mother's Day") == ["2024-05-12", "2025-03-30"]
+
+
 def test_a_holiday_under_the_users_own_name_is_not_listed_twice():
     merged = merge(named_events(["US"], range(2025, 2026)), one_day("July 4th", "2025-07-04", kind="holiday"))
     assert [event.name for event in merged.events if event.start == date(2025, 7, 4)] == ["July 4th"]

@@ -65,15 +65,14 @@ def merge(named: Calendar, own: Calendar) -> Calendar:
             replaced |= {
                 e for e in named.events if e.kind == HOLIDAY and row.start <= e.start <= e.end <= row.end
             }
-    return Calendar(
-        (*(event for event in named.events if event not in replaced), *map(_with_kind(named), own.events))
-    )
+    kept = (event for event in named.events if event not in replaced)
+    rows = (_as_occurrence_of(namesakes.get(_plain(row.name), [row])[0], row) for row in own.events)
+    return Calendar((*kept, *rows))
 
 
-def _with_kind(named: Calendar) -> Callable[[Event], Event]:
-    """A row that only moves a holiday need not say again that it is one."""
-    kinds = {_plain(event.name): event.kind for event in named.events}
-    return lambda row: replace(row, kind=row.kind or kinds.get(_plain(row.name), ""))
+def _as_occurrence_of(event: Event, row: Event) -> Event:
+    """A row that moves an event keeps that event's past and kind, however it spells the name."""
+    return replace(row, name=row.name if row.key == event.key else event.name, kind=row.kind or event.kind)
 
 
 def _holidays(name: str, years: range) -> Iterator[Event]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Events, HistoryPath, make_folder
+from ledgerwatch.cli.ledger_options import Calendars, Events, HistoryPath, make_folder
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def scenario(
     source: Annotated[str | None, typer.Option(help="The past event.", metavar="ACCOUNT:START..END")] = None,
     currency: Annotated[str | None, typer.Option(help="For an account with several.")] = None,
     events: Events = None,
+    calendar: Calendars = None,
     model: Annotated[str | None, typer.Option(help="`timesfm`, or a model's name or folder.")] = None,
     native: Annotated[Path | None, typer.Option(help="Any model's forecast: date, q0.1, q0.5...")] = None,
     replay: Annotated[Path | None, typer.Option(help="A saved scenario.json, to repeat or adjust.")] = None,
@@ -67,7 +68,7 @@ def scenario(
     for given in history, events, native:
         if given and given.resolve() in [(out / name).resolve() for name in what_if.OUTPUTS]:
             raise InputError(f"--out {out} would overwrite {given}")
-    if replay and any((account, start, end, source, currency, events, model, native)):
+    if replay and any((account, start, end, source, currency, events, calendar, model, native)):
         raise InputError(
             "--replay keeps the saved account, days, source and forecast; only controls can change"
         )
@@ -75,7 +76,7 @@ def scenario(
         result = what_if.repeat(history, replay, **choices)
     elif account and start and end and source:
         choices |= {"currency": currency, "events": events, "model": model, "native": native}
-        result = what_if.scenario(history, account, start, end, source, **choices)
+        result = what_if.scenario(history, account, start, end, source, calendars=calendar or (), **choices)
     else:
         raise InputError("a scenario needs --account, --from, --to and --source, or else --replay")
     make_folder(out)
