@@ -199,6 +199,9 @@ def test_only_true_repeats_are_left_out_even_across_batches(tmp_path, monkeypatc
         (CLEAN + ",,5\na,2025-01-02,5", "row 6: account is empty"),
         (CLEAN + "a,2025-01-02,1,234.50", "row 6: 4 cells under a header of 3"),
         (CLEAN + '"a,2025-01-02,1\nb,2025-01-02,1\n', "row 6: a quotation mark"),
+        (CLEAN + "1.23457E+11,2025-01-02,1", "row 6: account .* has lost digits"),
+        ("account,date,amount,memo\na,2025-01-02,1,\nb,,5,lump sum paid", "row 3: date is empty"),
+        (CLEAN.encode("utf-16-le").decode("latin-1"), "not CSV in UTF-8"),
         (CLEAN + "a" * 300 + ",2025-01-02,1", "row 6: account .* is longer than"),
     ],
 )

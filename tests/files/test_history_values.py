@@ -103,8 +103,8 @@ def test_currency_signs_are_never_summed_together():
             "28-Nov-25",
         ),
         *("November 28, 2025", "Fri, 28 Nov 2025", "11/28/2025 11:30 PM", "2025-11-28 23:59:59.123456789"),
-        *("2025-11-29T04:59:59Z", "2025-11-29 05:59:00+01:00", "2025-11-29 01:00:00 UTC", "1764374400"),
-        "1764374400000",
+        *("2025-11-29T04:59:59Z", "2025-11-29 05:59:00+01:00", "2025-11-29 01:00:00 UTC", "1764374460"),
+        "1764374460000",
     ],
 )
 def test_dates_as_people_write_them(text):
@@ -128,6 +128,17 @@ def test_the_order_of_day_and_month_is_settled_by_any_row_or_else_by_a_setting(m
         dates("01/01/2025", "01/02/2025")
     with pytest.raises(InputError, match=r"'28/11/2025'.*month-first"):
         dates("11/28/2025", "28/11/2025")
+
+
+def test_short_years_that_may_come_first_need_a_setting():
+    with pytest.raises(InputError, match=r"'25-11-28' may begin with its year.*--date-order year-first"):
+        dates("25-11-03", "25-11-28")
+    assert dates("25-11-03", "25-11-28", date_order="year-first") == ["2025-11-03", "2025-11-28"]
+
+
+def test_dates_padded_to_midnight_stay_on_their_day_in_any_zone():
+    assert dates("2025-03-09T00:00:00Z", "2025-03-10 00:00:00.000+09:00") == ["2025-03-09", "2025-03-10"]
+    assert dates("2025-03-09T00:00:00Z", "2025-03-09T12:00:00Z") == ["2025-03-08", "2025-03-09"]
 
 
 def test_days_follow_the_zone_and_the_cut_off():

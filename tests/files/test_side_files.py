@@ -15,10 +15,19 @@ FORECASTS = "account,date,q0.02,q0.05,q0.1,q0.5,q0.9,q0.95,q0.98\n"
 
 def test_events_typed_by_hand(tmp_path):
     text = "Our calendar\nEvent;Start Date;End Date;Kind;Accounts;Strength;Delay\n"
-    text += "Black Friday;28.11.2025;01.12.2025;Promotion;4*, 10*;0,5;2\n"
+    text += "Black Friday;28.11.2025;01.12.2025;Promotion;4*, 10*,[2,3]0;0,5;2\n"
     text += "Year end;31.12.2025;;Period End\nTotal;;;;;0,5\n"
     assert read_events(saved(tmp_path, text), PLAIN).events == (
-        Event("Black Friday", date(2025, 11, 28), date(2025, 12, 1), "promotion", ("4*", "10*"), "", 0.5, 2),
+        Event(
+            "Black Friday",
+            date(2025, 11, 28),
+            date(2025, 12, 1),
+            "promotion",
+            ("4*", "10*", "[2,3]0"),
+            "",
+            0.5,
+            2,
+        ),
         Event("Year end", date(2025, 12, 31), date(2025, 12, 31), "period-end"),
     )
 

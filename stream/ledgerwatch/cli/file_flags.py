@@ -53,9 +53,11 @@ def _settings(
     given = {"date_order": date_order, "decimal": decimal, "flip_sign": flip_sign, "sheet": sheet}
     given |= {"signed_columns": signed_columns, "encoding": encoding}
     given |= {"account_from": account_from, "fill_down": fill_down}
-    merged = settings.files.model_dump() | {name: value for name, value in given.items() if value is not None}
+    merged = settings.files.model_dump()
+    merged["columns"] |= columns
+    merged |= {name: value for name, value in given.items() if value is not None}
     try:
-        files = FileOptions.model_validate(merged | {"columns": {**settings.files.columns, **columns}})
+        files = FileOptions.model_validate(merged)
     except ValidationError as error:
         raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     return settings.model_copy(update={"files": files})

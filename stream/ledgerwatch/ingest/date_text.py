@@ -19,8 +19,15 @@ from ledgerwatch.ingest.table import Batch, Table
 
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
 _DATE_LENGTH = len("2025-01-31")
+_MIDNIGHT = r"^(.{10})([T ]00:00(:00(\.0+)?)?(Z|[-+][\d:]+)?)?$"
 _ZONED = r":\d\d(\.\d+)?(Z|[-+][\d:]+)$"
 _YEAR_LAST = r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)"
+_ORDERS = {
+    "day-first": ("a", "b", "year"),
+    "month-first": ("b", "a", "year"),
+    "year-first": ("year", "b", "a"),
+}
+"""Which of those parts are the day, the month and the year."""
 _FORMS = [
     re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{form}(?:(?:t|,? )(?P<time>.+))?")
     for form in (
@@ -49,6 +56,7 @@ class Dates:
         """Without `days`, a date counts as it is written, whatever time and zone follow it."""
         self._table, self._fields = table, [field for field in fields if field in table]
         self._days, self._timed = days or Days(), days is not None
+        self._only_midnights: bool | None = None
 
     def read(self, batch: Batch, field: str) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """Each row's day and instant. A time with no zone is local; a bare date is that day's start."""
@@ -56,8 +64,13 @@ class Dates:
         if (other := ~matching(texts, _ISO)).any():
             rewritten = pa.array(batch.where(other).each(field, self._iso))
             texts = pc.replace_with_mask(texts, pa.array(other), rewritten)
+        if field == "date" and self._only_midnights is None:
+            # Programs pad a date to midnight in some zone, which must not move it to the day before.
+            self._only_midnights = bool(matching(texts, _MIDNIGHT).all())
         if not self._timed:
             texts = pc.utf8_slice_codeunits(texts, 0, _DATE_LENGTH)
+        elif field == "date" and self._only_midnights:
+            texts = pc.replace_substring_regex(texts, _MIDNIGHT, r"\1")
         zoned = matching(texts, _ZONED)
         try:
             instants = np.empty(len(batch), np.int64)
@@ -86,7 +99,7 @@ class Dates:
         cause = "is not a date"
         if "a" in parts:
             cause += f" in a file whose dates are {self._order}"
-            parts["day"], parts["month"] = found.group(*("ab" if self._order == "day-first" else "ba"))
+            parts["day"], parts["month"], parts["year"] = found.group(*_ORDERS[self._order])
         year, month = int(parts["year"]), parts["month"]
         if len(parts["year"]) == 2:
             year += 2000 if year < 69 else 1900
@@ -110,7 +123,12 @@ class Dates:
         for batch in table.batches():
             for field in self._fields:
                 parts = pc.extract_regex(batch[field], rf"^(?:\pL+,? )?{_YEAR_LAST}").flatten()
-                a, b = (np.asarray(part.fill_null("0").cast(pa.int8())) for part in parts[:2])
+                a, b, last = (np.asarray(part.fill_null("0").cast(pa.int16())) for part in parts)
+                if last.max() <= 31 and len(set(last)) > max(len(set(a)), len(set(b))):
+                    if table.options.date_order:
+                        return table.options.date_order
+                    choices = setting("date_order", *_ORDERS)
+                    raise batch.error(int(last.argmax()), field, f"may begin with its year. Pass {choices}")
                 if (a > 12).any() or (b > 12).any():
                     return "day-first" if (a > 12).sum() > (b > 12).sum() else "month-first"
                 if doubt is None and (a != b).any():

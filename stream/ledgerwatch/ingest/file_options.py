@@ -10,7 +10,7 @@ Field = Literal[
     "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
     "profile", "min_amount", "owner", "type",
 ]  # fmt: skip
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
 AccountFrom = Literal["headings", "file-name"]
 

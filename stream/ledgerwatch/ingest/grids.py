@@ -79,7 +79,8 @@ def _encoding(path: Path) -> str:
         sample = sample.rpartition(b"\n")[0] if file.read(1) else sample
     # A ledger has too few letters to judge by how they look, so the first encoding that fits wins.
     matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not (fitting := [name for match in matches for name in match.could_be_from_charset]):
+    fitting = [name for match in matches for name in match.could_be_from_charset]
+    if not fitting or (b"\0" in sample[:20] and "utf_16" not in fitting):
         raise InputError(
             f"{path}: not CSV in UTF-8, UTF-16 or cp1252. "
             f"Pass {setting('encoding', 'NAME')}, or give a .parquet, .jsonl or .xlsx file"
@@ -174,7 +175,8 @@ def _parquet(path: Path) -> Iterator[Block]:
 
 
 def _frame(frame: pd.DataFrame) -> Grid:
-    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame] or None)
+    if levels := [name for name in frame.index.names if name and name not in frame]:
+        frame = frame.reset_index(levels)
 
     def blocks() -> Iterator[Block]:
         for first in range(0, len(frame), BLOCK_ROWS):

@@ -26,9 +26,9 @@ _ALSO_CALLED = {
     "currency": ("currency code", "iso currency code", "ccy"),
     "kind": ("type",),
     "min_amount": ("minimum amount",),
-    "name": ("event", "event name"),
-    "start": ("start date", "date"),
-    "end": ("end date",),
+    "name": ("event", "event name", "holiday", "title"),
+    "start": ("start date", "from", "date"),
+    "end": ("end date", "to", "until"),
 }
 _SIDES = {"debit", "credit"}
 
@@ -112,11 +112,11 @@ def _positions(header: Sequence[str], layout: Layout, given: Mapping[str, list[s
     for group in (*layout.needs, *((field,) for field in layout.optional)):
         unnamed = [field for field in group if field not in given or not layout.binding]
         usual = {field: [name for name in _ALSO_CALLED.get(field, ()) if name in free] for field in unnamed}
-        # The user's choice, then the field's own name, then a usual one if it has no rival.
+        # The user's choice, then the field's own name, then a usual one. Rival dates mean different things.
         choices = (
             {f: given[f] for f in group if given.get(f) and {*map(plain, given[f])} <= {*names}},
             {f: [f] for f in unnamed if plain(f) in free},
-            {f: own[:1] for f, own in usual.items() if len(own) == 1 or (own and f in layout.optional)},
+            {f: own[:1] for f, own in usual.items() if len(own) == 1 or (own and f != "date")},
         )
         best = next(filter(None, choices), {})
         if best.keys() >= _SIDES or (best.keys() & _SIDES and "amount" not in best):

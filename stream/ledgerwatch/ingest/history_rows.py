@@ -1,5 +1,6 @@
 """Turns a history's rows into lines, a batch at a time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -41,6 +42,8 @@ class Read:
 
 @lru_cache(maxsize=2**18)
 def cell_account(text: str) -> str:
+    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text):
+        raise ValueError("has lost digits in a spreadsheet. Export accounts as text")
     return account_name(unguarded(text))
 
 

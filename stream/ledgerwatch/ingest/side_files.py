@@ -82,7 +82,7 @@ def read_events(source: Tabular, options: FileOptions) -> Calendar:
             events.append(
                 Event(
                     *(names[at], start, end, _KINDS.get(kind, kind)),
-                    accounts=tuple(re.sub(r"[,;]( |$)", " ", globs[at]).split()),
+                    accounts=tuple(re.findall(r"(?:\[.+?\]|[^ ,;])+", globs[at])),
                     like=likes[at],
                     strength=strengths[at],
                     delay=int(delays[at] or 0),

@@ -158,7 +158,9 @@ class Table:
             for field in (self.subject, dated, *AMOUNTS)
         )
         figures = re.search(r"\d", amount + debit + credit)
-        labelled = any(_TOTAL.search(cell) for cell in cells)
+        # Beside an account, a memo like "lump sum paid" is no label.
+        labels = [subject, when, *(cell for cell in cells if not subject or len(cell.split()) < 3)]
+        labelled = any(map(_TOTAL.search, labels)) or any(re.match("(?i)total (for|of) ", c) for c in cells)
         undated = not re.search(r"\d", when) or _TOTAL.search(when)
         balanced = debit and debit == credit  # the foot of one journal entry
         if (undated and labelled) or (figures and not subject and not when and (at_end or balanced)):
