@@ -67,7 +67,7 @@ class Notices:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._table = settings, store.table("notice", Notice)
         self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
-        self._notices = {key: self._table[key,] for (key,) in self._table.keys()}  # noqa: SIM118
+        self._notices = {key: self._table[key,] for (key,) in self._table}
 
     def __iter__(self) -> Iterator[Notice]:
         return iter(self._notices.values())
