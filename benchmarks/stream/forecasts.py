@@ -54,12 +54,14 @@ async def send_forecasts(kafka: KafkaSettings) -> None:
                 if isinstance(record := unpack(message.value, ToForecaster), Wanted):
                     wanted[message.partition, record.day] += record.names
             for (partition, day), names in wanted.items():
-                briefing = Briefing(Plan(), Calendar(), day)
-                records = [briefing.record(_forecast(part, day), [(0, 0)] * len(part)) for part in _parts(names)]
-                outbox[topics.partition(kafka, Topic.INBOX, partition)] += [
-                    (None, pack(each)) for each in records
-                ]
+                inbox = topics.partition(kafka, Topic.INBOX, partition)
+                outbox[inbox] += [(None, record) for record in records(names, day)]
             await send(producer, outbox)
+
+
+def records(names: list[str], day: int) -> list[bytes]:
+    briefing = Briefing(Plan(), Calendar(), day)
+    return [pack(briefing.record(_forecast(part, day), [(0, 0)] * len(part))) for part in _parts(names)]
 
 
 def _parts(names: list[str]) -> list[list[str]]:

@@ -47,10 +47,11 @@ class Day:
         """In time order, with accounts in no order."""
         order = np.random.default_rng([1, self.index]).permutation(self.count)
         seconds = np.linspace(_FIRST_SECOND, 86_399, self.count).astype(int)
-        columns = order // self.lines_per_account, self._cents.ravel()[order], seconds
-        day, prefix = self.date, f"t-{self.index:03}"
-        for number, (account, cents, second) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
-            message = _message(f"{prefix}-{number:07}", account, f"{day}T{_CLOCK[second]}Z", cents)
+        ids = np.random.default_rng([2, self.index]).integers(2**63, size=self.count)
+        columns, day = (ids, order // self.lines_per_account, self._cents.ravel()[order], seconds), self.date
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        for number, (id, account, cents, second) in enumerate(rows):
+            message = _message(f"t-{id:016x}", account, f"{day}T{_CLOCK[second]}Z", cents)
             yield message
             if self.repeats and number % 100 == 0:
                 yield message

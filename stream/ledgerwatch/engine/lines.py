@@ -68,7 +68,7 @@ class Lines:
         # On structured rows, take is several times quicker than indexing.
         rows = self.rows.take(places)
         used, rows["series"] = np.unique(rows["series"], return_inverse=True)
-        return Lines([self.names[index] for index in used.tolist()], rows)
+        return Lines(list(map(self.names.__getitem__, used.tolist())), rows)
 
 
 class Rejected(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -91,4 +91,4 @@ def estimates(amounts: NDArray[np.float32]) -> list[str]:
 
 def _cents(cents: NDArray[np.int64]) -> list[str]:
     decimals = pa.array(cents).view(pa.decimal64(18, 2)).cast(pa.string())
-    return list(decimals.to_pylist())
+    return decimals.to_numpy(zero_copy_only=False).tolist()  # type: ignore[no-any-return]

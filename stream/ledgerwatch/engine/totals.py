@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ LATER_DAY = "later-day"
 _RULES = {rule.value: rule.name.lower().replace("_", "-") for rule in Rule}
 _STATUSES: dict[int, Any] = {status.value: status.word for status in Status}
 _EDGES = ("expected", "lower", "upper", "eventless", "scale")
+_PLAIN = ("revision", "count", "status", "flagged")
+_UNSCORED = (*[None] * 8, ())
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,11 @@ class Totals:
         totals["late"] = day_lateness(cells["late_days"], cells["late_amount"], gross)
         return Closed(self.names, self.day, totals)
 
-    def published(self) -> Iterator[Total]:
+    def published(self) -> list[Total]:
         cells, date = self.cells, to_date(self.day)
-        sums = (money.texts(limbs) for limbs in (amounts(cells), cells["debits"], -cells["credits"]))
-        plain = (cells[field].tolist() for field in ("revision", "count", "status", "flagged"))
-        for name, amount, debits, credits, revision, count, status, flagged, judgement in zip(
-            self.names, *sums, *plain, self._judgements(), strict=True
-        ):
-            account, _, currency = name.partition(SEPARATOR)
-            yield Total(
+        sums = money.texts(np.concatenate([amounts(cells), cells["debits"], -cells["credits"]]))
+        return [
+            Total(
                 account=account,
                 currency=currency or None,
                 date=date,
@@ -58,36 +57,62 @@ class Totals:
                 credits=credits,
                 status=_STATUSES[status],
                 flagged=flagged != 0,
-                **judgement,
+                expected=expected,
+                lower=lower,
+                upper=upper,
+                eventless=eventless,
+                scale=scale,
+                materiality=materiality,
+                rule=rule,
+                thresholds=thresholds,
+                events=events,
             )
+            for (
+                (account, _, currency),
+                (amount, debits, credits),
+                (revision, count, status, flagged),
+                (expected, lower, upper, eventless, scale, materiality, rule, thresholds, events),
+            ) in zip(
+                [name.partition(SEPARATOR) for name in self.names],
+                zip(*_columns(sums, 3), strict=True),
+                zip(*(cells[field].tolist() for field in _PLAIN), strict=True),
+                self._judgements(),
+                strict=True,
+            )
+        ]
 
-    def _judgements(self) -> list[dict[str, Any]]:
-        judgements: list[dict[str, Any]] = [{}] * len(self.names)
-        places = np.flatnonzero(self.cells["status"] == Status.SCORED)
-        if not len(places):
-            return judgements
-        cells = self.cells.take(places)
+    def _judgements(self) -> Iterator[tuple[Any, ...]]:
+        """For each cell, the fields of a Total from `expected` on."""
+        scored = self.cells["status"] == Status.SCORED
+        if not scored.any():
+            return repeat(_UNSCORED, len(scored))
+        cells = self.cells if scored.all() else self.cells.take(np.flatnonzero(scored))
         verdict = cells["verdict"]
         reached = (cells["flagged"] != 0) & (verdict["direction"] == 0)
-        columns = {edge: money.estimates(cells["band"][edge]) for edge in _EDGES} | {
-            "materiality": verdict["materiality"].astype(float).round(3).tolist(),
-            "rule": [
-                _RULES.get(rule, LATER_DAY) for rule in np.where(reached, 255, verdict["rule"]).tolist()
-            ],
-            "thresholds": [_thresholds(row) for row in cells["thresholds"].tolist()],
-            "events": [self.notes[key].events for key in cells["note"].tolist()],
-        }
-        for place, *values in zip(places.tolist(), *columns.values(), strict=True):
-            judgements[place] = dict(zip(columns, values, strict=False))
-        return judgements
+        edges = money.estimates(np.concatenate([cells["band"][edge] for edge in _EDGES]))
+        events = {key: note.events for key, note in self.notes.items()}
+        judgements = zip(
+            *_columns(edges, len(_EDGES)),
+            verdict["materiality"].astype(float).round(3).tolist(),
+            map(_RULES.get, np.where(reached, 255, verdict["rule"]).tolist(), repeat(LATER_DAY)),
+            map(_thresholds, cells["thresholds"].view(f"V{THRESHOLDS.itemsize}").tolist()),
+            map(events.get, cells["note"].tolist()),
+            strict=True,
+        )
+        return judgements if scored.all() else (next(judgements) if one else _UNSCORED for one in scored)
+
+
+def _columns(texts: list[str], count: int) -> list[list[str]]:
+    """Columns are spelled end to end, since a call costs as much as a hundred values."""
+    length = len(texts) // count
+    return [texts[column * length : (column + 1) * length] for column in range(count)]
 
 
 @lru_cache(maxsize=1024)
-def _thresholds(row: tuple[float, ...]) -> dict[str, float]:
+def _thresholds(row: bytes) -> dict[str, float]:
     """As the user typed them, without the noise of their 32 bits."""
-    return {
-        name: float(str(np.float32(value))) for name, value in zip(THRESHOLDS.names or (), row, strict=True)
-    }
+    (values,) = np.frombuffer(row, THRESHOLDS)
+    return {name: float(str(values[name])) for name in THRESHOLDS.names or ()}
 
 
 def rule_sentence(rule: str) -> str:
