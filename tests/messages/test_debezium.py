@@ -112,6 +112,7 @@ def test_an_update_that_spoils_a_row_takes_it_out_and_is_rejected():
     [
         None,
         {"id": 1},
+        {"id": 1, "account": "", "timestamp": 0, "amount": {"scale": 0, "value": "AA=="}},
         {"id": 1, "account": "", "amount": 0, "timestamp": 0, "status": "pending"},
         {"id": 1, "account": "cash", "status": "posted"},  # REPLICA IDENTITY USING INDEX
     ],

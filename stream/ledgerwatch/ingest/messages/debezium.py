@@ -1,5 +1,6 @@
 """Debezium's change events: each holds up to two images of a table's row, `before` and `after`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -35,7 +36,7 @@ _POSITION = (
     "ssn",
 )
 """What PostgreSQL, MySQL, SQL Server, Db2 and Oracle put in `source` to say where in the log a change is."""
-_FILLERS = (None, "", 0, "0", "0.0", "0.00", "AA==", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z")
+_FILLER = re.compile(r"|0[.0]*(E-[0-9]+)?|AA==|1970-01-01.*")
 """What stands in a column that the log left out."""
 _SIDES = {"c": ("after",), "r": ("after",), "u": ("before", "after"), "d": ("before",), "m": ()}
 _LAST = ("last", "last_in_data_collection")
@@ -175,7 +176,9 @@ class Debezium:
 
 
 def _left_out(table: Table, row: int, paths: set[str]) -> bool:
-    return bool(paths) and all(table.columns[path][row] in _FILLERS for path in paths)
+    values = [table.columns[path][row] for path in paths]
+    plain = [value.get("value") if isinstance(value, dict) else value for value in values]
+    return bool(paths) and all(_FILLER.fullmatch(str(value or "")) for value in plain)
 
 
 class _Field(msgspec.Struct):
