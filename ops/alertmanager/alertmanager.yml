@@ -1,0 +1,22 @@
+route:
+  receiver: engineers
+  group_by: [alertname]
+  repeat_interval: 12h
+  routes:
+    # One message for each anomaly, and one when it ends. In a shared group, each would repeat the others.
+    - matchers: ['alertname =~ "LedgerAlert|LedgerIncident"']
+      receiver: finance
+      group_by: [ledger, id]
+      group_wait: 5s
+      group_interval: 1m
+      repeat_interval: 90d # needs a longer --data.retention
+    - matchers: ['alertname = "LedgerwatchHeartbeat"']
+      receiver: heartbeat
+      group_interval: 1m
+      repeat_interval: 1m
+
+# Nobody hears until these have a Slack, mail, paging or webhook integration: see docs/operations.md.
+receivers:
+  - name: finance
+  - name: engineers
+  - name: heartbeat

@@ -1,0 +1,122 @@
+"""Runs what docker-compose.yml does, but for Grafana, as local processes, and prints each notification."""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from ops import monitoring
+from ops.kafka.broker import Broker, free_port
+
+LEDGERWATCH = Path(sys.executable).with_name("ledgerwatch")
+DEMO = monitoring.OPS / "demo"
+WORKERS = 2
+
+
+def usual_or_free(port: int) -> int:
+    """A server that is already on the usual port is someone else's, and is left alone."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return free_port()
+    return port
+
+
+def show(alert: dict[str, Any]) -> None:
+    labels, notes = alert["labels"], alert["annotations"]
+    owner = f", for {labels['owner']}" if "owner" in labels else ""
+    print(f"\n{alert['status'].upper()} ({labels['severity']}{owner}) {notes['summary']}", flush=True)
+    if alert["status"] == "firing" and "description" in notes:
+        print(textwrap.indent(notes["description"], "    "), flush=True)
+
+
+class Stack:
+    def __init__(self, folder: Path, stops: ExitStack) -> None:
+        self._folder, self._stops = folder, stops
+        self._processes: dict[Path, subprocess.Popen[bytes]] = {}
+
+    def run(self) -> None:
+        folder = self._folder
+        kafka_port, prometheus_port, alerts_port = map(usual_or_free, (9092, 9090, 9093))
+        print("Starting Kafka", flush=True)
+        broker = self._stops.enter_context(Broker(folder / "kafka", kafka_port))
+        self._processes[folder / "kafka/broker.log"] = broker.process
+        config = folder / "ledgerwatch.toml"
+        config.write_text(
+            f'{(DEMO / "ledgerwatch.toml").read_text()}\n[kafka]\nbootstrap_servers = "{broker.address}"\n'
+            f"\n[alertmanager]\nurls = {json.dumps([f'http://127.0.0.1:{alerts_port}'])}\n"
+        )
+        hook = self._stops.enter_context(monitoring.webhook(show))
+        self._start("alertmanager", monitoring.alertmanager(folder, alerts_port, hook))
+
+        print("Simulating a retailer", flush=True)
+        self._start("demo-feed", [sys.executable, DEMO / "feed.py", "ledger", "--config", config])
+        while not (folder / "ledger/progress.json").exists():
+            self._pause()
+        files = ["--history=ledger/daily.csv", "--events=ledger/events.csv", "--accounts=ledger/accounts.csv"]
+        jobs = {
+            "worker": [
+                self._serve(f"worker-{one}", ["worker", "--config", config]) for one in range(WORKERS)
+            ],
+            "forecaster": [self._serve("forecaster", ["forecaster", "--config", config, *files])],
+        }
+        self._start("prometheus", monitoring.prometheus(folder, prometheus_port, alerts_port, jobs))
+        print(
+            f"\nKafka         {broker.address}\n"
+            f"Prometheus    http://127.0.0.1:{prometheus_port}\n"
+            f"Alertmanager  http://127.0.0.1:{alerts_port}\n"
+            f"Logs          {folder}\n"
+            f"Try           {LEDGERWATCH} alerts --config {config}\n\n"
+            "Notifications appear here once the first forecasts are made. Ctrl-C stops and deletes it all.",
+            flush=True,
+        )
+        while True:
+            self._pause()
+
+    def _serve(self, name: str, arguments: Sequence[object]) -> int:
+        port = free_port()
+        self._start(name, [LEDGERWATCH, *arguments], LEDGERWATCH_METRICS__PORT=str(port))
+        return port
+
+    def _start(self, name: str, command: Sequence[object], **variables: str) -> None:
+        # Variables outrank the settings file, and may name a real broker or Alertmanager.
+        own = ("LEDGERWATCH_KAFKA", "LEDGERWATCH_ALERTMANAGER", "LEDGERWATCH_METRICS", "LEDGERWATCH_SOURCES")
+        inherited = {key: value for key, value in os.environ.items() if not key.upper().startswith(own)}
+        log = self._folder / f"{name}.log"
+        process = monitoring.running(command, log, cwd=self._folder, env=inherited | variables)
+        self._processes[log] = self._stops.enter_context(process)
+
+    def _pause(self) -> None:
+        time.sleep(0.5)
+        for log, process in self._processes.items():
+            if process.poll() is not None:
+                sys.exit(f"{log.stem} has stopped:\n{log.read_text()[-3000:]}")
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    for program in "java", "mvn", "prometheus", monitoring.ALERTMANAGER:
+        if not shutil.which(program):
+            sys.exit(
+                f"{program} is not on PATH. On Debian: "
+                "apt-get install default-jre-headless maven prometheus prometheus-alertmanager"
+            )
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stops:
+        Stack(Path(stops.enter_context(tempfile.TemporaryDirectory(prefix="ledgerwatch-"))), stops).run()
+
+
+if __name__ == "__main__":
+    main()
