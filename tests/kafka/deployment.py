@@ -44,6 +44,10 @@ class Process(subprocess.Popen):
     def ready(self):
         return self.get("/readyz").status_code == 200
 
+    def slots(self):
+        """How many judges it runs."""
+        return self.get("/metrics").text.count("\nledgerwatch_state_bytes{")
+
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
         families = text_string_to_metric_families(self.get("/metrics").text)

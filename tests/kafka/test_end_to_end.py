@@ -17,8 +17,8 @@ pytestmark = pytest.mark.kafka
 @pytest.mark.model
 def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
     plants = [
-        Plant("1000-cash", "spike", date(2025, 11, 12), date(2025, 11, 12), size=6),
-        Plant("4000-revenue", "drop", date(2025, 11, 27), date(2025, 12, 3)),
+        Plant("1000-cash", "magnitude_spike", date(2025, 11, 12), date(2025, 11, 12), size=6),
+        Plant("4000-revenue", "magnitude_drop", date(2025, 11, 27), date(2025, 12, 3)),
     ]
     ledger = simulate(5, seed=3, years=range(2024, 2026), anomalies=False, plants=plants)
     files = write_ledger(ledger, deployment.folder, "2025-11-01", "2025-12-10")
@@ -26,7 +26,7 @@ def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
     deployment.start("forecaster", "--history", files.history, "--events", files.events)
     deployment.create_source()
     deployment.wait(
-        lambda: all(worker.ready() and worker.metric("ledgerwatch_state_bytes") for worker in workers)
+        lambda: all(worker.ready() and worker.slots() == 1 for worker in workers)
     )
     deployment.run("produce", files.live, "--close")
 
