@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ledgerwatch.engine.totalling import total
-from ledgerwatch.ingest.history_file import read_history
+from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.settings import Settings
 
 SIZES = (1_000_000, 10_000_000)

@@ -38,7 +38,7 @@ class PlainOutlook:
 
 def main(config, history=None):
     from ledgerwatch.engine.totalling import total
-    from ledgerwatch.ingest.history_file import read_history
+    from ledgerwatch.ingest.files.history import read_history
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scenarios.comparators import LAYERS, days, raw_replay, time2time, wql
-from ledgerwatch.ledger import open_ledger
-from ledgerwatch.narrator import Narrator
+from ledgerwatch.offline.ledger import open_ledger
+from ledgerwatch.report.narrator import Narrator
 from ledgerwatch_models.calendar.events import HOLIDAY, Calendar
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, UPPER

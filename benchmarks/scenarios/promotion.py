@@ -6,12 +6,12 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.backtesting import Backtest
-from ledgerwatch.ledger import open_ledger
-from ledgerwatch.narrator import Narrator
+from ledgerwatch.offline.backtest import Backtest
+from ledgerwatch.offline.ledger import open_ledger
 from ledgerwatch.outlook import Modelled
 from ledgerwatch.plan import Plan
 from ledgerwatch.replay import replay
+from ledgerwatch.report.narrator import Narrator
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.simulator.event_set import acting_like

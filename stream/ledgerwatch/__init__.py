@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
-    from ledgerwatch.api import backtest, fit, forecast
+    from ledgerwatch.offline.api import backtest, fit, forecast
     from ledgerwatch.settings import Settings
     from ledgerwatch.what_if import scenario
 
@@ -18,4 +18,4 @@ def __getattr__(name: str) -> Any:
     """Loads the API on first use, so that the command line and the worker start without it."""
     if name not in __all__:
         raise AttributeError(f"module 'ledgerwatch' has no attribute {name!r}")
-    return getattr(import_module(f"ledgerwatch.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"ledgerwatch.{_HOMES.get(name, 'offline.api')}"), name)

@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.day_table import DayTable
 from ledgerwatch.engine.chronicle import Chronicle
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.delays import MAX_DELAY
@@ -23,6 +22,7 @@ from ledgerwatch.engine.stage import run
 from ledgerwatch.engine.store import Store
 from ledgerwatch.engine.totalling import Past
 from ledgerwatch.engine.totals import Totals
+from ledgerwatch.offline.day_table import DayTable
 from ledgerwatch.outlook import Outlook
 from ledgerwatch.plan import Plan
 from ledgerwatch.schedule import Schedule

@@ -23,7 +23,7 @@ from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.detector import Thresholds
 from ledgerwatch.engine.published import Severity
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.ingest.file_options import FileOptions
+from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.source import Source
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import Mode

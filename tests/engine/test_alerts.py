@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from ledgerwatch.engine.detector import Thresholds
-from ledgerwatch.ingest.side_files import Account
+from ledgerwatch.ingest.files.side_files import Account
 from ledgerwatch.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.history_file import read_history
+from ledgerwatch.ingest.files.history import read_history
+from ledgerwatch.ingest.files.options import FileOptions
 
 TODAY = date(2026, 1, 1)
 UTC = Days()

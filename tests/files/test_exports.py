@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from ledgerwatch.ingest import grids
+from ledgerwatch.ingest.files import grids
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import read, saved, totals
 

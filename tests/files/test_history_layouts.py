@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ledgerwatch.ingest import grids
+from ledgerwatch.ingest.files import grids
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import read, saved, totals
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.ingest import grids
 from ledgerwatch.ingest.decoder import Decoder
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.history_file import read_transactions
+from ledgerwatch.ingest.files import grids
+from ledgerwatch.ingest.files.history import read_transactions
+from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.source import Source
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import TODAY, read, saved, totals

@@ -3,8 +3,14 @@ from datetime import date
 import numpy as np
 import pytest
 
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.side_files import Account, read_accounts, read_events, read_forecasts, read_labels
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.side_files import (
+    Account,
+    read_accounts,
+    read_events,
+    read_forecasts,
+    read_labels,
+)
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import saved

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.history_file import read_history
+from ledgerwatch.ingest.files.history import read_history
+from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.report.account_days import AccountDays
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import findings

@@ -55,7 +55,7 @@ def backtest(
     embeddings: EmbeddingsPath = None,
 ) -> None:
     """See what the live service would have said of your own history."""
-    from ledgerwatch import api
+    from ledgerwatch.offline import api
     from ledgerwatch.report.terminal import print_findings
 
     if (out / "days.csv").resolve() in [path.resolve() for path in (history, labels, forecasts) if path]:

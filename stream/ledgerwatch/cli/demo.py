@@ -14,8 +14,8 @@ def demo(
     config: Config = None,
 ) -> None:
     """Watch a simulated retailer's last quarter, with no broker."""
-    from ledgerwatch import api
-    from ledgerwatch.demo_ledger import FIRST, LAST, demo_ledger, verdicts
+    from ledgerwatch.offline import api
+    from ledgerwatch.offline.demo import FIRST, LAST, demo_ledger, verdicts
     from ledgerwatch.report.csv_text import write_csv
     from ledgerwatch.report.terminal import print_findings
     from ledgerwatch.settings import ForecastSettings, Settings, load_settings

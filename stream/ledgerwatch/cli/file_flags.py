@@ -10,7 +10,7 @@ import typer
 from pydantic import ValidationError
 
 from ledgerwatch.cli.options import Config
-from ledgerwatch.ingest.file_options import AccountFrom, DateOrder, DecimalMark, Field, FileOptions
+from ledgerwatch.ingest.files.options import AccountFrom, DateOrder, DecimalMark, Field, FileOptions
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:

@@ -29,8 +29,8 @@ def fit(
     mode: Annotated[Mode | None, typer.Option(help="One fit serves every mode.")] = None,
 ) -> None:
     """Learn how accounts respond to each event."""
-    from ledgerwatch import api
-    from ledgerwatch.ingest.history_file import counted
+    from ledgerwatch.offline import api
+    from ledgerwatch.wording import counted
 
     make_folder(out)
     learned = api.fit(

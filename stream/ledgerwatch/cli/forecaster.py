@@ -24,9 +24,9 @@ def forecaster(
 ) -> None:
     """Keep the workers supplied with forecasts. Several copies share the accounts."""
     from ledgerwatch.engine.totalling import total
-    from ledgerwatch.ingest.history_file import read_history
-    from ledgerwatch.narrator import Narrator
+    from ledgerwatch.ingest.files.history import read_history
     from ledgerwatch.outlook import modelled
+    from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve

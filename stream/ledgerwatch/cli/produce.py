@@ -21,10 +21,11 @@ def produce(
 ) -> None:
     """Send a file of transactions to the source topic, in time order."""
     from ledgerwatch.engine.days import to_day
-    from ledgerwatch.ingest.history_file import counted, read_transactions
+    from ledgerwatch.ingest.files.history import read_transactions
     from ledgerwatch.ingest.source import Source
-    from ledgerwatch.narrator import Narrator
+    from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime import produce as producing
+    from ledgerwatch.wording import counted
 
     plain = [source.topic for source in settings.sources.values() if source == Source(topic=source.topic)]
     if not plain:

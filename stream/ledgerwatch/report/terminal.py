@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
-from ledgerwatch.ingest.history_file import counted
 from ledgerwatch.report.findings import findings
 from ledgerwatch.report.scores import Scores
+from ledgerwatch.wording import counted
 
 SHOWN = 10
 

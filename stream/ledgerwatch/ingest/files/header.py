@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from ledgerwatch.ingest.file_options import FileOptions, setting
-from ledgerwatch.ingest.grids import Grid
+from ledgerwatch.ingest.files.grids import Grid
+from ledgerwatch.ingest.files.options import FileOptions, setting
+from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 _ALSO_CALLED = {
@@ -158,7 +159,3 @@ def _explain(
         f"no column called {listed(absent)}. It has {listed(filter(None, map(str.strip, grid.header)))}. "
         f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings){otherwise}"
     )
-
-
-def listed(names: Iterable[str]) -> str:
-    return ", ".join([repr(name[:60]) for name in names][:30])

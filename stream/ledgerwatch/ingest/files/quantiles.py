@@ -7,12 +7,12 @@ import numpy as np
 
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import series_of
-from ledgerwatch.ingest.amount_text import Amounts
-from ledgerwatch.ingest.date_text import Dates
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.header import Layout
-from ledgerwatch.ingest.history_rows import series_names
-from ledgerwatch.ingest.table import Table, Tabular
+from ledgerwatch.ingest.files.amounts import Amounts
+from ledgerwatch.ingest.files.dates import Dates
+from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.history_rows import series_names
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.table import Table, Tabular
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.scenarios.by_hand import Native, Window
 

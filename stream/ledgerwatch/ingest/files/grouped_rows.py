@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ledgerwatch.ingest.cell_text import Texts, matching
-from ledgerwatch.ingest.table import AMOUNTS, Batch
+from ledgerwatch.ingest.files.cells import Texts, matching
+from ledgerwatch.ingest.files.table import AMOUNTS, Batch
 from ledgerwatch_models.errors import InputError
 
 _SUBTOTAL = r"(?i)^((grand|sub)[- ]?)?totals?\b|\btotals?:?$|^(opening|beginning|closing|ending) balance:?$"

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
-from ledgerwatch.ingest.file_options import setting
+from ledgerwatch.ingest.files.options import setting
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
 from ledgerwatch.engine.lines import ADD, LINE, Lines, Rejected, Rows, series_name
-from ledgerwatch.ingest.amount_text import Amounts
-from ledgerwatch.ingest.cell_text import column_texts
-from ledgerwatch.ingest.date_text import Dates
-from ledgerwatch.ingest.file_options import FileOptions, setting
-from ledgerwatch.ingest.grouped_rows import filled_down, with_file_name, with_headings
-from ledgerwatch.ingest.header import Layout, unused
+from ledgerwatch.ingest.files.amounts import Amounts
+from ledgerwatch.ingest.files.cells import column_texts
+from ledgerwatch.ingest.files.dates import Dates
+from ledgerwatch.ingest.files.grouped_rows import filled_down, with_file_name, with_headings
+from ledgerwatch.ingest.files.header import Layout, unused
+from ledgerwatch.ingest.files.options import FileOptions, setting
+from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
 from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
-from ledgerwatch.ingest.table import AMOUNTS, Batch, Table, Tabular
 from ledgerwatch_models.errors import InputError
 
 HISTORY = Layout(

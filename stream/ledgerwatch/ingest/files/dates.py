@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.days import DAY_MS, Days
-from ledgerwatch.ingest.cell_text import Texts, matching
-from ledgerwatch.ingest.file_options import DateOrder, setting
-from ledgerwatch.ingest.table import Batch, Table
+from ledgerwatch.ingest.files.cells import Texts, matching
+from ledgerwatch.ingest.files.options import DateOrder, setting
+from ledgerwatch.ingest.files.table import Batch, Table
 
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
 _DATE_LENGTH = len("2025-01-31")

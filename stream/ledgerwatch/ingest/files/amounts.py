@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledgerwatch.engine import money
-from ledgerwatch.ingest.cell_text import TYPED, Texts, matching
-from ledgerwatch.ingest.file_options import DecimalMark, setting
-from ledgerwatch.ingest.table import Batch, Table
+from ledgerwatch.ingest.files.cells import TYPED, Texts, matching
+from ledgerwatch.ingest.files.options import DecimalMark, setting
+from ledgerwatch.ingest.files.table import Batch, Table
 from ledgerwatch_models.history import Floats
 
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}

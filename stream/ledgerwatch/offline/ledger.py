@@ -11,12 +11,13 @@ import numpy as np
 
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.totalling import Past, total
-from ledgerwatch.ingest.history_file import HistoryFile, counted, read_history
-from ledgerwatch.ingest.side_files import read_accounts, read_events
-from ledgerwatch.ingest.table import Tabular
-from ledgerwatch.narrator import Narrator
+from ledgerwatch.ingest.files.history import HistoryFile, read_history
+from ledgerwatch.ingest.files.side_files import read_accounts, read_events
+from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.plan import Plan, load_plan
+from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
+from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History
 

@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.ingest.cell_text import TYPED, Mask, Texts, blank, cell_text, column_texts, matching
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.grids import grids
-from ledgerwatch.ingest.header import Layout, find_header, listed, plain, unused
+from ledgerwatch.ingest.files.cells import TYPED, Mask, Texts, blank, cell_text, column_texts, matching
+from ledgerwatch.ingest.files.grids import grids
+from ledgerwatch.ingest.files.header import Layout, find_header, plain, unused
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 Tabular = Path | str | pd.DataFrame

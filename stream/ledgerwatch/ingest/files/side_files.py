@@ -12,13 +12,13 @@ import pandas as pd
 
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import Rejected, series_of
-from ledgerwatch.ingest.amount_text import Amounts
-from ledgerwatch.ingest.date_text import Dates
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.header import Layout
-from ledgerwatch.ingest.history_rows import cell_account, series_names
+from ledgerwatch.ingest.files.amounts import Amounts
+from ledgerwatch.ingest.files.dates import Dates
+from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.history_rows import cell_account, series_names
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.table import TOTALS, Batch, Table, Tabular
 from ledgerwatch.ingest.names import account_name, tidy
-from ledgerwatch.ingest.table import TOTALS, Batch, Table, Tabular
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast

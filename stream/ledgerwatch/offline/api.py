@@ -13,16 +13,17 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.backtesting import Backtest, period
-from ledgerwatch.ingest.history_file import counted, left_out
-from ledgerwatch.ingest.side_files import QUANTILES, read_forecasts, read_labels
-from ledgerwatch.ingest.table import Tabular
-from ledgerwatch.ledger import Ledger, choose, open_ledger
-from ledgerwatch.narrator import Narrator, duration
+from ledgerwatch.ingest.files.history import left_out
+from ledgerwatch.ingest.files.side_files import QUANTILES, read_forecasts, read_labels
+from ledgerwatch.ingest.files.table import Tabular
+from ledgerwatch.offline.backtest import Backtest, period
+from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
 from ledgerwatch.outlook import Given, Modelled, Outlook, model_forecaster
 from ledgerwatch.replay import replay
+from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.schedule import SERIES_PER_FORECAST
 from ledgerwatch.settings import ForecastSettings, Settings
+from ledgerwatch.wording import counted, duration
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS, Mode

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from ledgerwatch.backtesting import Backtest
+from ledgerwatch.offline.backtest import Backtest
 from ledgerwatch_models.simulator.anomalies import Plant
 from ledgerwatch_models.simulator.ledger import Ledger, simulate
 

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
-from ledgerwatch.ingest.file_options import FileOptions
-from ledgerwatch.ingest.grids import BLOCK_ROWS
-from ledgerwatch.ingest.history_rows import HistoryRows
-from ledgerwatch.ingest.table import TOTALS, Tabular
+from ledgerwatch.ingest.files.grids import BLOCK_ROWS
+from ledgerwatch.ingest.files.history_rows import HistoryRows
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.table import TOTALS, Tabular
+from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Series
 
@@ -50,10 +51,6 @@ class HistoryFile:
             text += f" in {', '.join(currencies) if len(currencies) < 6 else f'{len(currencies)} currencies'}"
         text += f", {self.first} to {self.last}, from {self.name}"
         return "\n".join([f"{text}.{left_out(self.rejected)}", *self.remarks])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def left_out(rejected: list[Rejected]) -> str:

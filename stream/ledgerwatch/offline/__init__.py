@@ -1,0 +1,1 @@
+"""Work on a history with no broker: the Python API, the backtest and the demo."""
