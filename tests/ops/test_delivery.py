@@ -14,9 +14,10 @@ import pytest
 from aiohttp import web
 
 from ledgerwatch.engine.store import Store
-from ledgerwatch.runtime import delivery, metrics
-from ledgerwatch.runtime.delivery import Delivering
-from ledgerwatch.runtime.delivery_client import Alertmanagers
+from ledgerwatch.runtime import metrics
+from ledgerwatch.runtime.delivery import stage as delivery
+from ledgerwatch.runtime.delivery.client import Alertmanagers
+from ledgerwatch.runtime.delivery.stage import Delivering
 from ledgerwatch.runtime.runner import Fetched
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError

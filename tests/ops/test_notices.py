@@ -3,8 +3,9 @@
 import pytest
 
 from ledgerwatch.engine.store import Store
-from ledgerwatch.runtime import delivery_gauges, metrics
-from ledgerwatch.runtime.delivery_notices import Notices
+from ledgerwatch.runtime import metrics
+from ledgerwatch.runtime.delivery import gauges
+from ledgerwatch.runtime.delivery.notices import Notices
 from ledgerwatch.settings import Settings
 from tests.ops.events import DAY, MINUTE, NOW, alert, incident
 
@@ -176,7 +177,7 @@ def test_the_gauges_hold_the_twenty_largest_open_alerts_and_leave_no_currency_ou
     closed = alert("closed", alert="3b", account="y59", currency="JPY")
     desk = Desk()
     desk.round(*yen, dollars, closed, incident("opened", 7))
-    delivery_gauges.show(desk.notices)
+    gauges.show(desk.notices)
 
     shown = {one.labels["account"]: one.value for one in metrics.TOP["actual"].collect()[0].samples}
     assert shown == {f"y{n}": n * 10**6 for n in range(40, 59)} | {"d": 5.25}

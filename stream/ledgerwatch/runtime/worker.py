@@ -10,8 +10,8 @@ from aiokafka import TopicPartition
 from kafka.errors import KafkaError
 
 from ledgerwatch.runtime import metrics, topics
-from ledgerwatch.runtime.delivery import Delivering
-from ledgerwatch.runtime.delivery_client import Alertmanagers
+from ledgerwatch.runtime.delivery.client import Alertmanagers
+from ledgerwatch.runtime.delivery.stage import Delivering
 from ledgerwatch.runtime.judging import Grouping, Judging
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.routing import Routing

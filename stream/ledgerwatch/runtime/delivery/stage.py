@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 from ledgerwatch.engine.published import read_event
 from ledgerwatch.engine.store import Store
-from ledgerwatch.runtime import delivery_gauges, metrics
-from ledgerwatch.runtime.delivery_client import PATIENCE_SECONDS, Alertmanagers
-from ledgerwatch.runtime.delivery_notices import Notices, Round
+from ledgerwatch.runtime import metrics
+from ledgerwatch.runtime.delivery import gauges
+from ledgerwatch.runtime.delivery.client import PATIENCE_SECONDS, Alertmanagers
+from ledgerwatch.runtime.delivery.notices import Notices, Round
 from ledgerwatch.runtime.runner import Fetched, Step
 from ledgerwatch.settings import Settings
 
@@ -29,7 +30,7 @@ class Delivering:
         # There is one deliver stage, so it speaks for the whole service.
         metrics.PARTITIONS.set(settings.kafka.partitions)
         metrics.GRACE.set(settings.rules.grace_ms / 1000)
-        delivery_gauges.show(self._notices)
+        gauges.show(self._notices)
 
     def steps(self, fetched: Fetched) -> Iterator[Step]:
         now = fetched.now
@@ -45,14 +46,14 @@ class Delivering:
         deadline = asyncio.get_running_loop().time() + PATIENCE_SECONDS
         yield Step(fetched.position, changes=self._store.take_changes())
         if fetched.messages:
-            delivery_gauges.show(self._notices)
+            gauges.show(self._notices)
         if round_ and self._alertmanagers.urls:
             self._sending = round_, asyncio.create_task(self._alertmanagers.post(round_.alerts, deadline))
 
     def close(self) -> None:
         if self._sending:
             self._sending[1].cancel()
-        delivery_gauges.show([])
+        gauges.show([])
         metrics.ALERTMANAGER_UP.clear()
         for gauge in metrics.PARTITIONS, metrics.GRACE, metrics.UNDELIVERED:
             gauge.set(0)

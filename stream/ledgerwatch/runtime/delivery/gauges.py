@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.runtime import metrics
-from ledgerwatch.runtime.delivery_notices import Notice
+from ledgerwatch.runtime.delivery.notices import Notice
 
 
 def show(notices: Iterable[Notice]) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from ledgerwatch.engine.days import DAY_MS, to_day
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Severity
 from ledgerwatch.engine.store import Store
-from ledgerwatch.runtime import delivery_wording
+from ledgerwatch.runtime.delivery import wording
 from ledgerwatch.settings import Settings
 
 LEASE_MS = 7 * DAY_MS
@@ -82,7 +82,7 @@ class Notices:
         if isinstance(data, Alert):
             notice.alert = data
         else:
-            notice.incident = delivery_wording.shortened(data)
+            notice.incident = wording.shortened(data)
         if change == "opened":
             notice.state, notice.opened = "open", time
         elif change != "updated":
@@ -103,7 +103,7 @@ class Notices:
                 if notice.state == "withdrawn" or (notice.state == "closed" and not recent):
                     self._forget(key)
                 elif recent and grave and settings.urls:
-                    notice.labels = delivery_wording.labels(notice.subject, self._settings.kafka.prefix)
+                    notice.labels = wording.labels(notice.subject, self._settings.kafka.prefix)
                     notice.fired = now
                     self._table[key,] = notice
             if not notice.labels:
@@ -152,4 +152,4 @@ class Notices:
 
 def _posted(notice: Notice, end: int) -> Posted:
     span = (datetime.fromtimestamp(instant / 1000, UTC) for instant in (notice.fired, max(notice.fired, end)))
-    return Posted(notice.labels, delivery_wording.annotations(notice.subject, notice.state), *span)
+    return Posted(notice.labels, wording.annotations(notice.subject, notice.state), *span)

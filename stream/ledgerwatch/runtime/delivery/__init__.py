@@ -1,0 +1,1 @@
+"""Tells people, through Alertmanager, of what the group stage has decided to notify."""
