@@ -27,7 +27,15 @@ from tests.kafka.ledgers import by_id
 ACCOUNTS = [f"account-{number:02}" for number in range(24)]
 HOURS = range(2, 22)
 SESSION_SECONDS = 4
-MIX = {"kill": 7, "freeze": 4, "leave": 2, "join": 3, "kill_forecaster": 2, "stop_broker": 1, "kill_broker": 1}
+MIX = {
+    "kill": 7,
+    "freeze": 4,
+    "leave": 2,
+    "join": 3,
+    "kill_forecaster": 2,
+    "stop_broker": 1,
+    "kill_broker": 1,
+}
 """In every 20 faults."""
 
 
@@ -42,7 +50,9 @@ class Feed(threading.Thread):
     def run(self):
         for day in (LIVE + timedelta(number) for number in count()):
             broken = self._rng.random() < 0.05
-            factors = {name: 5 if broken else self._rng.choices([1, 0, 4], [40, 1, 1])[0] for name in ACCOUNTS}
+            factors = {
+                name: 5 if broken else self._rng.choices([1, 0, 4], [40, 1, 1])[0] for name in ACCOUNTS
+            }
             for hour in HOURS:
                 lines = [
                     line(name, day, Decimal(self._rng.randrange(450, 550) * factor) / 100, at=f"{hour:02}:00")
@@ -62,7 +72,9 @@ class Feed(threading.Thread):
             try:
                 self._producer = self._producer or self._deployment.producer()
                 sends = [
-                    self._producer.send(self._deployment.source, json.dumps(one).encode(), partition=number % 3)
+                    self._producer.send(
+                        self._deployment.source, json.dumps(one).encode(), partition=number % 3
+                    )
                     for number, one in enumerate(lines)
                 ]
                 return [send.get(60) for send in sends]
@@ -79,7 +91,9 @@ class Faults:
     def busy_worker(self):
         """One that has just committed lines, so that a fault hits work in hand."""
         counted = {worker: _counted(worker) for worker in self.workers}
-        busy = self._deployment.wait(lambda: [one for one in self.workers if _counted(one) > counted[one]], 300)
+        busy = self._deployment.wait(
+            lambda: [one for one in self.workers if _counted(one) > counted[one]], 300
+        )
         time.sleep(self._rng.uniform(0, 0.3))
         return self._rng.choice(busy)
 
@@ -149,10 +163,17 @@ def run(folder, names, seed=0):
         single.send([*feed.sent, line(ACCOUNTS[0], feed.last_day + timedelta(1), 0)])
         single.settle()
         deployment.wait(lambda: deployment.scored(str(feed.last_day)) == len(ACCOUNTS), 300)
-        deployment.wait(lambda: len(deployment.read("notifications")) >= len(single.read("notifications")), 300)
+        deployment.wait(
+            lambda: len(deployment.read("notifications")) >= len(single.read("notifications")), 300
+        )
         _compare(deployment, single, feed.sent)
         counts = {topic: len(deployment.read(topic)) for topic in ("alerts", "notifications")}
-        return {"faults": dict(Counter(names)), "lines": len(feed.sent), "totals": len(deployment.totals()), **counts}
+        return {
+            "faults": dict(Counter(names)),
+            "lines": len(feed.sent),
+            "totals": len(deployment.totals()),
+            **counts,
+        }
 
 
 def _compare(deployment, single, lines):
@@ -160,7 +181,9 @@ def _compare(deployment, single, lines):
     for one in lines:
         sums[one["account"], one["timestamp"][:10]] += Decimal(one["amount"])
     assert deployment.amounts() == {key: amount for key, amount in sums.items() if amount}, "a total is wrong"
-    revisions = Counter((total["account"], total["date"], total["revision"]) for total in deployment.read("totals"))
+    revisions = Counter(
+        (total["account"], total["date"], total["revision"]) for total in deployment.read("totals")
+    )
     assert max(revisions.values()) == 1, "a total was repeated"
     assert deployment.read("rejected") == [], "a line was rejected"
     assert single.read("alerts"), "the feed raised no alert"

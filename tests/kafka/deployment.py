@@ -125,16 +125,24 @@ class Deployment:
         return KafkaProducer(bootstrap_servers=self.broker, **options)
 
     def send(self, messages, partition=None):
-        """Each message is a dict, bytes or None."""
+        """Each message is a dict, bytes or None, or a key and one of those."""
         producer = self.producer(linger_ms=20)
         for index, message in enumerate(messages):
-            value = json.dumps(message).encode() if isinstance(message, dict) else message
-            producer.send(self.source, value, key=str(index).encode(), partition=partition)
+            key, value = message if isinstance(message, tuple) else (index, message)
+            value = json.dumps(value).encode() if isinstance(value, dict) else value
+            producer.send(self.source, value, key=str(key).encode(), partition=partition)
         producer.flush()
         producer.close()
 
     def read(self, topic):
         """Every committed JSON message so far, through another client library than the product reads with."""
+        return list(self._read(topic, lambda message: json.loads(message.value)))
+
+    def compacted_bytes(self, topic):
+        """What the broker's cleaner leaves of a changelog."""
+        return sum(dict(self._read(topic, lambda message: (message.key, len(message.value or b"")))).values())
+
+    def _read(self, topic, parse):
         name = f"{self.prefix}.{topic}"
         if name not in self._readers:
             consumer = KafkaConsumer(
@@ -149,8 +157,8 @@ class Deployment:
         ends = consumer.end_offsets(list(consumer.assignment()))
         while any(consumer.position(partition) < end for partition, end in ends.items()):
             for batch in consumer.poll(timeout_ms=100, max_records=10_000).values():
-                messages += [json.loads(message.value) for message in batch]
-        return list(messages)
+                messages += map(parse, batch)
+        return messages
 
     def totals(self):
         """The last revision of each, by account and date."""

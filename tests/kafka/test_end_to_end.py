@@ -25,9 +25,7 @@ def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
     workers = [deployment.start("worker") for _ in range(2)]
     deployment.start("forecaster", "--history", files.history, "--events", files.events)
     deployment.create_source()
-    deployment.wait(
-        lambda: all(worker.ready() and worker.slots() == 1 for worker in workers)
-    )
+    deployment.wait(lambda: all(worker.ready() and worker.slots() == 1 for worker in workers))
     deployment.run("produce", files.live, "--close")
 
     expected = deployment.backtest(

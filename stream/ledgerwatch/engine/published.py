@@ -1,20 +1,21 @@
 """What users read on the alerts and totals topics. Money is a decimal string, and dates are inclusive."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 Change = Literal["opened", "updated", "closed", "withdrawn"]
 Direction = Literal["above", "below"]
 Severity = Literal["minor", "moderate", "major"]
+Money = Annotated[str, msgspec.Meta(extra_json_schema={"pattern": r"^-?[0-9]+\.[0-9]{2,6}$"})]
 
 
 class Largest(msgspec.Struct, frozen=True):
     """One of a day's largest lines."""
 
     id: str
-    amount: str
+    amount: Money
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,16 +29,16 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     end: date
     direction: Direction
     severity: Severity
-    actual: str
-    expected: str
-    lower: str
-    upper: str
+    actual: Money
+    expected: Money
+    lower: Money
+    upper: Money
     materiality: float
     events: list[str]
     summary: str
     count: int
-    debits: str
-    credits: str
+    debits: Money
+    credits: Money
     largest: list[Largest]
     analogues: list[str] | None = None
     """The past events that the forecast borrowed from, during a first-time event."""
@@ -68,18 +69,18 @@ class Total(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     currency: str | None = None
     date: date
     revision: int
-    amount: str
+    amount: Money
     count: int
-    debits: str
-    credits: str
+    debits: Money
+    credits: Money
     status: Literal["scored", "unscored", "warming-up"]
     flagged: bool
-    expected: str | None = None
-    lower: str | None = None
-    upper: str | None = None
-    eventless: str | None = None
+    expected: Money | None = None
+    lower: Money | None = None
+    upper: Money | None = None
+    eventless: Money | None = None
     """What would be expected had no event been in the calendar."""
-    scale: str | None = None
+    scale: Money | None = None
     materiality: float | None = None
     rule: str | None = None
     """What decided the day. `later-day` means that the verdict of a later day reached back to it."""
