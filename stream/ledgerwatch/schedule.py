@@ -33,6 +33,7 @@ class Schedule:
             self._firsts = {series_name(*one): first for one, first in series if chronicle.watched(one)}
 
     def rosters(self, live_from: int, owned: Container[int]) -> Iterator[tuple[int, Roster]]:
+        seeded = self.chronicle.past is not None
         for partition in range(self._partitions):
             if partition not in owned or partition in self.chronicle.live_from:
                 continue
@@ -44,8 +45,8 @@ class Schedule:
             for at in range(0, len(names) + 1, SERIES_PER_RECORD):
                 part, last = names[at : at + SERIES_PER_RECORD], at + SERIES_PER_RECORD > len(names)
                 firsts = [self._firsts[name] for name in part]
-                yield partition, Roster(part, firsts, live_from, self._outlook.warm_up, last)
-            self.chronicle.apply(partition, Started(live_from))
+                yield partition, Roster(part, firsts, live_from, self._outlook.warm_up, last, seeded)
+            self.chronicle.apply(partition, Started(live_from, seeded))
 
     def due(self, plan: Plan, owned: frozenset[int]) -> dict[int, list[str]]:
         """What is wanted, or else what an edit of the plan has outdated."""

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
+import pytest
+
 from ledgerwatch.engine.detector import Thresholds
 from ledgerwatch.ingest.files.side_files import Account
 from ledgerwatch.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
+from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS
 from tests.engine.service import LIVE, Service, days, line, steady, usual
 
@@ -209,3 +212,12 @@ def test_a_late_batch_that_breaks_many_old_days_is_one_incident():
     service.send(line(account, day, 900) for account in MANY for day in days("2025-03-03", "2025-03-04"))
     service.live("2025-03-09", "2025-03-09", usual(MANY))
     assert [news[0] for news in service.story("notifications")] == ["incident.opened", "incident.closed"]
+
+
+def test_a_forecaster_that_has_lost_its_history_file_refuses_to_go_on():
+    service = Service(steady(["cash"]))
+    service.live("2025-03-01", "2025-03-02", usual(["cash"]))
+    service.past = None
+    service.restart_forecaster()
+    with pytest.raises(InputError, match="started with --history"):
+        service.settle()

@@ -11,6 +11,7 @@ from ledgerwatch.engine.detector import MAX_IDLE_DAYS
 from ledgerwatch.engine.lines import Rows, series_of
 from ledgerwatch.engine.records import CLOSED, Closed, ClosedThrough, Received, Started, ToForecaster, Wanted
 from ledgerwatch.engine.totalling import Past
+from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series
 
 _COMPLETE = 0.999
@@ -43,7 +44,12 @@ class Chronicle:
                 self._day(day, max(numbers) + 1)[numbers] = totals
             case ClosedThrough(day):
                 self.closed[partition] = day
-            case Started(day):
+            case Started(day, seeded):
+                if seeded and not self.past:
+                    raise InputError(
+                        "This service was started with --history, and its forecasts depend on those days. "
+                        "Give every forecaster the same file, at every start."
+                    )
                 self.live_from[partition] = day
             case Wanted(names, day):
                 for name in names:

@@ -124,7 +124,7 @@ class Judge:
         if roster.last:
             self.head.live_from, self.head.warm_up = roster.live_from, roster.warm_up
             self.head.summarised = roster.live_from - 1
-            self.outputs.append(Started(roster.live_from))
+            self.outputs.append(Started(roster.live_from, roster.seeded))
             self._unsettled = set(self.book.blocks)
 
     def _close(self, day: int) -> None:

@@ -51,6 +51,8 @@ class Roster(Record, frozen=True):
     warm_up: int
     """How old a series is on the first day that it is scored."""
     last: bool
+    seeded: bool = False
+    """The forecaster was given a history file."""
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -103,6 +105,7 @@ class ClosedThrough(Record, frozen=True):
 
 class Started(Record, frozen=True):
     live_from: int
+    seeded: bool
 
 
 class Wanted(Record, frozen=True):
