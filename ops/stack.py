@@ -48,9 +48,10 @@ class Stack:
 
     def run(self) -> None:
         folder = self._folder
-        kafka_port, prometheus_port, alerts_port = map(usual_or_free, (9092, 9090, 9093))
+        prometheus_port, alerts_port = map(usual_or_free, (9090, 9093))
         print("Starting Kafka", flush=True)
-        broker = self._stops.enter_context(Broker(folder / "kafka", kafka_port))
+        # Not on the usual port: a command with default settings must not reach a broker that will be deleted.
+        broker = self._stops.enter_context(Broker(folder / "kafka"))
         self._processes[folder / "kafka/broker.log"] = broker.process
         config = folder / "ledgerwatch.toml"
         config.write_text(

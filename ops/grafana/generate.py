@@ -15,7 +15,7 @@ FOLDER = Path(__file__).with_name("dashboards")
 def progress() -> list[stat.Panel]:
     """Both dashboards say how current they are."""
     age = "time() - min(ledgerwatch_closed_timestamp_seconds > 0)"
-    unscored = "sum(ledgerwatch_unscored_days)"
+    unscored = "sum(ledgerwatch_totals_unscored)"
     return [
         figure("Since the last closed day", "From its end, in the slowest partition.", age, "s", 28 * 3600),
         figure("Days not yet scored", "Closed account-days that wait for a forecast.", unscored, warn=1),

@@ -63,7 +63,7 @@ groups:
           summary: Forecasts are wanted, and none has been made for an hour.
 
       - alert: LedgerwatchDaysUnscored
-        expr: sum(ledgerwatch_unscored_days) > 0
+        expr: sum(ledgerwatch_totals_unscored) > 0
         for: 6h
         labels: {severity: warning}
         annotations:

@@ -126,8 +126,8 @@ tests:
   - name: days may wait for the month's forecasts, but not for six hours
     interval: 5m
     input_series:
-      - {series: 'ledgerwatch_unscored_days{partition="0"}', values: 30x80}
-      - {series: 'ledgerwatch_unscored_days{partition="1"}', values: 12x80}
+      - {series: 'ledgerwatch_totals_unscored{partition="0"}', values: 30x80}
+      - {series: 'ledgerwatch_totals_unscored{partition="1"}', values: 12x80}
     alert_rule_test:
       - {alertname: LedgerwatchDaysUnscored, eval_time: 5h}
       - alertname: LedgerwatchDaysUnscored

@@ -38,7 +38,7 @@ COMMIT = Histogram(
 LAG = _gauge("lag_messages", "Offsets not yet processed.", "stage", "topic", "partition")
 CLOSED = _gauge("closed_timestamp_seconds", "The end of the last closed day.", "partition")
 ACCOUNTS = _gauge("accounts", "Series, by state: watched or warming-up.", "state", "partition")
-UNSCORED = _gauge("unscored_days", "Closed account-days that wait for a forecast.", "partition")
+UNSCORED = _gauge("totals_unscored", "Closed account-days that wait for a forecast.", "partition")
 OPEN_ALERTS = _gauge("open_alerts", "Series with an open alert.", "partition")
 STATE = _gauge("state_bytes", "The packed size of a judge's state.", "partition")
 
