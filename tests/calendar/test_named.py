@@ -31,6 +31,19 @@ def test_markets_and_subdivisions_have_their_own_days():
     assert starts(named_events(["US", "NYSE"], year), "Labor Day") == ["2025-09-01"]
 
 
+def test_a_half_day_is_a_working_day():
+    days = {event.start.isoformat() for event in named_events(["SE"], range(2025, 2026)).events}
+    assert days & {"2025-04-17", "2025-04-18"} == {"2025-04-18"}
+
+
+def test_bridge_days_share_one_name_and_so_one_past():
+    assert starts(named_events(["HU"], range(2025, 2026)), "Day off") == [
+        "2025-05-02",
+        "2025-10-24",
+        "2025-12-24",
+    ]
+
+
 def test_names_do_not_follow_the_locale(monkeypatch):
     monkeypatch.setenv("LANGUAGE", "de")
     assert starts(named_events(["DE"], range(2025, 2026)), "Christmas Day") == ["2025-12-25"]

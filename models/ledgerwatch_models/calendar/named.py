@@ -14,6 +14,8 @@ from ledgerwatch_models.errors import InputError
 
 PROMOTION = "promotion"
 MONDAY, THURSDAY, SATURDAY, SUNDAY = 0, 3, 5, 6
+HALF_DAY = re.compile(r"\((from \d+ ?pm|afternoon)\)")
+"""Some countries list these among their bank holidays, but money still moves on them."""
 
 
 def _first(weekday: int, since: date) -> date:
@@ -78,7 +80,9 @@ def _as_occurrence_of(event: Event, row: Event) -> Event:
 def _holidays(name: str, years: range) -> Iterator[Event]:
     """As observed: a holiday that a weekend moves stands once, on the day off, under its usual name."""
     table = _table(name, range(years.start - 1, years.stop + 1))
-    listed = [(title, day) for day in sorted(table) for title in table.get_list(day)]
+    listed = [
+        (title, day) for day in sorted(table) for title in table.get_list(day) if not HALF_DAY.search(title)
+    ]
     moved = [(_usual(title), day) for title, day in listed if "observed" in title]
     days = {
         (_usual(title), day)
@@ -124,7 +128,7 @@ def _table(name: str, years: range) -> holidays.HolidayBase:
 
 
 def _usual(title: str) -> str:
-    return re.sub(r"\s*\((observed|estimated|observed, estimated)\)", "", title, flags=re.IGNORECASE)
+    return re.sub(r"\s*\((observed|estimated|substituted from)[^)]*\)", "", title, flags=re.IGNORECASE)
 
 
 def _plain(name: str) -> str:
