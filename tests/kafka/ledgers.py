@@ -1,9 +1,11 @@
 """Splits a simulated ledger into a history file and live transactions."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from ledgerwatch_models.simulator.tables import tables
 
@@ -18,6 +20,19 @@ class Files:
 
 def by_id(events):
     return sorted(events, key=lambda event: event["id"])
+
+
+def assert_same_alerts(live, backtest):
+    """The model's last bits depend on how accounts are batched, so its estimates may differ by a cent."""
+
+    def parts(event):
+        data = event["data"] | {"summary": re.sub(r"[0-9,]+\.[0-9]+ expected", "", event["data"]["summary"])}
+        estimates = [float(data.pop(name, 0)) for name in ("expected", "lower", "upper", "materiality")]
+        return event | {"data": data}, estimates
+
+    assert sorted(event["id"] for event in live) == sorted(event["id"] for event in backtest)
+    for one, other in zip(map(parts, by_id(live)), map(parts, by_id(backtest)), strict=True):
+        assert one == (other[0], pytest.approx(other[1], rel=1e-4, abs=0.011))
 
 
 def transactions(ledger, first, last):

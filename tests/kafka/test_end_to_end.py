@@ -9,7 +9,7 @@ import pytest
 
 from ledgerwatch_models.simulator.anomalies import Plant
 from ledgerwatch_models.simulator.ledger import simulate
-from tests.kafka.ledgers import by_id, write_ledger
+from tests.kafka.ledgers import assert_same_alerts, write_ledger
 
 pytestmark = pytest.mark.kafka
 
@@ -32,7 +32,7 @@ def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
         files.whole, "--events", files.events, "--from=2025-11-01", "--to=2025-12-10"
     )
     deployment.wait(lambda: deployment.scored("2025-12-10") == 5, 300)
-    assert by_id(deployment.read("alerts")) == by_id(expected)
+    assert_same_alerts(deployment.read("alerts"), expected)
     assert {plant.account for plant in plants} <= {event["subject"] for event in expected}
     assert all(worker.metric("ledgerwatch_lines_total", outcome="counted") for worker in workers)
 
@@ -68,6 +68,6 @@ def test_may_2009_through_kafka_flags_the_one_time_social_security_payment(deplo
 
     expected = deployment.backtest(whole, "--events", events, "--from=2009-05-01", "--to=2009-05-29")
     deployment.wait(lambda: deployment.scored("2009-05-29"), 300)
-    assert by_id(deployment.read("alerts")) == by_id(expected)
+    assert_same_alerts(deployment.read("alerts"), expected)
     alerts = [event["data"] for event in expected]
     assert any(one["start"] <= "2009-05-07" <= one["end"] and one["direction"] == "above" for one in alerts)

@@ -11,7 +11,7 @@ import pytest
 
 from ledgerwatch_models.simulator.ledger import simulate
 from ledgerwatch_models.simulator.tables import side_tables
-from tests.kafka.ledgers import by_id, transactions, write_ledger
+from tests.kafka.ledgers import assert_same_alerts, transactions, write_ledger
 
 pytestmark = [pytest.mark.kafka, pytest.mark.model, pytest.mark.slow]
 MONTHS = [f"2025-{month:02}" for month in range(1, 13)]
@@ -46,7 +46,7 @@ def test_a_year_with_the_forecaster_killed_twice_levels_off_and_equals_backtest(
     )
     deployment.wait(lambda: statuses(deployment) == {"scored": 8 * 365}, PATIENCE)
     assert len(expected) > 10
-    assert by_id(deployment.read("alerts")) == by_id(expected)
+    assert_same_alerts(deployment.read("alerts"), expected)
     # State spans the restatement window and a look-back, so it is full by June.
     assert sizes["2025-06"][0] > 2 * sizes["2025-01"][0]
     for summer, winter in zip(sizes["2025-06"], sizes["2025-12"], strict=True):
