@@ -15,6 +15,12 @@ route:
       group_interval: 1m
       repeat_interval: 1m
 
+# With `escalate`, an alert that has become major is told as major only.
+inhibit_rules:
+  - source_matchers: ['alertname = "LedgerAlert"', 'severity = "major"']
+    target_matchers: ['alertname = "LedgerAlert"', 'severity != "major"']
+    equal: [ledger, id]
+
 # Nobody hears until these have a Slack, mail, paging or webhook integration: see docs/operations.md.
 receivers:
   - name: finance

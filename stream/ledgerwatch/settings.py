@@ -105,6 +105,7 @@ class AlertmanagerSettings(Section):
     token: SecretStr | None = None
     ca_file: Path | None = None
     min_severity: Severity = "minor"
+    escalate: bool = False
     recent_days: Annotated[float, Field(gt=0)] = 7
     hold_minutes: Annotated[float, Field(ge=0, le=24 * 60)] = 10
 

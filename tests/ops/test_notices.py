@@ -54,6 +54,26 @@ def test_a_change_of_severity_or_owner_changes_no_label():
     assert posted.annotations["current_severity"] == "major"
 
 
+def test_with_escalate_an_alert_that_becomes_major_gains_a_twin_that_is_held_and_resolves_with_it():
+    desk = Desk(escalate=True)
+
+    def severities():
+        return [posted.labels["severity"] for posted in desk.sent.alerts]
+
+    desk.round(alert("opened"))
+    desk.round(alert("updated", severity="moderate"), after=DAY)
+    assert severities() == ["minor"]
+    ended = alert("closed", severity="major", closed_ago=-1)
+    assert desk.round(alert("updated", severity="major"), ended, after=2 * DAY) == ["firing"]
+    assert severities() == ["minor", "major"]
+    assert desk.round(after=2 * DAY + 10 * MINUTE) == ["resolved"]
+    assert severities() == ["minor", "major"]
+    assert desk.saved == {}
+
+    desk.round(alert("opened", alert="0b", severity="major"))
+    assert severities() == ["major"]
+
+
 def test_an_alert_below_the_least_severity_notifies_when_it_reaches_it():
     desk = Desk(min_severity="major")
     assert desk.round(alert("opened")) == []

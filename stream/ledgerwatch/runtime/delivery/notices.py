@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Literal, get_args
 
 import msgspec
@@ -31,6 +32,8 @@ class Notice(msgspec.Struct):
     incident: Incident | None = None
     labels: dict[str, str] = {}
     """Set once it is news. They never change, since other labels would make it another alert."""
+    escalated: bool = False
+    """It became major after it was told as less, so a twin with that severity fires beside it."""
     fired: int = 0
     accepted: int = 0
     ended: int = 0
@@ -55,12 +58,12 @@ class Posted(msgspec.Struct, rename="camel"):
 class Round:
     """All that Alertmanager should know at one moment, by notice."""
 
-    firing: dict[int, Posted]
-    resolved: dict[int, Posted]
+    firing: dict[int, list[Posted]]
+    resolved: dict[int, list[Posted]]
 
     @property
     def alerts(self) -> list[Posted]:
-        return [*self.firing.values(), *self.resolved.values()]
+        return list(chain(*self.firing.values(), *self.resolved.values()))
 
 
 class Notices:
@@ -95,19 +98,15 @@ class Notices:
 
     def review(self, now: int) -> Round:
         """Decides what is news, and forgets what never will be. Save before sending the round."""
-        settings, firing, resolved = self._settings.alertmanager, {}, {}
+        firing, resolved = {}, {}
         for key, notice in list(self._notices.items()):
             if not notice.labels:
-                recent = now - notice.dated <= settings.recent_days * DAY_MS
-                grave = _SEVERITIES.index(notice.subject.severity) >= _SEVERITIES.index(settings.min_severity)
-                if notice.state == "withdrawn" or (notice.state == "closed" and not recent):
-                    self._forget(key)
-                elif recent and grave and settings.urls:
-                    notice.labels = wording.labels(notice.subject, self._settings.kafka.prefix)
-                    notice.fired = now
-                    self._table[key,] = notice
+                self._consider(key, notice, now)
             if not notice.labels:
                 continue
+            if self._escalates(notice):
+                notice.escalated, notice.accepted = True, 0
+                self._table[key,] = notice
             if (end := self._end(notice)) is None or now < end:
                 firing[key] = _posted(notice, now + LEASE_MS)
             elif now < end + LEASE_MS:
@@ -137,6 +136,25 @@ class Notices:
                 self._forget(key)
         return new
 
+    def _consider(self, key: int, notice: Notice, now: int) -> None:
+        settings = self._settings.alertmanager
+        recent = now - notice.dated <= settings.recent_days * DAY_MS
+        grave = _SEVERITIES.index(notice.subject.severity) >= _SEVERITIES.index(settings.min_severity)
+        if notice.state == "withdrawn" or (notice.state == "closed" and not recent):
+            self._forget(key)
+        elif recent and grave and settings.urls:
+            notice.labels, notice.fired = wording.labels(notice.subject, self._settings.kafka.prefix), now
+            self._table[key,] = notice
+
+    def _escalates(self, notice: Notice) -> bool:
+        grown = notice.subject.severity == "major" != notice.labels["severity"]
+        return (
+            self._settings.alertmanager.escalate
+            and grown
+            and notice.state != "withdrawn"
+            and not notice.escalated
+        )
+
     def _end(self, notice: Notice) -> int | None:
         """When to resolve it. Alertmanager tells nobody of an alert that ends before its group is sent."""
         if notice.state == "withdrawn":
@@ -150,6 +168,7 @@ class Notices:
         self._table.delete((key,))
 
 
-def _posted(notice: Notice, end: int) -> Posted:
-    span = (datetime.fromtimestamp(instant / 1000, UTC) for instant in (notice.fired, max(notice.fired, end)))
-    return Posted(notice.labels, wording.annotations(notice.subject, notice.state), *span)
+def _posted(notice: Notice, end: int) -> list[Posted]:
+    span = [datetime.fromtimestamp(instant / 1000, UTC) for instant in (notice.fired, max(notice.fired, end))]
+    twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
+    return [Posted(labels, wording.annotations(notice.subject, notice.state), *span) for labels in twins]
