@@ -15,6 +15,7 @@ x-ledgerwatch: &ledgerwatch
   tmpfs: [/tmp]
   stop_grace_period: 30s
   environment:
+    LEDGERWATCH_CONFIG: /etc/ledgerwatch/ledgerwatch.toml
     LEDGERWATCH_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
     LEDGERWATCH_ALERTMANAGER__URLS: '["http://alertmanager:9093"]'
   # A folder, since a file that is mounted alone misses the edits of most editors.
@@ -50,18 +51,13 @@ services:
 
   worker:
     <<: *ledgerwatch
-    command: [worker, --config, /etc/ledgerwatch/ledgerwatch.toml]
+    command: [worker]
     deploy: {replicas: 2}
 
   forecaster:
     <<: *ledgerwatch
     build: {context: ., dockerfile: ops/Dockerfile, target: forecaster}
-    command:
-      - forecaster
-      - --config=/etc/ledgerwatch/ledgerwatch.toml
-      - --history=ledger/daily.csv
-      - --events=ledger/events.csv
-      - --accounts=ledger/accounts.csv
+    command: [forecaster, --history=ledger/daily.csv]
     volumes:
       - ./ops/demo:/etc/ledgerwatch:ro
       - ledger:/home/ledgerwatch/ledger:ro

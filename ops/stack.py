@@ -54,8 +54,9 @@ class Stack:
         broker = self._stops.enter_context(Broker(folder / "kafka"))
         self._processes[folder / "kafka/broker.log"] = broker.process
         config = folder / "ledgerwatch.toml"
+        settings = (DEMO / "ledgerwatch.toml").read_text().replace('"ledger/', f'"{folder}/ledger/')
         config.write_text(
-            f'{(DEMO / "ledgerwatch.toml").read_text()}\n[kafka]\nbootstrap_servers = "{broker.address}"\n'
+            f'{settings}\n[kafka]\nbootstrap_servers = "{broker.address}"\n'
             f"\n[alertmanager]\nurls = {json.dumps([f'http://127.0.0.1:{alerts_port}'])}\n"
         )
         hook = self._stops.enter_context(monitoring.webhook(show))
@@ -65,12 +66,9 @@ class Stack:
         self._start("demo-feed", [sys.executable, DEMO / "feed.py", "ledger", "--config", config])
         while not (folder / "ledger/progress.json").exists():
             self._pause()
-        files = ["--history=ledger/daily.csv", "--events=ledger/events.csv", "--accounts=ledger/accounts.csv"]
         jobs = {
-            "worker": [
-                self._serve(f"worker-{one}", ["worker", "--config", config]) for one in range(WORKERS)
-            ],
-            "forecaster": [self._serve("forecaster", ["forecaster", "--config", config, *files])],
+            "worker": [self._serve(f"worker-{one}", ["worker"]) for one in range(WORKERS)],
+            "forecaster": [self._serve("forecaster", ["forecaster", "--history=ledger/daily.csv"])],
         }
         self._start("prometheus", monitoring.prometheus(folder, prometheus_port, alerts_port, jobs))
         print(
@@ -87,13 +85,18 @@ class Stack:
 
     def _serve(self, name: str, arguments: Sequence[object]) -> int:
         port = free_port()
-        self._start(name, [LEDGERWATCH, *arguments], LEDGERWATCH_METRICS__PORT=str(port))
+        self._start(
+            name, [LEDGERWATCH, *arguments, "--config=ledgerwatch.toml"], LEDGERWATCH_METRICS__PORT=str(port)
+        )
         return port
 
     def _start(self, name: str, command: Sequence[object], **variables: str) -> None:
         # Variables outrank the settings file, and may name a real broker or Alertmanager.
-        own = ("LEDGERWATCH_KAFKA", "LEDGERWATCH_ALERTMANAGER", "LEDGERWATCH_METRICS", "LEDGERWATCH_SOURCES")
-        inherited = {key: value for key, value in os.environ.items() if not key.upper().startswith(own)}
+        inherited = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.upper().startswith("LEDGERWATCH_") or key == "LEDGERWATCH_FORECAST__MODEL"
+        }
         log = self._folder / f"{name}.log"
         process = monitoring.running(command, log, cwd=self._folder, env=inherited | variables)
         self._processes[log] = self._stops.enter_context(process)
