@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
 from ledgerwatch.engine.detector import Thresholds
-from ledgerwatch.ingest.files.side_files import Account, read_accounts, read_events
+from ledgerwatch.ingest.files.accounts import Account, read_accounts
+from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.calendar.named import merge, named_events

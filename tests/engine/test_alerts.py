@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from ledgerwatch.engine.detector import Thresholds
-from ledgerwatch.ingest.files.side_files import Account
+from ledgerwatch.ingest.files.accounts import Account
 from ledgerwatch.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import InputError

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from ledgerwatch.engine.days import Days
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.files import grids
-from ledgerwatch.ingest.files.history import read_transactions
 from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.transactions import read_transactions
 from ledgerwatch.ingest.source import Source
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import TODAY, read, saved, totals
@@ -186,3 +186,30 @@ def test_messages_come_in_booking_order_and_decode_to_the_same_lines(tmp_path):
     assert [decoded.names[at] for at in decoded.rows["series"]] == ["a\x1fUSD", "a\x1fEUR"]
     for field in "day", "amount", "time":
         assert decoded.rows[field].tolist() == lines.rows[field].tolist()
+
+
+def test_a_mark_for_no_id_makes_no_repeats(tmp_path):
+    path = saved(tmp_path, "id,account,date,amount\n" + "N/A,a,2025-01-02,5\n" * 2)
+    assert totals(path) == {("a", "2025-01-02"): 10}
+
+
+def test_a_currency_code_has_one_spelling(tmp_path):
+    rows = "".join(f"a,2025-01-02,5,{code}\n" for code in ("USD", "usd.", "\uff35\uff33\uff24"))
+    assert totals(saved(tmp_path, f"account,date,amount,currency\n{rows}")) == {
+        ("a in USD", "2025-01-02"): 15
+    }
+
+
+@pytest.mark.parametrize(
+    ("more", "remark"),
+    [
+        ("1,cash,2025-01-02,5,,USD", "pass --column id= to count them all"),
+        ("2,cash,2025-01-02,5,,", "no currency are a series of their own, as in 'cash'"),
+        ("2,Cash,2025-01-02,5,,USD", "differ only in case are kept apart, such as 'Cash', 'cash'"),
+        ("2,cash,2025-01-02,,,USD", "1 row with neither debit nor credit for zero, first at row 3"),
+    ],
+)
+def test_what_may_not_be_meant_is_pointed_out(tmp_path, more, remark):
+    text = "id,account,date,debit,credit,currency\n1,cash,2025-01-02,5,,USD\n"
+    assert len(read(saved(tmp_path, text)).summary.splitlines()) == 1
+    assert remark in read(saved(tmp_path, text + more)).summary

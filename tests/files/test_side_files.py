@@ -3,14 +3,11 @@ from datetime import date
 import numpy as np
 import pytest
 
+from ledgerwatch.ingest.files.accounts import Account, read_accounts
+from ledgerwatch.ingest.files.events import read_events
+from ledgerwatch.ingest.files.forecasts import read_forecasts
+from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.side_files import (
-    Account,
-    read_accounts,
-    read_events,
-    read_forecasts,
-    read_labels,
-)
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import saved
@@ -93,3 +90,12 @@ def test_forecasts_are_split_by_month_with_gaps_unknown(tmp_path):
 def test_mistakes_are_named(tmp_path, reader, text, message):
     with pytest.raises(InputError, match=message):
         reader(saved(tmp_path, text), PLAIN)
+
+
+def test_marks_for_no_value_are_blanks_and_keywords_have_one_spelling(tmp_path):
+    text = "name,start,end,kind,account,like,strength\nSale,2025-02-14,NA,Holiday.,All,N/A,NaN\n"
+    day = date(2025, 2, 14)
+    assert read_events(saved(tmp_path, text), PLAIN).events == (Event("Sale", day, day, "holiday"),)
+    text = "account,profile,min_amount,owner\na,Cash,#N/A,NA\nb,CASH.,-,\n"
+    accounts = read_accounts(saved(tmp_path, text), PLAIN)
+    assert accounts == {"a": Account("cash", owner="NA"), "b": Account("cash")}

@@ -38,8 +38,8 @@ def forecast(
     embeddings: EmbeddingsPath = None,
 ) -> None:
     """Forecast each account's days from the rows before --from."""
+    from ledgerwatch.ingest.files.forecasts import QUANTILES
     from ledgerwatch.ingest.files.grids import WORKBOOKS
-    from ledgerwatch.ingest.files.side_files import QUANTILES
     from ledgerwatch.offline import api
     from ledgerwatch.report.csv_text import write_csv
 

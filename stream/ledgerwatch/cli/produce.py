@@ -21,7 +21,7 @@ def produce(
 ) -> None:
     """Send a file of transactions to the source topic, in time order."""
     from ledgerwatch.engine.days import to_day
-    from ledgerwatch.ingest.files.history import read_transactions
+    from ledgerwatch.ingest.files.transactions import read_transactions
     from ledgerwatch.ingest.source import Source
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime import produce as producing

@@ -13,8 +13,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
 from ledgerwatch.ingest.files.history import left_out
-from ledgerwatch.ingest.files.side_files import QUANTILES, read_forecasts, read_labels
+from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest, period
 from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
@@ -146,8 +147,8 @@ def backtest(
             on_forecasts=advance,
         )
     late = [msgspec.structs.replace(row, file=ledger.file.name) for row in replayed.rejected]
-    if late:
-        narrator.say(left_out(late).strip())
+    for sentence in left_out(late):
+        narrator.say(sentence)
     return Backtest(
         replayed.days, replayed.events, ledger.file.rejected + late, ledger, labelled, description
     )

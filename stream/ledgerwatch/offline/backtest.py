@@ -12,7 +12,7 @@ import pandas as pd
 
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent
-from ledgerwatch.ingest.files.side_files import QUANTILES
+from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.offline.ledger import Ledger
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import alert_frame, findings

@@ -11,8 +11,9 @@ import numpy as np
 
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.totalling import Past, total
+from ledgerwatch.ingest.files.accounts import read_accounts
+from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.ingest.files.history import HistoryFile, read_history
-from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.plan import Plan, load_plan
 from ledgerwatch.report.narrator import Narrator

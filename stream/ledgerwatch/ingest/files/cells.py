@@ -1,6 +1,7 @@
 """Cells as text, whatever type a file stored them in."""
 
 import re
+import unicodedata
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -10,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from ledgerwatch.ingest.names import tidy
 
 Texts = Any
 """An Arrow array of trimmed strings, without nulls."""
@@ -26,6 +29,11 @@ def matching(texts: Texts, pattern: str) -> Mask:
 
 def blank(texts: Texts) -> Mask:
     return np.asarray(pc.equal(texts, ""))
+
+
+def keyword(text: str) -> str:
+    """One spelling for a word that people type again and again, such as a kind or a profile."""
+    return tidy(unicodedata.normalize("NFKC", text)).lower().rstrip(".")
 
 
 def column_texts(column: Any, number: bool) -> Texts:

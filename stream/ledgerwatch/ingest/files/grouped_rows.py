@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ _SUBTOTAL = r"(?i)^((grand|sub)[- ]?)?totals?\b|\btotals?:?$|^(opening|beginning
 
 def with_file_name(batches: Iterator[Batch], dated: str) -> Iterator[Batch]:
     for batch in batches:
-        yield _with(batch, "account", _accounts(batch, dated, Path(batch.table.name).stem))
+        yield batch.holding("account", _accounts(batch, dated, Path(batch.table.name).stem))
 
 
 def with_headings(batches: Iterator[Batch], dated: str) -> Iterator[Batch]:
@@ -40,7 +39,7 @@ def with_headings(batches: Iterator[Batch], dated: str) -> Iterator[Batch]:
             headings[at] = current = heading
             seen.add(heading)
         accounts = _accounts(batch, dated, _carried(pa.array(headings, pa.string()), above))
-        yield _with(batch, "account", accounts).where(headings == "")
+        yield batch.holding("account", accounts).where(headings == "")
 
 
 def filled_down(batches: Iterator[Batch], dated: str) -> Iterator[Batch]:
@@ -52,7 +51,7 @@ def filled_down(batches: Iterator[Batch], dated: str) -> Iterator[Batch]:
             if entries.any():
                 texts = _carried(batch[field].filter(entries), above[field])
                 above[field] = texts[-1].as_py()
-                batch = _with(batch, field, pc.replace_with_mask(batch[field], pa.array(entries), texts))
+                batch = batch.holding(field, pc.replace_with_mask(batch[field], pa.array(entries), texts))
         yield batch
 
 
@@ -68,7 +67,3 @@ def _accounts(batch: Batch, dated: str, accounts: Texts | str) -> Texts:
 
 def _carried(texts: Texts, above: str) -> Texts:
     return pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts)).fill_null(above)
-
-
-def _with(batch: Batch, field: str, texts: Texts) -> Batch:
-    return replace(batch, cells=batch.cells | {field: texts})

@@ -25,6 +25,7 @@ _ALSO_CALLED = {
     "credit": ("credit amount", "amount (credit)", "credits", "cr"),
     "direction": ("dr/cr", "d/c", "debit/credit"),
     "currency": ("currency code", "iso currency code", "ccy"),
+    "accounts": ("account",),
     "kind": ("type",),
     "min_amount": ("minimum amount",),
     "name": ("event", "event name", "holiday", "title"),

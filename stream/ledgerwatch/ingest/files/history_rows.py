@@ -15,7 +15,7 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
 from ledgerwatch.engine.lines import ADD, LINE, Lines, Rejected, Rows, series_name
 from ledgerwatch.ingest.files.amounts import Amounts
-from ledgerwatch.ingest.files.cells import column_texts
+from ledgerwatch.ingest.files.cells import column_texts, keyword
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.grouped_rows import filled_down, with_file_name, with_headings
 from ledgerwatch.ingest.files.header import Layout, unused
@@ -23,6 +23,7 @@ from ledgerwatch.ingest.files.options import FileOptions, setting
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
 from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
+from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 
 HISTORY = Layout(
@@ -47,10 +48,15 @@ def cell_account(text: str) -> str:
     return account_name(unguarded(text))
 
 
+def _cell_currency(text: str) -> str:
+    code = keyword(text)
+    return currency_name(code if re.fullmatch("[a-z]{3}", code) else text)
+
+
 def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     """Distinct `series_name`s, and each row's index into them."""
     accounts, account = batch.distinct("account", cell_account)
-    currencies, currency = batch.distinct("currency", currency_name)
+    currencies, currency = batch.distinct("currency", _cell_currency)
     pairs, pair = np.unique(account.astype(np.int64) * len(currencies) + currency, return_inverse=True)
     names: dict[str, int] = {}
     spellings = (
@@ -66,6 +72,8 @@ class HistoryRows:
     def __init__(self, source: Tabular, options: FileOptions, days: Days, today: date | None) -> None:
         self.table = table = Table(source, HISTORY, options)
         self.rejected: list[Rejected] = []
+        self.remarks = table.remarks
+        self._sideless: list[int] = []
         self._dated = "date" if "date" in table else "timestamp"
         self._dates = Dates(table, [self._dated, "posted_at"], days)
         self._amounts = Amounts(table, AMOUNTS)
@@ -94,6 +102,11 @@ class HistoryRows:
             lines = Lines(names, rows)
             if keep.any():
                 yield Read(batch.where(keep), lines if keep.all() else lines.take(keep), instants[keep])
+        if self._sideless:
+            self.remarks.append(
+                f"Took {counted(len(self._sideless), 'row')} with neither debit nor credit for zero, first "
+                f"at row {self._sideless[0]}. In a workbook, an error such as #REF! reads as blank."
+            )
         for field, signs in self._signs.items():
             if signs == {-1} and self.table.options.signed_columns is None:
                 raise InputError(
@@ -128,7 +141,7 @@ class HistoryRows:
         for name, column in zip(map(str.strip, table.grid.header), batch.columns, strict=True):
             if name in spare:
                 words = column_texts(column, False).take(batch.rows - batch.first).unique()[:9].to_pylist()
-                if {_SIGNS.get(word.lower().rstrip(".")) for word in words} == {1, -1}:
+                if {_SIGNS.get(keyword(word)) for word in words} == {1, -1}:
                     raise InputError(
                         f"{table.name}: no amount is negative, and {name!r} seems to mark the credits. "
                         f'Pass --column direction="{name}", or --column direction= if it does not'
@@ -152,6 +165,7 @@ class HistoryRows:
             debit, credit = (self._amounts.exact(batch, field, blank="0") for field in self._signs)
             for signs_seen, side in zip(self._signs.values(), (debit, credit), strict=True):
                 signs_seen.update({int(sign) for sign in np.unique(np.sign(money.to_floats(side)))} - {0})
+            self._sideless += batch.rows[batch.blank("debit") & batch.blank("credit")].tolist()
             amount = debit + credit if options.signed_columns else debit - credit
         return money.carry(-amount if options.flip_sign else amount)
 
@@ -175,7 +189,7 @@ class HistoryRows:
 
 
 def _sign(direction: str) -> int:
-    if (sign := _SIGNS.get(direction.lower().rstrip("."))) is None:
+    if (sign := _SIGNS.get(keyword(direction))) is None:
         raise ValueError(
             "is neither debit nor credit. If the amounts carry their signs, pass --column direction="
         )

@@ -27,6 +27,19 @@ JOINER = ":"
 TOTALS = {"total", "totals", "grand total"}
 AMOUNTS = ("amount", "debit", "credit")
 _NUMBER_FIELDS = re.compile(r"amount|debit|credit|min_amount|strength|delay|duration|q0\.\d+")
+_MAY_BE_MISSING = {
+    "id",
+    "posted_at",
+    "end",
+    "accounts",
+    "like",
+    "strength",
+    "delay",
+    "duration",
+    "min_amount",
+}
+_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "none", "null", "-"])
+"""How R, pandas, spreadsheets and people mark an optional cell as having no value."""
 _TOTAL = re.compile(
     r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance|net movement)\b"
     r"|合计|合計|итого|^\*+$",
@@ -55,6 +68,9 @@ class Batch:
             return self
         cells = {field: texts.filter(keep) for field, texts in self.cells.items()}
         return replace(self, rows=self.rows[keep], cells=cells)
+
+    def holding(self, field: str, texts: Texts) -> "Batch":
+        return replace(self, cells=self.cells | {field: texts})
 
     def blank(self, field: str) -> Mask:
         return blank(self[field])
@@ -129,6 +145,8 @@ class Table:
             for field, positions in self.positions.items():
                 parts = [column_texts(columns[at], bool(_NUMBER_FIELDS.fullmatch(field))) for at in positions]
                 cells[field] = parts[0] if len(parts) == 1 else _joined(parts, field)
+                if field in _MAY_BE_MISSING:
+                    cells[field] = pc.if_else(pc.is_in(cells[field], _MISSING), "", cells[field])
             yield Batch(self, first, columns, first + np.arange(len(columns[0])), cells)
 
     def batches(self, blocks: Iterator[Batch] | None = None) -> Iterator[Batch]:
