@@ -7,11 +7,11 @@ from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
     from ledgerwatch.offline.api import backtest, fit, forecast
+    from ledgerwatch.offline.what_if import scenario
     from ledgerwatch.settings import Settings
-    from ledgerwatch.what_if import scenario
 
 __all__ = ["InputError", "Settings", "backtest", "fit", "forecast", "scenario"]
-_HOMES = {"Settings": "settings", "scenario": "what_if"}
+_HOMES = {"Settings": "settings", "scenario": "offline.what_if"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ledgerwatch import outlook
 from ledgerwatch.cli.main import main
+from ledgerwatch.scheduling import outlook
 
 
 class WeekdayMedians:

@@ -15,11 +15,11 @@ from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.records import ToForecaster
 from ledgerwatch.engine.store import Store
 from ledgerwatch.engine.totalling import Past
-from ledgerwatch.plan import Plan
 from ledgerwatch.runtime.judging import Grouping, Judging
 from ledgerwatch.runtime.routing import Routing
 from ledgerwatch.runtime.runner import Fetched
-from ledgerwatch.schedule import Schedule
+from ledgerwatch.scheduling.plan import Plan
+from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.history import History, Series
 from tests.plain_outlook import PlainOutlook

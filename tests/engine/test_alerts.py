@@ -7,7 +7,7 @@ import pytest
 
 from ledgerwatch.engine.detector import Thresholds
 from ledgerwatch.ingest.files.accounts import Account
-from ledgerwatch.plan import Plan
+from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from ledgerwatch.cli.main import app
-from ledgerwatch.what_if import scenario
+from ledgerwatch.offline.what_if import scenario
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series

@@ -25,11 +25,11 @@ def forecaster(
     """Keep the workers supplied with forecasts. Several copies share the accounts."""
     from ledgerwatch.engine.totalling import total
     from ledgerwatch.ingest.files.history import read_history
-    from ledgerwatch.outlook import modelled
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve
+    from ledgerwatch.scheduling.outlook import modelled
 
     flags = {"events": events, "accounts": accounts, "embeddings": embeddings, "mode": mode}
     forecast = settings.forecast.model_copy(update={name: value for name, value in flags.items() if value})

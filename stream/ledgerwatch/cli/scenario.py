@@ -55,7 +55,7 @@ def scenario(
     background: Annotated[int | None, _control("Days before the source to fit on.", "56")] = None,
 ) -> None:
     """Forecast an account as if a past event, its own or another's, happened again."""
-    from ledgerwatch import what_if
+    from ledgerwatch.offline import what_if
     from ledgerwatch.report.scenario import headline
 
     choices: dict[str, Any] = {"strength": strength, "delay": delay, "duration": duration, "cap": cap}

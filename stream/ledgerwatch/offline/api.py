@@ -19,10 +19,10 @@ from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest, period
 from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
-from ledgerwatch.outlook import Given, Modelled, Outlook, model_forecaster
-from ledgerwatch.replay import replay
+from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.schedule import SERIES_PER_FORECAST
+from ledgerwatch.scheduling.outlook import Given, Modelled, Outlook, model_forecaster
+from ledgerwatch.scheduling.schedule import SERIES_PER_FORECAST
 from ledgerwatch.settings import ForecastSettings, Settings
 from ledgerwatch.wording import counted, duration
 from ledgerwatch_models.embeddings.artefact import Embeddings

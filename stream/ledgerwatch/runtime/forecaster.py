@@ -18,7 +18,6 @@ from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.records import Forecasts, Roster, ToForecaster
 from ledgerwatch.engine.totalling import Past
-from ledgerwatch.outlook import Outlook
 from ledgerwatch.runtime import connection, metrics, topics
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.plan_files import PlanFiles
@@ -28,7 +27,8 @@ from ledgerwatch.runtime.sending import discard
 from ledgerwatch.runtime.service import together
 from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.runtime.web import serving
-from ledgerwatch.schedule import Schedule
+from ledgerwatch.scheduling.outlook import Outlook
+from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
-from ledgerwatch.plan import Plan
+from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch.settings import ForecastSettings
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.embeddings.artefact import Embeddings

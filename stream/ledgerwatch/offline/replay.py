@@ -23,9 +23,9 @@ from ledgerwatch.engine.store import Store
 from ledgerwatch.engine.totalling import Past
 from ledgerwatch.engine.totals import Totals
 from ledgerwatch.offline.day_table import DayTable
-from ledgerwatch.outlook import Outlook
-from ledgerwatch.plan import Plan
-from ledgerwatch.schedule import Schedule
+from ledgerwatch.scheduling.outlook import Outlook
+from ledgerwatch.scheduling.plan import Plan
+from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch_models.forecasting.forecast import Forecast
 from ledgerwatch_models.history import History, Series
 

@@ -5,15 +5,15 @@ from collections.abc import Container, Iterator
 
 import numpy as np
 
-from ledgerwatch.briefing import Briefing
 from ledgerwatch.engine.chronicle import Chronicle
 from ledgerwatch.engine.days import month_start, to_date, to_day
 from ledgerwatch.engine.delays import usual_delays
 from ledgerwatch.engine.lines import series_name, series_of
 from ledgerwatch.engine.records import SERIES_PER_RECORD, Forecasts, Received, Roster, Started
 from ledgerwatch.engine.route import partition_of
-from ledgerwatch.outlook import Outlook
-from ledgerwatch.plan import Plan
+from ledgerwatch.scheduling.briefing import Briefing
+from ledgerwatch.scheduling.outlook import Outlook
+from ledgerwatch.scheduling.plan import Plan
 
 SERIES_PER_FORECAST = 32
 

@@ -11,7 +11,7 @@ from ledgerwatch.engine.detector import THRESHOLDS, bands
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.records import Forecasts, Note
 from ledgerwatch.engine.scoring import threshold_row
-from ledgerwatch.plan import Plan
+from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.forecasting.forecast import Forecast
 
