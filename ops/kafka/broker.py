@@ -1,4 +1,4 @@
-"""A real single-node Apache Kafka on loopback, for tests and for trying the service. Needs Java 17 and Maven."""
+"""A real single-node Apache Kafka on loopback, for tests and trials. Needs Java 17 and Maven."""
 
 import argparse
 import base64
