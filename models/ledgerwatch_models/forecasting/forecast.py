@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ledgerwatch_models.history import Floats, Series
 
 Mode = Literal["impact", "none", "binary", "same-day", "lag", "phase"]
@@ -28,3 +31,7 @@ class Forecast:
     """(series, days). The median had no event been in the calendar."""
     analogues: Mapping[tuple[Series, date], tuple[str, ...]] = field(default_factory=dict)
     """The past events that steered a day of a first-time event. An empty tuple: none was found."""
+    unsure: NDArray[np.bool_] | None = None
+    """(series, days). The band mixes different outcomes, so any total inside it is ordinary."""
+    during: NDArray[np.bool_] | None = None
+    """(series, days). An event other than a holiday is under way. Without it, any day may be such a day."""

@@ -1,7 +1,7 @@
 """The one entry point for forecasts: the command line, the backtest and the live service all come here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import lru_cache, partial
 from importlib.util import find_spec
@@ -10,8 +10,10 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.calendar.position import position
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.errors import InputError
@@ -86,7 +88,10 @@ class Forecaster:
             chunk = order[first : first + CHUNK]
             results[chunk] = self._run([job(rows[at]) for at in chunk], days)
         forecast = Forecast(series, origin, results[..., :-2], results[:, 0, -1], results[..., -2])
-        return analogues.steer(forecast, rows) if self.mode == "impact" else forecast
+        if self.mode != "impact":
+            return forecast
+        during = np.array([_during(calendar.for_account(one.account), origin, days) for one in series], bool)
+        return analogues.steer(replace(forecast, during=during.reshape(len(rows), days)), rows)
 
     def _run(self, jobs: Sequence[_Job], days: int) -> list[Floats]:
         """For each job, (days, the quantiles + the eventless median + the scale)."""
@@ -116,6 +121,10 @@ class Forecaster:
         if not self._takes_covariates:
             tasks = [Task(task.context, task.covariates[:0]) for task in tasks]
         return regrid(self.backbone.predict(tasks, days), self.backbone.levels, normal=self.mode == "impact")
+
+
+def _during(calendar: Calendar, origin: date, days: int) -> NDArray[np.bool_]:
+    return position(calendar, origin, origin + timedelta(days - 1)).since_event == 0
 
 
 def _draft(jobs: Mapping[bytes, _Job]) -> dict[bytes, impact.Draft | Task]:

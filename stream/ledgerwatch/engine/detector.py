@@ -79,7 +79,10 @@ _SENTENCES = {
 }
 
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
-BAND = np.dtype([(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")])
+BAND = np.dtype(
+    [(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")]
+    + [("unsure", "?"), ("during", "?")]
+)
 EVIDENCE = np.dtype(
     [
         ("direction", "i1"),
@@ -106,6 +109,8 @@ def bands(forecast: Forecast) -> Rows:
     for name, level in ("lower", LOWER), ("expected", MEDIAN), ("upper", UPPER):
         band[name] = forecast.quantiles[..., level]
     band["eventless"], band["scale"] = forecast.eventless, forecast.scale[:, None]
+    band["unsure"] = False if forecast.unsure is None else forecast.unsure
+    band["during"] = True if forecast.during is None else forecast.during
     return band
 
 
@@ -114,6 +119,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     gap = np.abs(actual - band["expected"])
     materiality = np.minimum(gap / np.maximum(band["scale"], 1e-9), 1e6)
     score, eventless = deviation(np.array([actual, band["eventless"]]), band)
+    score[band["unsure"] & (band["lower"] <= actual) & (actual <= band["upper"])] = 0
     side, size = np.sign(score), np.abs(score)
     idle = np.maximum(np.abs(actual), np.abs(band["expected"])) <= IDLE * band["scale"]
     worthwhile = (gap >= thresholds["min_amount"]) & ~idle
@@ -124,7 +130,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
         plain = np.minimum(towards - ALLOWANCE, MOST_FROM_A_DAY)
         response = MISSING_SHARE * direction * eventless
         missing = EVENT_WEIGHT * response * (towards - response / 2)
-        missing = np.where(response >= LEAST_RESPONSE * MISSING_SHARE, missing, -np.inf)
+        missing = np.where(band["during"] & (response >= LEAST_RESPONSE * MISSING_SHARE), missing, -np.inf)
         gain = np.maximum(plain, missing)
         return np.where(material, gain, np.minimum(gain, 0)), missing > plain
 
