@@ -101,6 +101,13 @@ def test_a_wrong_period_leaves_the_rhythm_in_the_signature():
     assert np.abs(extract(source[:112], source[112:], LOG, period=7).response).max() > 0.2
 
 
+def test_a_growing_account_that_is_shut_at_weekends_has_no_weekend_response():
+    growing = (200 + 2 * np.arange(35.0)) * (np.arange(35) % 7 < 5)
+    response = extract(growing[:28], growing[28:] + np.eye(7)[0] * 100, RELATIVE, period=7).response
+    np.testing.assert_allclose(response[:5], [0.5, 0, 0, 0, 0], atol=1e-12)
+    assert not response[5:].any()
+
+
 def test_without_trend_the_level_holds_from_the_last_day_before_the_event():
     source = 200.0 * np.arange(1, 9)
     np.testing.assert_allclose(extract(source[:5], source[5:], RELATIVE, trend=False).response, [1, 2, 3])

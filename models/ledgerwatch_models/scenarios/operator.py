@@ -42,11 +42,14 @@ class Controls:
             raise InputError(f"the cap must be above 0, not {self.cap}")
 
 
-def fit_background(history: Floats, steps: int, period: int = 0, trend: bool = True) -> Floats:
+def fit_background(
+    history: Floats, steps: int, period: int = 0, trend: bool = True, zero_is_shut: bool = False
+) -> Floats:
     """Level, slope and season fitted jointly on `history`, then extended by `steps`.
 
     NaN steps are left out of the fit, and a phase of the season that is never seen stays NaN.
     Without `trend` the slope is still fitted, but the level holds from the last step of the history.
+    With `zero_is_shut`, a phase that is always 0 takes no slope, which would turn weekends negative.
     """
     if period < 0:
         raise InputError(f"the period must be 0 or more, not {period}")
@@ -60,14 +63,17 @@ def fit_background(history: Floats, steps: int, period: int = 0, trend: bool = T
     seen = np.unique(phase[known])
     if len(known) <= len(seen):
         raise InputError(f"the source has only {len(known)} known days before the event, too few for a slope")
+    is_open = np.isin(phase, phase[known[history[known] != 0]]) | (not zero_is_shut)
     design = np.column_stack([time if trend else np.minimum(time, 0), phase[:, None] == seen])
+    design *= is_open[:, None]
     weights = np.linalg.lstsq(design[known], history[known])[0]
     return np.where(np.isin(phase, seen), design @ weights, np.nan)
 
 
 def extract(history: Floats, event: Floats, link: Link, period: int = 0, trend: bool = True) -> Signature:
     """The signature of `event`, the amounts that directly follow `history`."""
-    background = fit_background(link.forward(history, "the source's history"), len(event), period, trend)
+    linked = link.forward(history, "the source's history")
+    background = fit_background(linked, len(event), period, trend, zero_is_shut=link.name == "relative")
     response = link.forward(event, "the source event") - background[len(history) :]
     if not len(event) or np.isnan(response).any():
         raise InputError("the source event needs an amount, and a background, on each of its days")

@@ -68,7 +68,9 @@ def load_record(path: Path) -> Record:
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
-    except (OSError, InputError) as error:
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a saved scenario") from error
