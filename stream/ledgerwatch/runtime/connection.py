@@ -48,9 +48,9 @@ def options(kafka: KafkaSettings) -> dict[str, Any]:
     }
 
 
-def consumer(kafka: KafkaSettings) -> AIOKafkaConsumer:
+def consumer(kafka: KafkaSettings, kind: type[AIOKafkaConsumer] = AIOKafkaConsumer) -> AIOKafkaConsumer:
     """In no group, and it never skips: reading a deleted offset raises."""
-    return AIOKafkaConsumer(
+    return kind(
         **options(kafka),
         isolation_level="read_committed",
         enable_auto_commit=False,

@@ -20,6 +20,7 @@ from prometheus_client import Counter
 from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.store import Changes, Store
 from ledgerwatch.runtime import connection, metrics
+from ledgerwatch.runtime.bulk import BulkConsumer
 from ledgerwatch.runtime.reading import from_the_start, to_the_end
 from ledgerwatch.runtime.sending import Outbox, discard, send
 from ledgerwatch.settings import KafkaSettings
@@ -97,7 +98,7 @@ class Runner:
 
     async def _own(self, stack: AsyncExitStack) -> None:
         producer = connection.producer(self.kafka, f"{self.kafka.prefix}.{self.stage}.{self.name}")
-        consumer = connection.consumer(self.kafka)
+        consumer = connection.consumer(self.kafka, BulkConsumer)
         stack.push_async_callback(discard, producer, consumer)
         async with asyncio.timeout(PATIENCE_SECONDS):
             # 1. Take the id. This fences the last owner and ends its transaction, so the state is at rest.
