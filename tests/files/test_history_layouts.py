@@ -214,3 +214,14 @@ def test_what_cannot_be_read_is_named(tmp_path, text, message):
 def test_a_file_that_is_not_what_its_name_says_is_refused(tmp_path, name):
     with pytest.raises(InputError, match=name):
         read(saved(tmp_path, CLEAN, name))
+
+
+def test_column_names_match_however_their_words_are_joined(tmp_path):
+    path = saved(tmp_path, "*AccountCode,posting_date,Signed-Amount\na,2025-01-02,5\n")
+    assert totals(path) == {("a", "2025-01-02"): 5}
+
+
+def test_a_frame_may_hold_any_type_of_column():
+    day = pd.PeriodIndex(["2025-01-02"], freq="D")
+    frame = pd.DataFrame({"account": pd.Categorical(["a"]), "date": day, "amount": 5, "other": 1j})
+    assert totals(frame) == {("a", "2025-01-02"): 5}

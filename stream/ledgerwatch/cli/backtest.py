@@ -15,9 +15,9 @@ from ledgerwatch.cli.ledger_options import (
     HistoryPath,
     ModeOption,
     Only,
+    keep_inputs,
     make_folder,
 )
-from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
     from ledgerwatch.settings import Settings
@@ -58,8 +58,7 @@ def backtest(
     from ledgerwatch.offline import api
     from ledgerwatch.report.terminal import print_findings
 
-    if (out / "days.csv").resolve() in [path.resolve() for path in (history, labels, forecasts) if path]:
-        raise InputError(f"--out {out} would overwrite the input {out / 'days.csv'}")
+    keep_inputs(out / "days.csv", history, events, accounts, labels, forecasts)
     make_folder(out)
     result = api.backtest(
         history,

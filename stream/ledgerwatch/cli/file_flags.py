@@ -30,10 +30,14 @@ def _settings(
             metavar="FIELD=NAME",
         ),
     ] = None,
-    account_from: Annotated[AccountFrom | None, _flag("Where there is no account column.")] = None,
+    account_from: Annotated[
+        AccountFrom | None, _flag("With no account column: headings or file-name.", metavar="PLACE")
+    ] = None,
     fill_down: Annotated[bool | None, _flag("A blank account or date is as above.", "--fill-down")] = None,
-    date_order: Annotated[DateOrder | None, _flag("For dates like 01/02/2025.")] = None,
-    decimal: Annotated[DecimalMark | None, _flag("For amounts like 1.234.")] = None,
+    date_order: Annotated[
+        DateOrder | None, _flag("For 01/02/25: day-first, month-first or year-first.", metavar="ORDER")
+    ] = None,
+    decimal: Annotated[DecimalMark | None, _flag("For 1.234: point or comma.", metavar="MARK")] = None,
     flip_sign: Annotated[bool | None, _flag("Positive amounts are credits.", "--flip-sign")] = None,
     signed_columns: Annotated[bool | None, _flag("Debits and credits carry their own signs.")] = None,
     sheet: Annotated[str | None, _flag("The sheet that holds the history.", metavar="NAME")] = None,

@@ -14,6 +14,7 @@ from ledgerwatch.cli.ledger_options import (
     HistoryPath,
     ModeOption,
     Only,
+    keep_inputs,
     make_folder,
 )
 from ledgerwatch.cli.options import From, To
@@ -45,8 +46,7 @@ def forecast(
 
     if (suffix := out.suffix.lower()) in WORKBOOKS:
         raise InputError(f"{out}: forecasts are written as .csv, .parquet or .jsonl")
-    if out.resolve() in [path.resolve() for path in (history, events, accounts) if path]:
-        raise InputError(f"--out {out} would overwrite an input")
+    keep_inputs(out, history, events, accounts)
     if not out.exists():
         make_folder(out.parent)
     frame = api.forecast(

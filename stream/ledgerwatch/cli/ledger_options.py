@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -20,11 +20,21 @@ Calendars = Annotated[
 Accounts = Annotated[Path | None, typer.Option(help="Each account's profile, min_amount and owner.")]
 Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
 ModeOption = Annotated[
-    Mode | None, typer.Option("--mode", help="How events reach the model.", show_default="impact")
+    Mode | None,
+    typer.Option(
+        help=f"How events reach the model: {', '.join(get_args(Mode))}.",
+        metavar="NAME",
+        show_default="impact",
+    ),
 ]
 EmbeddingsPath = Annotated[
     Path | None, typer.Option(help="A folder from `fit`. Otherwise they are learned now.")
 ]
+
+
+def keep_inputs(output: Path, *inputs: Path | None) -> None:
+    if output.resolve() in [path.resolve() for path in inputs if path]:
+        raise InputError(f"--out would overwrite the input {output}")
 
 
 def make_folder(folder: Path) -> None:

@@ -17,8 +17,9 @@ from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
 from ledgerwatch.ingest.files.history import left_out
 from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.table import Tabular
-from ledgerwatch.offline.backtest import Backtest, period
+from ledgerwatch.offline.backtest import Backtest
 from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
+from ledgerwatch.offline.periods import Day, as_date, backtest_period, last_full_day
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.scheduling.outlook import Given, Modelled, Outlook, model_forecaster
@@ -30,7 +31,6 @@ from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
 from ledgerwatch_models.history import History
 
-Day = date | str
 MAX_HORIZON_DAYS = 731
 _SECONDS_EACH = {"impact": 0.5, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
 """For one account-month on two cores: only a first guess, until the progress bar has measured it."""
@@ -48,9 +48,9 @@ def fit(
     quiet: bool = False,
 ) -> Embeddings:
     """Learns event embeddings from the days up to `until`."""
-    last = None if until is None else _day(until)
+    last = None if until is None else as_date(until)
     ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
-    last = min(last, ledger.file.last) if last else ledger.last_full_day()
+    last = min(last, ledger.file.last) if last else last_full_day(ledger)
     known = ledger.before(last + timedelta(1))
     return _learn(ledger, known.select(choose(known, only)), narrator)
 
@@ -70,7 +70,7 @@ def forecast(
     quiet: bool = False,
 ) -> pd.DataFrame:
     """One forecast from the rows before `start`: account, date and the seven quantiles."""
-    first, last = _day(start), _day(end)
+    first, last = as_date(start), as_date(end)
     if not 0 < (days := (last - first).days + 1) <= MAX_HORIZON_DAYS:
         raise InputError(f"{first} to {last}: a forecast runs forwards, for at most {MAX_HORIZON_DAYS} days")
     ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
@@ -115,11 +115,11 @@ def backtest(
     quiet: bool = False,
 ) -> Backtest:
     """Replays the history through the live engine. Forecasts are renewed each month, and cached."""
-    bounds = [None if day is None else _day(day) for day in (start, end)]
+    bounds = [None if day is None else as_date(day) for day in (start, end)]
     ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
-    first, last = period(ledger, bounds[0], bounds[1], given)
+    first, last = backtest_period(ledger, bounds[0], bounds[1], given)
     known = ledger.before(last + timedelta(1))
     watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)
     if given and watched.isdisjoint(series for month in given for series in month.series):
@@ -159,13 +159,6 @@ def _estimate(account_months: int, mode: Mode, accounts: int) -> str:
     text = f"Forecasting {counted(account_months, 'account-month')} takes about {duration(10 + seconds)}"
     text += " on two cores, less what is cached. An interrupted run resumes where it stopped."
     return text + (" For a first look, try --largest 20." if seconds > 300 and accounts > 20 else "")
-
-
-def _day(day: Day) -> date:
-    try:
-        return date.fromisoformat(str(day)[:10])
-    except ValueError:
-        raise InputError(f"{day!r} is not a date like 2025-11-28") from None
 
 
 def _model(ledger: Ledger, mode: Mode | None) -> ForecastSettings:

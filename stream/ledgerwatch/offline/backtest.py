@@ -1,13 +1,10 @@
-"""A backtest's period and its results."""
+"""A backtest's results."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from ledgerwatch.engine.lines import Rejected
@@ -18,46 +15,6 @@ from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import alert_frame, findings
 from ledgerwatch.report.page import write_report
 from ledgerwatch.report.scores import Scores, score
-from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.forecasting.forecast import MEDIAN, WARM_UP_DAYS, Forecast
-
-DEFAULT_MONTHS = 3
-MAX_DAYS_BEYOND = 366
-"""How far a period may reach past either end of its history."""
-
-
-def period(
-    ledger: Ledger, start: date | None, end: date | None, given: Sequence[Forecast]
-) -> tuple[date, date]:
-    """By default the days of the `given` forecasts, or else the last three months."""
-    history = ledger.past.history
-    if given:
-        days = [month.start + timedelta(int(at)) for month in given for at in _known_days(month)]
-        start, end = start or min(days), end or min(max(days), history.end)
-    end = end or ledger.last_full_day()
-    if start is None:
-        recent = (pd.Period(end, "M") - (DEFAULT_MONTHS - 1)).start_time.date()
-        start = max(recent, history.start + max((end - history.start) / 2, timedelta(WARM_UP_DAYS)))
-        if start > end:
-            raise InputError(
-                f"{ledger.file.name} begins on {history.start}. A backtest to {end} needs over "
-                f"{WARM_UP_DAYS} days of history, and does best with two years"
-            )
-    if start > end:
-        raise InputError(f"the backtest would start on {start}, after its end on {end}")
-    if (
-        end < history.start
-        or max(history.start - start, end - history.end).days > MAX_DAYS_BEYOND
-        or (start - history.end).days > 31
-    ):
-        raise InputError(
-            f"{start} to {end} lies outside {ledger.file.name}: {history.start} to {history.end}"
-        )
-    return start, end
-
-
-def _known_days(month: Forecast) -> np.ndarray:
-    return np.flatnonzero(~np.isnan(month.quantiles[..., MEDIAN]).all(axis=0))
 
 
 @dataclass(frozen=True, repr=False)

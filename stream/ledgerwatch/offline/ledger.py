@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
 
-from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.totalling import Past, total
 from ledgerwatch.ingest.files.accounts import read_accounts
 from ledgerwatch.ingest.files.events import read_events
@@ -43,24 +42,6 @@ class Ledger:
         known = known.select(np.flatnonzero(~np.isnan(known.amounts[:, -1])).tolist())
         quiet_days = ((0, 0), (0, whole.column(day) - known.days))
         return replace(known, amounts=np.pad(known.amounts, quiet_days))
-
-    def last_full_day(self) -> date:
-        """Neither a day that the export cut short, nor one that only a few post-dated rows reach."""
-        history = self.past.history.before(max(date.today(), self.past.history.start + timedelta(1)))
-        daily = (np.abs(history.amounts) > 0).sum(axis=0)
-        weekly, active = np.convolve(daily, np.ones(7))[: len(daily)], np.flatnonzero(daily)[-60:]
-        if not len(active):
-            return history.end
-        full = (daily[active] >= np.median(daily[active]) / 4) & (
-            weekly[active] >= np.median(weekly[active]) / 2
-        )
-        last = history.start + timedelta(int(active[full].max(initial=active[0])))
-        begins, ends = (self.settings.days.end(to_day(last) + shift) for shift in (-1, 0))
-        newest = max(
-            int(chunk.rows["time"][chunk.rows["day"] == to_day(last)].max(initial=0))
-            for chunk in self.file.chunks
-        )
-        return last - timedelta(last == self.past.history.end and begins < newest < ends)
 
 
 def open_ledger(

@@ -69,7 +69,12 @@ def grids(source: Path | pd.DataFrame, encoding: str | None) -> Iterator[Grid]:
                 read = partial(_csv_rows, source, encoding, delimiter)
                 top = _csv_rows(source, encoding, delimiter, strict=False)
                 yield from _under_each_row(source, read, top, delimiter=delimiter, encoding=encoding)
-    except (OSError, pa.ArrowException, CalamineError) as error:
+    except CalamineError as error:
+        # Many programs give a web page or plain text the name of a workbook.
+        raise InputError(
+            f"{source}: cannot be read as {suffix[1:]}: {error}. Save it again as xlsx or CSV"
+        ) from None
+    except (OSError, pa.ArrowException) as error:
         raise InputError(f"{source}: cannot be read as {suffix[1:] or 'text'}: {error}") from None
 
 
@@ -174,6 +179,10 @@ def _parquet(path: Path) -> Iterator[Block]:
         raise InputError(f"{path}, from row {first}: cannot be read as parquet: {error}") from None
 
 
+def _plain_type(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind in "iufM" or isinstance(column.dtype, pd.StringDtype)
+
+
 def _frame(frame: pd.DataFrame) -> Grid:
     if levels := [name for name in frame.index.names if name and name not in frame]:
         frame = frame.reset_index(levels)
@@ -181,6 +190,6 @@ def _frame(frame: pd.DataFrame) -> Grid:
     def blocks() -> Iterator[Block]:
         for first in range(0, len(frame), BLOCK_ROWS):
             columns = [column for _, column in frame.iloc[first : first + BLOCK_ROWS].items()]
-            yield first, [c.tolist() if c.dtype == object else pa.array(c) for c in columns]
+            yield first, [pa.array(column) if _plain_type(column) else column.tolist() for column in columns]
 
     return Grid([str(name) for name in frame.columns], blocks)

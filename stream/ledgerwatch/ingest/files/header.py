@@ -1,7 +1,7 @@
 """Finds a table's header, and which of its columns holds each field."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -20,7 +20,7 @@ _ALSO_CALLED = {
         *("transaction date", "entry date", "effective date", "document date", "value date"),
     ),
     "timestamp": ("datetime", "date time", "date/time"),
-    "amount": ("transaction amount",),
+    "amount": ("transaction amount", "signed amount"),
     "debit": ("debit amount", "amount (debit)", "debits", "dr"),
     "credit": ("credit amount", "amount (credit)", "credits", "cr"),
     "direction": ("dr/cr", "d/c", "debit/credit"),
@@ -104,7 +104,12 @@ def unused(grid: Grid, positions: Positions) -> list[str]:
 
 
 def plain(column: str) -> str:
-    return re.sub(r"[\s_-]+", " ", column).strip().casefold()
+    """`Posting Date`, `posting_date`, `PostingDate` and a template's `*Posting Date` are one name."""
+    return re.sub(r"[\s_*-]+", "", column).casefold()
+
+
+def _usual(field: str, present: Container[str]) -> list[str]:
+    return [name for name in map(plain, _ALSO_CALLED.get(field, ())) if name in present]
 
 
 def _positions(header: Sequence[str], layout: Layout, given: Mapping[str, list[str]]) -> Positions:
@@ -113,7 +118,7 @@ def _positions(header: Sequence[str], layout: Layout, given: Mapping[str, list[s
     positions: Positions = {}
     for group in (*layout.needs, *((field,) for field in layout.optional)):
         unnamed = [field for field in group if field not in given or not layout.binding]
-        usual = {field: [name for name in _ALSO_CALLED.get(field, ()) if name in free] for field in unnamed}
+        usual = {field: _usual(field, free) for field in unnamed}
         # The user's choice, then the field's own name, then a usual one. Rival dates mean different things.
         choices = (
             {f: given[f] for f in group if given.get(f) and {*map(plain, given[f])} <= {*names}},
@@ -146,7 +151,7 @@ def _explain(
     absent, flags, otherwise = [], [], ""
     for field in dict.fromkeys(missing):
         wanted = " + ".join(given.get(field) or [field])
-        likely = [name for name in _ALSO_CALLED.get(field, ()) if name in columns]
+        likely = _usual(field, columns)
         likely += [column for column in columns if plain(wanted) in column]
         likely += get_close_matches(plain(wanted), columns, 1, cutoff=0.75)
         absent.append(wanted)

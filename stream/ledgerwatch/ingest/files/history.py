@@ -57,6 +57,8 @@ class HistoryFile:
             self.series
         ):
             yield f"Rows with no currency are a series of their own, as in {listed(bare[:3])}."
+        if totals := {one.account for one in self.series if one.account.casefold() in TOTALS}:
+            yield f"Took {listed(sorted(totals))} for an account, since it has dated rows throughout."
         spellings = defaultdict(set)
         for one in self.series:
             spellings[one.account.casefold()].add(one.account)
