@@ -86,7 +86,6 @@ class ForecastSettings(Section):
     embeddings: Path | None = None
     mode: Mode = "impact"
     model: str = "amazon/chronos-2"
-    precision: Literal["float32", "int8"] = "float32"
     score_from: date | None = None
     """The live service takes earlier days as history only."""
     cache: Path = Field(default_factory=_default_cache)

@@ -107,7 +107,7 @@ def tiny(tmp_path_factory):
     )
     folder = tmp_path_factory.mktemp("chronos")
     chronos.Chronos2Model(config).save_pretrained(folder)
-    return Chronos(folder, precision="float32", batch=1000)
+    return Chronos(folder, batch=1000)
 
 
 @pytest.mark.parametrize("mode", MODES)

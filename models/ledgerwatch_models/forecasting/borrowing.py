@@ -9,6 +9,7 @@ import numpy as np
 from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PATH_DAYS, Embeddings
 from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.expected import active_logs, expected_path
+from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
 from ledgerwatch_models.forecasting.store import fingerprint
 from ledgerwatch_models.history import Floats
@@ -33,7 +34,7 @@ class Profile:
 
     @cached_property
     def median(self) -> Floats:
-        return expected_path(self.design, self.totals, self.factors).median
+        return expected_path(self.design, self.totals, self.factors)[:, MEDIAN]
 
 
 @lru_cache(maxsize=64)

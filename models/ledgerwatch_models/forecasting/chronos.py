@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xxhash
@@ -18,12 +18,11 @@ from ledgerwatch_models.history import Floats
 if TYPE_CHECKING:
     from ledgerwatch_models.forecasting.network import Network
 
-Precision = Literal["float32", "int8"]
 FILES = ("config.json", "model.safetensors")
 
 
 class Chronos:
-    """`model` is a Hugging Face name or a folder. `precision` and `threads` matter only on a CPU.
+    """`model` is a Hugging Face name or a folder. `threads` matters only on a CPU.
 
     `batch` counts series, covariates included. Without `device`, a GPU is used where there is one.
     """
@@ -32,12 +31,11 @@ class Chronos:
         self,
         model: str | Path = "amazon/chronos-2",
         *,
-        precision: Precision = "float32",
         device: str | None = None,
         threads: int | None = None,
         batch: int | None = None,
     ) -> None:
-        self._model, self._precision = str(model), precision
+        self._model = str(model)
         self._device, self._threads, self._batch = device, threads, batch
 
     @cached_property
@@ -47,7 +45,7 @@ class Chronos:
             with (self._folder / name).open("rb") as file:
                 while block := file.read(1 << 20):
                     digest.update(block)
-        return f"chronos-2:{digest.hexdigest()}:{self._precision}"
+        return f"chronos-2:{digest.hexdigest()}"
 
     @cached_property
     def levels(self) -> tuple[float, ...]:
@@ -94,7 +92,7 @@ class Chronos:
         folder = self._folder
         from ledgerwatch_models.forecasting.network import Network
 
-        return Network(folder, self._precision == "int8", self._device, self._threads)
+        return Network(folder, self._device, self._threads)
 
 
 def _download(model: str) -> Path:
@@ -108,7 +106,8 @@ def _download(model: str) -> Path:
         return Path(snapshot_download(model, allow_patterns=list(FILES)))
     except Exception as error:  # The hub's errors share no base class.
         raise InputError(
-            f"The model {model} is not a folder and could not be downloaded ({type(error).__name__}). Without a "
-            f"network, run `hf download amazon/chronos-2 --local-dir FOLDER` elsewhere, copy the folder here, "
-            f"and set LEDGERWATCH_FORECAST__MODEL=FOLDER (`model` under [forecast] in the settings)"
+            f"The model {model} is not a folder and could not be downloaded ({type(error).__name__}). "
+            f"Without a network, run `hf download amazon/chronos-2 --local-dir FOLDER` elsewhere, copy the "
+            f"folder here, and set LEDGERWATCH_FORECAST__MODEL=FOLDER (`model` under [forecast] in "
+            f"the settings)"
         ) from error

@@ -18,7 +18,7 @@ MAX_EVENTS = 40
 """Events with columns of their own: those in the horizon, then the most frequent. Others go by their kind."""
 LEVEL_STEP = 28
 BEFORE = (1, 3, 7, 15)
-AFTER = (1, 3, 7, 14)
+AFTER = (1, 2, 3, 5, 7, 14)
 WINDOWS = len(BEFORE) + len(AFTER) + 5
 """Columns for each event. They overlap, so that neighbouring days inform each other."""
 
@@ -36,6 +36,7 @@ class Group(IntEnum):
     KIND = 7
     SIMILAR = 8
     BORROWED = 9
+    CLOSE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,8 @@ def _calendar_blocks(at: Position, past: int) -> Iterator[tuple[Group, np.ndarra
     angle = 2 * np.pi * at.day_of_year[:, None] / 365.25 * np.array([1, 2])
     yield Group.LEVEL, np.ones(day.shape)
     yield Group.WALK, day < -np.arange(LEVEL_STEP, past, LEVEL_STEP)
+    # The past says nothing of this step, so it only widens the band.
+    yield Group.WALK, day >= 0
     yield Group.SEASON, np.hstack([np.minimum(day, 90) / 365, np.sin(angle) / [1, 3], np.cos(angle) / [1, 3]])
     yield Group.WEEKDAY, np.column_stack([at.weekday[:, None] == np.arange(7), at.weekday >= 5])
     business_left = np.where(at.business, at.business_days_left, 99)[:, None]
@@ -118,6 +121,7 @@ def _calendar_blocks(at: Position, past: int) -> Iterator[tuple[Group, np.ndarra
             ]
         ),
     )
+    yield Group.CLOSE, closing[:, None] & (at.month[:, None] == np.arange(1, 13))
 
 
 def _windows(event: Event, first: date, at: Position) -> Floats:

@@ -23,11 +23,12 @@ from ledgerwatch_models.forecasting.borrowing import borrow
 from ledgerwatch_models.forecasting.design import design
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast, Mode
 from ledgerwatch_models.forecasting.quantiles import regrid
+from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.forecasting.store import Store, fingerprint
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.analogues import Analogues
 
-METHOD = 1
+METHOD = 2
 """Part of every cache key. Raise it with any change that moves a forecast."""
 HISTORY_DAYS = 1096
 """No forecast reads further back than this."""
@@ -107,7 +108,7 @@ class Forecaster:
         for key, draft in drafts.items():
             if isinstance(draft, Task):
                 quantiles = answers[key]
-                eventless, scale = quantiles[:, MEDIAN], impact.recent_scale(draft.context)
+                eventless, scale = quantiles[:, MEDIAN], recent_scale(draft.context)
             else:
                 (quantiles, eventless), scale = draft.finish(answers.get(key)), draft.scale
             results[key] = np.column_stack([quantiles, eventless, np.full(days, scale)])

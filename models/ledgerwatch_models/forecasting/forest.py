@@ -51,7 +51,7 @@ def grow_forest(features: Floats, target: Floats) -> Neighbours:
             if not bagged.any():
                 continue
             tree = ExtraTreeRegressor(min_samples_leaf=2, max_features=0.7, random_state=random)
-            leaf = nodes + tree.fit(x[bagged], roots[bagged], check_input=False).apply(x, check_input=False)
+            leaf = nodes + tree.fit(x[bagged], roots[bagged], check_input=False).tree_.apply(x)
             nodes += tree.tree_.node_count
             members.append((leaf[known][bagged[known]], np.flatnonzero(bagged[known])))
             askers.append((np.flatnonzero(~bagged), leaf[~bagged]))

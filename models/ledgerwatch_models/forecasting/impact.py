@@ -14,12 +14,12 @@ from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.expected import ACTIVE, active_logs, expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.loglinear import Factors, fit_account
+from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.history import Floats
 
 CONTEXT_DAYS = 224
 """What the backbone reads. The path already carries the years before."""
 BACKBONE_SHARE = 0.25
-SCALE_DAYS = 182
 SHIFTS, SHIFT_HORIZON = 3, 120
 SAME_LEVEL = 0.15
 
@@ -69,8 +69,7 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
     if (incidents := incidents & cleaning.one_offs(incidents | flagged)).any():
         totals = _without(totals, incidents)
         factors = _fit(design, totals, profile)
-    path = expected_path(design, totals, factors)
-    quantiles = allow_moved_postings(path.quantiles, design.position)
+    quantiles = allow_moved_postings(expected_path(design, totals, factors), design.position)
     quantiles = allow_unseen_days(quantiles, totals, design.position, profile)
 
     median, holiday = quantiles[:, MEDIAN], design.position.holiday > 0
@@ -85,11 +84,6 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
         event_factor=np.where(median > ACTIVE, np.exp(factors.events), 1)[design.past :],
         open_day=np.where(shut, usual, np.nan)[design.past :],
     )
-
-
-def recent_scale(totals: Floats) -> float:
-    """The size of a recent active day."""
-    return abs(typical_day(totals[-SCALE_DAYS:]) or typical_day(totals))
 
 
 def _fit(design: Design, totals: Floats, profile: Profile | None) -> Factors:
@@ -121,7 +115,7 @@ def _accept_shifts(
         ratio = np.inf
         if unit := typical_day(before):
             before = (before / unit).round(6)
-            expected = unit * expected_path(design, before, _fit(design, before, profile)).median
+            expected = unit * expected_path(design, before, _fit(design, before, profile))[:, MEDIAN]
             # What came after the run says whether it lasted. Until there is a fortnight of that, the run does.
             after = slice(stop if end - stop >= 14 else max(start, end - 28), end)
             if usual := expected[after][np.isfinite(totals[after])].sum():

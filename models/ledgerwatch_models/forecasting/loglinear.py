@@ -10,7 +10,7 @@ from ledgerwatch_models.history import Floats
 
 PRIORS = {
     Group.LEVEL: 3.0,
-    Group.WALK: 0.02,
+    Group.WALK: 0.015,
     Group.SEASON: 0.07,
     Group.WEEKDAY: 0.2,
     Group.PERIOD: 0.1,
@@ -19,9 +19,10 @@ PRIORS = {
     Group.KIND: 0.1,
     Group.SIMILAR: 0.1,
     Group.BORROWED: 0.3,
+    Group.CLOSE: 0.1,
 }
 """Each group's standard deviation before any data, in log units."""
-OWN_SHARE = 0.3
+OWN_SHARE = 0.2
 """How much of an event's prior spread is left once the profile has had its say."""
 OCCURRENCE_SPREAD = 0.1
 """No two occurrences are alike: a response varies by this share of itself."""
@@ -44,7 +45,9 @@ class Factors:
     @property
     def spread(self) -> Floats:
         varies = OCCURRENCE_SPREAD * (self.holidays + self.events)
-        return np.sqrt(self.noise**2 + self.variance + varies**2)
+        # A quiet day has fewer lines to average out.
+        noise = self.noise * np.exp(-0.3 * np.clip(self.mean, -1.5, 0))
+        return np.sqrt(noise**2 + self.variance + varies**2)
 
 
 def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
@@ -65,7 +68,7 @@ def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
     events = responses[:, ~closed].sum(axis=1) + design.columns @ (own * (design.parts == -3))
     # An account is part of its profile, so it must not be handed its own day back as a prediction.
     events += fit.mean - design.columns @ own - similar @ shared
-    calendar = design.columns @ (own * np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD)))
+    calendar = design.columns @ (own * np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD, Group.CLOSE)))
     return Factors(calendar, holidays, events, fit.mean, fit.variance, fit.noise, responses @ vectors)
 
 
@@ -76,15 +79,18 @@ def fit_account(design: Design, logs: Floats, profile: Factors | None) -> Factor
     if profile:
         borrowed = np.column_stack([profile.calendar, profile.holidays, profile.events])
         prior = prior * np.where(design.parts == -1, 1, OWN_SHARE)
-        columns = np.hstack([columns, borrowed, profile.traits])
-        groups = np.concatenate([groups, [Group.BORROWED] * 3, [Group.SIMILAR] * profile.traits.shape[1]])
+        # An account may settle a day later than its profile does.
+        later = -np.diff(profile.events, prepend=0) * (design.position.since_event > 0)
+        traits = np.column_stack([later, profile.traits])
+        columns = np.hstack([columns, borrowed, traits])
+        groups = np.concatenate([groups, [Group.BORROWED] * 4, [Group.SIMILAR] * profile.traits.shape[1]])
         prior = np.concatenate([prior, _priors(groups[len(prior) :])])
     fit = fit_ridge(columns, logs - borrowed.sum(axis=1), groups, prior)
-    own, strengths, traits = np.split(fit.weights, len(design.groups) + np.array([0, 3]))
+    own, strengths, leanings = np.split(fit.weights, len(design.groups) + np.array([0, 3]))
     events = design.columns @ (own * (design.parts != -1))
     variance = fit.variance
     if profile:
-        events += borrowed[:, 1:] @ (1 + strengths[1:]) + profile.traits @ traits
+        events += borrowed[:, 1:] @ (1 + strengths[1:]) + traits @ leanings
         variance = variance + profile.variance * min(1, max(1 + strengths[2], 0) ** 2)
     nothing = np.zeros(len(logs))
     return Factors(nothing, nothing, events, fit.mean + borrowed.sum(axis=1), variance, fit.noise, nothing)

@@ -13,7 +13,7 @@ from ledgerwatch_models.history import Floats
 
 
 class Network:
-    def __init__(self, folder: Path, int8: bool, device: str | None, threads: int | None) -> None:
+    def __init__(self, folder: Path, device: str | None, threads: int | None) -> None:
         if threads:
             torch.set_num_threads(threads)
         logging.disable_progress_bar()

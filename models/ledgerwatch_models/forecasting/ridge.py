@@ -11,6 +11,8 @@ from ledgerwatch_models.history import Floats
 ROUNDS = 4
 OUTLIER = 2.8
 """A day further from the fit than this many standard deviations loses weight."""
+TAIL = 2.0
+"""Degrees of freedom of the prior on a weight."""
 LEAST_NOISE = 0.005
 MAD_TO_SIGMA = 1.4826
 
@@ -65,17 +67,11 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
     variance += columns[:, ~seen] ** 2 @ np.where(typical[groups] > 0, typical[groups], prior**2)[~seen]
     all_weights = np.zeros(len(seen))
     all_weights[seen] = weights
-    return Fit(all_weights, mean, variance, _noise(y - mean[known], variance[known], noise))
-
-
-TAIL = 2.0
+    # Few values are given the benefit of the doubt.
+    return Fit(all_weights, mean, variance, noise * (1 + 3 / len(y)) if len(y) > 2 else max(noise, 0.3))
 
 
 def _spread(residual: Floats) -> float:
-    """A standard deviation that outliers cannot inflate. Few values are given the benefit of the doubt."""
+    """A standard deviation that outliers cannot inflate."""
     rough = MAD_TO_SIGMA * np.median(np.abs(residual))
     return float(np.sqrt(np.mean(np.minimum(residual**2, (3 * rough) ** 2))))
-
-
-def _noise(residual: Floats, variance: Floats, noise: float) -> float:
-    return noise * (1 + 3 / len(residual)) if len(residual) > 2 else max(noise, 0.3)

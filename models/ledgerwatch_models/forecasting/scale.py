@@ -1,11 +1,11 @@
 """The size of an account's ordinary active day."""
 
-import numpy as np
-
+from ledgerwatch_models.embeddings.profiles import typical_day
 from ledgerwatch_models.history import Floats
 
+SCALE_DAYS = 182
 
-def recent_scale(amounts: Floats) -> float:
+
+def recent_scale(totals: Floats) -> float:
     """Of one series' days, oldest first. 0 where none is active."""
-    active = np.abs(amounts[np.abs(amounts) > 0][-60:])
-    return float(np.median(active)) if len(active) else 0.0
+    return abs(typical_day(totals[-SCALE_DAYS:]) or typical_day(totals))

@@ -22,7 +22,7 @@ def demo(
     from ledgerwatch_models.simulator.tables import tables
 
     # The rest of the settings describe the user's ledger, not this one.
-    model = load_settings(config).forecast.model_dump(include={"model", "precision", "cache"})
+    model = load_settings(config).forecast.model_dump(include={"model", "cache"})
     settings = Settings.model_construct(forecast=ForecastSettings(**model))
     make_folder(folder := out / "simulated")
     paths = {}

@@ -66,7 +66,7 @@ class Modelled:
 
 def model_forecaster(settings: ForecastSettings) -> Forecaster:
     model = settings.model
-    backbone = TimesFM(model) if is_timesfm(model) else Chronos(model, precision=settings.precision)
+    backbone = TimesFM(model) if is_timesfm(model) else Chronos(model)
     return Forecaster(backbone, settings.mode, settings.cache)
 
 
