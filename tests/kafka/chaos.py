@@ -5,6 +5,7 @@ Totals are compared with a plain sum, and alerts with one undisturbed run in mem
 
 import argparse
 import json
+import logging
 import random
 import signal
 import sys
@@ -12,7 +13,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -20,11 +21,13 @@ from pathlib import Path
 from kafka.errors import KafkaError
 
 from ops.kafka.broker import Broker
-from tests.engine.service import LIVE, Service, line, steady
+from tests.engine.service import Service, line, steady
 from tests.kafka.deployment import Deployment
 from tests.kafka.ledgers import by_id
 
 ACCOUNTS = [f"account-{number:02}" for number in range(24)]
+LIVE = date(2000, 1, 1)
+"""Long ago, since the clock stops at today however many days a run sends."""
 HOURS = range(2, 22)
 SESSION_SECONDS = 4
 MIX = {
@@ -60,7 +63,7 @@ class Feed(threading.Thread):
                 ]
                 self.sent += lines
                 self._send(lines + self._rng.sample(self.sent[-2000:], len(lines) // 10))
-                time.sleep(0.05)
+                time.sleep(0.1)
             if self.stopping:
                 self._send([line(ACCOUNTS[0], day + timedelta(1), 0, id="end")] * 3)
                 self.last_day = day
@@ -124,11 +127,16 @@ class Faults:
         self._forecaster = self._deployment.start_plain_forecaster(self._history)
 
     def stop_broker(self, _):
-        self._broker.stop()
-        self._broker.start()
+        self._restart_broker(self._broker.stop)
 
     def kill_broker(self, _):
-        self._broker.kill()
+        self._restart_broker(self._broker.kill)
+
+    def _restart_broker(self, end):
+        # A service that finds no broker at its start exits, for its supervisor to try again.
+        running = [*self.workers, self._forecaster]
+        self._deployment.wait(lambda: all("Holds" in one.log.read_text() for one in running), 300)
+        end()
         self._broker.start()
 
     def _replace(self, worker):
@@ -143,7 +151,7 @@ def _counted(worker):
 
 def run(folder, names, seed=0):
     """Raises AssertionError at any difference. Returns what was compared."""
-    past, history, rng = steady(ACCOUNTS), folder / "history.csv", random.Random(seed)
+    past, history, rng = steady(ACCOUNTS, live=LIVE), folder / "history.csv", random.Random(seed)
     dates = [past.history.start + timedelta(day) for day in range(past.history.days)]
     history.write_text("account,date,amount\n" + "".join(f"{a},{d},100\n" for a in ACCOUNTS for d in dates))
     with Broker(folder / "kafka") as broker, Deployment(broker.address, folder) as deployment:
@@ -192,6 +200,7 @@ def _compare(deployment, single, lines):
 
 
 def main():
+    logging.disable()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)

@@ -1,6 +1,5 @@
 """`ledgerwatch alerts`."""
 
-import asyncio
 from typing import Annotated
 
 import typer
@@ -17,7 +16,7 @@ def alerts(
     import msgspec
 
     from ledgerwatch.engine.published import AlertEvent, IncidentEvent
-    from ledgerwatch.runtime import queries
+    from ledgerwatch.runtime import connection, queries
     from ledgerwatch.settings import load_settings
 
     kafka = load_settings(config).kafka
@@ -32,7 +31,7 @@ def alerts(
             show(event)
 
     if follow:
-        asyncio.run(show_as_they_come())
+        connection.run(show_as_they_come())
     elif events := queries.events(kafka):
         for event in events:
             show(event)

@@ -1,6 +1,5 @@
 """`ledgerwatch explain`."""
 
-import asyncio
 from datetime import datetime
 from typing import Annotated
 
@@ -16,7 +15,7 @@ def explain(
     """Say why an account's day was or was not flagged, revision by revision."""
     from ledgerwatch.engine.published import AlertEvent, Total
     from ledgerwatch.report.explanation import explanation
-    from ledgerwatch.runtime import queries
+    from ledgerwatch.runtime import connection, queries
     from ledgerwatch.settings import load_settings
 
     kafka, day = load_settings(config).kafka, date.date()
@@ -24,7 +23,7 @@ def explain(
     async def read() -> list[Total]:
         return [total async for total in queries.totals(kafka, day, account) if total.date == day]
 
-    revisions = asyncio.run(read())
+    revisions = connection.run(read())
     if not revisions:
         raise InputError(
             f"{account} has no total for {day}: the day is still open, or the account had not begun"

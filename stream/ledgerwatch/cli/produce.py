@@ -1,6 +1,5 @@
 """`ledgerwatch produce`."""
 
-import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,6 +23,7 @@ def produce(
     from ledgerwatch.ingest.files.transactions import read_transactions
     from ledgerwatch.ingest.source import Source
     from ledgerwatch.report.narrator import Narrator
+    from ledgerwatch.runtime import connection
     from ledgerwatch.runtime import produce as producing
     from ledgerwatch.wording import counted
 
@@ -34,5 +34,5 @@ def produce(
     narrator.say(transactions.file.summary)
     last = to_day(transactions.file.last) if close else None
     with narrator.task("Sending", len(transactions)) as advance:
-        asyncio.run(producing.produce(settings.kafka, plain[0], transactions, last, advance))
+        connection.run(producing.produce(settings.kafka, plain[0], transactions, last, advance))
     print(f"Sent {counted(len(transactions), 'transaction')} to {plain[0]}.")

@@ -1,6 +1,5 @@
 """`ledgerwatch report`."""
 
-import asyncio
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +25,7 @@ def report(
     from ledgerwatch.report.live_days import LiveDays
     from ledgerwatch.report.page import write_report
     from ledgerwatch.report.terminal import print_findings
-    from ledgerwatch.runtime import queries
+    from ledgerwatch.runtime import connection, queries
     from ledgerwatch.scheduling.plan import load_plan
     from ledgerwatch.settings import load_settings
 
@@ -47,7 +46,7 @@ def report(
         async for total in queries.totals(settings.kafka, first - timedelta(_CHART_DAYS)):
             table.add(total)
 
-    asyncio.run(read())
+    connection.run(read())
     days, history = table.split(first)
     if days.empty:
         raise InputError(f"no day has closed since {first}")

@@ -1,18 +1,21 @@
 """Kafka clients, connected as the settings say. Everything is read with read_committed."""
 
+import asyncio
 import logging
 import ssl
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.errors import KafkaError as AsyncKafkaError
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
 from ledgerwatch.settings import KafkaSettings
 from ledgerwatch_models.errors import InputError, ServiceError
 
+T = TypeVar("T")
 _BATCH_BYTES = 256 * 1024
 _FETCH_BYTES = 4 * 1024 * 1024
 _LINGER_MS = 200
@@ -84,3 +87,11 @@ def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
         yield client
     finally:
         client.close()
+
+
+def run(job: Coroutine[Any, Any, T]) -> T:
+    """A command's whole exchange with Kafka. A refusal or an outage becomes one message."""
+    try:
+        return asyncio.run(job)
+    except (KafkaError, AsyncKafkaError) as error:
+        raise ServiceError(f"Kafka failed with {error!r}. `ledgerwatch check` may say why.") from None

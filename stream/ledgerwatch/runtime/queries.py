@@ -1,6 +1,5 @@
 """Reads what the service has published."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from datetime import date
 
@@ -9,7 +8,7 @@ import msgspec
 from ledgerwatch.engine.days import DAY_MS, to_day
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, Total, read_event
 from ledgerwatch.engine.route import partition_of
-from ledgerwatch.runtime import topics
+from ledgerwatch.runtime import connection, topics
 from ledgerwatch.runtime.reading import read_all
 from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings
@@ -23,7 +22,7 @@ def events(kafka: KafkaSettings) -> list[AlertEvent | IncidentEvent]:
     async def read() -> list[AlertEvent | IncidentEvent]:
         return [read_event(message.value) async for message in read_all(kafka, Topic.ALERTS.named(kafka))]
 
-    return sorted(asyncio.run(read()), key=lambda event: event.time)
+    return sorted(connection.run(read()), key=lambda event: event.time)
 
 
 async def follow_events(kafka: KafkaSettings) -> AsyncIterator[AlertEvent | IncidentEvent]:

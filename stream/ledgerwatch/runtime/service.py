@@ -7,6 +7,8 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+from ledgerwatch.runtime import connection
+
 Job = Coroutine[Any, Any, None]
 _LIBRARIES = ("aiokafka", "faust", "kafka", "mode", "httpx", "asyncio")
 
@@ -26,7 +28,7 @@ def serve(main: Job) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
-    asyncio.run(until_signalled())
+    connection.run(until_signalled())
 
 
 async def together(*jobs: Job) -> None:
