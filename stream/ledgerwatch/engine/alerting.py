@@ -10,7 +10,8 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.days import month_start
 from ledgerwatch.engine.describe import flagged_day
-from ledgerwatch.engine.detector import MAX_IDLE_DAYS, Rule
+from ledgerwatch.engine.detector import Rule
+from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
 from ledgerwatch.engine.published import Alert, Change
 from ledgerwatch.engine.records import Note
 from ledgerwatch.engine.runs import Runs

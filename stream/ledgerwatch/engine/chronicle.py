@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detector import MAX_IDLE_DAYS
+from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
 from ledgerwatch.engine.lines import Rows, series_of
 from ledgerwatch.engine.records import CLOSED, Closed, ClosedThrough, Received, Started, ToForecaster, Wanted
 from ledgerwatch.engine.totalling import Past

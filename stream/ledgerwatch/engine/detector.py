@@ -10,27 +10,25 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
 from ledgerwatch.engine.deviation import EDGE, deviation
+from ledgerwatch.engine.evidence import EVIDENCE, Mask, rest, slip, tally
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.forecasting.forecast import LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Floats
 
-MAX_REACH = 35
-"""A verdict covers at most this many days."""
-MAX_IDLE_DAYS = 4
-"""A run survives this many idle days in a row: a weekend and its holidays."""
 IDLE = 0.1
 """In units of the scale. A day is idle if neither its total nor its forecast comes to more."""
-# The rest are in standard deviations of the forecast.
 ALLOWANCE = 1.3
-"""What a day may stray by before it counts towards a run."""
+"""In standard deviations. What a day may stray by before it counts towards a run."""
 MOST_FROM_A_DAY = 2.7
-LEAST_RESPONSE = 1.5
-"""A fainter response to an event cannot be told from noise."""
-MISSING_SHARE = 0.75
-EVENT_WEIGHT = 1.0
 ESTABLISHED = 7
 """A run this many days old is not ended by one ordinary day."""
-CONTINUE = 1.5
+LEAST_LIFT = 0.15
+"""As a share of the expected total. A fainter response to an event is not looked for."""
+MISSING_SHARE = 0.5
+"""A response counts as missing once this share of it is."""
+EVENT_WEIGHT = 1.0
+MADE_UP = 0.5
+"""A gap is a matter of timing if the days before it cancel all but this share."""
 
 
 class Thresholds(BaseModel):
@@ -60,7 +58,7 @@ class Rule(IntEnum):
     RUN = 4
     NEAR_BAND = 5
     MISSED_EVENT = 6
-    AWAITED = 7
+    MADE_UP = 7
 
     @property
     def sentence(self) -> str:
@@ -75,7 +73,7 @@ _SENTENCES = {
     Rule.RUN: "Day after day the total has strayed to the same side, by more than chance explains.",
     Rule.NEAR_BAND: "The total was outside the band, but not far enough to stand alone or to complete a run.",
     Rule.MISSED_EVENT: "An event should have moved the total, which looked more like a day with no event.",
-    Rule.AWAITED: "A posting that was due had not come. It may come tomorrow; if not, this day is flagged.",
+    Rule.MADE_UP: "The total was outside the band, but only made up for the days just before it.",
 }
 
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
@@ -83,15 +81,6 @@ BAND = np.dtype(
     [(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")]
     + [("unsure", "?"), ("during", "?")]
 )
-EVIDENCE = np.dtype(
-    [
-        ("direction", "i1"),
-        ("age", "u1"),  # days since the evidence began to build
-        ("idle", "u1"),  # idle days in a row
-        ("weight", "<f4"),
-    ]
-)
-"""All zeros before the first day."""
 VERDICT = np.dtype(
     [
         ("direction", "i1"),  # 1 above, -1 below, 0 not flagged
@@ -116,56 +105,60 @@ def bands(forecast: Forecast) -> Rows:
 
 def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> tuple[Rows, Rows]:
     """The new evidence and the verdict. Each argument has one item for each series."""
-    gap = np.abs(actual - band["expected"])
-    materiality = np.minimum(gap / np.maximum(band["scale"], 1e-9), 1e6)
+    gap, least = actual - band["expected"], IDLE * band["scale"]
+    materiality = np.minimum(np.abs(gap) / np.maximum(band["scale"], 1e-9), 1e6)
+    idle = np.maximum(np.abs(actual), np.abs(band["expected"])) <= least
+    outside = (actual > band["upper"]) | (actual < band["lower"])
+    made_up = np.abs(gap + evidence["slip"]) < MADE_UP * np.abs(gap)
     score, eventless = deviation(np.array([actual, band["eventless"]]), band)
-    score[band["unsure"] & (band["lower"] <= actual) & (actual <= band["upper"])] = 0
-    side, size = np.sign(score), np.abs(score)
-    idle = np.maximum(np.abs(actual), np.abs(band["expected"])) <= IDLE * band["scale"]
-    worthwhile = (gap >= thresholds["min_amount"]) & ~idle
+    breach = np.abs(score) / EDGE
+    score[made_up | (band["unsure"] & ~outside)] = 0
+    worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
     material = worthwhile & (materiality >= thresholds["run_materiality"])
+    lone = worthwhile & (materiality >= thresholds["materiality"])
+    lone &= np.abs(score) >= np.maximum(EDGE * thresholds["breach"], 1e-9)
 
-    def added(direction):
-        towards = direction * score
-        plain = np.minimum(towards - ALLOWANCE, MOST_FROM_A_DAY)
-        response = MISSING_SHARE * direction * eventless
-        missing = EVENT_WEIGHT * response * (towards - response / 2)
-        missing = np.where(band["during"] & (response >= LEAST_RESPONSE * MISSING_SHARE), missing, -np.inf)
-        gain = np.maximum(plain, missing)
-        return np.where(material, gain, np.minimum(gain, 0)), missing > plain
+    after, enough = np.zeros(len(actual), EVIDENCE), thresholds["run_evidence"]
+    strayed = np.minimum(np.array([score, -score]) - ALLOWANCE, MOST_FROM_A_DAY * material)
+    drift = after["drift"] = tally(evidence["drift"], strayed[0], strayed[1], enough)
+    missed = after["missed"] = tally(
+        evidence["missed"], *_unresponsive(score, eventless, band, worthwhile), enough
+    )
+    surprising = (outside | (np.abs(band["expected"]) <= least)) & ~made_up & ~lone
+    after["slip"], after["slip_days"] = slip(evidence, gap * ~lone, surprising)
+    after[idle] = rest(evidence[idle])
 
-    carried, _ = added(evidence["direction"])
-    carried = np.where(evidence["weight"] > 0, evidence["weight"] + carried, 0)
-    fresh, missed = added(side)
-    goes_on = (carried > 0) & ((side == evidence["direction"]) | (carried > fresh))
-    weight = np.where(goes_on, carried, np.maximum(fresh, 0))
-    direction = np.where(goes_on, evidence["direction"], side * (weight > 0))
-    age = np.where(goes_on, np.minimum(evidence["age"] + 1, MAX_REACH), weight > 0)
-
-    lone = worthwhile & (materiality >= thresholds["materiality"]) & (size >= EDGE * thresholds["breach"])
-    supports = material & (side == direction) & ((size >= CONTINUE) | (missed & (fresh > 0)))
-    run = (weight >= thresholds["run_evidence"]) & (supports | (worthwhile & (age > ESTABLISHED)))
-    run &= ~lone | (side == direction)
-
-    after = np.zeros(len(actual), EVIDENCE)
-    after["direction"], after["age"] = direction, age
-    after["weight"] = np.minimum(weight, thresholds["run_evidence"] + CAP)
-    bridged = idle & (evidence["idle"] < MAX_IDLE_DAYS)
-    after[idle] = 0
-    after[bridged] = evidence[bridged]
-    after["age"] = np.minimum(after["age"] + (bridged & (after["age"] > 0)), MAX_REACH)
-    after["idle"] = np.where(idle, np.minimum(evidence["idle"], 254) + 1, 0)
+    side = np.sign(gap)
+    drifting = (strayed.max(axis=0) > 0) & (side == drift["direction"]) | (
+        worthwhile & ~lone & (drift["age"] > ESTABLISHED)
+    )
+    drifting &= (drift["weight"] >= enough) & (drift["weight"] > 0)
+    missing = worthwhile & (side == missed["direction"]) & (missed["weight"] >= enough)
 
     verdict = np.zeros(len(actual), VERDICT)
-    verdict["direction"] = np.where(run, direction, side * lone)
-    verdict["reach"] = np.where(run, age, lone)
-    outside = (actual > band["upper"]) | (actual < band["lower"])
+    verdict["direction"] = np.select([missing | lone, drifting], [side, drift["direction"]])
+    verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], drift["age"], lone])
     verdict["rule"] = np.select(
-        [idle, run & missed, lone, run, outside & ~material, outside],
-        [Rule.IDLE, Rule.MISSED_EVENT, Rule.LONE_DAY, Rule.RUN, Rule.IMMATERIAL, Rule.NEAR_BAND],
+        [idle, missing, lone, drifting, ~outside, made_up, ~material],
+        [
+            Rule.IDLE,
+            Rule.MISSED_EVENT,
+            Rule.LONE_DAY,
+            Rule.RUN,
+            Rule.INSIDE_BAND,
+            Rule.MADE_UP,
+            Rule.IMMATERIAL,
+        ],
+        Rule.NEAR_BAND,
     )
-    verdict["materiality"], verdict["breach"] = materiality, size / EDGE
+    verdict["materiality"], verdict["breach"] = materiality, breach
     return after, verdict
 
 
-CAP = 1.5
+def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask) -> tuple[Floats, Floats]:
+    """For each direction, the log of how much likelier the day is if an event's lift did not come."""
+    lift = np.abs(band["expected"]) - np.abs(band["eventless"])
+    lifted = band["during"] & ~band["unsure"] & (lift > LEAST_LIFT * np.abs(band["expected"]))
+    odds = EVENT_WEIGHT * eventless * (score - MISSING_SHARE * eventless)
+    odds = np.where(lifted, np.where(worthwhile, odds, np.minimum(odds, 0)), -np.inf)
+    return np.where(eventless > 0, odds, -np.inf), np.where(eventless < 0, odds, -np.inf)

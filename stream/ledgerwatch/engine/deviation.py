@@ -20,12 +20,13 @@ def deviation(totals: Floats, band: Rows) -> Floats:
     Money varies in proportion, so half the expected total is about as odd as twice it. A plain difference
     could never call a shortfall large, since a band's lower edge is seldom far from zero.
     """
-    lower, expected, upper, scale = (band[name].astype(float) for name in ("lower", "expected", "upper", "scale"))
-    least = LEAST_REACH * scale + 1e-9
+    lower, expected, upper = (band[name].astype(float) for name in ("lower", "expected", "upper"))
+    least = LEAST_REACH * band["scale"].astype(float) + 1e-9
     # A band that spans zero belongs to a net amount, where ratios mean nothing.
     across = np.maximum(np.minimum(-lower, upper), 0)
     knee = KNEE * np.abs(expected) + 2 * across + 5 * least
-    edge = np.where(totals > expected, np.maximum(upper, expected + least), np.minimum(lower, expected - least))
+    lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
     centre = np.arcsinh(expected / knee)
-    score = EDGE * (np.arcsinh(totals / knee) - centre) / np.abs(np.arcsinh(edge / knee) - centre)
-    return np.asarray(np.clip(np.where(scale > 0, score, np.sign(totals - expected) * MOST * (totals != np.clip(totals, lower, upper))), -MOST, MOST))
+    reach = np.abs(np.arcsinh(np.where(totals > expected, upper, lower) / knee) - centre)
+    score = EDGE * (np.arcsinh(totals / knee) - centre) / np.maximum(reach, 1e-12)
+    return np.asarray(np.clip(score, -MOST, MOST))

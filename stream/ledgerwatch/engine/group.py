@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detector import MAX_IDLE_DAYS
+from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
 from ledgerwatch.engine.published import Alert, AlertEvent, Change, Incident, IncidentEvent
 from ledgerwatch.engine.records import Raised, Summary, ToGroup
 from ledgerwatch.engine.rules import Rules

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from ledgerwatch.engine.describe import FlaggedDay, describe
-from ledgerwatch.engine.detector import MAX_IDLE_DAYS
+from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
 from ledgerwatch.engine.published import Alert, Change
 
 Run = list[FlaggedDay]

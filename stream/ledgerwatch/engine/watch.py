@@ -9,7 +9,7 @@ from ledgerwatch.engine import delays
 from ledgerwatch.engine.alerting import Alerting, Notes
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.cells import Status
-from ledgerwatch.engine.detector import MAX_IDLE_DAYS, MAX_REACH
+from ledgerwatch.engine.evidence import MAX_IDLE_DAYS, MAX_REACH
 from ledgerwatch.engine.published import Alert, Change
 from ledgerwatch.engine.records import Forecasts, Received
 from ledgerwatch.engine.scoring import score
