@@ -112,6 +112,7 @@ def test_a_known_event_is_anchored_to_its_true_date(endpoint, name, anchor, even
         (["Sorry", calendar(), impact()], "Expecting value"),
         ([calendar(start="2024-04-09"), calendar(), impact()], "not in 2025"),
         ([calendar(end="2025-12-31"), calendar(), impact()], "must last 1 to 31 days"),
+        ([{"events": calendar()["events"] * 2}, calendar(), impact()], "listed twice"),
         ([calendar("..."), calendar(), impact()], "is not a name"),
         ([calendar(), impact(count=(3, 40)), impact()], "40 is greater than the maximum of 8"),
         ([calendar(), impact((1, 2), (1, 2)), impact()], "must be chosen separately"),
@@ -120,6 +121,20 @@ def test_a_known_event_is_anchored_to_its_true_date(endpoint, name, anchor, even
 def test_an_invalid_answer_is_sent_back_with_its_fault(endpoint, script, complaint):
     assert generate(endpoint, *script) == [(date(2025, 4, 9), "promotion")]
     assert sum(complaint in asked["messages"][-1]["content"] for asked in endpoint.asked) == 1
+
+
+def test_an_answer_that_was_cut_off_is_not_sent_back(endpoint):
+    cut = 200, json.dumps({"choices": [{"message": {"content": '{"events": ['}, "finish_reason": "length"}]})
+    with pytest.raises(NoValidAnswer, match="cut off"):
+        generate(endpoint, *[cut] * 4)
+    assert [len(asked["messages"]) for asked in endpoint.asked] == [2] * 4
+
+
+def test_the_most_events_is_asked_for_and_enforced(endpoint):
+    two = {"events": calendar()["events"] + calendar("Autumn Fair")["events"]}
+    assert len(generate(endpoint, two, calendar(), impact(), most_events=1)) == 1
+    wanted = endpoint.asked[0]["response_format"]["json_schema"]["schema"]
+    assert wanted["properties"]["events"]["maxItems"] == 1
 
 
 def test_a_busy_endpoint_is_tried_again_after_longer_pauses(endpoint):

@@ -54,8 +54,9 @@ def default_event_set() -> Json:
     return _packaged("us_retail.json")
 
 
-def check_schema(document: object, part: str = "") -> None:
-    validator = Draft202012Validator(schema(part), format_checker=Draft202012Validator.FORMAT_CHECKER)
+def check_schema(document: object, wanted: Json | None = None) -> None:
+    """Against the schema of a whole set, unless another is `wanted`."""
+    validator = Draft202012Validator(wanted or schema(), format_checker=Draft202012Validator.FORMAT_CHECKER)
     if error := best_match(validator.iter_errors(document)):
         raise InputError(f"{error.json_path}: {error.message[-300:]}")
 

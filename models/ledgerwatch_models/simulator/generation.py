@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from datetime import date
 from functools import partial
 from typing import Any
@@ -20,14 +21,12 @@ from ledgerwatch_models.simulator.language_model import LanguageModel, NoValidAn
 
 CALENDAR_PROMPT = """You plan calendars for a simulator of accounting transactions.
 List a year's bank holidays (type "holiday"), its flagship retail events and a few smaller sales spread
-through the year (type "promotion"). An event lasts at most 31 days, and keeps its name from year to year.
-Answer with JSON alone, under this schema: """
+through the year (type "promotion"). An event lasts at most 31 days, and keeps its name from year to year."""
 IMPACT_PROMPT = """You describe how one event changes four families of ledger accounts, for a simulator.
 Multipliers are ranges [low, high], and 1 means no change. The number of transactions (count) and their size
 (amount) move separately, so never give both the same range. Cash nearly stops on a bank holiday, and receives
 a promotion's money some days after it. Receivables and revenue rise with a promotion and are partly refunded
-later. Accruals move only at month-end. A major event builds up in several phases.
-Answer with JSON alone, under this schema: """
+later. Accruals move only at month-end. A major event builds up in several phases."""
 ALIASES = {
     "new year": "new years",
     "mlk": "martin luther king jr",
@@ -54,6 +53,7 @@ def anchors() -> dict[str, Json]:
 
 
 def _check_calendar(year: int, known: dict[str, Json], answer: Json) -> None:
+    taken: set[tuple[str, int]] = set()
     for event in answer["events"]:
         if not event["name"].isprintable() or not _plain(event["name"]).strip():
             raise ValueError(f"{event['name']!r} is not a name")
@@ -62,6 +62,10 @@ def _check_calendar(year: int, known: dict[str, Json], answer: Json) -> None:
             check_dates(event["name"], start, end)
             if start.year != year:
                 raise ValueError(f"{event['name']} starts on {start}, which is not in {year}")
+            days = {(_plain(event["name"]), day) for day in range(start.toordinal(), end.toordinal() + 1)}
+            if days & taken:
+                raise ValueError(f"{event['name']} is listed twice for the same days")
+            taken |= days
 
 
 def _effects(node: Any) -> Iterator[Json]:
@@ -82,18 +86,21 @@ def generate_event_set(
     years: range,
     setting: str,
     anchor: bool = True,
+    most_events: int = 40,
     report: Callable[[str], None] = lambda message: None,
 ) -> Json:
     """With `anchor`, a known event takes its dates from its rule, whatever the model said."""
     known = anchors() if anchor else {}
+    calendar = deepcopy(schema("calendar"))
+    calendar["properties"]["events"]["maxItems"] = most_events
     entries: dict[str, dict[str, Any]] = {}
     for year in years:
         report(f"Asking for the calendar of {year}")
         question = f"Write the calendar of {year} for {setting}."
         if entries:
             question += f" Earlier years had: {', '.join(entry['name'] for entry in entries.values())}."
-        prompt = CALENDAR_PROMPT + json.dumps(schema("calendar"))
-        for event in model.ask(prompt, question, "calendar", partial(_check_calendar, year, known))["events"]:
+        check = partial(_check_calendar, year, known)
+        for event in model.ask(CALENDAR_PROMPT, question, "calendar", calendar, check)["events"]:
             plain, dates = _plain(event["name"]), {side: event.pop(side) for side in ("start", "end")}
             entry = entries.setdefault(plain, event)
             if plain in known:
@@ -109,7 +116,5 @@ def generate_event_set(
         report(f"Asking for the impact of {entry['name']} ({number} of {len(entries)})")
         about = {name: entry[name] for name in ("name", "type", "tier", "description")}
         question = f"Describe the impact on {setting} of this event: {json.dumps(about)}"
-        entry["impact"] = model.ask(
-            IMPACT_PROMPT + json.dumps(schema("impact")), question, "impact", _check_impact
-        )
+        entry["impact"] = model.ask(IMPACT_PROMPT, question, "impact", schema("impact"), _check_impact)
     return {"version": VERSION, "written_by": model.model, "events": list(entries.values())}

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.simulator.event_set import Json, check_schema, parse_json, schema
+from ledgerwatch_models.simulator.event_set import Json, check_schema, parse_json
 
 MAX_TOKENS = 4096
 MAX_REPLY_BYTES = 1 << 20
@@ -18,6 +18,10 @@ LONGEST_PAUSE = 30
 
 class NoValidAnswer(Exception):
     """Every attempt failed. The message gives the last cause."""
+
+
+class _CutShort(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,17 @@ class LanguageModel:
     report: Callable[[str], None] = lambda message: None
     sleep: Callable[[float], None] = time.sleep
 
-    def ask(self, system: str, question: str, part: str, check: Callable[[Any], None]) -> Any:
-        """An answer that fits `part` of the schema and that `check` accepts; it refuses by ValueError."""
+    def ask(self, task: str, question: str, part: str, schema: Json, check: Callable[[Any], None]) -> Any:
+        """An answer that fits `schema` and that `check` accepts; it refuses by ValueError."""
+        system = f"{task}\nAnswer with JSON alone, under this schema: {json.dumps(schema)}"
         opening = [{"role": "system", "content": system}, {"role": "user", "content": question}]
         messages, problem = opening, ""
         for attempt in range(1, self.attempts + 1):
             try:
-                text = self._complete(messages, part)
+                text = self._complete(messages, part, schema)
+            except _CutShort as error:
+                # Sending it back would fill a small model's context.
+                messages, problem = opening, str(error)
             except ConnectionError as error:
                 problem = str(error)
                 if attempt < self.attempts:
@@ -46,7 +54,7 @@ class LanguageModel:
                 try:
                     # Models like to wrap their JSON in a code fence or a sentence.
                     answer = parse_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text)
-                    check_schema(answer, part)
+                    check_schema(answer, schema)
                     check(answer)
                     return answer
                 except (ValueError, RecursionError) as error:
@@ -62,13 +70,13 @@ class LanguageModel:
             f"{self.model} gave no valid {part} in {self.attempts} attempts; the last: {problem}"
         )
 
-    def _complete(self, messages: list[dict[str, str]], part: str) -> str:
+    def _complete(self, messages: list[dict[str, str]], part: str, schema: Json) -> str:
         """ConnectionError for what may pass; InputError for what a retry would not mend."""
         request: Json = {
             "model": self.model,
             "messages": messages,
             "max_tokens": MAX_TOKENS,
-            "response_format": {"type": "json_schema", "json_schema": {"name": part, "schema": schema(part)}},
+            "response_format": {"type": "json_schema", "json_schema": {"name": part, "schema": schema}},
         }
         if not (self.api_key.isascii() and self.api_key.isprintable() and " " not in self.api_key):
             raise InputError("The API key holds a space or another character that no key has")
@@ -92,6 +100,12 @@ class LanguageModel:
             said = said.replace(self.api_key, "***") if self.api_key else said
             raise InputError(f"The endpoint answered {response.status_code}: {said[:300]!r}")
         try:
-            return str(json.loads(body)["choices"][0]["message"]["content"])
+            choice = json.loads(body)["choices"][0]
+            text = str(choice["message"]["content"])
         except (ValueError, LookupError, TypeError) as error:
             raise InputError("The endpoint's reply is not a chat completion") from error
+        if choice.get("finish_reason") == "length":
+            raise _CutShort(
+                f"the answer was cut off, at {MAX_TOKENS:,} tokens or the end of the model's context"
+            )
+        return text

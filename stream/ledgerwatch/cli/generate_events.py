@@ -25,6 +25,7 @@ def generate_events(
     first_year: FirstYear = 2023,
     years: Years = 3,
     setting: Annotated[str, typer.Option(help="Whose calendar it is.")] = "a retailer in the United States",
+    most_events: Annotated[int, typer.Option(min=1, max=40, help="In one year.")] = 40,
     anchor: Annotated[bool, typer.Option(help="Put known US events on their true dates.")] = True,
     attempts: Annotated[int, typer.Option(min=1, max=20, help="For each question.")] = 4,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds to wait for an answer.")] = 300,
@@ -42,7 +43,8 @@ def generate_events(
     )
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        event_set = generate_event_set(asked, range(first_year, first_year + years), setting, anchor, report)
+        span = range(first_year, first_year + years)
+        event_set = generate_event_set(asked, span, setting, anchor, most_events, report)
         out.write_text(json.dumps(event_set, indent=1) + "\n", encoding="utf-8")
     except NoValidAnswer as error:
         report(f"ledgerwatch: {error}")
