@@ -57,6 +57,7 @@ def webhook(hear: Callable[[dict[str, Any]], object]) -> Iterator[str]:
 def alertmanager(folder: Path, port: int, hook: str, pace: str | None = None) -> list[str]:
     """Its command line. Finance and the engineers both hear at `hook`. `pace` replaces the waits."""
     config = yaml.safe_load((OPS / "alertmanager/alertmanager.yml").read_text())
+    config["templates"] = [str(OPS / "alertmanager" / name) for name in config["templates"]]
     for receiver in config["receivers"]:
         if receiver["name"] != "heartbeat":
             receiver["webhook_configs"] = [{"url": hook}]

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ops import monitoring
-from ops.kafka.broker import Broker, free_port
+from ops.kafka.broker import free_port
 
 LEDGERWATCH = Path(sys.executable).with_name("ledgerwatch")
 DEMO = monitoring.OPS / "demo"
@@ -49,14 +49,17 @@ class Stack:
     def run(self) -> None:
         folder = self._folder
         prometheus_port, alerts_port = map(usual_or_free, (9090, 9093))
-        print("Starting Kafka", flush=True)
+        print("Starting Kafka, which Maven downloads the first time", flush=True)
         # Not on the usual port: a command with default settings must not reach a broker that will be deleted.
-        broker = self._stops.enter_context(Broker(folder / "kafka"))
-        self._processes[folder / "kafka/broker.log"] = broker.process
+        kafka_port = free_port()
+        broker = [sys.executable, monitoring.OPS / "kafka/broker.py", "--port", kafka_port, "--dir", "kafka"]
+        self._start("kafka", broker)
+        while "listening" not in (folder / "kafka.log").read_text():
+            self._pause()
         config = folder / "ledgerwatch.toml"
         settings = (DEMO / "ledgerwatch.toml").read_text().replace('"ledger/', f'"{folder}/ledger/')
         config.write_text(
-            f'{settings}\n[kafka]\nbootstrap_servers = "{broker.address}"\n'
+            f'{settings}\n[kafka]\nbootstrap_servers = "127.0.0.1:{kafka_port}"\n'
             f"\n[alertmanager]\nurls = {json.dumps([f'http://127.0.0.1:{alerts_port}'])}\n"
         )
         hook = self._stops.enter_context(monitoring.webhook(show))
@@ -72,7 +75,7 @@ class Stack:
         }
         self._start("prometheus", monitoring.prometheus(folder, prometheus_port, alerts_port, jobs))
         print(
-            f"\nKafka         {broker.address}\n"
+            f"\nKafka         127.0.0.1:{kafka_port}\n"
             f"Prometheus    http://127.0.0.1:{prometheus_port}\n"
             f"Alertmanager  http://127.0.0.1:{alerts_port}\n"
             f"Logs          {folder}\n"
@@ -80,6 +83,7 @@ class Stack:
             "Notifications appear here once the first forecasts are made. Ctrl-C stops and deletes it all.",
             flush=True,
         )
+        self._stops.callback(print, "\nStopping", flush=True)
         while True:
             self._pause()
 

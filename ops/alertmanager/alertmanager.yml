@@ -1,3 +1,5 @@
+templates: [slack.tmpl]
+
 route:
   receiver: engineers
   group_by: [alertname]

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import msgspec
 import pytest
+import yaml
 from aiohttp import web
 
 from ledgerwatch.engine.store import Store
@@ -58,9 +59,9 @@ def up(url):
 
 
 @asynccontextmanager
-async def server(handler):
+async def server(handler, path="/api/v2/alerts"):
     app, port = web.Application(), free_port()
-    app.router.add_post("/api/v2/alerts", handler)
+    app.router.add_post(path, handler)
     runner = web.AppRunner(app, shutdown_timeout=0.01, access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port).start()
@@ -103,6 +104,43 @@ def test_each_anomaly_is_heard_once_through_outages_hand_overs_and_a_change_of_s
         command = monitoring.alertmanager(tmp_path, port, hook, pace="500ms")
         asyncio.run(story(partial(monitoring.running, command, tmp_path / "alertmanager.log")))
     assert [told(id_) for id_ in ("0a", "0b", "0c")] == [["firing", "resolved"]] * 3
+
+
+@pytest.mark.needs(monitoring.ALERTMANAGER)
+def test_the_documented_slack_receiver_hears_of_an_escalation_and_names_stay_text(tmp_path):
+    port, messages = free_port(), []
+    command = monitoring.alertmanager(tmp_path, port, "unused", pace="300ms")
+    example = (monitoring.OPS.parent / "docs/operations.md").read_text().split("```yaml")[1].split("```")[0]
+    config = tmp_path / "alertmanager.yml"
+    receivers = yaml.safe_load(example.replace("/etc/alertmanager", str(tmp_path)))
+    config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | receivers))
+
+    async def slack(request):
+        messages.extend((await request.json())["attachments"])
+        return web.Response(text="ok")
+
+    def news(change, severity):
+        return alert(change, account="<!channel>", severity=severity, summary=f"<!channel> R&D is {severity}")
+
+    async def story():
+        async with server(slack, "/slack") as url:
+            (tmp_path / "slack.secret").write_text(f"{url}/slack")
+            with monitoring.running(command, tmp_path / "alertmanager.log"):
+                stage = Stage(urls=[f"http://127.0.0.1:{port}"], escalate=True, hold_minutes=0)
+                for event in news("opened", "minor"), news("updated", "major"), news("closed", "major"):
+                    stage.step(event)
+                    await stage.until(partial(lambda before: len(messages) > before, len(messages)))
+                stage.handler.close()
+
+    asyncio.run(story())
+    assert [message["title"] for message in messages] == [
+        "FIRING: &lt;!channel&gt; R&amp;D is minor",
+        "FIRING: &lt;!channel&gt; R&amp;D is major",
+        "RESOLVED: &lt;!channel&gt; R&amp;D is major",
+    ]
+    assert "Actual 1,200.00, expected 184,000.00" in messages[0]["text"]
+    assert "It has ended." in messages[2]["text"]
+    assert "<" not in str(messages)
 
 
 def test_nothing_is_sent_before_the_topic_is_read_to_its_end_and_the_step_is_committed():
