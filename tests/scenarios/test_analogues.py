@@ -60,7 +60,9 @@ def test_a_first_promotion_takes_the_response_and_settlement_of_its_kind():
 
 
 def test_no_response_is_outside_the_band_where_the_account_is_known_to_respond():
-    assert steer(SHOP, SPRING, FLASH).quantiles[0, 14, LOWER] > 200
+    forecast = steer(SHOP, SPRING, FLASH)
+    assert forecast.quantiles[0, 14, LOWER] > 200
+    assert not forecast.unsure[0, 14]
 
 
 def test_a_lead_up_is_allowed_but_not_required_and_is_no_part_of_the_background():
@@ -73,8 +75,9 @@ def test_a_lead_up_is_allowed_but_not_required_and_is_no_part_of_the_background(
 def test_a_storm_seen_only_elsewhere_may_hit_or_miss():
     grids = ledger(north=account(), south=account(5000, m0311=0.25, m0312=0.25))
     storms = event("Ana", "03-11", kind="storm", accounts=("south",)), event("Bo", "07-15", kind="storm")
-    day = steer(grids, *storms).quantiles[0, 14]
-    assert day[[LOWER, MEDIAN, UPPER]] == pytest.approx([25, 50, 100], rel=0.04)
+    forecast = steer(grids, *storms)
+    assert forecast.quantiles[0, 14, [LOWER, MEDIAN, UPPER]] == pytest.approx([25, 50, 100], rel=0.04)
+    assert np.flatnonzero(forecast.unsure[0]).tolist() == [14, 15]
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ class Analogues:
     def steer(self, forecast: Forecast, rows: Sequence[int]) -> Forecast:
         """`forecast` holds the series `rows`, from the origin."""
         quantiles, used = forecast.quantiles.copy(), dict(forecast.analogues)
+        unsure = np.zeros(quantiles.shape[:2], bool)
         abstained: dict[str, Event] = {}
         for position, row in enumerate(rows):
             native = forecast.quantiles[position]
@@ -79,6 +80,7 @@ class Analogues:
                 moved = np.abs(steered - native).sum(axis=1)
                 taken = steering.days & (moved > furthest)
                 quantiles[position, taken], furthest[taken] = steered[taken], moved[taken]
+                unsure[position, taken] = steering.optional[taken]
                 for day in np.flatnonzero(taken).tolist():
                     used[forecast.series[position], self._origin + timedelta(day)] = steering.names
                 if not steering.names and taken.any():
@@ -86,7 +88,7 @@ class Analogues:
         for name, event in sorted(abstained.items()):
             reason = why_none(event, self._library.completed)
             log.warning("The forecast from %s ignores %s, which is new: %s.", self._origin, name, reason)
-        return replace(forecast, quantiles=quantiles, analogues=used)
+        return replace(forecast, quantiles=quantiles, analogues=used, unsure=unsure)
 
     def plans(self, row: int) -> list[tuple[Event, Steering]]:
         """How each first-time event would steer a forecast of this series, on any model's grid."""

@@ -27,6 +27,8 @@ class Steering:
     """The analogues, latest first. None: the forecast abstains."""
     days: Mask
     """(days,). The days of the forecast that the event has a say in."""
+    optional: Mask
+    """(days,). The days on which one of the scenarios is that nothing happens."""
     weights: Floats
     """(scenarios,)."""
     log_ratios: Floats
@@ -77,6 +79,7 @@ def plan_steering(
     return Steering(
         tuple(dict.fromkeys(reversed(names))),
         days if names else covered([(begins, ends)], origin, last),
+        (strengths == 0).any(axis=0) & scenarios.any(axis=(0, 1)),
         np.tile(weights, len(strengths)),
         np.clip(scenarios[:, 0], -reach, reach),
         scenarios[:, 1],

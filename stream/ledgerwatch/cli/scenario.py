@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Calendars, Events, HistoryPath, make_folder
+from ledgerwatch.cli.ledger_options import Calendars, Events, HistoryPath, keep_inputs, make_folder
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,9 +65,8 @@ def scenario(
         "background": background,
         "settings": settings,
     }
-    for given in history, events, native:
-        if given and given.resolve() in [(out / name).resolve() for name in what_if.OUTPUTS]:
-            raise InputError(f"--out {out} would overwrite {given}")
+    for name in what_if.OUTPUTS:
+        keep_inputs(out / name, history, events, native)
     if replay and any((account, start, end, source, currency, events, calendar, model, native)):
         raise InputError(
             "--replay keeps the saved account, days, source and forecast; only controls can change"

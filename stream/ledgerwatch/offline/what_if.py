@@ -12,6 +12,7 @@ import pandas as pd
 from ledgerwatch.ingest.files.quantiles import read_quantiles
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.ledger import Ledger, open_ledger
+from ledgerwatch.offline.periods import as_date
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.report.scenario import write_scenario_report
@@ -93,7 +94,7 @@ def scenario(
         raise InputError(f"the source {source!r} is not like FPL:2017-09-10..2017-09-16")
     if native is not None and model:
         raise InputError("give either a model or a native forecast, not both")
-    days = [_day(day) for day in (start, end, parts[2], parts[3])]
+    days = [as_date(day) for day in (start, end, parts[2], parts[3])]
     ledger = open_ledger(history, events, None, settings, narrator := Narrator(quiet), calendars)
     whole, currency = ledger.past.history, currency and currency.upper()
     target = Window(find_series(whole, account, currency), *days[:2])
@@ -148,10 +149,3 @@ def _forecast(ledger: Ledger, recipe: Recipe, model: str | None) -> Native:
     learned = learned or fit_embeddings(known, calendar, profiles)
     made = forecaster.forecast(known, [row], target.first, target.days, calendar, learned, profiles)
     return Native(f"{forecaster.backbone.name} in mode {settings.mode}", LEVELS, made.quantiles[0])
-
-
-def _day(day: date | str) -> date:
-    try:
-        return date.fromisoformat(str(day).strip()[:10])
-    except ValueError:
-        raise InputError(f"{day!r} is not a date like 2025-11-28") from None

@@ -14,6 +14,7 @@ from ledgerwatch.engine.scoring import threshold_row
 from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.forecasting.forecast import Forecast
+from ledgerwatch_models.scenarios.roles import choose_analogues, response_days
 
 DAYS_BEFORE, DAYS_AFTER = 3, 7
 """An event is in play from this long before its start until this long after its end."""
@@ -32,11 +33,20 @@ class Briefing:
         self._common = xxh3_64_intdigest(repr([event for event in bearing if not event.accounts]).encode())
         self._scoped = [event for event in bearing if event.accounts]
         self._near = [event for event in bearing if event.end >= self._days[0] - timedelta(DAYS_AFTER)]
+        # A coming event may go by rows that name only other accounts, so an edit to those counts too.
+        completed = [event for event in self._scoped if event.end < self._days[0]]
+        self._borrowing = {
+            event: xxh3_64_intdigest(repr(rows).encode())
+            for event in bearing
+            if response_days(event)[1] >= self._days[0] - timedelta(DAYS_AFTER)
+            and (rows := choose_analogues(event, completed))
+        }
         self._notes: dict[tuple[object, ...], list[Note]] = {}
 
     def edition(self, account: str) -> int:
         own = [event for event in self._scoped if event.touches(account)]
-        terms = (own, self._plan.thresholds_of(account), self._plan.accounts.get(account))
+        borrowed = [rows for event, rows in self._borrowing.items() if event.touches(account)]
+        terms = (own, borrowed, self._plan.thresholds_of(account), self._plan.accounts.get(account))
         return xxh3_64_intdigest(repr(terms).encode(), seed=self._common)
 
     def record(self, forecast: Forecast, delays: Sequence[tuple[int, int]]) -> Forecasts:
