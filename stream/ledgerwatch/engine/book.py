@@ -13,9 +13,10 @@ from ledgerwatch.engine.cells import CELL
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.store import Store
 
-BLOCK = 256
+BLOCK = 512
+"""Larger blocks close a day sooner, but a late line rewrites a whole page. Stored state depends on it."""
 NEVER = 2**30
-_UNPACKED_PAGES = 128
+_UNPACKED_PAGES = 64
 
 SERIES = np.dtype(
     [

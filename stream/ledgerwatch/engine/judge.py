@@ -90,6 +90,7 @@ class Judge:
 
     def save(self) -> Changes:
         self._heads[()] = self.head
+        self._queue.save()
         self.book.save()
         return self._store.take_changes()
 

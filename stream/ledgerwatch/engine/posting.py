@@ -41,23 +41,26 @@ def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.int32]
 class Queue:
     def __init__(self, store: Store, book: Book) -> None:
         self._book, self._table = book, store.table("queue", Batch)
-        self._lines = sum(len(self._table[key].rows) for key in self._table)
+        self._batches = [self._table[key] for key in self._table]
 
     def add(self, batch: Batch) -> None:
-        self._table[len(self._table),] = batch
-        self._lines += len(batch.rows)
+        self._batches.append(batch)
+        lines = sum(len(each.rows) for each in self._batches)
         # Posting rewrites a page for every block, so a larger book waits for more lines.
-        if self._lines > 50_000 + 8 * len(self._book.names) or len(self._table) >= _MAX_QUEUED_BATCHES:
+        if lines > 50_000 + 8 * len(self._book.names) or len(self._batches) >= _MAX_QUEUED_BATCHES:
             self.post()
 
     def post(self) -> None:
-        keys = list(self._table)
-        if not keys:
+        batches, self._batches = self._batches, []
+        if not batches:
             return
-        batches = [self._table[key] for key in keys]
         rows = np.concatenate([batch.rows.view(np.uint8) for batch in batches]).view(batches[0].rows.dtype)
         for _ in post(self._book, Batch(rows, np.concatenate([batch.late for batch in batches]))):
             self._book.release()
-        for key in keys:
+        for key in self._table:
             self._table.delete(key)
-        self._lines = 0
+
+    def save(self) -> None:
+        """Lines that were posted within their own step are never stored."""
+        for index in range(len(self._table), len(self._batches)):
+            self._table[index,] = self._batches[index]
