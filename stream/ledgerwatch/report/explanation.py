@@ -10,7 +10,8 @@ from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS
 _UNJUDGED = {
     "unscored": "Not scored: the day had no forecast yet, or its lines are usually posted later.",
     "warming-up": (
-        f"Not scored: the account was under {WARM_UP_DAYS} days old, or the live feed did not yet hold whole days."
+        f"Not scored: the account was under {WARM_UP_DAYS} days old, "
+        "or the live feed did not yet hold whole days."
     ),
 }
 
