@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import logging
 import os
 import statistics
 import sys
@@ -10,13 +11,16 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.stream.contenders import Contender, Faust, Job, KafkaStreams, Ledgerwatch, Quix
+from benchmarks.stream.state import unit_sizes
 from benchmarks.stream.trial import trial
 from ops.kafka.broker import Broker
 
 CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
 TARGETS = {"quix": 6, "faust": 50}
-ACCOUNTS, LINES_PER_ACCOUNT, DELAYS = 10_000, 10, 3
-SCALE_ACCOUNTS, SCALE_LINES_PER_DAY, SCALE_DAYS, SCALE_PARTITIONS = (10_000, 100_000), 1_000_000, 10, 4
+LINES_PER_ACCOUNT, DELAYS = 10, 3
+SCALE_LINES_PER_DAY, SCALE_PARTITIONS = 1_000_000, 4
+SCALE_DAYS = {10_000: 3, 100_000: 10}
+"""By the number of accounts."""
 
 
 async def race(contender: Contender, job: Job) -> tuple[float, int, float]:
@@ -30,22 +34,31 @@ async def race(contender: Contender, job: Job) -> tuple[float, int, float]:
         return rate, running.process.peak_mib(), statistics.median(delays)
 
 
-async def scale(job: Job) -> tuple[float, int, float]:
-    """Transactions per CPU-second, peak MiB before or after kill -9, and seconds to recover from it."""
+async def scale(job: Job, days: int, *, crash: bool) -> float:
+    """Transactions per CPU-second. Every size of ledger gets the same number of lines a day."""
     async with trial(Ledgerwatch(), job) as running:
         await running.burst(1, 1)
         lines = SCALE_LINES_PER_DAY // job.accounts
-        rate = statistics.harmonic_mean([await running.burst(1, lines) for _ in range(SCALE_DAYS)])
+        rate = statistics.harmonic_mean([await running.burst(1, lines) for _ in range(days)])
         peak = running.process.peak_mib()
-        recovery = await running.recovery()
-        return rate, max(peak, running.process.peak_mib()), recovery
+        _row(f"{job.accounts:,}", f"{rate:,.0f}", f"{peak:,}", f"{days * SCALE_LINES_PER_DAY:,}")
+        if crash:
+            sizes = await unit_sizes(job, running.days)
+            print("bytes of state:", ", ".join(f"{size:.1f} per {unit}" for unit, size in sizes.items()))
+            seconds, cpu_seconds = await running.recovery(), running.process.cpu_seconds()
+            peak = max(peak, running.process.peak_mib())
+            print(
+                f"recovery: {seconds:.0f} s, {cpu_seconds:.0f} CPU-s (target 60 s: {_verdict(seconds < 60)})"
+            )
+            print(f"peak, recovery included: {peak:,} MiB (target 2,048: {_verdict(peak < 2048)})")
+        return rate
 
 
 def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> dict[str, int]:
     rates = {}
     _row("contender", "transactions/CPU-s", "peak MiB", "close to alert, s")
     for name in names:
-        job = Job(name, broker, folder / name, ACCOUNTS, deduplicate=deduplicate)
+        job = Job(name, broker, folder / name, CONTENDERS[name].accounts, deduplicate=deduplicate)
         rate, peak, delay = asyncio.run(race(CONTENDERS[name], job))
         rates[name] = round(rate)
         _row(name, f"{rate:,.0f}", f"{peak:,}", f"{delay:.1f}")
@@ -61,17 +74,12 @@ def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> d
 
 def compare_scales(broker: str, folder: Path) -> None:
     rates = []
-    _row("accounts", "transactions/CPU-s", "peak MiB", "recovery, s")
-    for accounts in SCALE_ACCOUNTS:
+    _row("accounts", "transactions/CPU-s", "peak MiB", "remembered ids")
+    for accounts, days in SCALE_DAYS.items():
         job = Job(f"scale-{accounts}", broker, folder / f"scale-{accounts}", accounts, SCALE_PARTITIONS)
-        rate, peak, recovery = asyncio.run(scale(job))
-        rates.append(rate)
-        _row(f"{accounts:,}", f"{rate:,.0f}", f"{peak:,}", f"{recovery:.0f}")
+        rates.append(asyncio.run(scale(job, days, crash=accounts == max(SCALE_DAYS))))
     fall = 1 - rates[-1] / rates[0]
-    print(f"throughput falls by {fall:.0%} (target under 30%: {_verdict(fall < 0.3)})")
-    print(
-        f"memory under 2 GiB: {_verdict(peak < 2048)}; recovery under a minute: {_verdict(recovery < 60)}\n"
-    )
+    print(f"throughput falls by {fall:.0%} (target under 30%: {_verdict(fall < 0.3)})\n", flush=True)
 
 
 def _row(name: str, *cells: str) -> None:
@@ -92,6 +100,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if sys.platform != "linux":
         sys.exit("The benchmark reads CPU time and memory from Linux's /proc.")
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)  # It warns of each retry on a new topic.
     for name in [name for name in os.environ if name.startswith("LEDGERWATCH_")]:
         del os.environ[name]  # It would point the worker at another broker, or change its defaults.
     with (

@@ -54,6 +54,7 @@ class Job:
 
 class Contender:
     needs_topics = True
+    accounts = 10_000
     warm_up_days, measured_days = 0, 1
     """Full days. A slow contender gets fewer, and is warmed up by one short day alone."""
 
@@ -67,6 +68,9 @@ class Contender:
 
 
 class Faust(Contender):
+    accounts = 1_000  # A day of the others' size takes it minutes.
+    measured_days = 2
+
     def command(self, job: Job) -> Command:
         return [sys.executable, PEERS / "faust_job.py", job.file_for_peer()]
 
