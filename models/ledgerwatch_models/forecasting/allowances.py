@@ -17,7 +17,7 @@ BORROWED_SPREAD = np.array([0.0, 0.3, 0.5, 1, 1.4, 1.6, 1.9])
 
 
 def allow_moved_postings(quantiles: Floats, at: Position) -> Floats:
-    """Near a holiday a sparse account may post a day early, or a day late as well as on time."""
+    """Near a holiday a sparse account may post a day early. The detector sets that off against the due day."""
     median = quantiles[:, MEDIAN]
     if (np.abs(median) > ACTIVE).mean() > SPARSE:
         return quantiles
@@ -25,7 +25,8 @@ def allow_moved_postings(quantiles: Floats, at: Position) -> Floats:
     following = np.minimum([day + 1, day + 1 + at.closed_after], day[-1])
     following = np.where(median[following[0]] >= median[following[1]], *following)
     near = np.minimum(at.since_holiday, at.until_holiday) <= NEAR_HOLIDAY
-    return np.where(near[:, None], _hull(quantiles, quantiles[following]), quantiles)
+    upper = np.arange(quantiles.shape[1]) > MEDIAN
+    return np.where(near[:, None] & upper, np.maximum(quantiles, quantiles[following]), quantiles)
 
 
 def allow_unseen_days(quantiles: Floats, totals: Floats, at: Position, profile: Profile | None) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
 from ledgerwatch.engine.deviation import EDGE, deviation
-from ledgerwatch.engine.evidence import EVIDENCE, Mask, rest, slip, tally
+from ledgerwatch.engine.evidence import EVIDENCE, MAX_IDLE_DAYS, Mask, rest, slip, tally
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.forecasting.forecast import LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Floats
@@ -59,6 +59,7 @@ class Rule(IntEnum):
     NEAR_BAND = 5
     MISSED_EVENT = 6
     MADE_UP = 7
+    AWAITED = 8
 
     @property
     def sentence(self) -> str:
@@ -74,12 +75,13 @@ _SENTENCES = {
     Rule.NEAR_BAND: "The total was outside the band, but not far enough to stand alone or to complete a run.",
     Rule.MISSED_EVENT: "An event should have moved the total, which looked more like a day with no event.",
     Rule.MADE_UP: "The total was outside the band, but only made up for the days just before it.",
+    Rule.AWAITED: "A close fell short on its first day. It is flagged only if its next day falls short too.",
 }
 
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
     [(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")]
-    + [("unsure", "?"), ("during", "?")]
+    + [("unsure", "?"), ("during", "?"), ("followed", "?")]
 )
 VERDICT = np.dtype(
     [
@@ -100,6 +102,10 @@ def bands(forecast: Forecast) -> Rows:
     band["eventless"], band["scale"] = forecast.eventless, forecast.scale[:, None]
     band["unsure"] = False if forecast.unsure is None else forecast.unsure
     band["during"] = True if forecast.during is None else forecast.during
+    # A larger total is due by the next working day.
+    size = np.abs(band["expected"])
+    for ahead in 1, 2, 3:
+        band["followed"][:, :-ahead] |= size[:, ahead:] > size[:, :-ahead]
     return band
 
 
@@ -116,7 +122,9 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
     material = worthwhile & (materiality >= thresholds["run_materiality"])
     lone = worthwhile & (materiality >= thresholds["materiality"])
-    lone &= np.abs(score) >= np.maximum(EDGE * thresholds["breach"], 1e-9)
+    # A close that takes two days may start slowly, so it is judged as a whole.
+    awaited = band["followed"] & (evidence["idle"] > MAX_IDLE_DAYS) & (gap * band["expected"] < 0)
+    lone &= ~awaited & (np.abs(score) >= np.maximum(EDGE * thresholds["breach"], 1e-9))
 
     after, enough = np.zeros(len(actual), EVIDENCE), thresholds["run_evidence"]
     strayed = np.minimum(np.array([score, -score]) - ALLOWANCE, MOST_FROM_A_DAY * material)
@@ -139,7 +147,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     verdict["direction"] = np.select([missing | lone, drifting], [side, drift["direction"]])
     verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], drift["age"], lone])
     verdict["rule"] = np.select(
-        [idle, missing, lone, drifting, ~outside, made_up, ~material],
+        [idle, missing, lone, drifting, ~outside, made_up, ~material, awaited],
         [
             Rule.IDLE,
             Rule.MISSED_EVENT,
@@ -148,6 +156,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
             Rule.INSIDE_BAND,
             Rule.MADE_UP,
             Rule.IMMATERIAL,
+            Rule.AWAITED,
         ],
         Rule.NEAR_BAND,
     )

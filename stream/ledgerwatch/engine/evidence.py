@@ -60,5 +60,5 @@ def rest(before: Rows) -> Rows:
     after[before["idle"] >= MAX_IDLE_DAYS] = 0
     for name in "drift", "missed":
         after[name]["age"] = np.minimum(after[name]["age"] + (after[name]["age"] > 0), MAX_REACH)
-    after["idle"] = np.minimum(before["idle"] + 1, MAX_IDLE_DAYS)
+    after["idle"] = np.minimum(before["idle"] + 1, MAX_IDLE_DAYS + 1)
     return after
