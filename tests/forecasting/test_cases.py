@@ -33,7 +33,7 @@ def span(first, last):
 
 
 def accounts():
-    weekdays, sales = DAYS[DAYS.weekday < 5], pd.to_datetime(SALES)
+    weekdays, sales = DAYS[DAYS.day_of_week < 5], pd.to_datetime(SALES)
     larger = [(LAST_WEEKDAYS[LAST_WEEKDAYS.month % 3 == 0], 2)]
     plain = trade("plain", ("2025-04-15", 3), ("2025-06-10", 0.2))
     made = {
@@ -61,6 +61,10 @@ def accounts():
         "close": trade("close", *larger, on=LAST_WEEKDAYS),
         "calendar-close": trade("calendar-close", on=DAYS[DAYS.is_month_end]),
         "missed-close": trade("missed-close", ("2025-04-30", 0), on=LAST_WEEKDAYS),
+        "early-close": trade(
+            "early-close", on=LAST_WEEKDAYS.delete(-1).append(pd.to_datetime(["2025-06-27"]))
+        ),
+        "new-payday": trade("new-payday", on=DAYS[DAYS.day_of_week == np.where(DAYS < FIRST, 4, 1)]),
         "periods": trade("periods", on=PERIOD_ENDS),
     }
 
@@ -138,6 +142,16 @@ def test_friday_and_monday_of_a_weekday_account_are_one_run(result):
 
 def test_a_close_that_never_arrives_alerts(result):
     assert alerts(result, "missed-close") == [("04-30", "04-30")]
+
+
+def test_a_close_that_comes_early_is_not_also_reported_missing(result):
+    assert alerts(result, "early-close") == [("06-27", "06-27")]
+
+
+def test_a_new_timetable_stops_alerting(result):
+    found = alerts(result, "new-payday")
+    assert found[0] == ("04-01", "04-01")
+    assert found[-1] < ("06-01",)
 
 
 def test_a_new_account_is_watched_within_weeks(result):

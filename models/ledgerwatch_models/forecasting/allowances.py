@@ -4,12 +4,10 @@ import numpy as np
 
 from ledgerwatch_models.calendar.position import Position
 from ledgerwatch_models.forecasting.borrowing import Profile
-from ledgerwatch_models.forecasting.expected import ACTIVE
 from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.timetable import ACTIVE, SPARSE
 from ledgerwatch_models.history import Floats
 
-SPARSE = 0.25
-"""An account that is active on a smaller share of days posts to a timetable."""
 NEAR_HOLIDAY = 6
 ENOUGH_SEEN = 3
 BORROWED_SPREAD = np.array([0.0, 0.3, 0.5, 1, 1.4, 1.6, 1.9])
@@ -17,7 +15,7 @@ BORROWED_SPREAD = np.array([0.0, 0.3, 0.5, 1, 1.4, 1.6, 1.9])
 
 
 def allow_moved_postings(quantiles: Floats, at: Position) -> Floats:
-    """Near a holiday a sparse account may post a day early. The detector sets that off against the due day."""
+    """Near a holiday a sparse account may post a day early. The detector nets that with the due day."""
     median = quantiles[:, MEDIAN]
     if (np.abs(median) > ACTIVE).mean() > SPARSE:
         return quantiles

@@ -12,6 +12,7 @@ from ledgerwatch_models.forecasting.expected import active_logs, expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
 from ledgerwatch_models.forecasting.store import fingerprint
+from ledgerwatch_models.forecasting.timetable import without_slips
 from ledgerwatch_models.history import Floats
 
 LEAST_ACTIVE_DAYS = 14
@@ -53,4 +54,4 @@ def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> P
     for row, key in enumerate(design.windows):
         if (vector := embeddings.vector(key, origin)) is not None:
             vectors[row] = vector
-    return Profile(design, totals, vectors)
+    return Profile(design, without_slips(design.position, totals), vectors)

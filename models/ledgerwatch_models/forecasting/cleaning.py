@@ -1,6 +1,6 @@
 """Decides which past days a forecast may learn from.
 
-An incident is left out, so that it is flagged when it recurs. What lasts, or keeps recurring, is the new normal.
+An incident is left out, so that it is flagged when it recurs. What lasts or keeps recurring is normal.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ MISTYPED = 100.0
 """A total this many times the third largest is a slip of the keyboard."""
 LASTING_DAYS = 28
 HABIT_RUNS, HABIT_DAYS = 4, 100
-"""This many runs that begin within this many days are a pattern: four weeks of a weekly one, four month-ends."""
+"""This many runs that begin within this many days are a pattern, such as four month-ends."""
 YEAR, YEAR_SLACK = 365, 7
 INCIDENT_DAYS, INCIDENT_SCORE = 3, 3.5
 SAME_RUN = 5

@@ -15,11 +15,12 @@ from ledgerwatch_models.forecasting.store import fingerprint
 from ledgerwatch_models.history import Floats
 
 MAX_EVENTS = 40
-"""Events with columns of their own: those in the horizon, then the most frequent. Others go by their kind."""
+"""Events with columns of their own: the coming, then the most frequent. Others go by their kind."""
 LEVEL_STEP = 28
 BEFORE = (1, 3, 7, 15)
-AFTER = (1, 2, 3, 5, 7, 14)
-WINDOWS = len(BEFORE) + len(AFTER) + 5
+AFTER = (4, 7, 14)
+SETTLING = (1, 2, 3)
+WINDOWS = len(BEFORE) + len(AFTER) + 2 * len(SETTLING) + 3
 """Columns for each event. They overlap, so that neighbouring days inform each other."""
 
 
@@ -128,6 +129,7 @@ def _windows(event: Event, first: date, at: Position) -> Floats:
     day = np.arange(len(at.weekday))
     until, since = (event.start - first).days - day, day - (event.end - first).days
     # Settlement waits for the banks, so the days after an event are also counted in business days.
+    # Where the past cannot tell the two counts apart, the band allows for both.
     settling = np.cumsum(at.business * (since > 0)) * at.business * (since <= AFTER[-1])
     return np.column_stack(
         [
@@ -135,6 +137,7 @@ def _windows(event: Event, first: date, at: Position) -> Floats:
             until == 0,
             *((until > 0) * np.clip(2 - until / (0.5 * reach + 0.5), 0, 1) for reach in BEFORE),
             *((since > 0) & (since <= reach) for reach in AFTER),
-            *((settling > 0) & (settling <= reach) for reach in (1, 2, 4)),
+            *(count == lag for count in (since, settling) for lag in SETTLING),
+            (settling > 0) & (settling <= AFTER[0]),
         ]
     )

@@ -9,10 +9,9 @@ from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.forecasting.forest import grow_forest
 from ledgerwatch_models.forecasting.loglinear import Factors
+from ledgerwatch_models.forecasting.timetable import ACTIVE, timetable_medians
 from ledgerwatch_models.history import Floats
 
-ACTIVE = 0.08
-"""In typical days. A smaller total is small change, to which proportions do not apply."""
 SURELY_ACTIVE = 0.7
 MAX_LOG = 8.0
 RECENT_DAYS = 120
@@ -32,7 +31,7 @@ def expected_path(design: Design, totals: Floats, factors: Factors) -> Floats:
     # A sum of many lines reaches further down than a log-normal does, much as a gamma variable.
     reach = np.where(spread > 0, np.exp(spread), np.maximum(1 + spread / 3, 0) ** 3)
     product = np.exp(np.clip(factors.mean[:, None], -MAX_LOG, MAX_LOG)) * reach
-    neighbours = grow_forest(_features(design.position, factors), totals)
+    neighbours = grow_forest(_features(design.position, factors, totals), totals)
     forest = neighbours.quantiles(LEVELS)
     active = neighbours.share(neighbours.values > ACTIVE) >= SURELY_ACTIVE
     share = best_share(product[active], forest[active], totals[active]) * active[:, None]
@@ -42,17 +41,17 @@ def expected_path(design: Design, totals: Floats, factors: Factors) -> Floats:
     return widened(quantiles, np.where(recent, totals, np.nan))
 
 
-def _features(at: Position, factors: Factors) -> Floats:
+def _features(at: Position, factors: Factors, totals: Floats) -> Floats:
     return np.column_stack(
         [
             *vars(at).values(),
             # Twice, so that most trees ask first whether the banks are open.
             at.business,
             np.arange(len(at.weekday)),
-            # A payment due on a closed day moves to the next business day, or to the one before.
             at.day_of_month - at.closed_before,
             at.day_of_month + at.closed_after,
             np.where(at.business, at.business_days_left, 31),
             factors.mean.round(3),
+            timetable_medians(at, totals),
         ]
     )

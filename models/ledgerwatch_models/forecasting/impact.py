@@ -11,17 +11,17 @@ from ledgerwatch_models.forecasting.backbone import Task
 from ledgerwatch_models.forecasting.borrowing import Profile
 from ledgerwatch_models.forecasting.cleaning import Mask
 from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.expected import ACTIVE, active_logs, expected_path
+from ledgerwatch_models.forecasting.expected import active_logs, expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.loglinear import Factors, fit_account
 from ledgerwatch_models.forecasting.scale import recent_scale
+from ledgerwatch_models.forecasting.shifts import accept_shifts
+from ledgerwatch_models.forecasting.timetable import ACTIVE, without_slips
 from ledgerwatch_models.history import Floats
 
 CONTEXT_DAYS = 224
 """What the backbone reads. The path already carries the years before."""
 BACKBONE_SHARE = 0.25
-SHIFTS, SHIFT_HORIZON = 3, 120
-SAME_LEVEL = 0.15
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,14 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
     """`past` is the totals of the design's past days, NaN where unknown."""
     horizon = len(design.columns) - design.past
     totals = np.pad(cleaning.without_mistypes(past), (0, horizon), constant_values=np.nan)
-    totals, flagged = _accept_shifts(design, totals, np.pad(flagged, (0, horizon)), profile)
+    totals, flagged = accept_shifts(design, totals, np.pad(flagged, (0, horizon)), profile)
     totals = _without(totals, cleaning.one_offs(flagged))
     unit = typical_day(totals)
     if not unit:
         return Draft(0.0, 0.0, None, np.zeros((horizon, 7)), np.ones(horizon), np.full(horizon, np.nan))
 
     # Rounding makes the forecast the same in any unit of money, and for either sign.
-    totals = (totals / unit).round(6)
+    totals = without_slips(design.position, (totals / unit).round(6))
     factors = _fit(design, totals, profile)
     incidents = cleaning.unscored_incidents(totals, factors)
     if (incidents := incidents & cleaning.one_offs(incidents | flagged)).any():
@@ -100,31 +100,3 @@ def _task(past: Floats, quantiles: Floats) -> Task:
     # One freak day would set the scale on which the backbone sees all the others.
     limit = 2 * np.abs(quantiles[first:]).max()
     return Task(np.clip(past[first:], -limit, limit), quantiles[None, first:, MEDIAN].round(6))
-
-
-def _accept_shifts(
-    design: Design, totals: Floats, flagged: Mask, profile: Profile | None
-) -> tuple[Floats, Mask]:
-    """Restates the days before each lasting run at the level that followed it."""
-    totals, flagged = totals.copy(), flagged.copy()
-    idle = ~(np.abs(totals) > ACTIVE * abs(typical_day(totals)))
-    lasting = cleaning.lasting_runs(flagged, idle)[-SHIFTS:]
-    for number, (start, stop) in enumerate(lasting):
-        before = np.where((np.arange(len(totals)) < start) & ~flagged, totals, np.nan)
-        end = min([design.past, stop + SHIFT_HORIZON, *(later for later, _ in lasting[number + 1 :])])
-        ratio = np.inf
-        if unit := typical_day(before):
-            before = (before / unit).round(6)
-            expected = unit * expected_path(design, before, _fit(design, before, profile))[:, MEDIAN]
-            # What came after the run says whether it lasted. Until there is a fortnight of that, the run does.
-            after = slice(stop if end - stop >= 14 else max(start, end - 28), end)
-            if usual := expected[after][np.isfinite(totals[after])].sum():
-                ratio = np.nansum(totals[after]) / usual
-        flagged[start:stop] = False
-        if abs(ratio - 1) <= SAME_LEVEL:
-            totals[start:stop] = np.nan
-        elif np.isfinite(ratio) and abs(ratio) > 0.01:
-            totals[:start] *= ratio
-        else:
-            totals[:start] = np.nan
-    return totals, flagged

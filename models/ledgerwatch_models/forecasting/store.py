@@ -66,11 +66,12 @@ class Store:
                     raise InputError(f"{self.path} was written by a newer Ledgerwatch. Upgrade, or delete it")
                 if version < VERSION:
                     database.execute(
-                        "CREATE TABLE IF NOT EXISTS arrays (written INTEGER PRIMARY KEY, key BLOB UNIQUE, value BLOB)"
+                        "CREATE TABLE IF NOT EXISTS arrays "
+                        "(written INTEGER PRIMARY KEY, key BLOB UNIQUE, value BLOB)"
                     )
                     database.execute(f"PRAGMA user_version = {VERSION}")
                 yield database
         except (sqlite3.DatabaseError, OSError) as error:
             raise InputError(
-                f"The forecast cache {self.path} cannot be used: {error}. It is safe to delete, or to move elsewhere"
+                f"The forecast cache {self.path} cannot be used: {error}. It is safe to delete"
             ) from error

@@ -17,18 +17,15 @@ from ledgerwatch_models.history import Floats
 
 IDLE = 0.1
 """In units of the scale. A day is idle if neither its total nor its forecast comes to more."""
-ALLOWANCE = 1.3
+ALLOWANCE = 1.6
 """In standard deviations. What a day may stray by before it counts towards a run."""
 MOST_FROM_A_DAY = 2.7
 ESTABLISHED = 7
 """A run this many days old is not ended by one ordinary day."""
 LEAST_LIFT = 0.15
 """As a share of the expected total. A fainter response to an event is not looked for."""
-MISSING_SHARE = 0.5
+MISSING_SHARE = 0.45
 """A response counts as missing once this share of it is."""
-EVENT_WEIGHT = 1.0
-MADE_UP = 0.5
-"""A gap is a matter of timing if the days before it cancel all but this share."""
 
 
 class Thresholds(BaseModel):
@@ -39,7 +36,7 @@ class Thresholds(BaseModel):
     breach: NonNegativeFloat = 1.9
     """How far out a lone day must lie: 0 is the expected total and 1 is the edge of the band."""
     run_evidence: NonNegativeFloat = 4.5
-    """How much evidence a run needs. A day on the edge of the band adds 0.75, and none adds over 2.7."""
+    """How much evidence a run needs. A day on the edge of the band adds 0.45, and none adds over 2.7."""
     materiality: NonNegativeFloat = 0.3
     """The least gap between actual and expected for a lone day, as a share of a typical active day."""
     run_materiality: NonNegativeFloat = 0.2
@@ -115,10 +112,10 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     materiality = np.minimum(np.abs(gap) / np.maximum(band["scale"], 1e-9), 1e6)
     idle = np.maximum(np.abs(actual), np.abs(band["expected"])) <= least
     outside = (actual > band["upper"]) | (actual < band["lower"])
-    made_up = np.abs(gap + evidence["slip"]) < MADE_UP * np.abs(gap)
-    score, eventless = deviation(np.array([actual, band["eventless"]]), band)
-    breach = np.abs(score) / EDGE
-    score[made_up | (band["unsure"] & ~outside)] = 0
+    own, net, eventless = deviation(np.array([actual, actual + evidence["slip"], band["eventless"]]), band)
+    # What came a day or two early or late is set off against this day.
+    score = np.clip(net, np.minimum(own, 0), np.maximum(own, 0)) * (outside | ~band["unsure"])
+    made_up = np.abs(score) < np.abs(own)
     worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
     material = worthwhile & (materiality >= thresholds["run_materiality"])
     lone = worthwhile & (materiality >= thresholds["materiality"])
@@ -132,8 +129,9 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     missed = after["missed"] = tally(
         evidence["missed"], *_unresponsive(score, eventless, band, worthwhile), enough
     )
-    surprising = (outside | (np.abs(band["expected"]) <= least)) & ~made_up & ~lone
-    after["slip"], after["slip_days"] = slip(evidence, gap * ~lone, surprising)
+    undue = np.abs(band["expected"]) <= least
+    surprising = (undue | (outside & ~lone)) & ~made_up
+    after["slip"], after["slip_days"] = slip(evidence, gap * (undue | ~lone), surprising)
     after[idle] = rest(evidence[idle])
 
     side = np.sign(gap)
@@ -160,7 +158,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
         ],
         Rule.NEAR_BAND,
     )
-    verdict["materiality"], verdict["breach"] = materiality, breach
+    verdict["materiality"], verdict["breach"] = materiality, np.abs(own) / EDGE
     return after, verdict
 
 
@@ -168,6 +166,6 @@ def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask
     """For each direction, the log of how much likelier the day is if an event's lift did not come."""
     lift = np.abs(band["expected"]) - np.abs(band["eventless"])
     lifted = band["during"] & ~band["unsure"] & (lift > LEAST_LIFT * np.abs(band["expected"]))
-    odds = EVENT_WEIGHT * eventless * (score - MISSING_SHARE * eventless)
+    odds = eventless * (score - MISSING_SHARE * eventless)
     odds = np.where(lifted, np.where(worthwhile, odds, np.minimum(odds, 0)), -np.inf)
     return np.where(eventless > 0, odds, -np.inf), np.where(eventless < 0, odds, -np.inf)
