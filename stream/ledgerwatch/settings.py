@@ -1,6 +1,7 @@
 """Settings: defaults, overridden by a TOML file, overridden by LEDGERWATCH_SECTION__NAME variables."""
 
 import os
+import re
 import tomllib
 from datetime import date, time
 from pathlib import Path
@@ -47,6 +48,15 @@ class KafkaSettings(Section):
     cert_file: Path | None = None
     key_file: Path | None = None
     key_password: SecretStr | None = None
+
+    @field_validator("bootstrap_servers")
+    @classmethod
+    def _addresses(cls, servers: str) -> str:
+        if not all(
+            re.fullmatch(r"\s*([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?\s*", one) for one in servers.split(",")
+        ):
+            raise ValueError("give each broker as host:port, with commas between them")
+        return servers
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -171,18 +181,29 @@ class Settings(BaseSettings):
 
 
 def load_settings(path: Path | None = None) -> Settings:
+    _refuse_misspelt_variables()
     try:
         return Settings(**(tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}))
-    except (OSError, UnicodeError, tomllib.TOMLDecodeError, SettingsError) as error:
-        raise InputError(f"{path or 'the environment'}: {error}") from None
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except SettingsError as error:
+        raise InputError(f"the environment: {error}") from None
     except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, fault['loc']))}: "
-            + (
-                "no such setting"
-                if fault["type"] == "extra_forbidden"
-                else fault["msg"].removeprefix("Value error, ")
-            )
-            for fault in error.errors()
-        )
-        raise InputError(f"{path or 'the environment'}: {faults}") from None
+        faults = []
+        for fault in error.errors():
+            keys = list(map(str, fault["loc"]))
+            variable = f"LEDGERWATCH_{'__'.join(keys)}".upper()
+            place = variable if variable in os.environ else f"{path or 'the environment'}: {'.'.join(keys)}"
+            cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+            faults.append(f"{place}: {cause.removeprefix('Value error, ')}")
+        raise InputError("; ".join(faults)) from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """With one underscore too few, a variable would be ignored and the service would go elsewhere."""
+    for section, values in Settings.model_construct():
+        for name, _ in values if isinstance(values, BaseModel) else ():
+            typed, meant = (f"LEDGERWATCH_{section}{joint}{name}".upper() for joint in ("_", "__"))
+            # Kubernetes describes a service named ledgerwatch-metrics in LEDGERWATCH_METRICS_PORT.
+            if typed in os.environ and not os.environ[typed].startswith("tcp://"):
+                raise InputError(f"{typed} is no setting. Use two underscores: {meant}")

@@ -59,7 +59,9 @@ def test_settings_that_would_misread_the_stored_topics_fail(deployment):
 def test_each_fault_is_reported_although_the_broker_is_away(deployment, tmp_path):
     forecast = {"events": tmp_path / "absent.csv", "model": tmp_path}
     deployment.configure({"kafka": {"bootstrap_servers": f"127.0.0.1:{free_port()}"}, "forecast": forecast})
-    settings, broker, model = check(deployment, 1).splitlines()
+    deployment.configure({"alertmanager": {"urls": [f"http://127.0.0.1:{free_port()}"]}})
+    settings, broker, alertmanager, model = check(deployment, 1).splitlines()
     assert settings.startswith("FAIL  settings") and "absent.csv" in settings
     assert broker.startswith("FAIL  broker: Cannot connect") and "`bootstrap_servers`" in broker
+    assert alertmanager.startswith("FAIL  alertmanager: No alerts are taken")
     assert model.startswith("FAIL  model") and "model.safetensors" in model

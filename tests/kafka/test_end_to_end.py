@@ -64,7 +64,8 @@ def test_may_2009_through_kafka_flags_the_one_time_social_security_payment(deplo
         path.write_text(header + "".join(row for row, day in dated.items() if first <= day < end))
     deployment.start("worker")
     deployment.start("forecaster", "--history", history, "--events", events)
-    deployment.run("produce", may, "--close")
+    for _ in range(2):  # its rows have no ids
+        deployment.run("produce", may, "--close")
 
     expected = deployment.backtest(whole, "--events", events, "--from=2009-05-01", "--to=2009-05-29")
     deployment.wait(lambda: deployment.scored("2009-05-29"), 300)

@@ -47,10 +47,15 @@ def test_a_year_with_the_forecaster_killed_twice_levels_off_and_equals_backtest(
     deployment.wait(lambda: statuses(deployment) == {"scored": 8 * 365}, PATIENCE)
     assert len(expected) > 10
     assert_same_alerts(deployment.read("alerts"), expected)
-    # State spans the restatement window and a look-back, so it is full by June.
-    assert sizes["2025-06"][0] > 2 * sizes["2025-01"][0]
-    for summer, winter in zip(sizes["2025-06"], sizes["2025-12"], strict=True):
-        assert winter < 1.2 * summer
+    # State holds the ids of the last 100 days, so once that window is full it follows their number.
+    lines = [
+        live["timestamp"].between(*days).sum() for days in (("2025-03-22", "2025-07"), ("2025-09-22", "2026"))
+    ]
+    state, *memory = (
+        winter / summer for summer, winter in zip(sizes["2025-06"], sizes["2025-12"], strict=True)
+    )
+    assert state < lines[1] / lines[0]
+    assert max(memory) < 1.15
 
 
 def booked(rows):

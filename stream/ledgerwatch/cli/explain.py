@@ -26,7 +26,8 @@ def explain(
     revisions = connection.run(read())
     if not revisions:
         raise InputError(
-            f"{account} has no total for {day}: the day is still open, or the account had not begun"
+            f"{account} has no total for {day}. Check the account's spelling: "
+            "it has totals from its first live day to the last closed one"
         )
     events = [event for event in queries.events(kafka) if isinstance(event, AlertEvent)]
     currencies = dict.fromkeys(total.currency for total in revisions)

@@ -8,7 +8,7 @@ import msgspec
 from ledgerwatch.engine import money
 from ledgerwatch.engine.cells import LARGEST_LINES
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.lines import UNNAMED, series_of
 from ledgerwatch.engine.published import Alert, Largest, Severity
 from ledgerwatch.engine.records import Note
 
@@ -36,7 +36,7 @@ def flagged_day(day: int, direction: int, cell: Any, note: Note) -> FlaggedDay:
     debits, credits = (str(money.to_ints(cell[side])[0]) for side in ("debits", "credits"))
     lower, expected, upper = (float(cell["band"][edge]) for edge in ("lower", "expected", "upper"))
     largest = [
-        Largest(id_.decode(errors="ignore"), money.text(amount))
+        Largest("" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount))
         for id_, amount in zip(
             cell["largest_ids"].tolist(), money.to_ints(cell["largest_amounts"]), strict=True
         )

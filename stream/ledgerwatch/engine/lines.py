@@ -14,6 +14,8 @@ Rows = NDArray[Any]
 
 MAX_NAME_BYTES = 256
 """Of an account with its currency, in UTF-8."""
+UNNAMED = "unnamed:"
+"""Starts an id that was made up to tell repeats, and that means nothing to a person."""
 NO_TIME = -1
 ADD, REMEMBER, REVERSE, PRESUME = 1, 0, -1, 2
 """PRESUME adds a line that should have come earlier, if it did not. It is no line read, so has no outcome."""

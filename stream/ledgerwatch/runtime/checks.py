@@ -20,8 +20,9 @@ from kafka.admin import ConfigResource
 
 from ledgerwatch.ingest.messages.preview import preview
 from ledgerwatch.runtime import connection, topics
+from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.scheduling.plan import load_plan
-from ledgerwatch.settings import ForecastSettings, KafkaSettings, Settings
+from ledgerwatch.settings import AlertmanagerSettings, ForecastSettings, KafkaSettings, Settings
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError, ServiceError
 from ledgerwatch_models.forecasting import chronos, timesfm
@@ -51,6 +52,7 @@ def run_checks(settings: Settings, show: int) -> Iterator[tuple[str, Finding]]:
         yield "topics", _guarded(_own_topics, settings)
         for name in settings.sources:
             yield f"source {name}", _guarded(_source, settings, name, show)
+    yield "alertmanager", _guarded(_alertmanager, settings.alertmanager)
     yield "model", _guarded(_model, settings.forecast)
 
 
@@ -75,7 +77,7 @@ def _broker(settings: KafkaSettings) -> Finding:
         except ServiceError as error:
             causes.append(str(error))
     if not brokers:
-        return Finding("FAIL", " ".join(causes))
+        return Finding("FAIL", " ".join([*causes, "In a clone, `make kafka` starts a local broker."]))
     for broker in brokers:
         asyncio.run(_greet(settings, broker, "the broker's advertised.listeners, which gives that address"))
     replicas = _replication(settings) | {"kafka.replication_factor": settings.replication_factor or 1}
@@ -141,7 +143,7 @@ def _source(settings: Settings, name: str, show: int) -> Finding:
     described = topics.describe(settings.kafka, [source.topic]).get(source.topic)
     if described is None:
         with connection.admin(settings.kafka) as admin:
-            near = get_close_matches(source.topic, admin.list_topics())
+            near = get_close_matches(source.topic, [one for one in admin.list_topics() if one[:2] != "__"])
         advice = f"Did you mean {' or '.join(near)}?" if near else f"Set `topic` under [sources.{name}]."
         return Finding("FAIL", f"There is no topic {source.topic}, or this user may not read it. {advice}")
     partitions = [TopicPartition(source.topic, number) for number in range(described.partitions)]
@@ -169,6 +171,17 @@ async def _newest(settings: KafkaSettings, partitions: list[TopicPartition]) -> 
             for partition, batch in (await consumer.getmany(*unread, timeout_ms=100)).items():
                 messages += [message for message in batch if message.offset < ends[partition]]
     return sorted(messages, key=lambda message: (message.timestamp or 0, message.offset), reverse=True)
+
+
+def _alertmanager(settings: AlertmanagerSettings) -> Finding:
+    async def probe() -> list[bool]:
+        return await Alertmanagers(settings).post([], asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
+
+    if not settings.urls:
+        return Finding("note", "Nobody is notified until `urls` is set under [alertmanager].")
+    if down := [url for url, up in zip(settings.urls, asyncio.run(probe()), strict=True) if not up]:
+        return Finding("FAIL", f"No alerts are taken at {', '.join(down)}. Check [alertmanager].")
+    return Finding("ok", f"Alerts are taken at {', '.join(settings.urls)}.")
 
 
 def _model(settings: ForecastSettings) -> Finding:

@@ -1,6 +1,7 @@
 """Kafka clients, connected as the settings say. Everything is read with read_committed."""
 
 import asyncio
+import gc
 import logging
 import ssl
 from collections.abc import Coroutine, Iterator
@@ -76,12 +77,16 @@ def producer(kafka: KafkaSettings, transactional_id: str | None = None) -> AIOKa
 
 @contextmanager
 def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
+    client = KafkaAdminClient.__new__(KafkaAdminClient)
     try:
-        client = KafkaAdminClient(**options(kafka), bootstrap_timeout_ms=10_000)
+        KafkaAdminClient.__init__(client, **options(kafka), bootstrap_timeout_ms=10_000)
     except KafkaError as error:
+        client._closed = False  # or `close` does nothing, and each failed try leaks a thread and its sockets
+        client.close()
+        gc.collect()  # frees the sockets of earlier tries, and a worker seldom collects
         raise ServiceError(
             f"Cannot reach Kafka at {kafka.bootstrap_servers} ({type(error).__name__}). "
-            "`ledgerwatch check` says why. `make kafka` starts a local broker."
+            "`ledgerwatch check` says why."
         ) from None
     try:
         yield client
@@ -91,6 +96,9 @@ def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
 
 def run(job: Coroutine[Any, Any, T]) -> T:
     """A command's whole exchange with Kafka. A refusal or an outage becomes one message."""
+    # Their faults reach us as exceptions. Left on, each retry would log a line, many times a second.
+    for library in "aiokafka", "faust", "kafka", "mode", "httpx", "asyncio":
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         return asyncio.run(job)
     except (KafkaError, AsyncKafkaError) as error:

@@ -57,6 +57,7 @@ class ForecasterService:
             await asyncio.to_thread(self._files.refresh)
 
     async def _keep_serving(self) -> None:
+        pause = 1
         while True:
             try:
                 async with AsyncExitStack() as stack:
@@ -67,8 +68,8 @@ class ForecasterService:
                 expected = isinstance(error, KafkaError | OSError)
                 log.warning("Forecasting starts again after %r", error, exc_info=not expected)
                 metrics.FORECAST_FAILURES.inc()
-                self._caught_up = False
-                await asyncio.sleep(3)
+                pause, self._caught_up = 2 if self._caught_up else min(2 * pause, 15), False
+                await asyncio.sleep(pause)
 
     async def _serve(self, stack: AsyncExitStack) -> None:
         kafka = self._settings.kafka

@@ -8,7 +8,6 @@ import asyncio
 import logging
 import tempfile
 from collections.abc import AsyncIterable
-from contextlib import suppress
 from typing import Any
 
 import faust
@@ -16,6 +15,7 @@ from faust.types import TP
 from faust.types.auth import CredentialsT
 
 from ledgerwatch.runtime.connection import options
+from ledgerwatch.runtime.sending import quietly
 from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings
 
@@ -42,8 +42,7 @@ class Membership:
                     log.warning("Cannot join the group %s: %r", self._group, error)
                 finally:
                     self.slots = None
-                    with suppress(Exception):
-                        await asyncio.wait_for(app.stop(), 10)
+                    await quietly(app.stop(), 10)
                 await asyncio.sleep(2)
 
     def _app(self, folder: str) -> faust.App:

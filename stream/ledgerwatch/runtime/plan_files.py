@@ -34,6 +34,8 @@ class PlanFiles:
         else:
             log.info("Read the calendar and thresholds again")
             metrics.PLAN_VALID.set(1)
+            if _fixed(self._settings) != _fixed(self._first):
+                log.warning("The other settings that changed take effect at the next start")
 
     def _with_flags(self, edited: Settings) -> Settings:
         """What the command line overrode stays overridden."""
@@ -47,6 +49,11 @@ class PlanFiles:
     def _stamps(self) -> list[tuple[int, int] | None]:
         paths = (self._config, self._settings.forecast.events, self._settings.forecast.accounts)
         return [_stamp(path) for path in paths if path]
+
+
+def _fixed(settings: Settings) -> dict[str, object]:
+    followed = dict.fromkeys(("thresholds", "thresholds_for", "files"), True)
+    return settings.model_dump(exclude={**followed, "forecast": {"events", "accounts", "calendars"}})
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

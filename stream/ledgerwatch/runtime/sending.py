@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Awaitable
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
@@ -40,5 +40,9 @@ async def discard(producer: AIOKafkaProducer, consumer: AIOKafkaConsumer) -> Non
         task.cancel()
         await asyncio.wait([task], timeout=1)
     for close in producer.client.close, consumer.stop:
-        with suppress(Exception):
-            await asyncio.wait_for(close(), 5)
+        await quietly(close(), 5)
+
+
+async def quietly(closing: Awaitable[object], seconds: float) -> None:
+    """With its broker gone, aiokafka's `stop` raises CancelledError, which would pass for our own."""
+    await asyncio.gather(asyncio.wait_for(closing, seconds), return_exceptions=True)

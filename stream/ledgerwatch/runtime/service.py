@@ -4,29 +4,23 @@ import asyncio
 import logging
 import signal
 from collections.abc import Coroutine
-from contextlib import suppress
 from typing import Any
 
 from ledgerwatch.runtime import connection
 
-Job = Coroutine[Any, Any, None]
-_LIBRARIES = ("aiokafka", "faust", "kafka", "mode", "httpx", "asyncio")
+Job = Coroutine[Any, Any, object]
 
 
 def serve(main: Job) -> None:
     """Runs until SIGTERM or SIGINT, or until `main` raises."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("ledgerwatch").setLevel(logging.INFO)
-    # Their faults reach us as exceptions. Left on, each retry would log a line, many times a second.
-    for name in _LIBRARIES:
-        logging.getLogger(name).setLevel(logging.CRITICAL)
 
     async def until_signalled() -> None:
-        task = asyncio.create_task(main)
+        signalled = asyncio.Event()
         for number in signal.SIGTERM, signal.SIGINT:
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        with suppress(asyncio.CancelledError):
-            await task
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        await together(main, signalled.wait())
 
     connection.run(until_signalled())
 

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.lines import UNNAMED, series_of
 from ledgerwatch.ingest.files.grids import BLOCK_ROWS
 from ledgerwatch.ingest.files.history import HistoryFile, settled
 from ledgerwatch.ingest.files.history_rows import HistoryRows
@@ -39,6 +40,9 @@ class Transactions:
         offsets = np.cumsum([0, *(len(chunk.names) for chunk in chunks)])
         lines = np.concatenate([chunk.rows for chunk in chunks])
         lines["series"] += np.repeat(offsets[:-1], [len(chunk) for chunk in chunks])
+        # A row with no id is known by its file and place, so that sending a file again changes no total.
+        contents = b"".join(lines[field].tobytes() for field in ("series", "day", "amount", "time"))
+        unnamed = f"{UNNAMED}{xxh3_64_hexdigest(contents, xxh3_64_intdigest(repr(series).encode()))}:"
         order = np.argsort(lines["time"], kind="stable")
         for first in range(0, len(order), BLOCK_ROWS):
             rows = lines[order[first : first + BLOCK_ROWS]]
@@ -46,7 +50,9 @@ class Transactions:
             instants = self._instants[at]
             bare = instants == self._days.starts(rows["day"])
             stamps = np.where(bare, rows["day"].astype("datetime64[D]").astype(str), _stamps(instants))
-            columns = (self._ids.take(at).to_pylist(), stamps.tolist(), _stamps(rows["time"]).tolist())
+            named = zip(self._ids.take(at).to_pylist(), rows["place"].tolist(), strict=True)
+            ids = [id_ or f"{unnamed}{place}" for id_, place in named]
+            columns = (ids, stamps.tolist(), _stamps(rows["time"]).tolist())
             amounts = money.to_ints(rows["amount"])
             for index, amount, id_, stamp, booked in zip(
                 rows["series"].tolist(), amounts, *columns, strict=True
