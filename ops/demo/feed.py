@@ -4,7 +4,6 @@ Writes the forecaster's files to FOLDER, sends two weeks of transactions, and th
 """
 
 import argparse
-import asyncio
 import json
 import sys
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ledgerwatch.runtime import connection
 from ledgerwatch.runtime.produce import produce
 from ledgerwatch.settings import KafkaSettings, load_settings
 from ledgerwatch_models.errors import InputError, ServiceError
@@ -54,7 +54,7 @@ def send(kafka: KafkaSettings, rows: pd.DataFrame) -> None:
         fields = {"id": id_, "account": account, "timestamp": at.isoformat(), "amount": f"{cents / 100:.2f}"}
         return account, json.dumps(fields).encode()
 
-    asyncio.run(produce(kafka, TOPIC, (message(*row) for row in rows.itertuples(index=False))))
+    connection.run(produce(kafka, TOPIC, (message(*row) for row in rows.itertuples(index=False))))
 
 
 def trade(kafka: KafkaSettings, folder: Path) -> None:

@@ -74,7 +74,7 @@ def finance() -> Dashboard:
         lines(
             "Lines in the last hour",
             "A rejected line is in no total. The rejected topic says why.",
-            {"{{outcome}}": "sum by (outcome) (increase(ledgerwatch_lines_total[1h]))"},
+            {"{{outcome}}": "round(sum by (outcome) (increase(ledgerwatch_lines_total[1h])))"},
             span=12,
         ),
     ]
@@ -87,7 +87,7 @@ def service() -> Dashboard:
         return {"{{" + label + "}}": query}
 
     def hourly(counter: str) -> str:
-        return f"sum(increase(ledgerwatch_{counter}_total[1h]))"
+        return f"round(sum(increase(ledgerwatch_{counter}_total[1h])))"
 
     commits = "sum by (stage, le) (rate(ledgerwatch_commit_duration_seconds_bucket[$__rate_interval]))"
     each = "{{job}} {{instance}}"
