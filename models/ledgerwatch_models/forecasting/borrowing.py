@@ -10,7 +10,7 @@ from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PATH_DAYS, Embedd
 from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.expected import active_logs, expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
-from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
+from ledgerwatch_models.forecasting.loglinear import Factors, fit_account, fit_profile
 from ledgerwatch_models.forecasting.store import fingerprint
 from ledgerwatch_models.forecasting.timetable import without_slips
 from ledgerwatch_models.history import Floats
@@ -55,3 +55,8 @@ def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> P
         if (vector := embeddings.vector(key, origin)) is not None:
             vectors[row] = vector
     return Profile(design, without_slips(design.position, totals), vectors)
+
+
+def fit_borrowing(design: Design, totals: Floats, profile: Profile | None) -> Factors:
+    """An account's fit. `totals` is in typical days."""
+    return fit_account(design, active_logs(totals), profile.factors if profile else None)

@@ -53,7 +53,7 @@ class Design:
     holidays: frozenset[str]
     """Which of those are holidays."""
     parts: Ints
-    """Each column's index in `windows`; -1 for the calendar, -2 for holidays at large, -3 for other events."""
+    """Each column's index in `windows`; -1 for the calendar, -2 for all holidays, -3 for other events."""
 
     @cached_property
     def digest(self) -> bytes:

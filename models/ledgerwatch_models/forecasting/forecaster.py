@@ -125,7 +125,7 @@ class Forecaster:
 
 
 def _during(calendar: Calendar, origin: date, days: int) -> NDArray[np.bool_]:
-    return position(calendar, origin, origin + timedelta(days - 1)).since_event == 0
+    return position(calendar, origin, origin + timedelta(days - 1)).since_event < 1
 
 
 def _draft(jobs: Mapping[bytes, _Job]) -> dict[bytes, impact.Draft | Task]:

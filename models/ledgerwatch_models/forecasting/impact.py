@@ -8,12 +8,11 @@ from ledgerwatch_models.embeddings.profiles import typical_day
 from ledgerwatch_models.forecasting import cleaning
 from ledgerwatch_models.forecasting.allowances import allow_moved_postings, allow_unseen_days
 from ledgerwatch_models.forecasting.backbone import Task
-from ledgerwatch_models.forecasting.borrowing import Profile
+from ledgerwatch_models.forecasting.borrowing import Profile, fit_borrowing
 from ledgerwatch_models.forecasting.cleaning import Mask
 from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.expected import active_logs, expected_path
+from ledgerwatch_models.forecasting.expected import expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
-from ledgerwatch_models.forecasting.loglinear import Factors, fit_account
 from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.forecasting.shifts import accept_shifts
 from ledgerwatch_models.forecasting.timetable import ACTIVE, without_slips
@@ -64,11 +63,11 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
 
     # Rounding makes the forecast the same in any unit of money, and for either sign.
     totals = without_slips(design.position, (totals / unit).round(6))
-    factors = _fit(design, totals, profile)
+    factors = fit_borrowing(design, totals, profile)
     incidents = cleaning.unscored_incidents(totals, factors)
     if (incidents := incidents & cleaning.one_offs(incidents | flagged)).any():
         totals = _without(totals, incidents)
-        factors = _fit(design, totals, profile)
+        factors = fit_borrowing(design, totals, profile)
     quantiles = allow_moved_postings(expected_path(design, totals, factors), design.position)
     quantiles = allow_unseen_days(quantiles, totals, design.position, profile)
 
@@ -84,10 +83,6 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
         event_factor=np.where(median > ACTIVE, np.exp(factors.events), 1)[design.past :],
         open_day=np.where(shut, usual, np.nan)[design.past :],
     )
-
-
-def _fit(design: Design, totals: Floats, profile: Profile | None) -> Factors:
-    return fit_account(design, active_logs(totals), profile and profile.factors)
 
 
 def _without(totals: Floats, days: Mask) -> Floats:

@@ -97,4 +97,4 @@ def fit_account(design: Design, logs: Floats, profile: Factors | None) -> Factor
 
 
 def _priors(groups: np.ndarray) -> Floats:
-    return np.array([PRIORS[group] for group in Group])[groups]
+    return np.take([PRIORS[group] for group in Group], groups)

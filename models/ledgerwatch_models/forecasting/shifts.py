@@ -3,12 +3,11 @@
 import numpy as np
 
 from ledgerwatch_models.embeddings.profiles import typical_day
-from ledgerwatch_models.forecasting.borrowing import Profile
+from ledgerwatch_models.forecasting.borrowing import Profile, fit_borrowing
 from ledgerwatch_models.forecasting.cleaning import Mask, lasting_runs
 from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.expected import active_logs, expected_path
+from ledgerwatch_models.forecasting.expected import expected_path
 from ledgerwatch_models.forecasting.forecast import MEDIAN
-from ledgerwatch_models.forecasting.loglinear import fit_account
 from ledgerwatch_models.forecasting.timetable import ACTIVE
 from ledgerwatch_models.history import Floats
 
@@ -48,8 +47,7 @@ def _ratio(design: Design, before: Floats, after: Floats, profile: Profile | Non
     if not (unit := typical_day(before)):
         return None
     before, after = (before / unit).round(6), (after / unit).round(6)
-    factors = fit_account(design, active_logs(before), profile and profile.factors)
-    expected = expected_path(design, before, factors)[:, MEDIAN]
+    expected = expected_path(design, before, fit_borrowing(design, before, profile))[:, MEDIAN]
     usual = expected[np.isfinite(after)].sum()
     if not usual or abs(ratio := float(np.nansum(after) / usual)) < 0.01:
         return None

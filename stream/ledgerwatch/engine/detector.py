@@ -78,8 +78,9 @@ _SENTENCES = {
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
     [(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")]
-    + [("unsure", "?"), ("during", "?"), ("followed", "?")]
+    + [(name, "?") for name in ("unsure", "during", "followed")]
 )
+"""As in Forecast. A day is `followed` if a larger total is due the day after, or after a Friday on Monday."""
 VERDICT = np.dtype(
     [
         ("direction", "i1"),  # 1 above, -1 below, 0 not flagged
@@ -99,73 +100,65 @@ def bands(forecast: Forecast) -> Rows:
     band["eventless"], band["scale"] = forecast.eventless, forecast.scale[:, None]
     band["unsure"] = False if forecast.unsure is None else forecast.unsure
     band["during"] = True if forecast.during is None else forecast.during
-    # A larger total is due by the next working day.
-    size = np.abs(band["expected"])
-    for ahead in 1, 2, 3:
-        band["followed"][:, :-ahead] |= size[:, ahead:] > size[:, :-ahead]
+    size, fridays = np.abs(band["expected"]), (forecast.start.weekday() + np.arange(band.shape[1])) % 7 == 4
+    band["followed"][:, :-1] = size[:, 1:] > size[:, :-1]
+    band["followed"][:, :-3] |= (size[:, 3:] > size[:, :-3]) & fridays[:-3]
     return band
 
 
 def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> tuple[Rows, Rows]:
     """The new evidence and the verdict. Each argument has one item for each series."""
-    gap, least = actual - band["expected"], IDLE * band["scale"]
-    materiality = np.minimum(np.abs(gap) / np.maximum(band["scale"], 1e-9), 1e6)
-    idle = np.maximum(np.abs(actual), np.abs(band["expected"])) <= least
+    gap = actual - band["expected"]
+    side, materiality = np.sign(gap), np.minimum(np.abs(gap) / np.maximum(band["scale"], 1e-9), 1e6)
+    undue = np.abs(band["expected"]) <= IDLE * band["scale"]
+    idle = undue & (np.abs(actual) <= IDLE * band["scale"])
     outside = (actual > band["upper"]) | (actual < band["lower"])
-    own, net, eventless = deviation(np.array([actual, actual + evidence["slip"], band["eventless"]]), band)
-    # What came a day or two early or late is set off against this day.
-    score = np.clip(net, np.minimum(own, 0), np.maximum(own, 0)) * (outside | ~band["unsure"])
-    made_up = np.abs(score) < np.abs(own)
     worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
     material = worthwhile & (materiality >= thresholds["run_materiality"])
-    lone = worthwhile & (materiality >= thresholds["materiality"])
+
+    # What came a day or two early or late is set off against this day.
+    own, net, eventless = deviation(np.array([actual, actual + evidence["slip"], band["eventless"]]), band)
+    score = np.clip(net, np.minimum(own, 0), np.maximum(own, 0)) * (outside | ~band["unsure"])
+    made_up = np.abs(score) < np.abs(own)
     # A close that takes two days may start slowly, so it is judged as a whole.
     awaited = band["followed"] & (evidence["idle"] > MAX_IDLE_DAYS) & (gap * band["expected"] < 0)
-    lone &= ~awaited & (np.abs(score) >= np.maximum(EDGE * thresholds["breach"], 1e-9))
+    lone = worthwhile & ~awaited & (materiality >= thresholds["materiality"])
+    lone &= np.abs(score) > EDGE * thresholds["breach"]
 
-    after, enough = np.zeros(len(actual), EVIDENCE), thresholds["run_evidence"]
+    after, enough = np.zeros(len(actual), EVIDENCE), np.maximum(thresholds["run_evidence"], 1e-9)
     strayed = np.minimum(np.array([score, -score]) - ALLOWANCE, MOST_FROM_A_DAY * material)
-    drift = after["drift"] = tally(evidence["drift"], strayed[0], strayed[1], enough)
-    missed = after["missed"] = tally(
-        evidence["missed"], *_unresponsive(score, eventless, band, worthwhile), enough
-    )
-    undue = np.abs(band["expected"]) <= least
+    unresponsive = _unresponsive(score, eventless, band, worthwhile)
+    drift = after["drift"] = tally(evidence["drift"], strayed, enough)
+    missed = after["missed"] = tally(evidence["missed"], unresponsive, enough)
     surprising = (undue | (outside & ~lone)) & ~made_up
     after["slip"], after["slip_days"] = slip(evidence, gap * (undue | ~lone), surprising)
     after[idle] = rest(evidence[idle])
 
-    side = np.sign(gap)
-    drifting = (strayed.max(axis=0) > 0) & (side == drift["direction"]) | (
-        worthwhile & ~lone & (drift["age"] > ESTABLISHED)
-    )
-    drifting &= (drift["weight"] >= enough) & (drift["weight"] > 0)
-    missing = worthwhile & (side == missed["direction"]) & (missed["weight"] >= enough)
-
+    adds = (side == drift["direction"]) & (strayed.max(axis=0) > 0)
+    drifting = (drift["weight"] >= enough) & (adds | (worthwhile & ~lone & (drift["age"] > ESTABLISHED)))
+    missing = (missed["weight"] >= enough) & worthwhile & (side == missed["direction"])
+    rules = {
+        Rule.IDLE: idle,
+        Rule.MISSED_EVENT: missing,
+        Rule.LONE_DAY: lone,
+        Rule.RUN: drifting,
+        Rule.INSIDE_BAND: ~outside,
+        Rule.MADE_UP: made_up,
+        Rule.IMMATERIAL: ~material,
+        Rule.AWAITED: awaited,
+    }
     verdict = np.zeros(len(actual), VERDICT)
+    verdict["rule"] = np.select(list(rules.values()), list(rules), Rule.NEAR_BAND)
     verdict["direction"] = np.select([missing | lone, drifting], [side, drift["direction"]])
     verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], drift["age"], lone])
-    verdict["rule"] = np.select(
-        [idle, missing, lone, drifting, ~outside, made_up, ~material, awaited],
-        [
-            Rule.IDLE,
-            Rule.MISSED_EVENT,
-            Rule.LONE_DAY,
-            Rule.RUN,
-            Rule.INSIDE_BAND,
-            Rule.MADE_UP,
-            Rule.IMMATERIAL,
-            Rule.AWAITED,
-        ],
-        Rule.NEAR_BAND,
-    )
     verdict["materiality"], verdict["breach"] = materiality, np.abs(own) / EDGE
     return after, verdict
 
 
-def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask) -> tuple[Floats, Floats]:
-    """For each direction, the log of how much likelier the day is if an event's lift did not come."""
+def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask) -> Floats:
+    """(up and down, series): the log of how much likelier the day is if an event's lift did not come."""
     lift = np.abs(band["expected"]) - np.abs(band["eventless"])
     lifted = band["during"] & ~band["unsure"] & (lift > LEAST_LIFT * np.abs(band["expected"]))
     odds = eventless * (score - MISSING_SHARE * eventless)
     odds = np.where(lifted, np.where(worthwhile, odds, np.minimum(odds, 0)), -np.inf)
-    return np.where(eventless > 0, odds, -np.inf), np.where(eventless < 0, odds, -np.inf)
+    return np.where([eventless > 0, eventless < 0], odds, -np.inf)

@@ -29,14 +29,15 @@ EVIDENCE = np.dtype(
         ("missed", TALLY),  # that it is not responding to an event
         ("slip", "<f4"),  # actual less expected, from a surprising day on
         ("slip_days", "u1"),  # how much longer that may be made up
-        ("idle", "u1"),  # idle days in a row
+        ("idle", "u1"),  # idle days in a row, counted to one past MAX_IDLE_DAYS
     ]
 )
 """All zeros before the first day."""
 
 
-def tally(before: Rows, rising: Floats, falling: Floats, threshold: Floats) -> Rows:
-    """A two-sided CUSUM. `rising` and `falling` are what the day adds to the case for each direction."""
+def tally(before: Rows, gains: Floats, threshold: Floats) -> Rows:
+    """A two-sided CUSUM. `gains` is (up and down, series): what the day adds to the case for each."""
+    rising, falling = gains
     carried = before["weight"] + np.where(before["direction"] > 0, rising, falling)
     fresh, side = np.maximum(rising, falling), np.where(rising > falling, 1, -1)
     goes_on = (before["weight"] > 0) & (carried > np.maximum(fresh, 0))
