@@ -25,7 +25,7 @@ kafka: .venv/.product
 dashboards: .venv/.dev
 	$(BIN)/python -m ops.grafana.generate
 
-stack: .venv/.dev
+stack: .venv/.product
 	$(BIN)/python -m ops.stack $(ARGS)
 
 chaos: .venv/.dev

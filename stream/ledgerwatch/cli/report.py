@@ -54,4 +54,6 @@ def report(
     calendar = plan.calendar(history.start.year, days["date"].max().year)
     path = write_report(out, days, events, calendar, title=f"Review since {since.date()}", history=history)
     print_findings(days, events, None)
+    if days.loc[days["date"] == days["date"].max(), "q0.5"].isna().all():
+        print("No account has been scored for the last closed day. Is `ledgerwatch forecaster` running?")
     print(f"\nReport: {path}")

@@ -20,7 +20,8 @@ def explanation(revisions: Sequence[Total], events: Sequence[AlertEvent]) -> Ite
     """Lines of text, for the revisions of one series' day."""
     last = revisions[-1]
     series = f"{last.account} ({last.currency})" if last.currency else last.account
-    yield f"{series} on {last.date}: {'flagged' if last.flagged else 'not flagged'}"
+    outcome = "not scored" if last.rule is None else "flagged" if last.flagged else "not flagged"
+    yield f"{series} on {last.date}: {outcome}"
     for total in revisions:
         yield ""
         yield f"Revision {total.revision}"

@@ -22,7 +22,7 @@ def print_findings(
     share = flagged / (scored or 1)
     print(f"\n{alerts} and {incidents}. Flagged {flagged:,} of {scored:,} account-days ({share:.2%}).")
     if unscored := len(days) - scored:
-        print(f"{counted(unscored, 'account-day')} had no forecast, as when a new account is warming up.")
+        print(f"{counted(unscored, 'account-day')} had no forecast, and went unchecked.")
     if scores:
         print(f"Labels: precision {scores.precision:.2f}, recall {scores.recall:.2f}, F1 {scores.f1:.2f}.")
     if found:
