@@ -12,15 +12,17 @@ from ledgerwatch_models.forecasting.borrowing import Profile, fit_borrowing
 from ledgerwatch_models.forecasting.cleaning import Mask
 from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.expected import expected_path
-from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.forecasting.shifts import accept_shifts
-from ledgerwatch_models.forecasting.timetable import ACTIVE, without_slips
+from ledgerwatch_models.forecasting.timetable import ACTIVE, SPARSE, without_slips
 from ledgerwatch_models.history import Floats
 
 CONTEXT_DAYS = 224
 """What the backbone reads. The path already carries the years before."""
-BACKBONE_SHARE = 0.25
+BACKBONE_SHARE = 0.35
+PEAK = 2.0
+"""In typical days. The backbone flattens peaks, and closes too, so it has no say in those."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Draft:
     task: Task | None
     quantiles: Floats
     """(horizon, LEVELS)."""
+    ordinary: Mask
+    """(horizon,). The days on which the backbone has a say."""
     event_factor: Floats
     """(horizon,). What events multiply the day by."""
     open_day: Floats
@@ -41,14 +45,9 @@ class Draft:
         """The quantiles and the eventless median, in money. `backbone` is its answer to `task`, on LEVELS."""
         quantiles = self.quantiles
         if backbone is not None:
-            quantiles = blend(quantiles, backbone)
+            quantiles = quantiles + BACKBONE_SHARE * self.ordinary[:, None] * (backbone - quantiles)
         eventless = np.where(np.isnan(self.open_day), quantiles[:, MEDIAN] / self.event_factor, self.open_day)
         return np.sort(quantiles * self.unit, axis=1) + 0.0, eventless * self.unit + 0.0
-
-
-def blend(own: Floats, backbone: Floats) -> Floats:
-    silent = ~own.any(axis=1, keepdims=True)
-    return np.where(silent, 0.0, own + BACKBONE_SHARE * (backbone - own))
 
 
 def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) -> Draft:
@@ -59,7 +58,8 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
     totals = _without(totals, cleaning.one_offs(flagged))
     unit = typical_day(totals)
     if not unit:
-        return Draft(0.0, 0.0, None, np.zeros((horizon, 7)), np.ones(horizon), np.full(horizon, np.nan))
+        ones = np.ones(horizon)
+        return Draft(0.0, 0.0, None, np.zeros((horizon, len(LEVELS))), ones < 0, ones, ones * np.nan)
 
     # Rounding makes the forecast the same in any unit of money, and for either sign.
     totals = without_slips(design.position, (totals / unit).round(6))
@@ -75,12 +75,15 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
     usual = np.exp(factors.mean - factors.events)
     busy = (median[design.position.business > 0] > ACTIVE).mean() > 0.8
     shut = holiday & (median <= ACTIVE) & (design.position.weekday < 5) & busy
+    active = median > ACTIVE
+    ordinary = (active & (median <= PEAK) & (active.mean() > SPARSE))[design.past :]
     return Draft(
         unit=unit,
         scale=abs(unit) * recent_scale(totals[: design.past]),
-        task=_task(totals[: design.past], quantiles),
+        task=_task(totals[: design.past], quantiles) if ordinary.any() else None,
         quantiles=quantiles[design.past :],
-        event_factor=np.where(median > ACTIVE, np.exp(factors.events), 1)[design.past :],
+        ordinary=ordinary,
+        event_factor=np.where(active, np.exp(factors.events), 1)[design.past :],
         open_day=np.where(shut, usual, np.nan)[design.past :],
     )
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_dilation
 
-from ledgerwatch_models.calendar.position import Position
+from ledgerwatch_models.calendar.position import Ints, Position
 from ledgerwatch_models.history import Floats
 
 ACTIVE = 0.08
@@ -12,7 +12,7 @@ ACTIVE = 0.08
 SPARSE = 0.25
 """An account that is active on a smaller share of days posts to a timetable."""
 MOST_MISSED = 0.2
-"""An account that misses a larger share of its due days has no timetable to break."""
+"""An account that departs from its timetable on a larger share of due days has none to break."""
 DISTURBED_DAYS = 4
 LEAST_DAYS = 5
 """A slot seen less often would only repeat its own noise."""
@@ -20,20 +20,32 @@ LEAST_DAYS = 5
 
 def timetable_medians(at: Position, totals: Floats) -> Floats:
     """(days, timetables). Under each timetable, the median total of the days in the same slot."""
-    on_business_days = (
-        at.business_days_left,
-        at.business_day,
-        # A payment due on a closed day moves to the next business day, or to the one before.
-        at.day_of_month - at.closed_before,
-        at.day_of_month + at.closed_after,
-        at.weekday + 7 * ((at.day_of_month - 1) // 7),  # as in "the second Wednesday"
-        at.weekday + 7 * at.fortnight,
+    slots = np.array(
+        [
+            at.day_of_month,
+            at.day_of_month + 32 * at.month_of_quarter,
+            at.business_days_left,
+            at.business_days_left + 32 * at.month_of_quarter,
+            at.business_day,
+            at.weekday + 7 * ((at.day_of_month - 1) // 7),  # as in "the second Wednesday"
+            at.weekday + 7 * at.fortnight,
+        ]
     )
-    slots = np.array([at.days_left, *(np.where(at.business, slot, -50) for slot in on_business_days)])
+    medians = _medians(slots, np.where(at.business, totals, np.nan))
+    # A payment due on a closed day moves to the next business day, or to the one before.
+    day, reach = np.arange(len(totals)), np.arange(DISTURBED_DAYS)[:, None]
+    earlier, later = day - np.minimum(reach, at.closed_before), day + np.minimum(reach, at.closed_after)
+    rolled = [medians[:2].take(days, axis=1, mode="clip").max(axis=1) for days in (earlier, later)]
+    on_business_days = np.vstack([*rolled, medians[2:]]) * at.business
+    return np.vstack([_medians(at.days_left[None], totals), on_business_days]).T
+
+
+def _medians(slots: Ints, totals: Floats) -> Floats:
     keys = slots + 1000 * np.arange(len(slots))[:, None]
-    groups = pd.Series(np.tile(totals, len(slots))).groupby(keys.ravel())
-    medians = groups.transform("median").where(groups.transform("count") >= LEAST_DAYS, np.nanmedian(totals))
-    return medians.to_numpy().reshape(keys.shape).T
+    values = pd.Series(np.tile(totals, len(slots)))
+    groups = values.groupby(keys.ravel())
+    medians = groups.transform("median").where(groups.transform("count") >= LEAST_DAYS, values.median())
+    return medians.fillna(0).to_numpy().reshape(keys.shape)
 
 
 def without_slips(at: Position, totals: Floats) -> Floats:
@@ -47,7 +59,9 @@ def without_slips(at: Position, totals: Floats) -> Floats:
     due = timetable_medians(at, totals).T > ACTIVE
     due = known & due[(due != (totals > ACTIVE))[:, known].sum(axis=1).argmin()]
     missed = due & (np.abs(totals) <= ACTIVE)
-    # Four in a row are a new timetable.
-    if missed.sum() > MOST_MISSED * due.sum() or missed[due][-4:].all():
+    disturbed = binary_dilation(missed, iterations=DISTURBED_DAYS)
+    extra = (totals > ACTIVE) & ~due & ~disturbed
+    # Four misses in a row are a new timetable.
+    if (missed | extra).sum() > MOST_MISSED * due.sum() or missed[due][-4:].all():
         return totals
-    return np.where(binary_dilation(missed, iterations=DISTURBED_DAYS), np.nan, totals)
+    return np.where(disturbed, np.nan, totals)
