@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from ledgerwatch_models.calendar.position import Position
 from ledgerwatch_models.forecasting.calibration import best_share, widened
 from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.forecast import LEVELS
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.forecasting.forest import grow_forest
 from ledgerwatch_models.forecasting.loglinear import Factors
 from ledgerwatch_models.forecasting.timetable import ACTIVE, timetable_medians
@@ -33,6 +33,8 @@ def expected_path(design: Design, totals: Floats, factors: Factors) -> Floats:
     product = np.exp(np.clip(factors.mean[:, None], -MAX_LOG, MAX_LOG)) * reach
     neighbours = grow_forest(_features(design.position, factors, totals), totals)
     forest = neighbours.quantiles(LEVELS)
+    # The top quantile may rest on one tree's leaf, so the one below it keeps it in check.
+    forest[:, -1] = np.minimum(forest[:, -1], 2 * forest[:, -2] - forest[:, MEDIAN] + ACTIVE / 4)
     active = neighbours.share(neighbours.values > ACTIVE) >= SURELY_ACTIVE
     share = best_share(product[active], forest[active], totals[active]) * active[:, None]
     quantiles = widened(share * product + (1 - share) * forest, totals)
