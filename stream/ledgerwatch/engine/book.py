@@ -16,7 +16,7 @@ from ledgerwatch.engine.store import Store
 BLOCK = 512
 """Larger blocks close a day sooner, but a late line rewrites a whole page. Stored state depends on it."""
 NEVER = 2**30
-_UNPACKED_PAGES = 64
+_UNPACKED_PAGES = 128
 
 SERIES = np.dtype(
     [

@@ -47,7 +47,7 @@ class Queue:
         self._batches.append(batch)
         lines = sum(len(each.rows) for each in self._batches)
         # Posting rewrites a page for every block, so a larger book waits for more lines.
-        if lines > 50_000 + 8 * len(self._book.names) or len(self._batches) >= _MAX_QUEUED_BATCHES:
+        if lines > 50_000 + 12 * len(self._book.names) or len(self._batches) >= _MAX_QUEUED_BATCHES:
             self.post()
 
     def post(self) -> None:
