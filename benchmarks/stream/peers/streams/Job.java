@@ -105,8 +105,10 @@ public class Job {
         settings.put(StreamsConfig.BOOTSTRAP_SERVERS_CONFIG, job.get("broker").asText());
         settings.put(StreamsConfig.STATE_DIR_CONFIG, job.get("state").asText());
         settings.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
-        // Ten times the default, and larger batches: both are the usual advice for throughput.
-        settings.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, 1000);
+        // Rarer commits, a larger cache and larger batches are the usual advice for throughput.
+        settings.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, 5000);
+        settings.put(StreamsConfig.STATESTORE_CACHE_MAX_BYTES_CONFIG, 128 << 20);
+        settings.put(StreamsConfig.producerPrefix("transaction.timeout.ms"), 120_000);
         settings.put(StreamsConfig.producerPrefix("batch.size"), 262_144);
         new KafkaStreams(builder.build(), settings).start();
     }
