@@ -58,17 +58,20 @@ def run(plan, forecasts, only):
 
 def report(results, seconds):
     simulator, transfer, tuning = (results[name] for name in ("simulator", "transfer", "tuning"))
-    thresholds = choose_thresholds(tuning.scores(TUNING_MODE), tuning.labelled, tuning.weights)
+    thresholds, unweighted = (
+        choose_thresholds(tuning.scores(TUNING_MODE), tuning.labelled, weights)
+        for weights in (tuning.weights, tuning.weights > 0)
+    )
     brief, full = ("wape", "interval_score"), ("mae", "rmse", "wape", "coverage", "interval_score")
     f1_by_family, by_family = tables.family_tables(simulator, thresholds)
     sizes = [
         [name, len(r.actual), f"{(r.weights > 0).sum():,}", r.labelled.sum()] for name, r in results.items()
     ]
     sections = [
-        tables.ratios_table(simulator, results.get("treasury"), thresholds, seconds),
+        tables.ratios_table(simulator, results.get("treasury"), thresholds, unweighted, seconds),
         tables.markdown("The samples", ["Ledger", "Account-months", "Days", "Labelled days"], sizes),
-        f"The paper's detector has a materiality of {thresholds.materiality:g} in runs of {thresholds.run_days} "
-        f"days or more, and of {thresholds.short_materiality:g} otherwise.\n",
+        f"The paper's detector has a materiality of {thresholds.materiality:g} in runs of "
+        f"{thresholds.run_days} days or more, and of {thresholds.short_materiality:g} otherwise.\n",
         tables.embeddings_table(simulator.experiment),
         tables.forecast_table("Table 4: forecasts", simulator, brief, 8),
         tables.detection_table("Table 5: detection", simulator, thresholds, 5),

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import xxhash
 
+from ledgerwatch.engine.detector import bands
 from ledgerwatch_models.evaluation.baselines import BASELINES, baseline_forecast
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.forecaster import Forecaster
@@ -46,7 +47,7 @@ class Forecasts:
             }
         else:
             forecast = self._forecast(experiment, model, past, [case.row], case.origin, case.days)
-            result = {name: getattr(forecast, name)[0] for name in ("quantiles", "scale", "eventless")}
+            result = {"quantiles": forecast.quantiles[0], "band": bands(forecast)[0]}
         path = self.path(experiment, model, case)
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(path.with_suffix(".part.npz"), **result, seconds=time.process_time() - started)

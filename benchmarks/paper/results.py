@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.paper.forecasts import DEFAULT
-from ledgerwatch.engine.detector import EVIDENCE, THRESHOLDS, Rule, Thresholds, bands, judge_day
+from ledgerwatch.engine.detector import EVIDENCE, THRESHOLDS, Rule, Thresholds, judge_day
 from ledgerwatch_models.evaluation.detectors import FINAL, anomaly_scores, detect, recent_scale
 from ledgerwatch_models.evaluation.scores import detection_scores, forecast_scores, resamples
-from ledgerwatch_models.forecasting.forecast import Forecast
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class Estimate:
 
 def _padded(rows, fill=0):
     """Short months are filled up to 31 days, which have no weight."""
-    return np.array([np.concatenate([row, np.full((31 - len(row), *row.shape[1:]), fill)]) for row in rows])
+    return np.array(
+        [np.concatenate([row, np.full((31 - len(row), *row.shape[1:]), fill, row.dtype)]) for row in rows]
+    )
 
 
 class Results:
@@ -60,8 +61,9 @@ class Results:
         weights = self.weights if weighted else self.weights > 0
         return self._estimates(lambda w: forecast_scores(self.actual, quantiles, w), weights)
 
-    def detection(self, flagged, where=True):
-        return self._estimates(lambda w: detection_scores(flagged, self.labelled, w), self.weights * where)
+    def detection(self, flagged, where=True, weighted=True):
+        weights = self.weights if weighted else self.weights > 0
+        return self._estimates(lambda w: detection_scores(flagged, self.labelled, w), weights * where)
 
     def scores(self, model):
         return anomaly_scores(self.actual, self._array(model, "quantiles"), self.scale)
@@ -73,11 +75,9 @@ class Results:
 
     def _judged(self, model):
         """Each month starts with no evidence, since the month before it was not forecast."""
-        scale = np.array([stored["scale"] for stored in self._stored[model]])
-        quantiles, eventless = self._array(model, "quantiles"), self._array(model, "eventless")
-        band = bands(Forecast((), self.experiment.history.start, quantiles, scale, eventless))
-        thresholds = np.array([tuple(Thresholds().model_dump().values())] * len(scale), THRESHOLDS)
-        evidence = np.zeros(len(scale), EVIDENCE)
+        band = self._array(model, "band")
+        thresholds = np.array([tuple(Thresholds().model_dump().values())] * len(band), THRESHOLDS)
+        evidence = np.zeros(len(band), EVIDENCE)
         flags, idle = np.zeros((2, *self.actual.shape), dtype=bool)
         for day in range(self.actual.shape[1]):
             evidence, verdict = judge_day(self.actual[:, day], band[:, day], thresholds, evidence)

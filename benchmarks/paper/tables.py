@@ -162,7 +162,7 @@ def types_table(results, thresholds):
     return markdown("Sampled days caught, by type of anomaly", ["Type", "Days", DEFAULT, *PAPER_MODES], rows)
 
 
-def ratios_table(simulator, treasury, thresholds, seconds):
+def ratios_table(simulator, treasury, thresholds, unweighted_thresholds, seconds):
     def row(name, score, best_of, spec, target):
         scores = {model: score(model) for model in PAPER_MODES}
         best, ours = best_of(scores, key=lambda model: np.nan_to_num(scores[model].value)), score(DEFAULT)
@@ -177,10 +177,14 @@ def ratios_table(simulator, treasury, thresholds, seconds):
     def f1(model):
         return simulator.detection(simulator.flagged(model, thresholds))["f1"]
 
+    def unweighted_f1(model):
+        return simulator.detection(simulator.flagged(model, unweighted_thresholds), weighted=False)["f1"]
+
     rows = [row("WAPE, simulator", lambda m: simulator.forecasting(m)["wape"], min, ".3f", "at most 0.90")]
     if treasury:
         rows += [row("WAPE, Treasury", lambda m: treasury.forecasting(m)["wape"], min, ".3f", "at most 0.75")]
     rows += [row("F1, simulator", f1, max, ".2f", "at least 1.3")]
+    rows += [row("F1 of the sampled days, unweighted", unweighted_f1, max, ".2f", "")]
     for mode, target in ("same-day", "at most 0.10"), ("lag", "at most 0.02"):
         costs = (
             f"{seconds[DEFAULT]:.2f}",

@@ -5,8 +5,15 @@ from datetime import date
 import numpy as np
 import pytest
 
-from benchmarks.paper.samples import by_labels, by_size
+import ledgerwatch
+from benchmarks.paper.experiments import Experiment
+from benchmarks.paper.forecasts import DEFAULT, Forecasts
+from benchmarks.paper.results import Results
+from benchmarks.paper.samples import Case, Sample, by_labels, by_size
+from ledgerwatch_models.embeddings.fit import fit_embeddings
+from ledgerwatch_models.simulator.anomalies import Plant
 from ledgerwatch_models.simulator.ledger import simulate
+from ledgerwatch_models.simulator.tables import tables
 
 
 @pytest.fixture(scope="module")
@@ -45,3 +52,25 @@ def test_a_sample_by_size_gives_back_the_years_volume(ledger):
     sizes = np.abs(ledger.history.amounts)
     estimate = total(by_size(ledger.history, 2025, 300), sizes, ledger.history)
     assert estimate == pytest.approx(sizes[:, -365:].sum(), rel=0.1)
+
+
+@pytest.mark.model
+def test_the_default_is_scored_on_the_days_that_a_backtest_flags(tmp_path):
+    first, last = date(2025, 9, 1), date(2025, 9, 30)
+    drift = Plant("1000-cash", "gradual_drift", date(2025, 9, 8), date(2025, 9, 24), size=2.2)
+    ledger = simulate(1, seed=4, anomalies=False, plants=[drift])
+    learned = fit_embeddings(ledger.history.before(first), ledger.calendar, ledger.profiles)
+    case, types = Case(0, first), np.where(ledger.anomalous, drift.type, "")
+    known = ledger.history, ledger.calendar, ledger.profiles, learned
+    experiment = Experiment("drift", *known, Sample([case], [np.ones(30)]), types)
+    forecasts = Forecasts(tmp_path, threads=None)
+    forecasts.make(experiment, DEFAULT, case)
+    flagged = Results(experiment, forecasts, [DEFAULT]).flagged(DEFAULT, None)[0]
+
+    files, settings = tables(ledger), ledgerwatch.Settings(forecast={"cache": tmp_path})
+    sides = {name: files[name] for name in ("events", "accounts")}
+    days = ledgerwatch.backtest(
+        files["daily"], first, last, embeddings=learned, settings=settings, **sides
+    ).days
+    assert flagged.sum() >= 5
+    assert flagged.tolist() == [*(days["flagged"] > 0), False]
