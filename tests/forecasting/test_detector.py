@@ -71,7 +71,8 @@ def test_any_total_inside_a_band_of_mixed_outcomes_is_ordinary():
     assert judge([241] * 20, expected=300, unsure=True)[0] == []
 
 
-def test_a_payment_that_comes_a_day_early_is_flagged_once():
+def test_a_payment_that_comes_a_day_early_or_late_is_flagged_once():
+    assert judge([0, 200]) == ([0], [Rule.LONE_DAY, Rule.MADE_UP])
     assert judge([100, 0], expected=[0, 100]) == ([0], [Rule.LONE_DAY, Rule.MADE_UP])
 
 

@@ -13,7 +13,7 @@ OUTLIER = 2.8
 """A day further from the fit than this many standard deviations loses weight."""
 TAIL = 2.0
 """Degrees of freedom of the prior on a weight."""
-LEAST_NOISE = 0.005
+LEAST_NOISE, UNKNOWN_NOISE = 0.005, 0.3
 MAD_TO_SIGMA = 1.4826
 
 
@@ -31,12 +31,14 @@ class Fit:
 def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> Fit:
     """`target` is (days,), NaN where it is not to be learned from. `prior` is each column's first spread."""
     known = np.isfinite(target)
+    if not known.any():
+        return Fit(np.zeros(len(prior)), np.zeros(len(target)), columns**2 @ prior**2, UNKNOWN_NOISE)
     seen = np.asarray(columns[known].any(axis=0))
     every, group, spread = columns[:, seen], groups[seen], prior[seen] ** 2
     x, y = every[known], target[known]
     gram = x.T @ x
     variances, trust = spread, np.ones(len(y))
-    noise = max(_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else 0.3
+    noise = max(_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else UNKNOWN_NOISE
     for round_ in range(ROUNDS):
         doubted = x[trust < 1] * np.sqrt(1 - trust[trust < 1])[:, None]
         precision = (gram - doubted.T @ doubted) / noise**2 + np.diag(1 / variances)
@@ -68,7 +70,9 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
     all_weights = np.zeros(len(seen))
     all_weights[seen] = weights
     # Few values are given the benefit of the doubt.
-    return Fit(all_weights, mean, variance, noise * (1 + 3 / len(y)) if len(y) > 2 else max(noise, 0.3))
+    return Fit(
+        all_weights, mean, variance, noise * (1 + 3 / len(y)) if len(y) > 2 else max(noise, UNKNOWN_NOISE)
+    )
 
 
 def _spread(residual: Floats) -> float:

@@ -130,8 +130,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     unresponsive = _unresponsive(score, eventless, band, worthwhile)
     drift = after["drift"] = tally(evidence["drift"], strayed, enough)
     missed = after["missed"] = tally(evidence["missed"], unresponsive, enough)
-    surprising = (undue | (outside & ~lone)) & ~made_up
-    after["slip"], after["slip_days"] = slip(evidence, gap * (undue | ~lone), surprising)
+    after["slip"], after["slip_days"] = slip(evidence, gap, (undue | outside) & ~made_up)
     after[idle] = rest(evidence[idle])
 
     adds = (side == drift["direction"]) & (strayed.max(axis=0) > 0)
