@@ -117,7 +117,7 @@ def gather(history: History, recipe: Recipe) -> Evidence:
     def amounts(series: Series, first: date, last: date) -> Floats:
         if series not in history.series:
             raise InputError(f"the history has no account {' '.join(series).strip()!r}")
-        return history.select([history.series.index(series)]).between(first, last).amounts[0]
+        return history.select([history.series.index(series)]).between(first, last).amounts.ravel()
 
     source, target, day = recipe.source, recipe.target, timedelta(1)
     if source.first < history.start or source.last > history.end:

@@ -28,7 +28,7 @@ CANDIDATES = 64
 
 
 def dates_between(first: date, last: date) -> Dates:
-    return np.arange(first, last + timedelta(1), dtype="datetime64[D]")
+    return np.arange(np.datetime64(first), np.datetime64(last + timedelta(1)))
 
 
 def covered(spans: Iterable[tuple[date, date]], first: date, last: date) -> Mask:

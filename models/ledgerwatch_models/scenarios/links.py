@@ -55,7 +55,7 @@ class Link:
                 values = np.exp(linked) if self.name == "log" else linked * self.scale
         if ((values <= low) | (values >= high)).any():
             raise InputError(f"the scenario saturates the {self.name} link; lower the strength or set a cap")
-        return values
+        return np.asarray(values)
 
     @property
     def _support(self) -> tuple[float, float]:

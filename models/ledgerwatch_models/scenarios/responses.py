@@ -81,7 +81,7 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
         return None
     lead_up, is_open = np.split(is_open[BACKGROUND_DAYS:], [LEAD_UP])
     early, response = response[:LEAD_UP][lead_up], response[LEAD_UP:][is_open]
-    during = max(1, np.count_nonzero(is_open[:length]))
+    during = max(1, int(is_open[:length].sum()))
     known = np.flatnonzero(~np.isnan(response[:during]))
     if not known.size:
         return None
@@ -97,7 +97,7 @@ def schedule(response: Response, is_open: Mask, length: int) -> Floats:
     The event's own days are stretched to fit. The others keep their pace, since settlement does.
     """
     lead_up, from_start = np.split(is_open, [LEAD_UP])
-    during = max(1, np.count_nonzero(from_start[:length]))
+    during = max(1, int(from_start[:length].sum()))
     totals = np.r_[0.0, np.cumsum(response.during)]
     edges = np.linspace(0, len(response.during), during + 1)
     stretched = np.diff(np.interp(edges, np.arange(len(totals)), totals)) / np.diff(edges)
@@ -118,13 +118,17 @@ def _log_ratios(amounts: Floats) -> tuple[Floats, float]:
         event = np.where(event > 0, event, np.nan)
     past = np.log(np.where(past > 0, past, np.nan))
     # Outliers go first, or one mistyped amount would tilt the whole background.
-    weeks = np.ma.masked_invalid(past.reshape(-1, WEEK))
-    gaps = np.abs(weeks - np.ma.median(weeks, axis=0))
-    past[(gaps > 6 * np.ma.median(gaps) + 0.1).filled(False).ravel()] = np.nan
+    weeks = past.reshape(-1, WEEK)
+    gaps = np.abs(weeks - [_known_median(weekday) for weekday in weeks.T]).ravel()
+    past[gaps > 6 * _known_median(gaps) + 0.1] = np.nan
     background = fit_background(past, len(event), WEEK, trend=False)
     noise = float(np.nanstd(past - background[:BACKGROUND_DAYS]))
     ratios = np.clip(event / np.exp(background[BACKGROUND_DAYS:]), LEAST_RATIO, MOST_RATIO)
     return np.log(ratios), noise
+
+
+def _known_median(values: Floats) -> float:
+    return np.nan if np.isnan(values).all() else float(np.nanmedian(values))
 
 
 def _differences(amounts: Floats) -> tuple[Floats, float]:

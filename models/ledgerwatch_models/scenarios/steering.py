@@ -88,6 +88,7 @@ def plan_steering(
 
 def _strengths(event: Event, all_own: bool, lead_up: Mask) -> Floats:
     """(3, days). However sure the event is, it may come with no warning."""
+    may_miss, will_hit = np.array(MAY_MISS)[:, None], np.array(WILL_HIT)[:, None]
     if event.strength is not None:
-        return event.strength * np.where(lead_up, np.c_[list(MAY_MISS)], 1.0)
-    return np.where(lead_up | (not (event.like or all_own)), np.c_[list(MAY_MISS)], np.c_[list(WILL_HIT)])
+        return event.strength * np.where(lead_up, may_miss, 1.0)
+    return np.where(lead_up | (not (event.like or all_own)), may_miss, will_hit)

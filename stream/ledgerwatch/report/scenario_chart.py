@@ -31,7 +31,7 @@ def draw(first: date, layers: Mapping[str, Floats], event_days: int) -> Chart:
     low, high, step = least - margin, most + margin, (RIGHT - LEFT) / days
 
     def x(day: int) -> float:
-        return round(LEFT + (day + 0.5) * step, 1)
+        return round(float(LEFT + (day + 0.5) * step), 1)
 
     def y(value: float) -> float:
         return round(float(BOTTOM - (value - low) / (high - low) * (BOTTOM - TOP)), 1)
