@@ -100,7 +100,8 @@ def bands(forecast: Forecast) -> Rows:
     band["eventless"], band["scale"] = forecast.eventless, forecast.scale[:, None]
     band["unsure"] = False if forecast.unsure is None else forecast.unsure
     band["during"] = True if forecast.during is None else forecast.during
-    size, fridays = np.abs(band["expected"]), (forecast.start.weekday() + np.arange(band.shape[1])) % 7 == 4
+    size = np.abs(band["expected"])
+    fridays = (forecast.start.weekday() + np.arange(len(size.T))) % 7 == 4
     band["followed"][:, :-1] = size[:, 1:] > size[:, :-1]
     band["followed"][:, :-3] |= (size[:, 3:] > size[:, :-3]) & fridays[:-3]
     return band
