@@ -94,15 +94,15 @@ def main():
     for model in given.redo:
         shutil.rmtree(given.cache / model, ignore_errors=True)
     print("Simulating three ledgers of 1,000 accounts", file=sys.stderr)
-    smaller = given.size if given.size > 600 else max(4, given.size * 5 // 12)
+    unseen, real = (given.size if given.size > 600 else max(4, given.size * n // 12) for n in (3, 5))
     simulator = experiments.simulator(given.size)
     plan = [
         (simulator, (*CHRONOS, *BASELINES)),
-        (experiments.transfer(smaller, simulator.embeddings), CHRONOS),
+        (experiments.transfer(unseen, simulator.embeddings), CHRONOS),
         (experiments.tuning(2 * given.size), (TUNING_MODE,)),
     ]
     if given.data:
-        plan.append((experiments.treasury(smaller, given.data / "treasury"), CHRONOS))
+        plan.append((experiments.treasury(real, given.data / "treasury"), CHRONOS))
     else:
         print("Leaving out the Treasury ledger: neither --data nor LEDGERWATCH_DATA is set", file=sys.stderr)
     forecasts = Forecasts(given.cache, given.threads)
