@@ -46,7 +46,7 @@ class Results:
         self.families = np.array([experiment.profiles.get(history.series[c.row].account, "") for c in cases])
         self.scale = np.array([[recent_scale(history.before(c.origin).amounts[c.row])] for c in cases])
         self._stored = {model: [forecasts.load(experiment, model, c) for c in cases] for model in models}
-        self._draws = [counts[:, None] for counts in resamples(self.families)]
+        self._draws = [counts[:, None] for counts in resamples(np.zeros(len(cases)))]
 
     def _array(self, model, name):
         return _padded([stored[name] for stored in self._stored[model]])

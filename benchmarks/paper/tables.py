@@ -10,7 +10,7 @@ from benchmarks.paper.experiments import YEAR
 from benchmarks.paper.forecasts import DEFAULT, PAPER_MODES
 from benchmarks.paper.results import Estimate
 from ledgerwatch_models.embeddings.responses import responses_of
-from ledgerwatch_models.evaluation.detectors import detect
+from ledgerwatch_models.evaluation.detectors import choose_thresholds, detect
 from ledgerwatch_models.evaluation.retrieval import representations, retrieval, same_name_hits
 from ledgerwatch_models.evaluation.scores import resamples
 
@@ -177,6 +177,10 @@ def ratios_table(simulator, treasury, thresholds, unweighted_thresholds, seconds
     def f1(model):
         return simulator.detection(simulator.flagged(model, thresholds))["f1"]
 
+    def hindsight_f1(model):
+        best = choose_thresholds(simulator.scores(model), simulator.labelled, simulator.weights)
+        return simulator.detection(simulator.flagged(model, best))["f1"]
+
     def unweighted_f1(model):
         return simulator.detection(simulator.flagged(model, unweighted_thresholds), weighted=False)["f1"]
 
@@ -184,6 +188,7 @@ def ratios_table(simulator, treasury, thresholds, unweighted_thresholds, seconds
     if treasury:
         rows += [row("WAPE, Treasury", lambda m: treasury.forecasting(m)["wape"], min, ".3f", "at most 0.75")]
     rows += [row("F1, simulator", f1, max, ".2f", "at least 1.3")]
+    rows += [row("F1, the paper's thresholds chosen with hindsight", hindsight_f1, max, ".2f", "")]
     rows += [row("F1 of the sampled days, unweighted", unweighted_f1, max, ".2f", "")]
     for mode, target in ("same-day", "at most 0.10"), ("lag", "at most 0.02"):
         costs = (
