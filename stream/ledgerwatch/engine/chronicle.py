@@ -14,7 +14,8 @@ from ledgerwatch.engine.totalling import Past
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series
 
-_COMPLETE = 0.999
+_COMPLETE, _GOING_ON = 0.999, 0.5
+"""How much of the file's amounts the feed holds on its first complete day, and on the next few."""
 _LONG_WEEKEND = MAX_IDLE_DAYS + 1
 """A gap this long between the file and the feed is taken for days with no lines."""
 
@@ -99,18 +100,25 @@ class Chronicle:
         return whole
 
     def _first_complete_day(self) -> int | None:
-        """The first closed day that the feed holds in full."""
+        """The first closed day that the feed holds in full. Back-dated rows do not make a day one."""
         closed = min(self.closed)
-        active = (day for day in sorted(self._days) if day <= closed and self._days[day]["active"].any())
-        if not self.past:
-            return next(active, None)
+        active = [day for day in sorted(self._days) if day <= closed and self._days[day]["active"].any()]
+        if not self.past or not active:
+            return next(iter(active), None)
         history = self.past.history
+        began = min(day + int(self._days[day]["late"][self._days[day]["active"]].min()) for day in active)
+
+        def holds(day: int, share: float) -> bool:
+            filed = np.nansum(np.abs(history.between(to_date(day), to_date(day)).amounts))
+            return bool((np.abs(self._days[day]["amount"]).sum() if day in active else 0) >= share * filed)
+
         for day in active:
+            if day < max(began - _LONG_WEEKEND, to_day(history.start)):
+                continue
             if day > to_day(history.end):
                 # After a gap there is no telling whether the feed began in the middle of a day.
                 return day + (day - to_day(history.end) > _LONG_WEEKEND)
-            held = np.nansum(np.abs(history.between(to_date(day), to_date(day)).amounts))
-            if day >= to_day(history.start) and np.abs(self._days[day]["amount"]).sum() >= _COMPLETE * held:
+            if holds(day, _COMPLETE) and all(holds(day + 1 + on, _GOING_ON) for on in range(_LONG_WEEKEND)):
                 return day
         return None
 

@@ -13,7 +13,8 @@ Sizes = NDArray[np.floating]
 MAX_DELAY = 15
 HABIT_DAYS = 125
 _LATE_SHARE = 0.1
-_USUAL_SHARE = 0.8
+_USUAL_SHARE = 0.9
+"""Over six sevenths, so that a habit of one day in the week counts."""
 
 
 def lateness(rows: Rows, rules: Rules, closed: int) -> NDArray[np.uint8]:

@@ -63,7 +63,8 @@ class Group:
         self._heads, self._waiting = store.table("head", Head), store.table("waiting", AlertEvent)
         self._members, self._incidents = store.table("member", Member), store.table("incident", Ongoing)
         self.head = self._heads.get((), Head)
-        self._unsettled = Counter(self._waiting[key].data.alert for key in self._waiting)
+        self._unsettled = {self._waiting[key].data.alert: key[0] for key in self._waiting}
+        """The day for which each alert's newest event waits."""
         self.outputs: list[IncidentEvent | Notification] = []
 
     def apply(self, record: ToGroup) -> None:
@@ -73,7 +74,8 @@ class Group:
                 self._dispatch(head.through, [event], self._ongoing())
             case Raised(day, event):
                 head.raised += 1
-                self._unsettled[event.data.alert] += 1
+                # Scoring that waited for a forecast is dated before a restatement that came meanwhile.
+                day = self._unsettled[event.data.alert] = max(day, self._unsettled.get(event.data.alert, 0))
                 self._waiting[day, head.raised] = event
             case Summary(partition, day, lines, watched):
                 head.summarised[partition] = day
@@ -94,7 +96,7 @@ class Group:
         self._settle(day, events, silent=head.lines.pop(day) == 0, watched=head.watched.pop(day))
         for key in keys:
             self._waiting.delete(key)
-        self._unsettled -= Counter(event.data.alert for event in events)
+        self._unsettled = {alert: last for alert, last in self._unsettled.items() if last > day}
         self._forget_before(day - self._rules.restatement_days - LOOK_BACK)
         head.through = day
         return True

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ledgerwatch.engine import delays
 from ledgerwatch.engine.alerting import Alerting, Notes
-from ledgerwatch.engine.book import BLOCK, Book
+from ledgerwatch.engine.book import BLOCK, NEVER, Book
 from ledgerwatch.engine.cells import Status
 from ledgerwatch.engine.evidence import MAX_IDLE_DAYS, MAX_REACH
 from ledgerwatch.engine.published import Alert, Change
@@ -85,12 +85,13 @@ class Watch:
 
     def restate(self, block: int, restated: dict[int, Slots], closed: int) -> None:
         """Judges restated days again, and later ones for as long as the evidence differs."""
-        series, since = self._book.block(block), {}
-        slots = np.empty(0, np.intp)
+        series, slots = self._book.block(block), np.empty(0, np.intp)
+        since: dict[int, int] = {}
         for day in range(min(restated), closed + 1):
             own = restated.get(day, slots[:0])
             self.revise(day, own)
-            if len(early := own[day < np.minimum(series["watch"], series["cursor"])[own]]):
+            unwatched = np.minimum(series["watch"], series["cursor"])[own]
+            if len(early := own[(day < unwatched) & (unwatched != NEVER)]):
                 self._book.page(day, block, write=True)["status"][early] = Status.WARMING_UP
             slots = np.union1d(slots, own)
             slots = slots[(series["watch"][slots] <= day) & (day < series["cursor"][slots])]

@@ -77,6 +77,10 @@ class Routing:
             head.snapshot_seen = fetched.messages[-1].timestamp
         elif decoded.snapshot == "over":
             head.snapshot_over = fetched.messages[-1].timestamp
+        # Messages that tell no time, such as filtered ones, are silence, unless newer ones may be unread.
+        stale = fetched.now - (fetched.messages[-1].timestamp or 0) > self._rules.idle_ms
+        if stale or decoded.lines.rows["time"].max(initial=decoded.snapshot_time) != NO_TIME:
+            self._at_end_since = None
 
         rejections = topics.partition(self._kafka, Topic.REJECTED, self._partition % self._rules.partitions)
         for rejected in decoded.rejected:
@@ -95,7 +99,7 @@ class Routing:
         return self._rules.closing(min(max(days), self._rules.days.day(fetched.now) - 1)) if days else NO_TIME
 
     def _progress(self, fetched: Fetched, head: Head) -> Progress:
-        if fetched.messages or fetched.position < fetched.end:
+        if fetched.position < fetched.end:
             self._at_end_since = None
         elif self._at_end_since is None:
             self._at_end_since = fetched.now

@@ -1,0 +1,81 @@
+"""Feeds that are filtered, batched or back-dated, and forecasters that fall behind."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from ledgerwatch.engine.days import to_day
+from tests.engine.service import LIVE, Service, days, line, steady, usual
+
+FEW = ["cash", "fees", "sales"]
+
+
+@pytest.mark.parametrize(("unread_for", "closed"), [(0, "2025-03-02"), (90_000, "2025-03-01")])
+def test_filtered_messages_hold_no_day_open_unless_they_are_read_late(unread_for, closed):
+    service = Service(steady(FEW), source={"ignore": {"status": "pending"}})
+    service.live(LIVE, LIVE, usual(FEW))
+    service.wait("2025-03-03T00:55")
+    for _ in range(20):
+        service.send([line("cash", "2025-03-03", 1, status="pending")], partition=1)
+        service.now += unread_for
+        service.routes[1].step(service)
+        service.settle(routes=service.routes[:1])
+        service.now += 30_000
+    assert service.closed() == closed
+
+
+def test_an_alert_restated_while_the_forecaster_is_behind_is_notified_in_order():
+    service = Service(steady(FEW))
+    service.live(LIVE, "2025-03-30", usual(FEW))
+    service.forecasting = False
+    service.live("2025-03-31", "2025-04-02", usual(FEW))
+    service.send([line("cash", "2025-03-31", 900)])
+    service.settle()
+    service.group.handler, service.forecasting = None, True
+    service.settle()
+    assert [event["type"] for event in service.read("notifications")] == [
+        "ledgerwatch.alert.opened",
+        "ledgerwatch.alert.closed",
+    ]
+
+
+def test_a_late_row_before_the_forecaster_has_started_leaves_its_day_unscored():
+    service = Service(steady(FEW))
+    service.forecasting = False
+    service.live(LIVE, "2025-03-03", usual(FEW))
+    service.send([line("cash", "2025-03-02", 5)])
+    service.settle()
+    total = service.totals()["cash", "2025-03-02"]
+    assert (total["amount"], total["status"]) == ("105.00", "unscored")
+
+
+@pytest.mark.parametrize("dated", ["2025-01-31", "2025-02-01"], ids=["a large one", "on an empty day"])
+def test_a_back_dated_journal_does_not_start_the_feed_inside_the_history(dated):
+    service = Service(steady(FEW, lambda day: 100 * (day.weekday() < 5)), now="2025-03-03")
+    service.send([line("fees", dated, 400)])
+    service.live("2025-03-03", "2025-03-04", usual(FEW))
+    assert service.story() == []
+    assert service.totals()["cash", "2025-03-04"]["expected"] == "100.00"
+
+
+def test_a_late_row_does_not_turn_the_gap_after_the_history_into_empty_days():
+    service = Service(steady(FEW), now="2025-03-25")
+    service.live("2025-03-25", "2025-03-27", usual(FEW))
+    service.send([line("fees", "2025-03-02", 4)])
+    service.settle()
+    cash = service._schedule.chronicle.before(to_day(date(2025, 3, 28))).history.amounts[0]
+    np.testing.assert_array_equal(cash[-28:], [100] + [np.nan] * 25 + [100] * 2)
+
+
+def test_friday_s_batch_is_waited_for_when_it_always_comes_on_monday():
+    past = steady(FEW, lambda day: 100 * (day.weekday() < 5), late=lambda day: 2 * (day.weekday() == 4))
+    service = Service(past)
+    for day in days("2025-03-03", "2025-03-17"):
+        booked = day + timedelta(3 if day.weekday() == 4 else 1)
+        if day.weekday() < 5:
+            service.wait(f"{booked}T00:30")
+            service.send(line(one, day, 100, timestamp=str(day), posted_at=f"{booked}T00:30Z") for one in FEW)
+            service.wait(minutes=2)
+    assert service.story() == []
+    assert service.totals()["cash", "2025-03-14"]["status"] == "scored"
