@@ -1,0 +1,39 @@
+from decimal import Decimal
+
+import pytest
+
+from ledgerwatch.engine.packing import FORMAT, pack, unpack
+from ledgerwatch_models.errors import InputError
+from tests.engine.service import line, usual
+from tests.formats import stopped
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_service_stopped_under_each_released_format_goes_on(number):
+    """It stopped on 6 March with lines queued and unread, and an incident open for the silent day before."""
+    service = stopped.load(number)
+    before = {event["id"]: event for event in service.read("alerts")}
+    assert ("incident.opened", None, "03-05", "03-05") in service.story()
+
+    service.send(
+        [line("cash", "2025-03-03", "0.000001", id="late"), line("cash", "2025-03-06", 60, id="queued")]
+    )
+    service.send([line("rent", "2025-03-02", 100), line("cash", "2025-03-06", 10)])
+    service.live("2025-03-06", "2025-03-06", usual(["fees", "rent", "sales"]))
+    service.live("2025-03-07", "2025-04-02", usual(stopped.ACCOUNTS))
+
+    amounts = service.amounts()
+    assert [amounts["cash", day] for day in ("2025-03-03", "2025-03-06")] == [Decimal("100.000001"), 100]
+    assert service.totals()["euro", "2025-03-06"]["currency"] == "EUR"
+    assert service.totals()["cash", "2025-04-02"]["expected"] == "100.00"
+    news = [event for event in service.read("alerts") if event["id"] not in before]
+    assert len(news) + len(before) == len(service.read("alerts"))
+    assert {event["id"].split("-")[0] for event in news} <= {id_.split("-")[0] for id_ in before}
+    assert {("alert.withdrawn", "rent", "03-02", "03-02"), ("incident.closed", None, "03-05", "03-05")} <= {
+        *service.story()
+    }
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(InputError, match="upgrade"):
+        unpack(bytes([FORMAT + 1]) + pack(1)[1:], int)
