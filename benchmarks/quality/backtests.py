@@ -10,6 +10,7 @@ from ledgerwatch_models.simulator.tables import tables
 
 LEDGER = 1000
 """Accounts that the embeddings learn from, as in the paper."""
+RARE = ("gradual_drift", "holiday_activity")
 QUANTILES = [f"q{level}" for level in LEVELS]
 
 
@@ -22,31 +23,28 @@ def simulator(given):
     files, first = tables(ledger), list(ledger.profiles)[: given.accounts]
     labels = files["labels"].astype({"date": "datetime64[ns]"})
     labels = labels[labels["date"].dt.year == given.year].drop_duplicates(["account", "date"])
-    # Accruals have so few anomalies that every account with one is scored.
+    # Some anomalies are so rare that every account with one is scored.
     marked = set(labels.loc[labels["family"] == "accrual", "account"])
-    days = _backtest(given, files, sorted({*first, *marked})).days
-    days = days.merge(labels[["account", "date", "type"]], "left").assign(weight=1.0)
-    days["family"] = days["account"].map(ledger.profiles)
-    accruals = days[days["family"] == "accrual"].copy()
+    rare = set(labels.loc[labels["type"].isin(RARE), "account"])
+    scored = _backtest(given, files, sorted({*first, *marked, *rare})).days
+    scored = scored.merge(labels[["account", "date", "type"]], "left").assign(weight=1.0)
+    scored["family"] = scored["account"].map(ledger.profiles)
+    accruals = scored[scored["family"] == "accrual"].copy()
     unmarked = ~accruals["account"].isin(marked)
     stands_for = list(ledger.profiles.values()).count("accrual") - len(marked)
     accruals.loc[unmarked, "weight"] = stands_for / accruals.loc[unmarked, "account"].nunique()
 
-    days = days[days["account"].isin(first)]
+    days = scored[scored["account"].isin(first)]
     groups = {f"first {len(first)}": days, **dict(list(days.groupby("family")))}
     groups["accrual, whole ledger"] = accruals
     yield [
         ("accounts", "WAPE", "coverage", "labelled days", "precision", "recall", "F1", "90% interval"),
         *((name, *_accuracy(part), *_detection(part)) for name, part in groups.items()),
     ]
-    labelled = days[days["family"] != "accrual"], accruals
+    recall = scored.groupby("type")["flagged"].agg(["size", "mean"])
     yield [
-        ("anomaly", "accounts", "days", "recall"),
-        *(
-            (kind, name, len(flags), f"{flags.mean():.2f}")
-            for name, part in zip(("others", "accrual"), labelled, strict=True)
-            for kind, flags in part.groupby("type")["flagged"]
-        ),
+        ("anomaly", "days", "recall"),
+        *((kind, size, f"{mean:.2f}") for kind, size, mean in recall.itertuples()),
     ]
 
 
