@@ -100,7 +100,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if sys.platform != "linux":
         sys.exit("The benchmark reads CPU time and memory from Linux's /proc.")
-    logging.getLogger("aiokafka").setLevel(logging.ERROR)  # It warns of each retry on a new topic.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It logs each retry on a new topic.
     for name in [name for name in os.environ if name.startswith("LEDGERWATCH_")]:
         del os.environ[name]  # It would point the worker at another broker, or change its defaults.
     with (
