@@ -50,7 +50,7 @@ def amounts(cells: Rows) -> money.Limbs:
     return money.carry(cells["debits"] + cells["credits"])
 
 
-def add(page: Rows, slots: NDArray[np.int32], rows: Rows, late: NDArray[np.uint8]) -> NDArray[np.int32]:
+def add(page: Rows, slots: NDArray[np.intp], rows: Rows, late: NDArray[np.uint8]) -> NDArray[np.intp]:
     """Adds lines, sorted by their slot in the page. Returns the slots that they fell in."""
     starts = _starts(slots)
     used, actions = slots[starts], rows["action"].astype(np.int64)
@@ -67,7 +67,7 @@ def add(page: Rows, slots: NDArray[np.int32], rows: Rows, late: NDArray[np.uint8
     return used
 
 
-def _keep_largest(page: Rows, used: NDArray[np.int32], slots: NDArray[np.int32], rows: Rows) -> None:
+def _keep_largest(page: Rows, used: NDArray[np.intp], slots: NDArray[np.intp], rows: Rows) -> None:
     kept_slots, kept_ranks = np.nonzero(page["largest_amounts"][used].any(axis=-1))
     kept = (used[kept_slots], kept_ranks)
     slots = np.concatenate([kept[0], slots]).astype(np.int16)

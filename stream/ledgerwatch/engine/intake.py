@@ -21,7 +21,7 @@ def admit(
     lines = routed.lines
     counts = (lines.rows["action"] != REMEMBER) & (lines.rows["action"] != PRESUME)
     in_time = lines.rows["day"] > frozen
-    rejected = []
+    rejected: list[Rejected] = []
     if not in_time.all():
         reason = f"its day can no longer be restated: days up to {to_date(frozen)} are final"
         rejected += _rejections(routed, ~in_time & counts, "too_late", reason)

@@ -65,10 +65,10 @@ class Lines:
 
     def take(self, selection: NDArray[Any] | slice) -> "Lines":
         """Some of the rows, with only the names that they use."""
-        listed = isinstance(selection, np.ndarray) and selection.dtype != bool
-        places = selection if listed else np.arange(len(self))[selection]
+        if isinstance(selection, slice) or selection.dtype == bool:
+            selection = np.arange(len(self))[selection]
         # On structured rows, take is several times quicker than indexing.
-        rows = self.rows.take(places)
+        rows = self.rows.take(selection)
         used, rows["series"] = np.unique(rows["series"], return_inverse=True)
         return Lines(list(map(self.names.__getitem__, used.tolist())), rows)
 

@@ -25,7 +25,7 @@ class Batch(msgspec.Struct, frozen=True):
         return Batch(self.rows.take(places), self.late[places])
 
 
-def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.int32]]]:
+def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.intp]]]:
     """Yields each page that it changes, as block, day and slots, in that order."""
     series = batch.rows["series"].astype(np.int64)
     keys = (series // BLOCK << 32) + batch.rows["day"].astype(np.int64) * BLOCK + series % BLOCK
@@ -34,7 +34,7 @@ def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.int32]
     edges = np.flatnonzero(np.diff(keys // BLOCK, prepend=-1, append=-1))
     for start, stop in pairwise(edges.tolist()):
         block, day = int(keys[start] >> 32), int(keys[start] & 0xFFFFFFFF) // BLOCK
-        part, slots = batch.take(order[start:stop]), (keys[start:stop] % BLOCK).astype(np.int32)
+        part, slots = batch.take(order[start:stop]), keys[start:stop] % BLOCK
         yield block, day, cells.add(book.page(day, block, write=True), slots, part.rows, part.late)
 
 

@@ -60,7 +60,7 @@ class Shape:
         if not node:
             return Any
         if EACH in node:
-            return list[self._type(node[EACH])] | None  # type: ignore[misc,index]
+            return list[self._type(node[EACH])] | None  # type: ignore[misc]
         indexes = [step for step in node if isinstance(step, int)]
         members: list[str | int] = list(range(max(indexes) + 1) if indexes else node)
         # Attributes get names of our own, since a field's need not be an identifier.
