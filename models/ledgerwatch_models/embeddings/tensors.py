@@ -31,7 +31,7 @@ def rich_tensor(windows: Sequence[Floats], length: int) -> Floats:
     shapes = [_shape(curve, length) for curve in curves]
     sizes = np.abs(np.nan_to_num(curves))
     strength = [length, sizes.sum(), sizes.sum() / length, (sizes.max(axis=1) > STRONG).sum(), sizes.max()]
-    return np.arcsinh(np.concatenate([*by_bin, *shapes, strength]))
+    return np.asarray(np.arcsinh(np.concatenate([*by_bin, *shapes, strength])))
 
 
 def phase_tensors(windows: Sequence[Floats], length: int) -> Floats:

@@ -148,7 +148,7 @@ def inject(
     columns = np.flatnonzero(changed.totals != postings.totals)
     if not len(columns):
         return postings, None
-    dates = tuple(days.day(column) for column in columns)
+    dates = tuple(days.day(column) for column in columns.tolist())
     during = (
         e.name for e in events if e.start <= dates[-1] and dates[0] <= e.end and e.touches(account.name)
     )

@@ -66,7 +66,9 @@ def _offsets(spec: Json) -> Ints:
 def family_impact(family: str, occurrences: Sequence[Occurrence], days: Days, seed: int) -> FamilyImpact:
     """Draws each occurrence's multipliers from its ranges. All accounts of the family share them."""
     windows: list[tuple[int, int, float, float, int]] = []
-    lags, returns, shifts = [], [], []
+    lags: list[Release] = []
+    returns: list[Release] = []
+    shifts = []
     for number, occurrence in enumerate(occurrences):
         event, impact = occurrence.event, occurrence.impact[family]
         random = np.random.default_rng([seed, zlib.crc32(f"{family} {event.key} {event.start}".encode())])

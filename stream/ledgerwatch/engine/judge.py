@@ -109,7 +109,8 @@ class Judge:
         if late.any():
             posted = post(self.book, batch.take(np.flatnonzero(late)))
             for block, pages in groupby(posted, key=lambda page: page[0]):
-                self._watch.restate(block, {day: slots for _, day, slots in pages}, self.head.closed)
+                restated = {day: slots.astype(np.intp) for _, day, slots in pages}
+                self._watch.restate(block, restated, self.head.closed)
                 self._settle(block)
             batch = batch.take(np.flatnonzero(~late))
         if len(batch.rows):

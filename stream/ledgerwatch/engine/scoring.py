@@ -20,7 +20,7 @@ _DEFAULTS = threshold_row(Thresholds())
 
 def score(page: Rows, before: Rows, slots: NDArray[np.intp]) -> NDArray[np.intp]:
     """Judges cells of `page`, given the page of the day before. Returns the slots whose result changed."""
-    slots = slots[~np.isnan(page["band"]["expected"][slots])]
+    slots = slots.compress(~np.isnan(page["band"]["expected"][slots]))
     if not len(slots):
         return slots
     cells, before = page.take(slots), before.take(slots)
@@ -40,4 +40,4 @@ def score(page: Rows, before: Rows, slots: NDArray[np.intp]) -> NDArray[np.intp]
         changed |= cells[field] != values
         page[field][slots] = values
     page["status"][slots] = Status.SCORED
-    return slots[changed]
+    return slots.compress(changed)

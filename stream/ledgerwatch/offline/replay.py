@@ -56,10 +56,9 @@ def replay(
     """`past` is `totalling.total(chunks)`. Forecasts may read every account; `only` some are watched."""
     first, last = map(to_day, period)
     rules = replace(rules, partitions=1, max_series=len(past.history.series))
-    begun = ~np.isnan(past.history.amounts[:, : max(0, past.history.column(period[1]) + 1)]).all(axis=1)
-    table = DayTable(
-        [one for one, has in zip(past.history.series, begun, strict=True) if has and only(one)], *period
-    )
+    known = past.history.amounts[:, : max(0, past.history.column(period[1]) + 1)]
+    begun = (past.history.series[row] for row in np.flatnonzero(~np.isnan(known).all(axis=1)))
+    table = DayTable(list(filter(only, begun)), *period)
     schedule = Schedule(Chronicle(1, past, only), _Tabled(outlook, table))
     stages = _Stages(rules, schedule.chronicle, table)
 
@@ -144,6 +143,6 @@ def _bookings(
         closed = np.maximum(
             rules.days.of(np.maximum(rows["time"][places] - rules.grace_ms, 0)) - 1, first - 1
         )
-        for day, positions in pd.Series(places).groupby(closed).indices.items():
-            bookings[int(day)].append((chunk, places[positions]))
+        for positions in pd.Series(places).groupby(closed).indices.values():
+            bookings[int(closed[positions[0]])].append((chunk, places[positions]))
     return bookings

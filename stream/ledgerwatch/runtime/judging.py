@@ -2,10 +2,11 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import msgspec
+from prometheus_client import Gauge
 
 from ledgerwatch.engine.group import Group, Notification
 from ledgerwatch.engine.judge import Judge, Output
@@ -79,19 +80,19 @@ class Judging(_Folding):
         def watched() -> int:
             return int((book.series["watch"] <= judge.head.closed + 1).sum())
 
-        self._gauges = {
-            (metrics.CLOSED,): lambda: judge.head.closed and days.end(judge.head.closed) // 1000,
-            (metrics.ACCOUNTS, "watched"): watched,
-            (metrics.ACCOUNTS, "warming-up"): lambda: len(book.names) - watched(),
-            (metrics.UNSCORED,): judge.unscored_days,
-            (metrics.OPEN_ALERTS,): lambda: int(book.series["open"].sum()),
-            (metrics.STATE,): store.size,
-        }
-        for (gauge, *labels), value in self._gauges.items():
+        self._gauges: list[tuple[Gauge, list[str], Callable[[], float]]] = [
+            (metrics.CLOSED, [], lambda: judge.head.closed and days.end(judge.head.closed) // 1000),
+            (metrics.ACCOUNTS, ["watched"], watched),
+            (metrics.ACCOUNTS, ["warming-up"], lambda: len(book.names) - watched()),
+            (metrics.UNSCORED, [], judge.unscored_days),
+            (metrics.OPEN_ALERTS, [], lambda: int(book.series["open"].sum())),
+            (metrics.STATE, [], store.size),
+        ]
+        for gauge, labels, value in self._gauges:
             gauge.labels(*labels, partition).set_function(value)
 
     def close(self) -> None:
-        for gauge, *labels in self._gauges:
+        for gauge, labels, _ in self._gauges:
             gauge.remove(*labels, self._partition)
 
     def _finish(self, step: Step, offset: int) -> Step:

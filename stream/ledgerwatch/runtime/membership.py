@@ -72,7 +72,7 @@ class Membership:
             log.info("Holds partitions %s of %d", sorted(self.slots), self._kafka.partitions)
 
         app.agent(app.topic(Topic.SLOTS.named(self._kafka), value_serializer="raw"), name="slots")(hold)
-        app.on_partitions_assigned.connect(assigned)
+        app.on_partitions_assigned.connect(assigned)  # type: ignore[arg-type]
         return app
 
 

@@ -17,7 +17,8 @@ async def from_the_start(consumer: AIOKafkaConsumer, partitions: Collection[Topi
 
 async def to_the_end(consumer: AIOKafkaConsumer) -> AsyncIterator[ConsumerRecord]:
     """Every committed message up to the present end of the log, waiting for open transactions to end."""
-    unread, ends = set(consumer.assignment()), {}
+    unread = set(consumer.assignment())
+    ends: dict[TopicPartition, int] = {}
     while unread:
         for messages in (await consumer.getmany(timeout_ms=50)).values():
             for message in messages:

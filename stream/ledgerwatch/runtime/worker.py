@@ -59,7 +59,8 @@ class Worker:
         ]
 
     async def _follow_sources(self) -> None:
-        names, told = [source.topic for source in self._settings.sources.values()], []
+        names = [source.topic for source in self._settings.sources.values()]
+        told: list[str] = []
         while True:
             try:
                 self._sources |= await asyncio.to_thread(topics.describe, self._settings.kafka, names)

@@ -34,7 +34,7 @@ class Plan:
         return self.accounts.get(account, Account()).owner
 
     def thresholds_of(self, account: str) -> Thresholds:
-        overrides = {}
+        overrides: dict[str, float] = {}
         for glob, thresholds in self.thresholds_for.items():
             if fnmatchcase(account, glob):
                 overrides |= thresholds.model_dump(exclude_unset=True)
