@@ -62,19 +62,19 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     summary: str
 
 
-class Total(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class Total(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """One account's closed day. The highest revision stands."""
 
     account: str
-    currency: str | None = None
     date: date
     revision: int
     amount: Money
-    count: int
     debits: Money
     credits: Money
+    count: int
     status: Literal["scored", "unscored", "warming-up"]
     flagged: bool
+    currency: str | None = None
     expected: Money | None = None
     lower: Money | None = None
     upper: Money | None = None

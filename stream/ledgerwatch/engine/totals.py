@@ -1,12 +1,14 @@
 """Closed cells on their way out: as public totals, and as history for the forecaster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
+from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.cells import Status, amounts
@@ -21,8 +23,7 @@ LATER_DAY = "later-day"
 _RULES = {rule.value: rule.name.lower().replace("_", "-") for rule in Rule}
 _STATUSES: dict[int, Any] = {status.value: status.word for status in Status}
 _EDGES = ("expected", "lower", "upper", "eventless", "scale")
-_PLAIN = ("revision", "count", "status", "flagged")
-_UNSCORED = (*[None] * 8, ())
+_FIRST_JUDGED = Total.__struct_fields__.index("expected")
 
 
 @dataclass(frozen=True)
@@ -43,63 +44,43 @@ class Totals:
         return Closed(self.names, self.day, totals)
 
     def published(self) -> list[Total]:
-        cells, date = self.cells, to_date(self.day)
+        """Built from columns in the order of Total's fields, since this is most of the cost of a close."""
+        cells = self.cells
+        accounts, _, currencies = zip(*map(str.partition, self.names, repeat(SEPARATOR)), strict=True)
         sums = money.texts(np.concatenate([amounts(cells), cells["debits"], -cells["credits"]]))
-        return [
-            Total(
-                account=account,
-                currency=currency or None,
-                date=date,
-                revision=revision,
-                amount=amount,
-                count=count,
-                debits=debits,
-                credits=credits,
-                status=_STATUSES[status],
-                flagged=flagged != 0,
-                expected=expected,
-                lower=lower,
-                upper=upper,
-                eventless=eventless,
-                scale=scale,
-                materiality=materiality,
-                rule=rule,
-                thresholds=thresholds,
-                events=events,
-            )
-            for (
-                (account, _, currency),
-                (amount, debits, credits),
-                (revision, count, status, flagged),
-                (expected, lower, upper, eventless, scale, materiality, rule, thresholds, events),
-            ) in zip(
-                [name.partition(SEPARATOR) for name in self.names],
-                zip(*_columns(sums, 3), strict=True),
-                zip(*(cells[field].tolist() for field in _PLAIN), strict=True),
-                self._judgements(),
-                strict=True,
-            )
+        columns: list[Iterable[Any]] = [
+            accounts,
+            repeat(to_date(self.day)),
+            cells["revision"].tolist(),
+            *_columns(sums, 3),
+            cells["count"].tolist(),
+            map(_STATUSES.get, cells["status"].tolist()),
+            (cells["flagged"] != 0).tolist(),
+            [currency or None for currency in currencies],
         ]
+        scored = cells["status"] == Status.SCORED
+        judged = map(Total, *columns, *self._judgements(scored))
+        return list(judged) if scored.all() else list(map(_as_far_as_known, judged))
 
-    def _judgements(self) -> Iterator[tuple[Any, ...]]:
-        """For each cell, the fields of a Total from `expected` on."""
-        scored = self.cells["status"] == Status.SCORED
+    def _judgements(self, scored: NDArray[np.bool_]) -> list[Iterable[Any]]:
+        """The columns from `expected` on. They mean nothing where a cell has not been scored."""
         if not scored.any():
-            return repeat(_UNSCORED, len(scored))
-        cells = self.cells if scored.all() else self.cells.take(np.flatnonzero(scored))
-        verdict = cells["verdict"]
+            return []
+        cells, verdict = self.cells, self.cells["verdict"]
         reached = (cells["flagged"] != 0) & (verdict["direction"] == 0)
-        edges = money.estimates(np.concatenate([cells["band"][edge] for edge in _EDGES]))
+        edges = np.concatenate([np.where(scored, cells["band"][edge], 0) for edge in _EDGES])
         events = {key: note.events for key, note in self.notes.items()}
-        judgements = zip(
-            *_columns(edges, len(_EDGES)),
+        return [
+            *_columns(money.estimates(edges), len(_EDGES)),
             verdict["materiality"].astype(float).round(3).tolist(),
             map(_RULES.get, np.where(reached, 255, verdict["rule"]).tolist(), repeat(LATER_DAY)),
             map(_thresholds, cells["thresholds"].view(f"V{THRESHOLDS.itemsize}").tolist()),
             map(events.get, cells["note"].tolist()),
-            strict=True,
-        )
-        return judgements if scored.all() else (next(judgements) if one else _UNSCORED for one in scored)
+        ]
+
+
+def _as_far_as_known(total: Total) -> Total:
+    return total if total.status == "scored" else Total(*astuple(total)[:_FIRST_JUDGED])
 
 
 def _columns(texts: list[str], count: int) -> list[list[str]]:
