@@ -1,5 +1,6 @@
 """What marked tests need. Where it is missing they skip and say why; in CI they fail."""
 
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -29,6 +30,12 @@ def pytest_runtest_setup(item):
             missing(f"{program} on PATH")
     if item.get_closest_marker("data") and not Path(os.environ.get("LEDGERWATCH_DATA", "-")).is_dir():
         missing("the public data sets in LEDGERWATCH_DATA")
+
+
+@pytest.fixture(autouse=True)
+def _logging_on():
+    """`check` silences the process that it runs in."""
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
