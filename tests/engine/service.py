@@ -124,7 +124,8 @@ class Service:
             for message in log[self._heard[number] :]:
                 chronicle.apply(number, unpack(message.value, ToForecaster))
             self._heard[number] = len(log)
-        if not self.forecasting or (live_from := chronicle.start(self.earliest)) is None:
+        self.mismatch, live_from = chronicle.mismatch(), chronicle.start(self.earliest)
+        if not self.forecasting or self.mismatch or live_from is None:
             return False
         records = list(self._schedule.rosters(live_from, owned))
         records += self._schedule.forecasts(self._schedule.due(self.plan, owned), self.plan)

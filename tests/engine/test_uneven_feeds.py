@@ -1,11 +1,13 @@
 """Feeds that are filtered, batched or back-dated, and forecasters that fall behind."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
 from ledgerwatch.engine.days import to_day
+from ledgerwatch_models.history import Series
 from tests.engine.service import LIVE, Service, days, line, steady, usual
 
 FEW = ["cash", "fees", "sales"]
@@ -79,3 +81,21 @@ def test_friday_s_batch_is_waited_for_when_it_always_comes_on_monday():
             service.wait(minutes=2)
     assert service.story() == []
     assert service.totals()["cash", "2025-03-14"]["status"] == "scored"
+
+
+@pytest.mark.parametrize(
+    ("account", "fields", "shown"),
+    [("sales", {"currency": "USD"}, "'sales' in USD"), ("4000", {}, "'4000' in no currency")],
+)
+def test_a_history_that_names_accounts_otherwise_holds_scoring_until_it_is_replaced(account, fields, shown):
+    service = Service(steady(["sales"]))
+    service.live(LIVE, "2025-03-05", lambda day: [line(account, day, 100, **fields)])
+    assert f"The feed has {shown}, and the history 'sales' in no currency" in service.mismatch
+    assert service.alerts() == []
+
+    renamed = replace(service.past.history, series=(Series(account, **fields),))
+    service.past = replace(service.past, history=renamed)
+    service.restart_forecaster()
+    service.settle()
+    assert [total["status"] for total in service.totals().values()] == ["scored"] * 5
+    assert service.alerts() == []

@@ -70,6 +70,21 @@ class Chronicle:
         complete = self._first_complete_day()
         return complete and max(complete, earliest)
 
+    def mismatch(self) -> str | None:
+        """Why scoring must not begin: every account of the history file would seem to have stopped."""
+        if self.live_from or not self.past or not self._numbers:
+            return None
+        live, filed = set(map(series_of, self._numbers)), self.past.history.series
+        if not live.isdisjoint(filed):
+            return None
+        fed = min(live)
+        known = next((one for one in filed if one.account == fed.account), filed[0])
+        shown = [f"{one.account!r} in {one.currency or 'no currency'}" for one in (fed, known)]
+        return (
+            f"the feed and the history share no account. The feed has {shown[0]}, and the history "
+            f"{shown[1]}. Give the file the feed's names and currencies, and restart the forecaster"
+        )
+
     def before(self, origin: int) -> Past:
         """The whole ledger up to the day before `origin`, with the days flagged by then."""
         live, filed = list(map(series_of, self._numbers)), self.past.history.series if self.past else ()

@@ -80,12 +80,16 @@ class ForecasterService:
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
         )
         chronicle = Chronicle(kafka.partitions, self._past, lambda series: True)
-        schedule, waited = Schedule(chronicle, self._outlook), 0
+        schedule, waited, warned = Schedule(chronicle, self._outlook), 0, None
         earliest = to_day(self._settings.forecast.score_from or date.min)
         while True:
             await _catch_up(consumer, chronicle)
             self._caught_up = True
             owned, plan = self._membership.slots or frozenset(), self._files.plan
+            if mismatch := chronicle.mismatch():
+                if warned != (warned := mismatch):
+                    log.warning("Not scoring: %s", mismatch)
+                continue
             if (live_from := chronicle.start(earliest)) is None:
                 if self._past and waited < (waited := min(chronicle.closed)):
                     log.info(
