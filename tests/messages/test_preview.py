@@ -18,6 +18,7 @@ def seen(*values, **source):
         (payment(id=...), {}, "sent twice counts twice"),
         (payment(status="Posted"), {"keep": {"status": "booked"}}, "Every message is ignored"),
         (payment(), {"currency": "ccy"}, "No message has ccy"),
+        (payment(timestamp="2025-12-01T13:00:00"), {}, "close no day"),
     ],
 )
 def test_a_likely_mistake_gets_advice(value, source, advice):
@@ -31,3 +32,9 @@ def test_an_update_is_shown_as_its_two_lines_with_no_advice():
         "  -> 2025-11-28  bank  -123.45 (credit)",
     ]
     assert (shown.counted, shown.advice) == (1, [])
+
+
+def test_post_dated_lines_need_no_advice_while_something_moves_the_clock():
+    assert seen(payment(timestamp="2025-12-31"), payment()).advice == []
+    assert seen(payment(timestamp="2025-12-31", posted_at="2025-12-01T11:00:00Z")).advice == []
+    assert seen(wrapped(change("r", None, row(5))), debezium=True).advice == []

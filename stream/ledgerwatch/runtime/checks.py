@@ -66,6 +66,8 @@ def _guarded(check: Callable[P, Finding], *args: P.args, **kwargs: P.kwargs) -> 
 def _plan(settings: Settings) -> Finding:
     plan, ledger = load_plan(settings), settings.ledger
     known = f"{len(plan.events.events):,} events and {len(plan.accounts):,} accounts are described"
+    if plan.calendars:
+        known += f", beside the calendars {', '.join(plan.calendars)}"
     return Finding("ok", f"Days end at {ledger.cutoff:%H:%M} in {ledger.zone}; {known}.")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.engine.lines import ADD, REVERSE, series_of
+from ledgerwatch.engine.lines import ADD, NO_TIME, REVERSE, series_of
 from ledgerwatch.ingest.decoded import Decoded, Message
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.messages.documents import Documents
@@ -103,6 +103,12 @@ def _advice(source: Source, results: list[Decoded], contents: list[Any]) -> Iter
     prints = [int(one) for result in results for one in result.lines.rows["fingerprint"]]
     if prints and not any(prints):
         yield "No line has an id, so a message that is sent twice counts twice. Set `id` if there is one."
+    added = [one for one in results if (one.lines.rows["action"] == ADD).any()]
+    if added and all(one.lines.rows["time"].max(initial=one.snapshot_time) == NO_TIME for one in added):
+        yield (
+            "Every line is dated after its message was written, and such lines close no day. "
+            "Check `zone`, or set `posted_at` to when a line was booked."
+        )
     if objects and all(result.ignored and not len(result.lines) for result in results):
         yield "Every message is ignored. Are `keep` and `ignore` right?"
 
