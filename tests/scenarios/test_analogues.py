@@ -31,13 +31,17 @@ def ledger(**accounts):
     return History(tuple(map(Series, accounts)), START, np.array(list(accounts.values())))
 
 
-def steer(history, *events, usual=None, origin=ORIGIN, profiles=None, learned=(), eventless=None):
+def steer(
+    history, *events, usual=None, origin=ORIGIN, profiles=None, learned=(), eventless=None, warned=None
+):
     """The first account's 31 days, from a native forecast whose median is `usual`."""
     median = np.array(usual or account())[history.column(origin) :][:31]
     quantiles = np.sort(median[:, None] * BAND)[None]
     eventless = median if eventless is None else np.full(31, eventless)
     native = Forecast(history.series[:1], origin, quantiles, np.ones(1), eventless[None])
-    return Analogues(history, Calendar(events), origin, 31, profiles or {}, learned).steer(native, [0])
+    return Analogues(history, Calendar(events), origin, 31, profiles or {}, learned).steer(
+        native, [0], warned
+    )
 
 
 def moved(forecast, usual=None):
@@ -115,6 +119,13 @@ def test_with_no_analogue_it_abstains_and_says_why(fields, reason, caplog):
     assert forecast.analogues == {(Series("shop"), date(2025, 7, day)): () for day in (15, 16)}
     assert "ignores Walkout" in caplog.text
     assert reason in caplog.text
+
+
+def test_batches_of_one_forecast_warn_once(caplog):
+    warned = set()
+    for _ in range(3):
+        steer(SHOP, event("Walkout", "07-15", kind="strike"), warned=warned)
+    assert caplog.text.count("ignores Walkout") == 1
 
 
 def test_an_event_over_the_months_edge_goes_on_in_the_next_forecast():

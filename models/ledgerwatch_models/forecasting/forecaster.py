@@ -52,6 +52,7 @@ class Forecaster:
         if mode not in get_args(Mode):
             raise InputError(f"{mode!r} is not a mode. The modes are {', '.join(get_args(Mode))}")
         self.backbone, self.mode = backbone, mode
+        self._warned: set[str] = set()
         self._store = Store(Path(cache).expanduser() / "forecasts.sqlite") if cache else None
         self._takes_covariates = getattr(backbone, "takes_covariates", True)
         if mode not in ("impact", "none") and not self._takes_covariates:
@@ -92,7 +93,7 @@ class Forecaster:
         if self.mode != "impact":
             return forecast
         during = np.array([_during(calendar.for_account(one.account), origin, days) for one in series], bool)
-        return analogues.steer(replace(forecast, during=during.reshape(len(rows), days)), rows)
+        return analogues.steer(replace(forecast, during=during.reshape(len(rows), days)), rows, self._warned)
 
     def _run(self, jobs: Sequence[_Job], days: int) -> list[Floats]:
         """For each job, (days, the quantiles + the eventless median + the scale)."""

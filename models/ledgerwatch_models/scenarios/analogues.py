@@ -63,8 +63,9 @@ class Analogues:
                 spans = []  # a young account needs its few days more than it needs them clean
         return covered(spans, first, last)
 
-    def steer(self, forecast: Forecast, rows: Sequence[int]) -> Forecast:
-        """`forecast` holds the series `rows`, from the origin."""
+    def steer(self, forecast: Forecast, rows: Sequence[int], warned: set[str] | None = None) -> Forecast:
+        """`forecast` holds the series `rows`, from the origin. No warning in `warned` is given again."""
+        warned = set() if warned is None else warned
         quantiles, used = forecast.quantiles.copy(), dict(forecast.analogues)
         unsure = np.zeros(quantiles.shape[:2], bool)
         abstained: dict[str, Event] = {}
@@ -87,7 +88,10 @@ class Analogues:
                     abstained[event.name] = event
         for name, event in sorted(abstained.items()):
             reason = why_none(event, self._library.completed)
-            log.warning("The forecast from %s ignores %s, which is new: %s.", self._origin, name, reason)
+            warning = f"The forecast from {self._origin} ignores {name}, which is new: {reason}."
+            if warning not in warned:
+                warned.add(warning)
+                log.warning(warning)
         return replace(forecast, quantiles=quantiles, analogues=used, unsure=unsure)
 
     def plans(self, row: int) -> list[tuple[Event, Steering]]:
