@@ -130,6 +130,7 @@ def test_frames_go_in_and_come_out(ledger, capsys):
         ("ledger.csv --events ledger.csv", "no column called 'name'"),
         ("ledger.csv --only sale", "no account matches 'sale'. The history has, for example, sales"),
         ("ledger.csv --from 2025-06-02 --to 2025-06-01", "after its end"),
+        ("ledger.csv --from 2030-01-01", "the last full day of ledger.csv"),
         ("ledger.csv --from 2030-01-01 --to 2030-01-31", "lies outside ledger.csv"),
         ("ledger.csv --to 2025-01-10", "needs over 21 days"),
         ("ledger.csv --column acount=GL", "write FIELD=NAME"),

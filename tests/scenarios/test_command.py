@@ -41,6 +41,7 @@ def run(arguments):
         app, ["scenario", "daily.csv", *shlex.split(arguments)], catch_exceptions=False
     )
     assert result.exit_code == 0, result.output
+    assert "may raise alerts" not in result.stderr
     return result.stdout
 
 

@@ -10,7 +10,9 @@ from ledgerwatch_models.errors import InputError
 
 
 def explain(
-    account: str, date: Annotated[datetime, typer.Argument(formats=["%Y-%m-%d"])], config: Config = None
+    account: Annotated[str, typer.Argument(help="As alerts name it, without a currency.")],
+    date: Annotated[datetime, typer.Argument(formats=["%Y-%m-%d"], help="A closed day of the live feed.")],
+    config: Config = None,
 ) -> None:
     """Say why an account's day was or was not flagged, revision by revision."""
     from ledgerwatch.engine.published import AlertEvent, Total

@@ -51,6 +51,8 @@ def open_ledger(
     settings: Settings | Path | str | None,
     narrator: Narrator,
     calendars: str | Sequence[str] = (),
+    *,
+    needs_events: bool = True,
 ) -> Ledger:
     """`events`, `accounts` and `calendars` take the place of those that the settings name."""
     if not isinstance(settings, Settings):
@@ -73,12 +75,13 @@ def open_ledger(
             f"{file.name}: {len(file.series):,} accounts from {file.first} to {file.last} are past the "
             f"limit of {MAX_ACCOUNT_DAYS:,} account-days. Is the account column the right one?"
         )
-    summary = "\n".join([file.summary, *_remarks(plan, {series.account for series in file.series})])
+    remarks = _remarks(plan, {series.account for series in file.series}, needs_events)
+    summary = "\n".join([file.summary, *remarks])
     narrator.say(summary)
     return Ledger(settings, plan, file, total(file.chunks, settings.rules), summary)
 
 
-def _remarks(plan: Plan, accounts: set[str]) -> list[str]:
+def _remarks(plan: Plan, accounts: set[str], needs_events: bool) -> list[str]:
     remarks = []
     if events := plan.events.events:
         remarks.append(
@@ -87,7 +90,7 @@ def _remarks(plan: Plan, accounts: set[str]) -> list[str]:
         globs = sorted({glob for event in events for glob in event.accounts} - accounts)
         if idle := [glob for glob in globs if not any(fnmatchcase(account, glob) for account in accounts)]:
             remarks.append(f"Events name accounts that the history lacks: {', '.join(idle[:5])}.")
-    elif not plan.calendars:
+    elif needs_events and not plan.calendars:
         remarks.append(
             "No events were given, so holidays and promotions may raise alerts. See --calendar and --events."
         )

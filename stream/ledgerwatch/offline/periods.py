@@ -32,7 +32,7 @@ def backtest_period(
     if given:
         days = [month.start + timedelta(int(at)) for month in given for at in _known_days(month)]
         start, end = start or min(days), end or min(max(days), history.end)
-    end = end or last_full_day(ledger)
+    asked, end = end, end or last_full_day(ledger)
     if start is None:
         recent = (pd.Period(end, "M") - (DEFAULT_MONTHS - 1)).start_time.date()
         start = max(recent, history.start + max((end - history.start) / 2, timedelta(WARM_UP_DAYS)))
@@ -42,7 +42,8 @@ def backtest_period(
                 f"{WARM_UP_DAYS} days of history, and does best with two years"
             )
     if start > end:
-        raise InputError(f"the backtest would start on {start}, after its end on {end}")
+        why = "" if asked else f", the last full day of {ledger.file.name}"
+        raise InputError(f"the backtest would start on {start}, after its end on {end}{why}")
     if (
         end < history.start
         or max(history.start - start, end - history.end).days > MAX_DAYS_BEYOND

@@ -95,7 +95,8 @@ def scenario(
     if native is not None and model:
         raise InputError("give either a model or a native forecast, not both")
     days = [as_date(day) for day in (start, end, parts[2], parts[3])]
-    ledger = open_ledger(history, events, None, settings, narrator := Narrator(quiet), calendars)
+    narrator = Narrator(quiet)
+    ledger = open_ledger(history, events, None, settings, narrator, calendars, needs_events=False)
     whole, currency = ledger.past.history, currency and currency.upper()
     target = Window(find_series(whole, account, currency), *days[:2])
     recipe = Recipe(target, Window(find_series(whole, parts[1], currency), *days[2:]))
@@ -119,7 +120,7 @@ def repeat(
 ) -> WhatIf:
     """A saved scenario.json again, on the native forecast that it holds. `choices` override its own."""
     record = load_record(Path(saved))
-    ledger = open_ledger(history, None, None, settings, Narrator(quiet))
+    ledger = open_ledger(history, None, None, settings, Narrator(quiet), needs_events=False)
     whole, recipe = ledger.past.history, _with(record.recipe, choices)
     if digest(gather(whole, record.recipe)) != record.amounts_digest:
         raise InputError(f"{ledger.file.name} no longer holds the amounts that {saved} was made from")
