@@ -1,15 +1,17 @@
-"""Room in the band for what an account's history cannot have shown yet."""
+"""Room in the band for ordinary days that are too rare for the models to learn."""
 
 import numpy as np
 
 from ledgerwatch_models.calendar.position import Position
 from ledgerwatch_models.forecasting.borrowing import Profile
+from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.timetable import ACTIVE, SPARSE
 from ledgerwatch_models.history import Floats
 
 NEAR_HOLIDAY = 6
 ENOUGH_SEEN = 3
+UNSCHEDULED_SHARE, USUAL_POSTING = 0.8, 0.75
 BORROWED_SPREAD = np.array([0.0, 0.3, 0.5, 1, 1.4, 1.6, 1.9])
 """Quantiles of a day that is known only from the profile, as multiples of it."""
 
@@ -25,6 +27,34 @@ def allow_moved_postings(quantiles: Floats, at: Position) -> Floats:
     near = np.minimum(at.since_holiday, at.until_holiday) <= NEAR_HOLIDAY
     upper = np.arange(quantiles.shape[1]) > MEDIAN
     return np.where(near[:, None] & upper, np.maximum(quantiles, quantiles[following]), quantiles)
+
+
+def allow_closures(quantiles: Floats, posted: Floats, design: Design) -> Floats:
+    """A shop that once shut for an event, as at Christmas, may shut again. If it did last time, it will."""
+    due = quantiles[:, MEDIAN] > ACTIVE
+    if due.mean() <= SPARSE:
+        return quantiles
+    result, day = quantiles.copy(), np.arange(len(posted))
+    for windows in design.windows.values():
+        during, occurrence = due & (windows[:, 0] > 0), np.cumsum(windows[:, 1])
+        seen = during & np.isfinite(posted)
+        shut = [not posted[seen & (occurrence == one)].any() for one in np.unique(occurrence[seen])]
+        if any(shut):
+            result[during & (day >= design.past), : MEDIAN + shut[-1]] = 0
+    return np.sort(result, axis=1)
+
+
+def allow_unscheduled_postings(quantiles: Floats, posted: Floats) -> Floats:
+    """A sparse account with no timetable, such as repairs, may get a bill of its usual size on any day."""
+    active, due = np.abs(posted) > ACTIVE, np.abs(quantiles[:, MEDIAN]) > ACTIVE
+    if due.mean() > SPARSE or (active & ~due).sum() < UNSCHEDULED_SHARE * active.sum():
+        return quantiles
+    result = quantiles.copy()
+    for side, edge in (1, -1), (-1, 0):
+        if len(sizes := side * posted[side * posted > ACTIVE]) >= ENOUGH_SEEN:
+            usual = np.quantile(sizes, USUAL_POSTING, method="lower")
+            result[:, edge] = side * np.maximum(side * result[:, edge], usual)
+    return result
 
 
 def allow_unseen_days(quantiles: Floats, totals: Floats, at: Position, profile: Profile | None) -> Floats:

@@ -6,7 +6,12 @@ import numpy as np
 
 from ledgerwatch_models.embeddings.profiles import typical_day
 from ledgerwatch_models.forecasting import cleaning
-from ledgerwatch_models.forecasting.allowances import allow_moved_postings, allow_unseen_days
+from ledgerwatch_models.forecasting.allowances import (
+    allow_closures,
+    allow_moved_postings,
+    allow_unscheduled_postings,
+    allow_unseen_days,
+)
 from ledgerwatch_models.forecasting.backbone import Task
 from ledgerwatch_models.forecasting.borrowing import Profile, fit_borrowing
 from ledgerwatch_models.forecasting.cleaning import Mask
@@ -55,7 +60,7 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
     horizon = len(design.columns) - design.past
     totals = np.pad(cleaning.without_mistypes(past), (0, horizon), constant_values=np.nan)
     totals, flagged = accept_shifts(design, totals, np.pad(flagged, (0, horizon)), profile)
-    totals = _without(totals, cleaning.one_offs(flagged))
+    posted, totals = totals, _without(totals, cleaning.one_offs(flagged))
     unit = typical_day(totals)
     if not unit:
         ones = np.ones(horizon)
@@ -70,6 +75,9 @@ def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) 
         factors = fit_borrowing(design, totals, profile)
     quantiles = allow_moved_postings(expected_path(design, totals, factors), design.position)
     quantiles = allow_unseen_days(quantiles, totals, design.position, profile)
+    # These two read flagged days as well, or what was flagged once would be flagged every time.
+    posted = (posted / unit).round(6)
+    quantiles = allow_unscheduled_postings(allow_closures(quantiles, posted, design), posted)
 
     median, holiday = quantiles[:, MEDIAN], design.position.holiday > 0
     usual = np.exp(factors.mean - factors.events)
