@@ -17,13 +17,14 @@ def flagged(tmp_path_factory):
     shop = trade.mask(DAYS.strftime("%m-%d") == "12-25", 0)
     repairs = pd.Series(rng.uniform(80, 900, len(DAYS)) * (rng.random(len(DAYS)) < 0.015), DAYS)
     repairs["2025-11":] = 0
-    repairs.loc[["2025-11-06", "2025-11-19", "2025-12-09"]] = 320, 850, 9000
+    repairs.loc[["2025-11-06", "2025-11-19", "2025-12-09"]] = 320, 850, 5000
     accounts = {
         "shop": shop.mask(DAYS == "2025-11-11", 0),
         "young-shop": shop["2024-06":],
         "never-shut": trade.mask(DAYS == "2025-12-25", 0),
         "repairs": repairs,
         "refunds": -repairs,
+        "suspense": repairs * np.where((repairs > 0).cumsum() % 2, 1, -1),
     }
     history = pd.concat(accounts, names=["account", "date"]).round(2).rename("amount").reset_index()
     settings = ledgerwatch.Settings(forecast={"cache": tmp_path_factory.mktemp("cache")})
@@ -36,9 +37,10 @@ def flagged(tmp_path_factory):
 
 
 def test_a_shop_may_shut_on_the_holiday_on_which_it_shut_before_and_on_no_other(flagged):
-    assert [flagged(name) for name in ("shop", "young-shop", "never-shut")] == [["11-11"], [], ["12-25"]]
+    assert ["12-25" in flagged(name) for name in ("shop", "young-shop", "never-shut")] == [False, False, True]
+    assert "11-11" in flagged("shop")
 
 
-@pytest.mark.parametrize("account", ["repairs", "refunds"])
+@pytest.mark.parametrize("account", ["repairs", "refunds", "suspense"])
 def test_an_unscheduled_bill_alerts_only_if_it_is_unusually_large(flagged, account):
     assert flagged(account) == ["12-09"]

@@ -49,11 +49,17 @@ def allow_unscheduled_postings(quantiles: Floats, posted: Floats) -> Floats:
     active, due = np.abs(posted) > ACTIVE, np.abs(quantiles[:, MEDIAN]) > ACTIVE
     if due.mean() > SPARSE or (active & ~due).sum() < UNSCHEDULED_SHARE * active.sum():
         return quantiles
-    result = quantiles.copy()
-    for side, edge in (1, -1), (-1, 0):
-        if len(sizes := side * posted[side * posted > ACTIVE]) >= ENOUGH_SEEN:
-            usual = np.quantile(sizes, USUAL_POSTING, method="lower")
-            result[:, edge] = side * np.maximum(side * result[:, edge], usual)
+    sides = {side: side * posted[side * posted > ACTIVE] for side in (1, -1)}
+    usual = {
+        side: np.quantile(sizes, USUAL_POSTING, method="lower")
+        for side, sizes in sides.items()
+        if len(sizes) >= ENOUGH_SEEN
+    }
+    # The detector is twice as strict with a band that spans zero.
+    room, result = len(usual), quantiles.copy()
+    for side, size in usual.items():
+        edge = -1 if side > 0 else 0
+        result[:, edge] = side * np.maximum(side * result[:, edge], room * size)
     return result
 
 

@@ -28,7 +28,7 @@ from ledgerwatch_models.forecasting.store import Store, fingerprint
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.analogues import Analogues
 
-METHOD = 6
+METHOD = 8
 """Part of every cache key. Raise it with any change that moves a forecast."""
 HISTORY_DAYS = 1096
 """No forecast reads further back than this."""

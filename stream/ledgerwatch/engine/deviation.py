@@ -24,7 +24,9 @@ def deviation(totals: Floats, band: Rows) -> Floats:
     least = LEAST_REACH * band["scale"].astype(float) + 1e-9
     # A band that spans zero belongs to a net amount, where ratios mean nothing.
     across = np.maximum(np.minimum(-lower, upper), 0)
-    knee = KNEE * np.abs(expected) + 2 * across + 5 * least
+    # Where nothing is expected, the band says what a posting would be. Ratios to zero would excuse any size.
+    usual = np.where(np.abs(expected) < least, np.maximum(upper, -lower), np.abs(expected))
+    knee = KNEE * usual + 2 * across + 5 * least
     lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
     centre = np.arcsinh(expected / knee)
     reach = np.abs(np.arcsinh(np.where(totals > expected, upper, lower) / knee) - centre)
