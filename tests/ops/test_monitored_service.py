@@ -83,6 +83,7 @@ def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_dat
         queries = [one["expr"] for board in boards for panel in board["panels"] for one in panel["targets"]]
         assert len(boards) == 2
         deployment.wait(lambda: values(port, "ledgerwatch_top_alert_actual") == [12])
+        deployment.send(days(2, 2))  # repeats, so that something is committed after the first scrape
         with suppress(AssertionError):  # a rate needs two scrapes; the next line names what is still empty
             deployment.wait(lambda: all(values(port, query) for query in queries), seconds=30)
         assert [query for query in queries if not values(port, query)] == []
