@@ -3,11 +3,13 @@
 import logging
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from ledgerwatch.cli.main import main
 from ops.kafka.broker import Broker
 from tests.kafka.deployment import Deployment
 
@@ -60,3 +62,19 @@ def deployment(broker, tmp_path):
     """A fresh set of topics, and the processes that a test starts on them."""
     with Deployment(broker, tmp_path) as made:
         yield made
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs a command line in the test's folder, checks its exit status, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, status=0):
+        monkeypatch.setattr(sys, "argv", ["ledgerwatch", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed
+
+    return run

@@ -1,10 +1,7 @@
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from ledgerwatch.cli.main import main
 from ledgerwatch.scheduling import outlook
 
 
@@ -53,18 +50,3 @@ def ledger():
     frame.loc[(frame["account"] == "sales") & (frame["date"] == "2025-06-11"), "amount"] = 400_000.01
     frame.to_csv("ledger.csv", index=False)
     return frame
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Runs a command line, checks its exit status, and returns what it printed."""
-
-    def run(line, *more, status=0):
-        monkeypatch.setattr(sys, "argv", ["ledgerwatch", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
-        return printed
-
-    return run

@@ -3,7 +3,6 @@
 Real amounts overflow 64 bits of millionths, so arrays hold two limbs, `high * BASE + low`.
 """
 
-from collections.abc import Iterable
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
@@ -31,10 +30,6 @@ def millionths(amount: Decimal) -> int:
     if amount.copy_abs() >= LIMIT:
         raise ValueError(f"{amount:.3e} is past the limit of {LIMIT:.0e}")
     return int(amount.quantize(Decimal("1e-6"), context=_EXACT).scaleb(6, _EXACT))
-
-
-def from_ints(amounts: Iterable[int]) -> Limbs:
-    return np.array([divmod(amount, BASE) for amount in amounts], dtype=np.int64).reshape(-1, 2)
 
 
 def from_int64(amounts: NDArray[np.int64]) -> Limbs:

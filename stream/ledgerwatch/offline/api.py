@@ -29,9 +29,9 @@ from ledgerwatch.wording import counted, duration
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
+from ledgerwatch_models.forecasting.forecaster import MAX_HORIZON
 from ledgerwatch_models.history import History
 
-MAX_HORIZON_DAYS = 731
 _SECONDS_EACH = {"impact": 0.5, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
 """For one account-month on two cores: only a first guess, until the progress bar has measured it."""
 
@@ -71,10 +71,10 @@ def forecast(
 ) -> pd.DataFrame:
     """One forecast from the rows before `start`: account, date and the seven quantiles."""
     first, last = as_date(start), as_date(end)
-    if not 0 < (days := (last - first).days + 1) <= MAX_HORIZON_DAYS:
-        raise InputError(f"{first} to {last}: a forecast runs forwards, for at most {MAX_HORIZON_DAYS} days")
+    if not 0 < (days := (last - first).days + 1) <= MAX_HORIZON:
+        raise InputError(f"{first} to {last}: a forecast runs forwards, for at most {MAX_HORIZON} days")
     ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
-    if (gap := (first - ledger.file.last).days - 1) > MAX_HORIZON_DAYS:
+    if (gap := (first - ledger.file.last).days - 1) > MAX_HORIZON:
         raise InputError(f"{ledger.file.name} ends on {ledger.file.last}, too long before {first}")
     if gap > 4:
         narrator.say(

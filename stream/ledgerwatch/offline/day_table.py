@@ -12,6 +12,7 @@ from ledgerwatch.engine.cells import Status, amounts
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.totals import Totals
+from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast
 from ledgerwatch_models.history import Series
 
@@ -50,7 +51,7 @@ class DayTable:
         columns["date"] = np.tile(self._dates, len(self._series))
         columns["amount"] = money.to_floats(self._limbs).reshape(-1)
         figures = self._figures.reshape(len(self._figures), -1)
-        columns |= {f"q{level}": values for level, values in zip(LEVELS, figures, strict=False)}
+        columns |= dict(zip(QUANTILES, figures, strict=False))
         columns["flagged"] = self._flagged.reshape(-1)
         columns["status"] = pd.Categorical.from_codes(
             self._status.reshape(-1), pd.Index([one.word for one in Status])

@@ -128,15 +128,7 @@ def _own_topics(settings: Settings) -> Finding:
     present = topics.describe(settings.kafka, [topic.named(settings.kafka) for topic in topics.Topic])
     if topics.Topic.LAYOUT.named(settings.kafka) not in present:
         return Finding("ok", f"The first worker will create {prefix}.*.")
-    layout = topics.layout_of(settings)
-    stored = asyncio.run(topics.stored_layout(settings.kafka)) or {}
-    if changed := [
-        f"{name} = {value}, not {layout.get(name)}"
-        for name, value in stored.items()
-        if layout.get(name) != value
-    ]:
-        advice = "Set it back, or start afresh under another kafka.prefix."
-        return Finding("FAIL", f"{prefix}.* were written with {'; '.join(changed)}.", [advice])
+    asyncio.run(topics.require_layout(settings))
     return Finding("ok", f"{len(present)} topics {prefix}.* exist, and were written with these settings.")
 
 

@@ -89,7 +89,7 @@ def create(kafka: KafkaSettings, topics: dict[str, tuple[int, dict[str, str]]]) 
         admin.wait_for_topics(list(missing), timeout_ms=60_000)
 
 
-def layout_of(settings: Settings) -> dict[str, str | int]:
+def _layout_of(settings: Settings) -> dict[str, str | int]:
     return {
         "format": FORMAT,
         "kafka.partitions": settings.kafka.partitions,
@@ -98,25 +98,35 @@ def layout_of(settings: Settings) -> dict[str, str | int]:
     }
 
 
-async def stored_layout(kafka: KafkaSettings) -> dict[str, str | int] | None:
+async def _stored_layout(kafka: KafkaSettings) -> dict[str, str | int] | None:
     """The first one written stands, so services that start together agree."""
     messages = [message async for message in read_all(kafka, Topic.LAYOUT.named(kafka))]
     return msgspec.json.decode(messages[0].value, type=dict[str, str | int]) if messages else None
 
 
+async def require_layout(settings: Settings) -> None:
+    """Refuses settings that would misread what is stored."""
+    layout, stored = _layout_of(settings), await _stored_layout(settings.kafka) or {}
+    changed = [
+        f"{name} = {value}, not {layout.get(name)}"
+        for name, value in stored.items()
+        if layout.get(name) != value
+    ]
+    if changed:
+        raise InputError(
+            f"The topics {settings.kafka.prefix}.* were written with {'; '.join(changed)}. "
+            "Set it back, or start afresh under another kafka.prefix."
+        )
+
+
 async def prepare(settings: Settings) -> None:
     """Creates what is missing, and refuses settings that would misread what is stored."""
-    kafka, layout = settings.kafka, layout_of(settings)
+    kafka, layout = settings.kafka, _layout_of(settings)
     create(kafka, {Topic.LAYOUT.named(kafka): (1, _KEPT)})
-    if await stored_layout(kafka) is None:
+    if await _stored_layout(kafka) is None:
         async with connection.producer(kafka) as producer:
             await producer.send_and_wait(Topic.LAYOUT.named(kafka), msgspec.json.encode(layout), partition=0)
-    for name, value in (await stored_layout(kafka) or {}).items():
-        if layout.get(name) != value:
-            raise InputError(
-                f"The topics {kafka.prefix}.* were written with {name} = {value}, not {layout.get(name)}. "
-                "Set it back, or start afresh under another kafka.prefix."
-            )
+    await require_layout(settings)
     wanted = {
         topic.named(kafka): (1 if topic in _SINGLE else kafka.partitions, _CONFIGS.get(topic, _KEPT))
         for topic in Topic
