@@ -37,7 +37,7 @@ class PlainOutlook:
 
 
 def main(config, history=None):
-    from ledgerwatch.engine.totalling import total
+    from ledgerwatch.engine.aggregate.totalling import total
     from ledgerwatch.ingest.files.history import read_history
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles

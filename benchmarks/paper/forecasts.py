@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import xxhash
 
-from ledgerwatch.engine.detector import bands
+from ledgerwatch.engine.detect.totals.band import bands
 from ledgerwatch_models.evaluation.baselines import BASELINES, baseline_forecast
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.forecaster import Forecaster

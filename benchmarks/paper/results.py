@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.paper.forecasts import DEFAULT
-from ledgerwatch.engine.detector import EVIDENCE, THRESHOLDS, Rule, Thresholds, judge_day
+from ledgerwatch.engine.detect.totals.band import EVIDENCE, THRESHOLDS, Rule, Thresholds, judge_day
 from ledgerwatch_models.evaluation.detectors import FINAL, anomaly_scores, detect, recent_scale
 from ledgerwatch_models.evaluation.scores import detection_scores, forecast_scores, resamples
 

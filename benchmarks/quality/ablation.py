@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.quality.backtests import LEDGER, simulated
-from ledgerwatch.scheduling.outlook import model_forecaster
+from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.evaluation.scores import forecast_scores, resamples

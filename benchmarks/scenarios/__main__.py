@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.scenarios import episodes
 from benchmarks.scenarios.promotion import promotions
-from ledgerwatch.scheduling.outlook import model_forecaster
+from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch.settings import ForecastSettings
 
 PARTS = ("hurricanes", "deadlines", "promotion")

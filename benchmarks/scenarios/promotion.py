@@ -6,12 +6,12 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.forecasters import Modelled
 from ledgerwatch.offline.backtest import Backtest
 from ledgerwatch.offline.ledger import open_ledger
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.scheduling.outlook import Modelled
-from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.simulator.event_set import acting_like

@@ -6,16 +6,16 @@ from itertools import chain
 import numpy as np
 
 from benchmarks.stream.workload import EXPECTED, FIRST_DAY, LOWER, UPPER, account_name, account_number
+from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import month_end, to_date, to_day
+from ledgerwatch.engine.forecast.messages import Briefing
+from ledgerwatch.engine.messages import Roster, ToForecaster, Wanted
 from ledgerwatch.engine.packing import pack, unpack
-from ledgerwatch.engine.records import Roster, ToForecaster, Wanted
-from ledgerwatch.engine.route import partition_of
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.runtime import connection, topics
 from ledgerwatch.runtime.reading import from_the_start
 from ledgerwatch.runtime.sending import send
 from ledgerwatch.runtime.topics import Topic
-from ledgerwatch.scheduling.briefing import Briefing
-from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch.settings import KafkaSettings, Settings
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast

@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.detector import Thresholds
+from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.published import Severity
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.ingest.files.options import FileOptions
@@ -101,6 +101,11 @@ class ForecastSettings(Section):
     cache: Path = Field(default_factory=_default_cache)
 
 
+class DatabaseSettings(Section):
+    url: SecretStr | None = None
+    """A SQLAlchemy URL. By default, a SQLite file in the user's data folder, named after `kafka.prefix`."""
+
+
 class MetricsSettings(Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] | None = None
@@ -147,6 +152,7 @@ class Settings(BaseSettings):
     thresholds: Thresholds = Thresholds()
     thresholds_for: dict[str, Thresholds] = {}
     """By account glob. Each sets only what it names, and a later one wins."""
+    database: DatabaseSettings = DatabaseSettings()
     metrics: MetricsSettings = MetricsSettings()
     alertmanager: AlertmanagerSettings = AlertmanagerSettings()
 

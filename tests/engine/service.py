@@ -10,16 +10,16 @@ from itertools import count
 import numpy as np
 from aiokafka import TopicPartition
 
-from ledgerwatch.engine.chronicle import Chronicle
+from ledgerwatch.engine.aggregate.totalling import Past
+from ledgerwatch.engine.forecast.history import Chronicle
+from ledgerwatch.engine.forecast.schedule import Schedule
+from ledgerwatch.engine.messages import ToForecaster
 from ledgerwatch.engine.packing import pack, unpack
-from ledgerwatch.engine.records import ToForecaster
-from ledgerwatch.engine.store import Store
-from ledgerwatch.engine.totalling import Past
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.state import State
 from ledgerwatch.runtime.judging import Grouping, Judging
 from ledgerwatch.runtime.routing import Routing
 from ledgerwatch.runtime.runner import Fetched
-from ledgerwatch.scheduling.plan import Plan
-from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.history import History, Series
 from tests.plain_outlook import PlainOutlook
@@ -64,7 +64,7 @@ class Stage:
         """True if there was anything to do."""
         log, began = service.logs[self.source], self.offset
         messages, busy = log[began : limit and began + limit], False
-        self.handler = self.handler or self.build(Store(self.saved))
+        self.handler = self.handler or self.build(State(self.saved))
         for step in self.handler.steps(Fetched(messages, began + len(messages), len(log), service.now)):
             if crash():
                 self.handler = None

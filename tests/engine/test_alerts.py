@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from ledgerwatch.engine.detector import Thresholds
+from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.accounts import Account
-from ledgerwatch.scheduling.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledgerwatch.engine.detector import Rule, Thresholds, bands, judge_day
-from ledgerwatch.engine.evidence import EVIDENCE
-from ledgerwatch.engine.scoring import threshold_row
+from ledgerwatch.engine.detect.totals.band import Rule, Thresholds, bands, judge_day
+from ledgerwatch.engine.detect.totals.cusum import EVIDENCE
+from ledgerwatch.engine.detect.totals.scoring import threshold_row
 from ledgerwatch_models.forecasting.forecast import Forecast
 
 SPREAD = np.array([0.8, 0.85, 0.9, 1, 1.1, 1.15, 1.2])

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from aiohttp import web
 
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import stage as delivery
 from ledgerwatch.runtime.delivery.client import Alertmanagers
@@ -37,7 +37,7 @@ class Stage:
         self.start()
 
     def start(self):
-        self.handler = Delivering(self.settings, Alertmanagers(self.settings.alertmanager), Store(self.saved))
+        self.handler = Delivering(self.settings, Alertmanagers(self.settings.alertmanager), State(self.saved))
 
     def steps(self, *news, unread=0):
         messages = [SimpleNamespace(value=msgspec.json.encode(event)) for event in news]

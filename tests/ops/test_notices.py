@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import gauges
 from ledgerwatch.runtime.delivery.notices import Notices
@@ -17,13 +17,13 @@ class Desk:
         self.settings, self.saved = Settings(alertmanager={"urls": ["http://a"]} | alertmanager), {}
 
     def round(self, *events, after=0, accepted=(True,)):
-        store, now = Store(self.saved), NOW + after
-        self.notices = Notices(self.settings, store)
+        state, now = State(self.saved), NOW + after
+        self.notices = Notices(self.settings, state)
         for event in events:
             self.notices.hear(event, now)
         self.sent = self.notices.review(now)
         self.notices.record(self.sent, list(accepted), now)
-        self.saved = {key: value for key, value in (self.saved | store.take_changes()).items() if value}
+        self.saved = {key: value for key, value in (self.saved | state.take_changes()).items() if value}
         return ["firing"] * len(self.sent.firing) + ["resolved"] * len(self.sent.resolved)
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.scenarios.episodes import hurricanes, summary
-from ledgerwatch.scheduling.outlook import model_forecaster
+from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch.settings import ForecastSettings
 
 pytestmark = [pytest.mark.data, pytest.mark.model, pytest.mark.slow]

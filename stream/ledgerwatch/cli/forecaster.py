@@ -23,13 +23,13 @@ def forecaster(
     mode: ModeOption = None,
 ) -> None:
     """Keep the workers supplied with forecasts. Several copies share the accounts."""
-    from ledgerwatch.engine.totalling import total
+    from ledgerwatch.engine.aggregate.totalling import total
+    from ledgerwatch.forecasters import modelled
     from ledgerwatch.ingest.files.history import read_history
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve
-    from ledgerwatch.scheduling.outlook import modelled
 
     flags = {"events": events, "accounts": accounts, "embeddings": embeddings, "mode": mode}
     forecast = settings.forecast.model_copy(update={name: value for name, value in flags.items() if value})

@@ -21,12 +21,12 @@ def report(
     """Write the morning review of the live service's alerts, closed ones too."""
     import msgspec
 
+    from ledgerwatch.plan_loading import load_plan
     from ledgerwatch.report.findings import identity, latest
     from ledgerwatch.report.live_days import LiveDays
     from ledgerwatch.report.page import write_report
     from ledgerwatch.report.terminal import print_findings
     from ledgerwatch.runtime import connection, queries
-    from ledgerwatch.scheduling.plan import load_plan
     from ledgerwatch.settings import load_settings
 
     settings, first = load_settings(config), since.date()

@@ -9,20 +9,20 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.days import month_start
-from ledgerwatch.engine.describe import flagged_day
-from ledgerwatch.engine.detector import Rule
-from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.band import Rule
+from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.describe import flagged_day
+from ledgerwatch.engine.detect.totals.runs import Runs
+from ledgerwatch.engine.messages import Note
 from ledgerwatch.engine.published import Alert, Change
-from ledgerwatch.engine.records import Note
-from ledgerwatch.engine.runs import Runs
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 
 
 class Notes:
     """Many cells share a note, so a cell holds only its hash."""
 
-    def __init__(self, store: Store) -> None:
-        self._table = store.table("note", Note)
+    def __init__(self, state: State) -> None:
+        self._table = state.table("note", Note)
 
     def add(self, day: int, note: Note) -> int:
         key = xxh3_64_intdigest(msgspec.json.encode(note))
@@ -37,9 +37,9 @@ class Notes:
 
 
 class Alerting:
-    def __init__(self, store: Store, book: Book, notes: Notes, memory: int) -> None:
+    def __init__(self, state: State, book: Book, notes: Notes, memory: int) -> None:
         """`memory` is how many days back a restatement can change a flag."""
-        self._book, self._notes, self._table = book, notes, store.table("runs", Runs)
+        self._book, self._notes, self._table = book, notes, state.table("runs", Runs)
         self._memory = memory
 
     def review(self, number: int, since: int) -> tuple[list[int], list[tuple[Change, Alert]]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ledgerwatch.engine.cells import CELL
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 
 BLOCK = 512
 """Larger blocks close a day sooner, but a late line rewrites a whole page. Stored state depends on it."""
@@ -38,11 +38,11 @@ _NEW["first"] = _NEW["watch"] = _NEW["cursor"] = NEVER
 
 
 class Book:
-    def __init__(self, store: Store, max_series: int) -> None:
+    def __init__(self, state: State, max_series: int) -> None:
         self._max_series = max_series
-        self._names = store.table("names", list[str])
-        self._series = store.table("series", np.ndarray)
-        self._pages = store.table("page", np.ndarray)
+        self._names = state.table("names", list[str])
+        self._series = state.table("series", np.ndarray)
+        self._pages = state.table("page", np.ndarray)
         blocks = list(self._names)
         self.names = [name for key in blocks for name in self._names[key]]
         self.series: Rows = np.concatenate([_NEW[:0], *(self._series[key] for key in blocks)])

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.detector import BAND, THRESHOLDS, VERDICT
-from ledgerwatch.engine.evidence import EVIDENCE
+from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS, VERDICT
+from ledgerwatch.engine.detect.totals.cusum import EVIDENCE
 from ledgerwatch.engine.lines import LINE, Rows
 
 LARGEST_LINES = 3

@@ -6,14 +6,13 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
+from ledgerwatch.engine.aggregate.deduplication import Deduplication
+from ledgerwatch.engine.aggregate.intake import admit
+from ledgerwatch.engine.aggregate.watermark import Clock
 from ledgerwatch.engine.book import BLOCK, NEVER, Book
-from ledgerwatch.engine.clock import Clock
 from ledgerwatch.engine.delays import due, lateness
-from ledgerwatch.engine.intake import admit
 from ledgerwatch.engine.lines import NO_TIME, Rejected
-from ledgerwatch.engine.posting import Batch, Queue, post
-from ledgerwatch.engine.published import Alert, AlertEvent, Change
-from ledgerwatch.engine.records import (
+from ledgerwatch.engine.messages import (
     ClosedThrough,
     Forecasts,
     Raised,
@@ -26,9 +25,10 @@ from ledgerwatch.engine.records import (
     ToJudge,
     Wanted,
 )
+from ledgerwatch.engine.posting import Batch, Queue, post
+from ledgerwatch.engine.published import Alert, AlertEvent, Change
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.seen import Seen
-from ledgerwatch.engine.store import Changes, Store
+from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.totals import Totals
 from ledgerwatch.engine.watch import LOOK_BACK, Watch
 
@@ -50,13 +50,13 @@ class Head(msgspec.Struct):
 
 
 class Judge:
-    def __init__(self, rules: Rules, partition: int, store: Store) -> None:
-        self._rules, self._partition, self._store = rules, partition, store
-        self._heads = store.table("head", Head)
+    def __init__(self, rules: Rules, partition: int, state: State) -> None:
+        self._rules, self._partition, self._state = rules, partition, state
+        self._heads = state.table("head", Head)
         self.head = self._heads.get((), Head)
-        self.book = Book(store, rules.max_series)
-        self._seen, self._queue = Seen(store), Queue(store, self.book)
-        self._watch = Watch(store, self.book, rules.restatement_days, self._tell)
+        self.book = Book(state, rules.max_series)
+        self._seen, self._queue = Deduplication(state), Queue(state, self.book)
+        self._watch = Watch(state, self.book, rules.restatement_days, self._tell)
         self._unsettled = set(self.book.blocks)
         self.outputs: list[Output] = []
         self.outcomes: Counter[str] = Counter()
@@ -92,7 +92,7 @@ class Judge:
         self._heads[()] = self.head
         self._queue.save()
         self.book.save()
-        return self._store.take_changes()
+        return self._state.take_changes()
 
     def unscored_days(self) -> int:
         series = self.book.series[: len(self.book.names)]

@@ -1,10 +1,12 @@
 """Lines in bulk: what every reader produces and the engine counts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ledgerwatch_models.history import Series
@@ -33,6 +35,13 @@ LINE = np.dtype(
     ]
 )
 
+DIMENSIONS = ("department", "cost_centre", "source", "user")
+"""The usual ones. Any detail that is not in DETAILS is a dimension too."""
+DETAILS = ("journal", "counterparty", "reference", "memo", *DIMENSIONS)
+MAX_DETAIL_CHARACTERS = 500
+"""Readers cut a longer detail short."""
+MAX_DIMENSIONS = 20
+
 SEPARATOR = "\x1f"
 
 
@@ -54,7 +63,9 @@ class Lines:
     names: list[str]
     """Distinct `series_name`s."""
     rows: Rows
-    """Of dtype LINE."""
+    """Of dtype LINE. A reversal cancels one earlier line of the same series, day, amount and id."""
+    details: dict[str, pa.StringArray] = field(default_factory=dict)
+    """The columns that the ledger has, each as long as `rows`. A blank is the empty string, never null."""
 
     @staticmethod
     def none() -> "Lines":
@@ -70,7 +81,30 @@ class Lines:
         # On structured rows, take is several times quicker than indexing.
         rows = self.rows.take(selection)
         used, rows["series"] = np.unique(rows["series"], return_inverse=True)
-        return Lines(list(map(self.names.__getitem__, used.tolist())), rows)
+        details = {name: column.take(selection) for name, column in self.details.items()}
+        return Lines(list(map(self.names.__getitem__, used.tolist())), rows, details)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Lines"]) -> "Lines":
+        """In their order. A detail that only some parts have is blank in the others."""
+        if len(parts) < 2:
+            return parts[0] if parts else Lines.none()
+        numbers: dict[str, int] = {}
+        renumbered = [[numbers.setdefault(name, len(numbers)) for name in part.names] for part in parts]
+        rows = np.concatenate([part.rows.view(np.uint8) for part in parts]).view(LINE)
+        rows["series"] = np.concatenate(
+            [
+                np.array(own, np.int32)[part.rows["series"]]
+                for own, part in zip(renumbered, parts, strict=True)
+            ]
+        )
+        columns = dict.fromkeys(name for part in parts for name in part.details)
+        details = {name: pa.concat_arrays([part.detail(name) for part in parts]) for name in columns}
+        return Lines(list(numbers), rows, details)
+
+    def detail(self, name: str) -> pa.StringArray:
+        """Blank throughout where the ledger lacks the column."""
+        return self.details[name] if name in self.details else pa.repeat("", len(self))
 
 
 class Rejected(msgspec.Struct, frozen=True, omit_defaults=True):

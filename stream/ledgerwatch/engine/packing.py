@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import cramjam
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from ledgerwatch_models.errors import InputError
@@ -16,6 +17,7 @@ MAX_RECORD_BYTES = 800_000
 """Well inside a broker's default limit of 1 MiB."""
 
 T = TypeVar("T")
+_TEXT = pa.schema([("text", pa.string())])
 
 
 def pack(value: object) -> bytes:
@@ -32,12 +34,16 @@ def unpack(packed: bytes, kind: type[T]) -> T:
 
 
 # An array carries its own layout, so that a later release can migrate it field by field.
-def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview]:
+def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview] | memoryview:
+    if isinstance(array, pa.StringArray):
+        return memoryview(pa.record_batch([array], _TEXT).serialize())
     flat = np.ascontiguousarray(array).reshape(-1)
     return _describe(array.dtype), array.shape, flat.view(np.uint8).data
 
 
-def _decode_array(_: type, parts: Any) -> Any:
+def _decode_array(kind: type, parts: Any) -> Any:
+    if kind is pa.StringArray:
+        return pa.ipc.read_record_batch(pa.py_buffer(parts), _TEXT).column(0)
     layout, shape, data = parts
     return np.frombuffer(bytearray(data), _dtype(layout)).reshape(shape)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ledgerwatch.engine import cells
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 
 _MAX_QUEUED_BATCHES = 256
 
@@ -39,8 +39,8 @@ def post(book: Book, batch: Batch) -> Iterator[tuple[int, int, NDArray[np.intp]]
 
 
 class Queue:
-    def __init__(self, store: Store, book: Book) -> None:
-        self._book, self._table = book, store.table("queue", Batch)
+    def __init__(self, state: State, book: Book) -> None:
+        self._book, self._table = book, state.table("queue", Batch)
         self._batches = [self._table[key] for key in self._table]
 
     def add(self, batch: Batch) -> None:

@@ -8,6 +8,7 @@ import msgspec
 Change = Literal["opened", "updated", "closed", "withdrawn"]
 Direction = Literal["above", "below"]
 Severity = Literal["minor", "moderate", "major"]
+Verdict = Literal["error", "one-off", "normal"]
 Money = Annotated[str, msgspec.Meta(extra_json_schema={"pattern": r"^-?[0-9]+\.[0-9]{2,6}$"})]
 
 
@@ -18,8 +19,17 @@ class Largest(msgspec.Struct, frozen=True):
     amount: Money
 
 
+class Cause(msgspec.Struct, frozen=True):
+    """A value of a dimension that explains part of an alert's gap. One that is missing has an actual of 0."""
+
+    dimension: str
+    value: str
+    actual: Money
+    expected: Money
+
+
 class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One run of abnormal days in one account. Amounts are sums over the run's flagged days."""
+    """One thing that looks wrong. The gap between `actual` and `expected` is the money at stake."""
 
     alert: str
     revision: int
@@ -43,6 +53,14 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     analogues: list[str] | None = None
     """The past events that the forecast borrowed from, during a first-time event."""
     owner: str | None = None
+    check: str = ""
+    """Which check found it, such as `day-total`."""
+    accounts: list[str] = []
+    """Every account that it covers, where there are several. `account` has the most at stake."""
+    causes: list[Cause] = []
+    """The likeliest first."""
+    fallback: bool = False
+    """It was judged against a plain forecast, since the model's was missing."""
 
 
 class Incident(msgspec.Struct, frozen=True, kw_only=True):
@@ -86,6 +104,8 @@ class Total(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """What decided the day. `later-day` means that the verdict of a later day reached back to it."""
     thresholds: dict[str, float] | None = None
     events: tuple[str, ...] = ()
+    fallback: bool = False
+    """It was judged against a plain forecast, since the model's was missing."""
 
 
 class CloudEvent(msgspec.Struct, frozen=True, kw_only=True):

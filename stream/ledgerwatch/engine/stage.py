@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypeVar
 
-from ledgerwatch.engine.store import Changes
+from ledgerwatch.engine.state import Changes
 
 Input = TypeVar("Input", contravariant=True)
 Output = TypeVar("Output")
@@ -21,7 +21,7 @@ class Stage(Protocol[Input, Output]):
         """Does one bounded piece of what the records so far call for. False when nothing is left."""
 
     def save(self) -> Changes:
-        """What changed since the last call. Store it atomically with the outputs and the input offset."""
+        """What changed since the last call. State it atomically with the outputs and the input offset."""
 
 
 def run(stage: Stage[Input, Output], record: Input) -> list[Output]:

@@ -14,10 +14,10 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.cells import Status, amounts
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.delays import day_lateness
-from ledgerwatch.engine.detector import THRESHOLDS, Rule
+from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Rule
 from ledgerwatch.engine.lines import SEPARATOR, Rows
+from ledgerwatch.engine.messages import CLOSED, Closed, Note
 from ledgerwatch.engine.published import Total
-from ledgerwatch.engine.records import CLOSED, Closed, Note
 
 LATER_DAY = "later-day"
 _RULES = {rule.value: rule.name.lower().replace("_", "-") for rule in Rule}

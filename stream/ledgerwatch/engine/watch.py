@@ -9,11 +9,11 @@ from ledgerwatch.engine import delays
 from ledgerwatch.engine.alerting import Alerting, Notes
 from ledgerwatch.engine.book import BLOCK, NEVER, Book
 from ledgerwatch.engine.cells import Status
-from ledgerwatch.engine.evidence import MAX_IDLE_DAYS, MAX_REACH
+from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS, MAX_REACH
+from ledgerwatch.engine.detect.totals.scoring import score
+from ledgerwatch.engine.messages import Forecasts, Received
 from ledgerwatch.engine.published import Alert, Change
-from ledgerwatch.engine.records import Forecasts, Received
-from ledgerwatch.engine.scoring import score
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.engine.totals import Totals
 
 LOOK_BACK = MAX_REACH + MAX_IDLE_DAYS + 1
@@ -27,10 +27,10 @@ Tell = Callable[[int, Change, Alert], None]
 class Watch:
     """Works on one block at a time; `revised` ends the turn of a block."""
 
-    def __init__(self, store: Store, book: Book, restatement_days: int, tell: Tell) -> None:
+    def __init__(self, state: State, book: Book, restatement_days: int, tell: Tell) -> None:
         self._book, self._tell = book, tell
-        self._notes = Notes(store)
-        self._alerting = Alerting(store, book, self._notes, restatement_days + LOOK_BACK)
+        self._notes = Notes(state)
+        self._alerting = Alerting(state, book, self._notes, restatement_days + LOOK_BACK)
         self._revised: dict[int, NDArray[np.bool_]] = {}
 
     def accept(self, forecasts: Forecasts) -> tuple[Received, set[int]]:

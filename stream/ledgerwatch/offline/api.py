@@ -13,6 +13,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.engine.forecast.schedule import SERIES_PER_FORECAST
+from ledgerwatch.engine.forecast.source import ForecastSource
+from ledgerwatch.forecasters import Given, Modelled, model_forecaster
 from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
 from ledgerwatch.ingest.files.history import left_out
 from ledgerwatch.ingest.files.labels import read_labels
@@ -22,8 +25,6 @@ from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
 from ledgerwatch.offline.periods import Day, as_date, backtest_period, last_full_day
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.scheduling.outlook import Given, Modelled, Outlook, model_forecaster
-from ledgerwatch.scheduling.schedule import SERIES_PER_FORECAST
 from ledgerwatch.settings import ForecastSettings, Settings
 from ledgerwatch.wording import counted, duration
 from ledgerwatch_models.embeddings.artefact import Embeddings
@@ -127,7 +128,7 @@ def backtest(
             "the forecasts are for none of these accounts. Do both files have the same currencies?"
         )
 
-    outlook: Outlook = Given(given)
+    outlook: ForecastSource = Given(given)
     source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
     examined = counted(len({series.account for series in watched}), "account")
     description = f"Backtest of {examined}, {first} to {last}, with {source}."

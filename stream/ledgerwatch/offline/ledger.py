@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ledgerwatch.engine.totalling import Past, total
+from ledgerwatch.engine.aggregate.totalling import Past, total
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.accounts import read_accounts
 from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.ingest.files.history import HistoryFile, read_history
 from ledgerwatch.ingest.files.table import Tabular
+from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.scheduling.plan import Plan, load_plan
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError

@@ -9,23 +9,23 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.engine.chronicle import Chronicle
+from ledgerwatch.engine.aggregate.totalling import Past
+from ledgerwatch.engine.alerts.incidents import Group, Notification
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.delays import MAX_DELAY
-from ledgerwatch.engine.group import Group, Notification
+from ledgerwatch.engine.forecast.history import Chronicle
+from ledgerwatch.engine.forecast.schedule import Schedule
+from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.judge import Judge
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
+from ledgerwatch.engine.messages import Forecasts, Progress, Raised, Routed, Summary, ToJudge
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent
-from ledgerwatch.engine.records import Forecasts, Progress, Raised, Routed, Summary, ToJudge
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import run
-from ledgerwatch.engine.store import Store
-from ledgerwatch.engine.totalling import Past
+from ledgerwatch.engine.state import State
 from ledgerwatch.engine.totals import Totals
 from ledgerwatch.offline.day_table import DayTable
-from ledgerwatch.scheduling.outlook import Outlook
-from ledgerwatch.scheduling.plan import Plan
-from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch_models.forecasting.forecast import Forecast
 from ledgerwatch_models.history import History, Series
 
@@ -48,7 +48,7 @@ def replay(
     period: tuple[date, date],
     rules: Rules,
     plan: Plan,
-    outlook: Outlook,
+    outlook: ForecastSource,
     *,
     only: Callable[[Series], bool] = lambda series: True,
     on_forecasts: Callable[[int], object] = lambda account_months: None,
@@ -84,7 +84,7 @@ def replay(
 
 class _Stages:
     def __init__(self, rules: Rules, chronicle: Chronicle, table: DayTable) -> None:
-        self._judge, self._group = Judge(rules, 0, Store()), Group(rules, Store())
+        self._judge, self._group = Judge(rules, 0, State()), Group(rules, State())
         self._chronicle, self._table = chronicle, table
         self.events: list[AlertEvent | IncidentEvent] = []
         self.notifications: list[AlertEvent | IncidentEvent] = []
@@ -114,7 +114,7 @@ class _Stages:
 class _Tabled:
     """Keeps every quantile for the table, since a judge is sent only the band."""
 
-    outlook: Outlook
+    outlook: ForecastSource
     table: DayTable
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch.ingest.files.quantiles import read_quantiles
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.ledger import Ledger, open_ledger
@@ -16,7 +17,6 @@ from ledgerwatch.offline.periods import as_date
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.report.scenario import write_scenario_report
-from ledgerwatch.scheduling.outlook import model_forecaster
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS

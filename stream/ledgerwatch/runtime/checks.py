@@ -19,9 +19,9 @@ from aiokafka.protocol.metadata import MetadataRequest
 from kafka.admin import ConfigResource
 
 from ledgerwatch.ingest.messages.preview import preview
+from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.runtime import connection, topics
 from ledgerwatch.runtime.delivery.client import Alertmanagers
-from ledgerwatch.scheduling.plan import load_plan
 from ledgerwatch.settings import AlertmanagerSettings, ForecastSettings, KafkaSettings, Settings
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError, ServiceError

@@ -13,11 +13,13 @@ from datetime import date
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from ledgerwatch.engine.chronicle import Chronicle
+from ledgerwatch.engine.aggregate.totalling import Past
 from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.forecast.history import Chronicle
+from ledgerwatch.engine.forecast.schedule import Schedule
+from ledgerwatch.engine.forecast.source import ForecastSource
+from ledgerwatch.engine.messages import Forecasts, Roster, ToForecaster
 from ledgerwatch.engine.packing import pack, unpack
-from ledgerwatch.engine.records import Forecasts, Roster, ToForecaster
-from ledgerwatch.engine.totalling import Past
 from ledgerwatch.runtime import connection, metrics, topics
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.plan_files import PlanFiles
@@ -27,8 +29,6 @@ from ledgerwatch.runtime.sending import discard
 from ledgerwatch.runtime.service import together
 from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.runtime.web import serving
-from ledgerwatch.scheduling.outlook import Outlook
-from ledgerwatch.scheduling.schedule import Schedule
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import InputError
 
@@ -36,7 +36,9 @@ log = logging.getLogger(__name__)
 
 
 class ForecasterService:
-    def __init__(self, settings: Settings, files: PlanFiles, past: Past | None, outlook: Outlook) -> None:
+    def __init__(
+        self, settings: Settings, files: PlanFiles, past: Past | None, outlook: ForecastSource
+    ) -> None:
         self._settings, self._files, self._past, self._outlook = settings, files, past, outlook
         self._membership = Membership(settings.kafka, "forecaster")
         self._caught_up = False

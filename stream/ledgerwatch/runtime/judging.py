@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import msgspec
 from prometheus_client import Gauge
 
-from ledgerwatch.engine.group import Group, Notification
+from ledgerwatch.engine.alerts.incidents import Group, Notification
 from ledgerwatch.engine.judge import Judge, Output
 from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.messages import Raised, Summary, ToGroup, ToJudge
 from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent
-from ledgerwatch.engine.records import Raised, Summary, ToGroup, ToJudge
 from ledgerwatch.engine.stage import Stage
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.engine.totals import Totals
 from ledgerwatch.runtime import metrics, topics
 from ledgerwatch.runtime.runner import Fetched, Step
@@ -72,8 +72,8 @@ class _Folding(ABC):
 class Judging(_Folding):
     records = ToJudge
 
-    def __init__(self, settings: Settings, partition: int, store: Store) -> None:
-        self._judge, self._partition = Judge(settings.rules, partition, store), partition
+    def __init__(self, settings: Settings, partition: int, state: State) -> None:
+        self._judge, self._partition = Judge(settings.rules, partition, state), partition
         super().__init__(settings, self._judge)
         judge, book, days = self._judge, self._judge.book, settings.days
 
@@ -86,7 +86,7 @@ class Judging(_Folding):
             (metrics.ACCOUNTS, ["warming-up"], lambda: len(book.names) - watched()),
             (metrics.UNSCORED, [], judge.unscored_days),
             (metrics.OPEN_ALERTS, [], lambda: int(book.series["open"].sum())),
-            (metrics.STATE, [], store.size),
+            (metrics.STATE, [], state.size),
         ]
         for gauge, labels, value in self._gauges:
             gauge.labels(*labels, partition).set_function(value)
@@ -124,8 +124,8 @@ class Judging(_Folding):
 class Grouping(_Folding):
     records = ToGroup
 
-    def __init__(self, settings: Settings, store: Store) -> None:
-        super().__init__(settings, Group(settings.rules, store))
+    def __init__(self, settings: Settings, state: State) -> None:
+        super().__init__(settings, Group(settings.rules, state))
 
     def close(self) -> None:
         pass

@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
+from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.runtime import metrics
-from ledgerwatch.scheduling.plan import load_plan
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError
 

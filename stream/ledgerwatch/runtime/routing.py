@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 from aiokafka import ConsumerRecord
 
+from ledgerwatch.engine.aggregate.route import split
 from ledgerwatch.engine.lines import NO_TIME, Lines
+from ledgerwatch.engine.messages import Progress, Routed
 from ledgerwatch.engine.packing import MAX_RECORD_BYTES, pack
-from ledgerwatch.engine.records import Progress, Routed
-from ledgerwatch.engine.route import split
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.runtime import metrics, topics
 from ledgerwatch.runtime.runner import Fetched, Step
@@ -37,13 +37,13 @@ class Routing:
         name: str,
         partition: int,
         counts: Callable[[], dict[str, int]],
-        store: Store,
+        state: State,
     ) -> None:
         """`counts` gives the number of partitions of every source topic."""
         self._kafka, self._rules, self._topic = settings.kafka, settings.rules, settings.sources[name].topic
         self._decoder = Decoder(name, settings.sources[name], settings.days)
         self._partition, self._counts = partition, counts
-        self._store, self._heads = store, store.table("head", Head)
+        self._state, self._heads = state, state.table("head", Head)
         self._at_end_since: int | None = None
         self._announced: object = None
 
@@ -63,7 +63,7 @@ class Routing:
                 inbox = topics.partition(self._kafka, Topic.INBOX, partition)
                 step.outbox[inbox] += [(None, record) for record in self._packed(lines, progress)]
         self._announced, self._heads[()] = news, head
-        step.changes = self._store.take_changes()
+        step.changes = self._state.take_changes()
         yield step
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from prometheus_client import Counter
 
 from ledgerwatch.engine.packing import pack, unpack
-from ledgerwatch.engine.store import Changes, Store
+from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.runtime import connection, metrics
 from ledgerwatch.runtime.bulk import BulkConsumer
 from ledgerwatch.runtime.reading import from_the_start, to_the_end
@@ -66,7 +66,7 @@ class Runner:
     stage: str
     source: TopicPartition
     changelog: TopicPartition
-    handler: Callable[[Store], Handler]
+    handler: Callable[[State], Handler]
     topic_id: str = ""
     """Of the source, where it is the user's."""
     accept_gaps: bool = False
@@ -107,7 +107,7 @@ class Runner:
         # 2. Only now read the state, and with it the offset.
         saved = await self._restore(consumer)
         offset = self._resume(saved)
-        handler = self.handler(Store(saved))
+        handler = self.handler(State(saved))
         del saved
         stack.callback(handler.close)
         lag = metrics.LAG.labels(self.stage, *self.source)

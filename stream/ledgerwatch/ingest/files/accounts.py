@@ -1,8 +1,8 @@
 """Reads what the user says of each account."""
 
 import logging
-from dataclasses import dataclass
 
+from ledgerwatch.engine.plan import Account
 from ledgerwatch.ingest.files.amounts import Amounts
 from ledgerwatch.ingest.files.cells import keyword
 from ledgerwatch.ingest.files.header import Layout
@@ -15,13 +15,6 @@ from ledgerwatch.ingest.names import tidy
 log = logging.getLogger(__name__)
 
 ACCOUNTS = Layout("accounts", (("account",),), ("profile", "min_amount", "owner"))
-
-
-@dataclass(frozen=True)
-class Account:
-    profile: str | None = None
-    min_amount: float | None = None
-    owner: str | None = None
 
 
 def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:

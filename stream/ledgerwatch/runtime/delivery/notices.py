@@ -10,7 +10,7 @@ import msgspec
 
 from ledgerwatch.engine.days import DAY_MS, to_day
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Severity
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.runtime.delivery import wording
 from ledgerwatch.settings import Settings
 
@@ -67,8 +67,8 @@ class Round:
 
 
 class Notices:
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._table = settings, store.table("notice", Notice)
+    def __init__(self, settings: Settings, state: State) -> None:
+        self._settings, self._table = settings, state.table("notice", Notice)
         self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
         self._notices = {key: self._table[key,] for (key,) in self._table}
 

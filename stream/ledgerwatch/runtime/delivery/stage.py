@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterator
 
 from ledgerwatch.engine.published import read_event
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.state import State
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import gauges
 from ledgerwatch.runtime.delivery.client import PATIENCE_SECONDS, Alertmanagers
@@ -22,9 +22,9 @@ _FIRST_RETRY_MS, _LAST_RETRY_MS = 1000, 30_000
 
 
 class Delivering:
-    def __init__(self, settings: Settings, alertmanagers: Alertmanagers, store: Store) -> None:
-        self._alertmanagers, self._store = alertmanagers, store
-        self._notices, self._rounds = Notices(settings, store), store.table("round", int)
+    def __init__(self, settings: Settings, alertmanagers: Alertmanagers, state: State) -> None:
+        self._alertmanagers, self._state = alertmanagers, state
+        self._notices, self._rounds = Notices(settings, state), state.table("round", int)
         self._sending: tuple[Round, asyncio.Task[list[bool]]] | None = None
         self._news, self._began, self._due, self._retry_ms = False, 0, 0, _FIRST_RETRY_MS
         # There is one deliver stage, so it speaks for the whole service.
@@ -44,7 +44,7 @@ class Delivering:
         ready = not self._sending and fetched.position >= fetched.end and (self._news or now >= self._due)
         round_ = self._review(now) if ready else None
         deadline = asyncio.get_running_loop().time() + PATIENCE_SECONDS
-        yield Step(fetched.position, changes=self._store.take_changes())
+        yield Step(fetched.position, changes=self._state.take_changes())
         if fetched.messages:
             gauges.show(self._notices)
         if round_ and self._alertmanagers.urls:

@@ -3,7 +3,7 @@
 import msgspec
 
 from ledgerwatch.engine.lines import NO_TIME
-from ledgerwatch.engine.records import Progress
+from ledgerwatch.engine.messages import Progress
 
 
 class Source(msgspec.Struct):

@@ -1,12 +1,13 @@
 """The fingerprints of the lines counted on each day that can still be restated."""
 
+from dataclasses import dataclass
 from itertools import count, pairwise, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.store import Store
+from ledgerwatch.engine.lines import ADD, PRESUME, REMEMBER, Lines, Rows
+from ledgerwatch.engine.state import State
 
 Fingerprints = NDArray[np.uint64]
 _SMALL_RECORD = 512
@@ -19,12 +20,33 @@ class _Day:
         """A few sorted arrays, largest first."""
 
 
-class Seen:
-    def __init__(self, store: Store) -> None:
-        self._table = store.table("seen", np.ndarray)
+@dataclass(frozen=True)
+class Admitted:
+    lines: Lines
+    """What changes a total: each has the action ADD or REVERSE."""
+    counted: int
+    duplicates: int
+    refused: list[tuple[int, str, str]]
+    """Each line's position among those given, with a code and a reason."""
+
+
+class Deduplication:
+    def __init__(self, state: State) -> None:
+        self._table = state.table("seen", np.ndarray)
         self._in_use: dict[int, _Day] = {}
 
-    def admit(self, rows: Rows) -> NDArray[np.bool_]:
+    def admit(self, lines: Lines) -> Admitted:
+        """Gives each line its one outcome, whatever batches the lines come in."""
+        actions = lines.rows["action"]
+        read = (actions != REMEMBER) & (actions != PRESUME)
+        new = np.flatnonzero(self._new(lines.rows) & (actions != REMEMBER))
+        rows = lines.rows.take(new)
+        rows["action"][~read[new]] = ADD
+        details = {name: column.take(new) for name, column in lines.details.items()}
+        counted = int(read[new].sum())
+        return Admitted(Lines(lines.names, rows, details), counted, int(read.sum()) - counted, [])
+
+    def _new(self, rows: Rows) -> NDArray[np.bool_]:
         """Which lines are new, remembering them. Of equal lines, the first is."""
         new = np.asarray(rows["fingerprint"] == 0)
         places = np.flatnonzero(~new)

@@ -13,7 +13,7 @@ Changes = dict[str, bytes | None]
 """By changelog key, such as `page/20424/3`. None deletes."""
 
 
-class Store:
+class State:
     def __init__(self, saved: Mapping[str, bytes] | None = None) -> None:
         self._tables: defaultdict[str, dict[Key, bytes]] = defaultdict(dict)
         self.changes: Changes = {}
@@ -33,8 +33,8 @@ class Store:
 
 
 class Table(Generic[T]):
-    def __init__(self, store: Store, name: str, kind: type[T], packed: dict[Key, bytes]) -> None:
-        self._store, self._name, self._kind, self._packed = store, name, kind, packed
+    def __init__(self, state: State, name: str, kind: type[T], packed: dict[Key, bytes]) -> None:
+        self._state, self._name, self._kind, self._packed = state, name, kind, packed
         self._oldest: list[Key] | None = None
         """A heap, in tables that expire their records."""
 
@@ -52,7 +52,7 @@ class Table(Generic[T]):
         if self._oldest is not None and key not in self._packed:
             heappush(self._oldest, key)
         if packed != self._packed.get(key):
-            self._packed[key] = self._store.changes[self._path(key)] = packed
+            self._packed[key] = self._state.changes[self._path(key)] = packed
 
     def get(self, key: Key, default: Callable[[], T]) -> T:
         return self[key] if key in self else default()
@@ -63,7 +63,7 @@ class Table(Generic[T]):
 
     def delete(self, key: Key) -> None:
         if self._packed.pop(key, None) is not None:
-            self._store.changes[self._path(key)] = None
+            self._state.changes[self._path(key)] = None
 
     def delete_before(self, first: int) -> None:
         """Deletes the records whose key starts with a number below `first`."""

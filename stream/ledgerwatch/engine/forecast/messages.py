@@ -7,11 +7,11 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.days import month_end, to_date, to_day
-from ledgerwatch.engine.detector import THRESHOLDS, bands
+from ledgerwatch.engine.detect.totals.band import THRESHOLDS, bands
+from ledgerwatch.engine.detect.totals.scoring import threshold_row
 from ledgerwatch.engine.lines import series_name
-from ledgerwatch.engine.records import Forecasts, Note
-from ledgerwatch.engine.scoring import threshold_row
-from ledgerwatch.scheduling.plan import Plan
+from ledgerwatch.engine.messages import Forecasts, Note
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.forecasting.forecast import Forecast
 from ledgerwatch_models.scenarios.roles import choose_analogues, response_days

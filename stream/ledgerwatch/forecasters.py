@@ -1,12 +1,11 @@
 """Where the schedule gets its forecasts: from the model, or from a file."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
-from ledgerwatch.scheduling.plan import Plan
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.settings import ForecastSettings
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.embeddings.artefact import Embeddings
@@ -16,15 +15,6 @@ from ledgerwatch_models.forecasting.forecaster import Forecaster
 from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.forecasting.timesfm import TimesFM, is_timesfm
 from ledgerwatch_models.history import History
-
-
-class Outlook(Protocol):
-    @property
-    def warm_up(self) -> int:
-        """How old a series must be to get a forecast."""
-
-    def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
-        """From the day after `history` to the end of that month."""
 
 
 class Modelled:

@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
+from ledgerwatch.engine.aggregate.deduplication import Deduplication
 from ledgerwatch.engine.book import BLOCK, Book
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.lines import ADD, PRESUME, REMEMBER, Rejected, Rows, series_of
-from ledgerwatch.engine.records import Routed
-from ledgerwatch.engine.seen import Seen
+from ledgerwatch.engine.lines import PRESUME, REMEMBER, Rejected, Rows, series_of
+from ledgerwatch.engine.messages import Routed
 
 
 def admit(
-    routed: Routed, book: Book, seen: Seen, frozen: int, outcomes: Counter[str]
+    routed: Routed, book: Book, seen: Deduplication, frozen: int, outcomes: Counter[str]
 ) -> tuple[Rows, list[Rejected]]:
     """The lines to count, with the book's series numbers, and those refused. Days to `frozen` are final."""
     lines = routed.lines
@@ -28,26 +27,25 @@ def admit(
         lines, counts = lines.take(in_time), counts[in_time]
 
     numbers = book.number(lines.names)[lines.rows["series"]]
-    rows = lines.rows
     if (numbers < 0).any():
         reason = f"its partition already holds the limit of {len(book.names):,} accounts"
         narrowed = Routed(routed.topic, lines, routed.progress)
         rejected += _rejections(narrowed, (numbers < 0) & counts, "too_many_accounts", reason)
-        rows, counts, numbers = rows[numbers >= 0], counts[numbers >= 0], numbers[numbers >= 0]
+        lines = lines.take(numbers >= 0)
 
-    new = np.flatnonzero(seen.admit(rows) & (rows["action"] != REMEMBER))
-    counted = int(counts[new].sum())
-    outcomes.update(counted=counted, duplicate=int(counts.sum()) - counted, rejected=len(rejected))
-    rows = rows.take(new)
-    rows["action"][~counts[new]] = ADD
-    rows["series"] = numbers[new]
+    admitted = seen.admit(lines)
+    for at, code, reason in admitted.refused:
+        rejected += _rejections(Routed(routed.topic, lines, routed.progress), np.array([at]), code, reason)
+    outcomes.update(counted=admitted.counted, duplicate=admitted.duplicates, rejected=len(rejected))
+    rows = admitted.lines.rows
+    rows["series"] = book.number(admitted.lines.names)[rows["series"]]
     earlier = np.flatnonzero(rows["day"] < book.series["first"][rows["series"]])
     np.minimum.at(book.series["first"], rows["series"][earlier], rows["day"][earlier])
     book.changed.update((rows["series"][earlier] // BLOCK).tolist())
     return rows, rejected
 
 
-def _rejections(routed: Routed, which: NDArray[np.bool_], code: str, reason: str) -> Iterator[Rejected]:
+def _rejections(routed: Routed, which: Rows, code: str, reason: str) -> Iterator[Rejected]:
     for row in routed.lines.rows[which]:
         amount = money.text(money.to_ints(row["amount"])[0] * int(row["action"]))
         series = series_of(routed.lines.names[row["series"]])

@@ -9,8 +9,8 @@ from enum import IntEnum
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
-from ledgerwatch.engine.deviation import EDGE, deviation
-from ledgerwatch.engine.evidence import EVIDENCE, MAX_IDLE_DAYS, Mask, rest, slip, tally
+from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, Mask, rest, slip, tally
+from ledgerwatch.engine.detect.totals.deviation import EDGE, deviation
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.forecasting.forecast import LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Floats
@@ -57,6 +57,11 @@ class Rule(IntEnum):
     MISSED_EVENT = 6
     MADE_UP = 7
     AWAITED = 8
+    LATER_DAY = 255
+
+    @property
+    def word(self) -> str:
+        return self.name.lower().replace("_", "-")
 
     @property
     def sentence(self) -> str:
@@ -73,6 +78,7 @@ _SENTENCES = {
     Rule.MISSED_EVENT: "An event should have moved the total, which looked more like a day with no event.",
     Rule.MADE_UP: "The total was outside the band, but only made up for the days just before it.",
     Rule.AWAITED: "A close fell short on its first day. It is flagged only if its next day falls short too.",
+    Rule.LATER_DAY: "It was not enough alone, but later days showed it to be part of a run.",
 }
 
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])

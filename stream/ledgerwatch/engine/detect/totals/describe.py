@@ -9,8 +9,8 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.cells import LARGEST_LINES
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import UNNAMED, series_of
+from ledgerwatch.engine.messages import Note
 from ledgerwatch.engine.published import Alert, Largest, Severity
-from ledgerwatch.engine.records import Note
 
 _MAJOR, _MODERATE = 2.5, 1.0
 """A run's whole gap, in units of the account's scale."""

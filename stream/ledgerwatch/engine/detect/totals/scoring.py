@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.cells import Status, amounts
-from ledgerwatch.engine.detector import THRESHOLDS, Thresholds, judge_day
+from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Thresholds, judge_day
 from ledgerwatch.engine.lines import Rows
 
 _JUDGED = ("evidence", "verdict", "default_evidence", "default_reach")

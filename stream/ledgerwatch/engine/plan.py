@@ -5,12 +5,25 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
-from ledgerwatch.engine.detector import Thresholds
-from ledgerwatch.ingest.files.accounts import Account, read_accounts
-from ledgerwatch.ingest.files.events import read_events
-from ledgerwatch.settings import Settings
+from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.published import Direction
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.calendar.named import merge, named_events
+
+
+@dataclass(frozen=True)
+class Account:
+    """A row of the accounts file."""
+
+    profile: str | None = None
+    min_amount: float | None = None
+    owner: str | None = None
+    name: str | None = None
+    parent: str | None = None
+    formerly: str | None = None
+    """An earlier code, whose history it inherits."""
+    direction: Direction | None = None
+    """The only side on which it alerts."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +54,6 @@ class Plan:
         if (least := self.accounts.get(account, Account()).min_amount) is not None:
             overrides["min_amount"] = least
         return self.thresholds.model_copy(update=overrides) if overrides else self.thresholds
-
-
-def load_plan(settings: Settings) -> Plan:
-    forecast = settings.forecast
-    plan = Plan(
-        read_events(forecast.events, settings.files) if forecast.events else Calendar(),
-        tuple(forecast.calendars),
-        read_accounts(forecast.accounts, settings.files) if forecast.accounts else {},
-        settings.thresholds,
-        settings.thresholds_for,
-    )
-    plan.calendar(2025, 2025)  # refuses an unknown name now, rather than at the next month's start
-    return plan
 
 
 @lru_cache(maxsize=8)

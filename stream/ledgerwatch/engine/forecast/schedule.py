@@ -5,15 +5,15 @@ from collections.abc import Container, Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.chronicle import Chronicle
+from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import month_start, to_date, to_day
 from ledgerwatch.engine.delays import usual_delays
+from ledgerwatch.engine.forecast.history import Chronicle
+from ledgerwatch.engine.forecast.messages import Briefing
+from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.lines import series_name, series_of
-from ledgerwatch.engine.records import SERIES_PER_RECORD, Forecasts, Received, Roster, Started
-from ledgerwatch.engine.route import partition_of
-from ledgerwatch.scheduling.briefing import Briefing
-from ledgerwatch.scheduling.outlook import Outlook
-from ledgerwatch.scheduling.plan import Plan
+from ledgerwatch.engine.messages import SERIES_PER_RECORD, Forecasts, Received, Roster, Started
+from ledgerwatch.engine.plan import Plan
 
 SERIES_PER_FORECAST = 32
 
@@ -21,7 +21,7 @@ SERIES_PER_FORECAST = 32
 class Schedule:
     """What it yields counts as delivered. If that fails, start again from the judges' records."""
 
-    def __init__(self, chronicle: Chronicle, outlook: Outlook) -> None:
+    def __init__(self, chronicle: Chronicle, outlook: ForecastSource) -> None:
         self.chronicle, self._outlook = chronicle, outlook
         self._partitions = len(chronicle.closed)
         self._checked: object = None

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import msgspec
 
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
+from ledgerwatch.engine.messages import Raised, Summary, ToGroup
 from ledgerwatch.engine.published import Alert, AlertEvent, Change, Incident, IncidentEvent
-from ledgerwatch.engine.records import Raised, Summary, ToGroup
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.store import Changes, Store
+from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.watch import LOOK_BACK
 
 MIN_ACCOUNTS = 5
@@ -58,10 +58,10 @@ class Ongoing(msgspec.Struct):
 
 
 class Group:
-    def __init__(self, rules: Rules, store: Store) -> None:
-        self._rules, self._store = rules, store
-        self._heads, self._waiting = store.table("head", Head), store.table("waiting", AlertEvent)
-        self._members, self._incidents = store.table("member", Member), store.table("incident", Ongoing)
+    def __init__(self, rules: Rules, state: State) -> None:
+        self._rules, self._state = rules, state
+        self._heads, self._waiting = state.table("head", Head), state.table("waiting", AlertEvent)
+        self._members, self._incidents = state.table("member", Member), state.table("incident", Ongoing)
         self.head = self._heads.get((), Head)
         self._unsettled = {self._waiting[key].data.alert: key[0] for key in self._waiting}
         """The day for which each alert's newest event waits."""
@@ -103,7 +103,7 @@ class Group:
 
     def save(self) -> Changes:
         self._heads[()] = self.head
-        return self._store.take_changes()
+        return self._state.take_changes()
 
     def _follows_up(self, event: AlertEvent) -> bool:
         return event.change != "opened" and event.data.alert not in self._unsettled

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from ledgerwatch.engine.describe import FlaggedDay, describe
-from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.describe import FlaggedDay, describe
 from ledgerwatch.engine.published import Alert, Change
 
 Run = list[FlaggedDay]

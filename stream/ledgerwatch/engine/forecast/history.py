@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ledgerwatch.engine.aggregate.totalling import Past
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.evidence import MAX_IDLE_DAYS
+from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
 from ledgerwatch.engine.lines import Rows, series_of
-from ledgerwatch.engine.records import CLOSED, Closed, ClosedThrough, Received, Started, ToForecaster, Wanted
-from ledgerwatch.engine.totalling import Past
+from ledgerwatch.engine.messages import CLOSED, Closed, ClosedThrough, Received, Started, ToForecaster, Wanted
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series
 

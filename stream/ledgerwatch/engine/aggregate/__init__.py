@@ -1,0 +1,1 @@
+"""Lines in, closed day totals out. It knows nothing of forecasts."""

@@ -1,0 +1,1 @@
+"""The check on day totals: the forecast's band, materiality and runs."""

@@ -1,0 +1,104 @@
+"""The messages that reach the database, in the order in which they are to be written."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from ledgerwatch.engine.detect.totals.band import THRESHOLDS
+from ledgerwatch.engine.lines import Lines, Rows
+from ledgerwatch.engine.messages import Forecasts, Note, Record
+from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
+from ledgerwatch_models.calendar.events import Event
+
+
+class Counted(Record, frozen=True):
+    """Lines that were added to totals or taken off them: each has the action ADD or REVERSE."""
+
+    lines: Lines
+    late: Rows
+    """For each line, how many days had closed, its own included, when it was booked or came. At most 255.
+
+    So a line is first known at the close of `day + late`.
+    """
+
+
+class HistoryBegins(Record, frozen=True):
+    """Days before `until` are history. Forget the lines dated before it: the history file's come next."""
+
+    until: int
+
+
+STATUSES = ("unscored", "warming-up", "scored")
+TOTAL = np.dtype(
+    [
+        ("debits", "<i8", 2),  # `money.Limbs`
+        ("credits", "<i8", 2),  # zero or negative
+        ("count", "<i8"),
+        ("revision", "<u4"),
+        ("status", "u1"),  # index into STATUSES. The fields below mean something only where it is scored
+        *((name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")),
+        ("materiality", "<f4"),
+        ("rule", "u1"),  # `band.Rule`
+        ("flagged", "i1"),  # 1 above, -1 below
+        ("fallback", "?"),
+        ("thresholds", THRESHOLDS),
+        ("version", "<u8"),  # of the calendar and thresholds that it was judged by
+        ("note", "<u2"),  # index into `DayTotals.notes`
+    ]
+)
+
+
+class DayTotals(Record, frozen=True):
+    """New revisions of some series' totals for one closed day."""
+
+    day: int
+    names: list[str]
+    rows: Rows
+    """Of dtype TOTAL."""
+    notes: list[Note]
+
+
+class Settled(Record, frozen=True):
+    """`day` has closed in every partition, and its alerts have been raised."""
+
+    day: int
+
+
+class Announced(Record, frozen=True):
+    """An event of the alerts topic."""
+
+    alert: AlertEvent | None = None
+    incident: IncidentEvent | None = None
+    within: str | None = None
+    """The incident that the alert belongs to."""
+
+
+ToDatabase = Counted | HistoryBegins | DayTotals | Forecasts | Settled | Announced
+
+
+# What people decide. These come back from the database, numbered in the order of its trail.
+
+
+class Reviewed(Record, frozen=True):
+    sequence: int
+    alert: Alert
+    """As it stood when it was reviewed."""
+    verdict: Verdict | Literal["reversed"]
+    within: str | None = None
+    """The incident that it belongs to."""
+
+
+class Adjusted(Record, frozen=True):
+    """An event that was added to the plan, or thresholds that were changed, in the review app."""
+
+    sequence: int
+    event: Event | None = None
+    accounts: str = "*"
+    """The glob that `thresholds` apply to."""
+    thresholds: dict[str, float] = msgspec.field(default_factory=dict)
+    undoes: int | None = None
+    """The sequence number of an earlier adjustment that no longer holds."""
+
+
+Decision = Reviewed | Adjusted
