@@ -1,0 +1,1 @@
+"""Errors that accountants fear, planted in real and simulated books."""
