@@ -134,7 +134,7 @@ def test_a_row_counts_from_when_a_filter_keeps_it():
 
 
 def test_an_update_of_unmapped_columns_is_ignored():
-    decoded = decode(change("u", row(5, memo="a"), row(5, memo="b")))
+    decoded = decode(change("u", row(5, note="a"), row(5, note="b")))
     assert (lines(decoded), decoded.ignored) == ([], 1)
 
 

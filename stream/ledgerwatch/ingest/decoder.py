@@ -20,7 +20,7 @@ from ledgerwatch.ingest.messages.faults import Faults, Ints
 from ledgerwatch.ingest.messages.fingerprints import Hashes, fingerprints, hashes
 from ledgerwatch.ingest.messages.registry import Schemas
 from ledgerwatch.ingest.messages.shape import Shape
-from ledgerwatch.ingest.messages.table import Table, among
+from ledgerwatch.ingest.messages.table import Table, among, empty
 from ledgerwatch.ingest.source import Source
 
 CONTENT_BYTES = 1000
@@ -44,7 +44,7 @@ class Decoder:
 
     def __init__(self, name: str, source: Source, days: Days) -> None:
         self._name, self._source, self._days = name, source, days
-        self._shape = Shape(source.paths)
+        self._shape = Shape(source.paths, source.detail_steps)
         schemas = Schemas(source.registry)
         self._documents = Documents(self._shape.type, schemas)
         self._debezium = Debezium(source, self._shape, schemas) if source.debezium else None
@@ -102,9 +102,11 @@ class Decoder:
         marks = rows.copy()
         marks["fingerprint"], marks["time"] = of_row, NO_TIME
         marks["action"] = np.where(before, PRESUME, REMEMBER)
-        paired = np.stack([marks, rows], axis=1)[np.stack([usable & ~read, usable], axis=1)]
+        wanted = np.stack([usable & ~read, usable], axis=1)
+        paired = np.stack([marks, rows], axis=1)[wanted]
+        details = {name: texts.take(np.nonzero(wanted)[0]) for name, texts in draft.lines.details.items()}
         return Decoded(
-            Lines(draft.lines.names, paired).take(slice(None)),
+            Lines(draft.lines.names, paired, details).take(slice(None)),
             self._rejected(messages, partition, faults),
             changes.ignored + ignored + int(np.isin(draft.ignored, unusable, invert=True).sum()),
             changes.snapshot,
@@ -131,7 +133,10 @@ class Decoder:
         rows["action"] = ADD
         rows["id"] = ids = names.ids(table, source)
         series = hashes(names.as_list(distinct.view(pa.binary())))[rows["series"]]
-        return _Draft(table, Lines(names.as_list(distinct), rows), ids, series, whole.message[~wanted])
+        details = {name: texts for name, texts in table.details.items() if not empty(texts).all()}
+        return _Draft(
+            table, Lines(names.as_list(distinct), rows, details), ids, series, whole.message[~wanted]
+        )
 
     def _rejected(self, messages: Sequence[Message], partition: int, faults: Faults) -> list[Rejected]:
         return [

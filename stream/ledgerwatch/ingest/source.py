@@ -16,13 +16,26 @@ from pydantic import (
     model_validator,
 )
 
+from ledgerwatch.engine.lines import DETAILS, DIMENSIONS, MAX_DIMENSIONS
 from ledgerwatch.ingest.messages import paths
+from ledgerwatch.ingest.messages.paths import Steps
 
 
 def _words(value: Any) -> Any:
     """One value or several, spelled as a message's values are when they are compared."""
     values = value if isinstance(value, list | tuple) else [value]
     return [str(each).lower() if isinstance(each, int) else each for each in values]
+
+
+def _named(value: Any) -> Any:
+    """A dimension that is given by its path alone is named after the path's last field."""
+    if isinstance(value, str | list | tuple):
+        given = [str(path) for path in _words(value)]
+        names = [[step for step in paths.steps(path) if isinstance(step, str)][-1] for path in given]
+        if len(set(names)) < len(names):
+            raise ValueError('two paths end alike; name them, as in { region = "seller.region" }')
+        return dict(zip(names, given, strict=True))
+    return value
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
@@ -94,6 +107,18 @@ class Source(BaseModel):
     decimal_scale: Decimals | None = None
     """Amounts are Kafka Connect's base64 decimals of this scale, and no schema says so."""
 
+    journal: str = "journal"
+    """Groups the lines of one entry. Unlike `id`, it removes no repeats."""
+    counterparty: str = "counterparty"
+    reference: str = "reference"
+    memo: str = "memo"
+    department: str = "department"
+    cost_centre: str = "cost_centre"
+    source: str = "source"
+    user: str = "user"
+    dimensions: Annotated[dict[str, str], BeforeValidator(_named)] = {}
+    """Further dimensions: a list of paths, or paths by name."""
+
     keep: dict[str, Words] = {}
     """Only lines with one of these values in each of these fields count."""
     ignore: dict[str, Words] = {}
@@ -113,10 +138,24 @@ class Source(BaseModel):
 
     @property
     def paths(self) -> list[str]:
-        """Every field that is read, once each."""
+        """Every field that decides what is counted, once each."""
         every = [*self.id, *self.account_paths, self.currency, self.timestamp, self.posted_at]
         every += [*self.amount_paths, self.direction, *self.keep, *self.ignore]
         return list(dict.fromkeys(filter(None, every)))
+
+    @property
+    def detail_paths(self) -> dict[str, str]:
+        named = {name: getattr(self, name) for name in DETAILS} | self.dimensions
+        return {name: path for name, path in named.items() if path}
+
+    @property
+    def detail_steps(self) -> dict[str, list[Steps]]:
+        """Where each detail is looked for. Unless it is mapped, a line's own comes before its entry's."""
+        array = paths.lines_array(self.paths)
+        ways = {name: [paths.steps(path)] for name, path in self.detail_paths.items()}
+        for name in ways.keys() - self.model_fields_set - self.dimensions.keys() if array else ():
+            ways[name].insert(0, (*array, paths.EACH, name))
+        return ways
 
     @field_validator("zone")
     @classmethod
@@ -138,6 +177,10 @@ class Source(BaseModel):
         for path in *self.account_paths, *self.amount_paths, *self.keep, *self.ignore:
             paths.steps(path)
         paths.tree(self.paths)
-        if paths.lines_array(self.paths) and not paths.lines_array(self.amount_paths):
+        if len({*DIMENSIONS, *self.dimensions}) > MAX_DIMENSIONS:
+            raise ValueError(f"a source may have {MAX_DIMENSIONS} dimensions, the usual four among them")
+        if paths.lines_array([*self.paths, *self.detail_paths.values()]) and not paths.lines_array(
+            self.amount_paths
+        ):
             raise ValueError("the amount must come from the array of lines too, as in lines[].amount")
         return self

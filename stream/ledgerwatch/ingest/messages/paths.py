@@ -34,13 +34,18 @@ def lines_array(paths: Iterable[str]) -> Steps:
     return arrays.pop() if arrays else ()
 
 
+def alike(step: str | int, other: str | int) -> bool:
+    """Whether one value can be stepped into in both ways."""
+    return type(step) is type(other) and (step == EACH) == (other == EACH)
+
+
 def tree(paths: Iterable[str]) -> Tree:
     root: Tree = {}
     fields = []
     for path in paths:
         node = root
         for step in steps(path):
-            if any(type(other) is not type(step) or (other == EACH) != (step == EACH) for other in node):
+            if not all(alike(step, other) for other in node):
                 raise ValueError(f"{path!r} takes as an array what another path takes otherwise")
             node = node.setdefault(step, {})
         fields.append((path, node))

@@ -1,16 +1,19 @@
 """A type built from a source's paths, so that the JSON parser skips every other field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow.compute as pc
 
+from ledgerwatch.ingest.messages import details
 from ledgerwatch.ingest.messages.faults import Faults, Ints
-from ledgerwatch.ingest.messages.paths import EACH, Steps, Tree, lines_array, steps, tree
-from ledgerwatch.ingest.messages.table import Table
+from ledgerwatch.ingest.messages.paths import EACH, Steps, Tree, alike, lines_array, steps, tree
+from ledgerwatch.ingest.messages.table import Table, Texts, empty
 
 MAX_LINES = 20_000
 """In one journal entry."""
@@ -18,18 +21,35 @@ MAX_HEADER_CHARACTERS = 1000
 """Of a mapped field that all of an entry's lines share, and so repeat."""
 
 
+_RAW: Tree = {"": {}}
+"""Marks a field that only details need. It is parsed apart, so that nothing in it can spoil its message."""
+
+
+@dataclass(frozen=True)
+class _Detail:
+    name: str
+    field: Steps
+    within: Steps
+    raw: bool
+
+
 class Shape:
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], detail_paths: Mapping[str, Sequence[Steps]]) -> None:
+        """A detail is taken from the first of its paths that has a value."""
         self._attributes: dict[str | int, str] = {}
         self._steps = {path: steps(path) for path in paths}
         self._array = lines_array(paths)
-        self.type = self._type(tree(paths))
+        root = tree(paths)
+        grafted = (_graft(root, name, way) for name, ways in detail_paths.items() for way in ways)
+        self._details = list(filter(None, grafted))
+        self.type = self._type(root)
 
     def table(self, documents: list[Any], messages: Ints, faults: Faults) -> Table:
         """`documents` are of `self.type`, and `messages` says which message each came from."""
         if not self._array:
             columns = {path: self._follow(documents, way) for path, way in self._steps.items()}
-            return Table(columns, np.zeros_like(messages), messages, faults)
+            found = self._read_details(documents, documents, None)
+            return Table(columns, np.zeros_like(messages), messages, faults, found)
 
         # An entry without lines gets an empty one, which a filter may yet ignore.
         entries = [entry or [None] for entry in self._follow(documents, self._array)]
@@ -45,7 +65,24 @@ class Shape:
         for path, way in self._steps.items():
             if EACH in way:
                 columns[path] = self._follow(lines, way[len(self._array) + 1 :])
-        return Table(columns, position, messages[document], faults)
+        found = self._read_details(documents, lines, document)
+        return Table(columns, position, messages[document], faults, found)
+
+    def _read_details(self, documents: list[Any], lines: list[Any], owners: Ints | None) -> dict[str, Texts]:
+        found: dict[str, Texts] = {}
+        for detail in self._details:
+            own = EACH in detail.field
+            way = detail.field[len(self._array) + 1 :] if own else detail.field
+            values = self._follow(lines if own else documents, way)
+            if values.count(None) == len(values):
+                continue
+            texts = details.column(details.parsed(values) if detail.raw else values, detail.within)
+            if not own and owners is not None:
+                texts = texts.take(owners)
+            if (earlier := found.get(detail.name)) is not None:
+                texts = pc.if_else(empty(earlier), texts, earlier)
+            found[detail.name] = texts
+        return found
 
     def _follow(self, values: list[Any], way: Steps) -> list[Any]:
         for step in way:
@@ -57,6 +94,8 @@ class Shape:
         return values
 
     def _type(self, node: Tree) -> Any:
+        if node is _RAW:
+            return msgspec.Raw
         if not node:
             return Any
         if EACH in node:
@@ -73,6 +112,18 @@ class Shape:
             gc=False,
         )
         return struct | None
+
+
+def _graft(root: Tree, name: str, way: Steps) -> _Detail | None:
+    """Adds a detail to the tree where its path leaves the others. None if it contradicts them."""
+    node = root
+    for depth, step in enumerate(way, start=1):
+        if step not in node and not all(alike(step, other) for other in node):
+            return None
+        node = node.setdefault(step, _RAW)
+        if node is _RAW or not node:
+            return _Detail(name, way[:depth], way[depth:], raw=node is _RAW)
+    return None
 
 
 def _past_limits(entries: list[list[Any]], headers: dict[str, list[Any]]) -> Iterator[tuple[int, str]]:

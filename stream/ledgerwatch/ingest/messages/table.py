@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -24,6 +24,8 @@ class Table:
     """Within its journal entry."""
     message: Ints
     faults: Faults
+    details: dict[str, Texts] = field(default_factory=dict)
+    """By name."""
 
     def __len__(self) -> int:
         return len(self.message)
@@ -33,7 +35,8 @@ class Table:
             return self
         flags = wanted.tolist()
         columns = {path: list(compress(values, flags)) for path, values in self.columns.items()}
-        return Table(columns, self.position[wanted], self.message[wanted], self.faults)
+        details = {name: texts.filter(wanted) for name, texts in self.details.items()}
+        return Table(columns, self.position[wanted], self.message[wanted], self.faults, details)
 
     def absent(self, path: str) -> bool:
         return not path or self.columns[path].count(None) == len(self)
@@ -66,12 +69,12 @@ class Table:
     def reject_row(self, row: int, code: Code, path: str, problem: str) -> None:
         """Rejects the whole message, with a reason like "amount: 'NaN' is not a number"."""
         value = self.columns[path][row]
-        field = path.replace("[]", f"[{self.position[row]}]")
+        place = path.replace("[]", f"[{self.position[row]}]")
         if value is None or (isinstance(value, str) and not value.strip()):
-            reason = f"{field} is missing"
+            reason = f"{place} is missing"
         else:
             shown = json.dumps(value) if isinstance(value, bool) else _SHORT.repr(value)
-            reason = f"{field}: {shown} {problem}"
+            reason = f"{place}: {shown} {problem}"
         self.faults.setdefault(int(self.message[row]), (code, reason))
 
 
