@@ -29,6 +29,8 @@ from ledgerwatch.ingest.source import Source
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import Mode
 
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
@@ -106,6 +108,40 @@ class DatabaseSettings(Section):
     """A SQLAlchemy URL. By default, a SQLite file in the user's data folder, named after `kafka.prefix`."""
 
 
+class ServeSettings(Section):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65_535)] = 8400
+    url: str = ""
+    """Where people open the review app, and notifications link to. By default, `port` on 127.0.0.1."""
+    session_hours: Annotated[float, Field(gt=0, le=24 * 90)] = 12
+    issuer: str | None = None
+    """Of an OpenID Connect provider."""
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
+    reviewers: list[str] = []
+    viewers: list[str] = []
+    """Each a glob of verified email addresses, `group:NAME` or `subject:ID`. Nobody else is let in."""
+
+    @field_validator("url", "issuer")
+    @classmethod
+    def _private(cls, url: str | None) -> str | None:
+        if url and HttpUrl(url).scheme != "https" and HttpUrl(url).host not in LOOPBACK:
+            raise ValueError("use https, or sign-ins would cross the network for anyone to read")
+        if url and any(mark in url for mark in "@?#"):
+            raise ValueError("give an address with no user name, query or fragment")
+        return url
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if len({bool(self.issuer), bool(self.client_id), bool(self.reviewers or self.viewers)}) > 1:
+            raise ValueError("OpenID Connect needs `issuer`, `client_id`, and `reviewers` or `viewers`")
+        if self.url and HttpUrl(self.url).path != "/":
+            raise ValueError("`url` can have no path: give the app a host name or a port of its own")
+        url = str(HttpUrl(self.url)).rstrip("/") if self.url else f"http://127.0.0.1:{self.port}"
+        object.__setattr__(self, "url", url)
+        return self
+
+
 class MetricsSettings(Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] | None = None
@@ -153,6 +189,7 @@ class Settings(BaseSettings):
     thresholds_for: dict[str, Thresholds] = {}
     """By account glob. Each sets only what it names, and a later one wins."""
     database: DatabaseSettings = DatabaseSettings()
+    serve: ServeSettings = ServeSettings()
     metrics: MetricsSettings = MetricsSettings()
     alertmanager: AlertmanagerSettings = AlertmanagerSettings()
 
