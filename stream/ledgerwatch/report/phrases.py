@@ -1,0 +1,74 @@
+"""Figures, dates and findings in a controller's words. The app, the report and the workbook share them."""
+
+from datetime import date
+from decimal import Decimal
+
+from ledgerwatch.engine.published import Alert, Cause
+
+Number = Decimal | float | str
+MINUS = "\N{MINUS SIGN}"
+DASH = "\N{EN DASH}"
+
+VERDICTS = {"error": "Error", "one-off": "One-off", "normal": "Normal"}
+MEANINGS = {
+    "error": "Something was wrong. It will alert again.",
+    "one-off": "Right, but exceptional. It will alert again.",
+    "normal": "Right, and to be expected. The like will not alert.",
+}
+
+
+def exact(amount: Number) -> str:
+    """A posted amount, with every decimal that it has."""
+    value = Decimal(str(amount))
+    decimals = len(f"{value:.6f}".rstrip("0").partition(".")[2])
+    return f"{value:z,.{max(2, decimals)}f}".replace("-", MINUS)
+
+
+def rounded(amount: Number) -> str:
+    """An estimate or a sum to scan, in whole units unless it is small."""
+    value = Decimal(str(amount))
+    return f"{value:z,.{2 if 0 < abs(value) < 100 else 0}f}".replace("-", MINUS)
+
+
+def signed(amount: Number) -> str:
+    return ("+" if Decimal(str(amount)) > 0 else "") + rounded(amount)
+
+
+def day(when: date) -> str:
+    return f"{when:%a} {when.day} {when:%b %Y}"
+
+
+def period(start: date, end: date) -> str:
+    if start == end:
+        return day(start)
+    month = "" if (start.year, start.month) == (end.year, end.month) else f" {start:%b}"
+    year = "" if start.year == end.year else f" {start.year}"
+    return f"{start.day}{month}{year} {DASH} {end.day} {end:%b %Y}"
+
+
+def dimension(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def stake(alert: Alert) -> Decimal:
+    return abs(Decimal(alert.actual) - Decimal(alert.expected))
+
+
+def finding(alert: Alert) -> str:
+    """The summary, for a place where a heading already names the account."""
+    subject = f"{alert.account} ({alert.currency})" if alert.currency else alert.account
+    for opening in f"{subject} was ", f"{subject}: ":
+        if alert.summary.startswith(opening):
+            rest = alert.summary.removeprefix(opening)
+            return f"The total was {rest}" if opening.endswith("was ") else rest
+    return alert.summary
+
+
+def cause(found: Cause) -> str:
+    """Such as `Acme: nothing, where 41,200 is usual`."""
+    name = found.value or f"No {dimension(found.dimension).lower()}"
+    if not Decimal(found.actual):
+        return f"{name}: nothing, where {rounded(found.expected)} is usual"
+    if not Decimal(found.expected):
+        return f"{name}: {rounded(found.actual)}, where nothing is usual"
+    return f"{name}: {rounded(found.actual)}, where {rounded(found.expected)} is usual"
