@@ -15,6 +15,7 @@ def load_plan(settings: Settings) -> Plan:
         read_accounts(forecast.accounts, settings.files) if forecast.accounts else {},
         settings.thresholds,
         settings.thresholds_for,
+        settings.checks,
     )
     plan.calendar(2025, 2025)  # refuses an unknown name now, rather than at the next month's start
     return plan

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.published import Severity
 from ledgerwatch.engine.rules import Rules
@@ -187,6 +188,7 @@ class Settings(BaseSettings):
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     thresholds: Thresholds = Thresholds()
     thresholds_for: dict[str, Thresholds] = {}
+    checks: Checks = Checks()
     """By account glob. Each sets only what it names, and a later one wins."""
     database: DatabaseSettings = DatabaseSettings()
     serve: ServeSettings = ServeSettings()

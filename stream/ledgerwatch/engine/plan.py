@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
+from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.published import Direction
 from ledgerwatch_models.calendar.events import Calendar
@@ -34,6 +35,7 @@ class Plan:
     accounts: Mapping[str, Account] = field(default_factory=dict)
     thresholds: Thresholds = field(default_factory=Thresholds)
     thresholds_for: Mapping[str, Thresholds] = field(default_factory=dict)
+    checks: Checks = field(default_factory=Checks)
 
     def calendar(self, first_year: int, last_year: int) -> Calendar:
         """The user's events, with the named calendars for these years and the next."""

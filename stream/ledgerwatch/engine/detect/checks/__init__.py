@@ -1,0 +1,1 @@
+"""The checks that look at lines, batches and periods, where one day's net total is blind."""
