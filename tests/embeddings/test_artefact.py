@@ -1,11 +1,13 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 
 from ledgerwatch_models.embeddings.artefact import BEFORE, Embeddings
 from ledgerwatch_models.errors import InputError
@@ -35,6 +37,12 @@ def test_what_is_saved_loads_the_same(embeddings, tmp_path):
     loaded = Embeddings.load(tmp_path / "new" / "folder")
     assert (loaded.occurrences, loaded.digest) == (embeddings.occurrences, embeddings.digest)
     assert np.array_equal(loaded.phases, embeddings.phases)
+
+
+def test_names_outside_ascii_are_hashed_as_format_1_hashed_them():
+    embeddings = replace(Embeddings.load(FORMAT_1), profiles=('Erlöse, "net": 売上 🧾\x7f\n',))
+    hashed = json.dumps(embeddings._manifest()).encode() + embeddings._arrays()
+    assert embeddings.digest == xxhash.xxh3_64_hexdigest(hashed)
 
 
 def test_loading_runs_no_code(folder):

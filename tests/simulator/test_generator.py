@@ -109,7 +109,7 @@ def test_a_known_event_is_anchored_to_its_true_date(endpoint, name, anchor, even
 @pytest.mark.parametrize(
     ("script", "complaint"),
     [
-        (["Sorry", calendar(), impact()], "Expecting value"),
+        (["Sorry", calendar(), impact()], "line 1 column 1"),
         ([calendar(start="2024-04-09"), calendar(), impact()], "not in 2025"),
         ([calendar(end="2025-12-31"), calendar(), impact()], "must last 1 to 31 days"),
         ([{"events": calendar()["events"] * 2}, calendar(), impact()], "listed twice"),

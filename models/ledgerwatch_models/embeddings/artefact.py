@@ -1,12 +1,14 @@
 """Learned embeddings and responses, stored as data alone: loading them runs no code."""
 
-import json
+import re
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import numpy as np
+import orjson
 import xxhash
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -107,18 +109,19 @@ class Embeddings:
     @cached_property
     def digest(self) -> str:
         """Identifies the contents, in caches and provenance."""
-        return xxhash.xxh3_64_hexdigest(json.dumps(self._manifest()).encode() + self._arrays())
+        return xxhash.xxh3_64_hexdigest(_as_hashed(self._manifest()) + self._arrays())
 
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ARRAYS).write_bytes(self._arrays())
-        (folder / MANIFEST).write_text(json.dumps({**self._manifest(), "digest": self.digest}, indent=1))
+        manifest = {**self._manifest(), "digest": self.digest}
+        (folder / MANIFEST).write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
 
     @classmethod
     def load(cls, folder: Path | str) -> "Embeddings":
         try:
-            manifest = json.loads((Path(folder) / MANIFEST).read_bytes())
+            manifest = orjson.loads((Path(folder) / MANIFEST).read_bytes())
             if manifest["version"] != VERSION:
                 raise ValueError(
                     f"they are version {manifest['version']}, and this Ledgerwatch reads {VERSION}"
@@ -154,3 +157,12 @@ class Embeddings:
 
     def _arrays(self) -> bytes:
         return save({name: np.ascontiguousarray(getattr(self, name), np.float64) for name in _shapes(0, 0)})
+
+
+def _as_hashed(manifest: dict[str, object]) -> bytes:
+    """Saved digests are of JSON in ASCII, with a space after each comma and colon."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return "".join(f"\\u{unit}" for unit in match[0].encode("utf-16-be").hex(" ", 2).split())
+
+    return re.sub("[^ -~]", escaped, msgspec.json.format(orjson.dumps(manifest), indent=0).decode()).encode()

@@ -1,11 +1,11 @@
 """A scenario's controls and provenance as JSON, from which it can be repeated without the model."""
 
-import json
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import orjson
 import xxhash
 from pydantic import TypeAdapter, ValidationError
 
@@ -38,9 +38,9 @@ _RECORD = TypeAdapter(Record)
 
 
 def digest(evidence: Evidence) -> str:
-    return xxhash.xxh3_64_hexdigest(
-        json.dumps([part.tolist() for part in asdict(evidence).values()]).encode()
-    )
+    """Saved records hold it, so the text that is hashed can never change."""
+    text = repr([part.tolist() for part in asdict(evidence).values()])
+    return xxhash.xxh3_64_hexdigest(text.replace("nan", "NaN").replace("inf", "Infinity").encode())
 
 
 def to_json(scenario: Scenario) -> str:
@@ -62,7 +62,7 @@ def to_json(scenario: Scenario) -> str:
 def load_record(path: Path) -> Record:
     try:
         text = path.read_bytes()
-        if (found := json.loads(text)["version"]) > VERSION:
+        if (found := orjson.loads(text)["version"]) > VERSION:
             raise InputError(f"version {found} is newer than {VERSION}; upgrade Ledgerwatch")
         record = _RECORD.validate_json(text)
     except ValidationError as error:

@@ -1,6 +1,6 @@
 """Event sets: when each event falls and what it does to each family, under one JSON Schema."""
 
-import json
+import codecs
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import orjson
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
@@ -32,7 +33,7 @@ class Occurrence:
 
 
 def _packaged(name: str) -> Json:
-    return dict(json.loads(files(__package__).joinpath(name).read_text("utf-8")))
+    return dict(orjson.loads(files(__package__).joinpath(name).read_text("utf-8")))
 
 
 @cache
@@ -44,7 +45,7 @@ def schema(part: str = "") -> Json:
     definitions = whole["$defs"]
     needed = [part]
     for name in needed:  # A model reads the schema, so it gets only the definitions that it needs.
-        text = json.dumps(definitions[name])
+        text = orjson.dumps(definitions[name]).decode()
         needed += [other for other in definitions if f'"#/$defs/{other}"' in text and other not in needed]
     return {**definitions[part], "$defs": {name: definitions[name] for name in needed[1:]}}
 
@@ -66,18 +67,11 @@ def check_dates(name: str, start: date, end: date) -> None:
         raise InputError(f"{name} runs from {start} to {end}; it must last 1 to {MAX_EVENT_DAYS} days")
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON number")
-
-
-def parse_json(text: str | bytes) -> Any:
-    """Strict JSON: a NaN would slip through the schema's bounds."""
-    return json.loads(text, parse_constant=_refuse_constant)
-
-
 def load_event_set(path: Path) -> Json:
     try:
-        document = parse_json(path.read_bytes())
+        saved = path.read_bytes()
+        encoding = "utf-16" if saved.startswith((codecs.BOM_LE, codecs.BOM_BE)) else "utf-8-sig"
+        document = orjson.loads(saved.decode(encoding))
         version = document.get("version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > VERSION:
             raise InputError(f"version {version} is newer than {VERSION}; upgrade Ledgerwatch")

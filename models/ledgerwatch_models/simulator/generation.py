@@ -1,12 +1,13 @@
 """Has a language model write an event set: each year's calendar, then each event's impact."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from datetime import date
 from functools import partial
 from typing import Any
+
+import orjson
 
 from ledgerwatch_models.calendar.events import event_key
 from ledgerwatch_models.simulator.event_set import (
@@ -115,6 +116,6 @@ def generate_event_set(
     for number, entry in enumerate(entries.values(), 1):
         report(f"Asking for the impact of {entry['name']} ({number} of {len(entries)})")
         about = {name: entry[name] for name in ("name", "type", "tier", "description")}
-        question = f"Describe the impact on {setting} of this event: {json.dumps(about)}"
+        question = f"Describe the impact on {setting} of this event: {orjson.dumps(about).decode()}"
         entry["impact"] = model.ask(IMPACT_PROMPT, question, "impact", schema("impact"), _check_impact)
     return {"version": VERSION, "written_by": model.model, "events": list(entries.values())}

@@ -1,15 +1,15 @@
 """Asks a language model at an OpenAI-compatible endpoint for JSON, until the answer is valid."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+import orjson
 
 from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.simulator.event_set import Json, check_schema, parse_json
+from ledgerwatch_models.simulator.event_set import Json, check_schema
 
 MAX_TOKENS = 4096
 MAX_REPLY_BYTES = 1 << 20
@@ -37,7 +37,7 @@ class LanguageModel:
 
     def ask(self, task: str, question: str, part: str, schema: Json, check: Callable[[Any], None]) -> Any:
         """An answer that fits `schema` and that `check` accepts; it refuses by ValueError."""
-        system = f"{task}\nAnswer with JSON alone, under this schema: {json.dumps(schema)}"
+        system = f"{task}\nAnswer with JSON alone, under this schema: {orjson.dumps(schema).decode()}"
         opening = [{"role": "system", "content": system}, {"role": "user", "content": question}]
         messages, problem = opening, ""
         for attempt in range(1, self.attempts + 1):
@@ -53,7 +53,7 @@ class LanguageModel:
             else:
                 try:
                     # Models like to wrap their JSON in a code fence or a sentence.
-                    answer = parse_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text)
+                    answer = orjson.loads(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text)
                     check_schema(answer, schema)
                     check(answer)
                     return answer
@@ -100,7 +100,7 @@ class LanguageModel:
             said = said.replace(self.api_key, "***") if self.api_key else said
             raise InputError(f"The endpoint answered {response.status_code}: {said[:300]!r}")
         try:
-            choice = json.loads(body)["choices"][0]
+            choice = orjson.loads(body)["choices"][0]
             text = str(choice["message"]["content"])
         except (ValueError, LookupError, TypeError) as error:
             raise InputError("The endpoint's reply is not a chat completion") from error

@@ -1,7 +1,6 @@
 """A simulated ledger as the tables that Ledgerwatch reads."""
 
-import json
-
+import orjson
 import pandas as pd
 
 from ledgerwatch_models.history import History
@@ -30,7 +29,11 @@ def daily_table(history: History) -> pd.DataFrame:
 def side_tables(ledger: Ledger) -> dict[str, pd.DataFrame]:
     events = [(e.name, e.start, e.end, e.kind, " ".join(e.accounts)) for e in ledger.calendar.events]
     labels = [
-        {**vars(label), "date": day, "parameters": json.dumps(label.parameters)}
+        {
+            **vars(label),
+            "date": day,
+            "parameters": orjson.dumps(label.parameters, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+        }
         for label in ledger.labels
         for day in label.days
     ]

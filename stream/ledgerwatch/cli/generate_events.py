@@ -1,12 +1,12 @@
 """`ledgerwatch generate-events`."""
 
-import json
 import os
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import orjson
 import typer
 
 from ledgerwatch.cli.options import Config
@@ -45,7 +45,7 @@ def generate_events(
         out.parent.mkdir(parents=True, exist_ok=True)
         span = range(first_year, first_year + years)
         event_set = generate_event_set(asked, span, setting, anchor, most_events, report)
-        out.write_text(json.dumps(event_set, indent=1) + "\n", encoding="utf-8")
+        out.write_bytes(orjson.dumps(event_set, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
     except NoValidAnswer as error:
         report(f"ledgerwatch: {error}")
         raise typer.Exit(1) from error
