@@ -1,6 +1,10 @@
 PYTHON ?= python3
+# uv takes the build of torch that suits the machine: without a GPU, one that leaves out 4 GB of CUDA. Empty: PyPI's.
+TORCH_BACKEND ?= auto
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
+SUITED = $(INSTALL) "$(1)" --torch-backend $(TORCH_BACKEND) || { echo "Taking PyPI's torch instead." >&2; false; } ||
+install = $(if $(TORCH_BACKEND),$(SUITED)) $(INSTALL) "$(1)"
 
 .PHONY: demo test test-slow lint kafka stack dashboards chaos bench-stream bench-paper bench-quality bench-scenarios
 
@@ -35,13 +39,15 @@ bench-stream bench-paper bench-quality bench-scenarios: bench-%: .venv/.dev
 	@$(BIN)/python -m benchmarks.$* $(ARGS)
 
 $(BIN)/uv:
+	@$(PYTHON) ops/supported.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) ".[models]"
+	@$(call install,.[models])
 	touch $@
 
+.venv/.dev: EXTRAS := models,timesfm,baselines,dev
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) ".[models,timesfm,baselines,dev]"
+	@$(call install,.[$(EXTRAS)])
 	touch $@ .venv/.product

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from hypothesis import settings
 
 from ledgerwatch.cli.main import main
 from ops.kafka.broker import Broker
+from tests import needs
 from tests.kafka.deployment import Deployment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -18,20 +18,28 @@ settings.load_profile("seeded")
 
 
 def missing(what):
-    if os.environ.get("CI"):
-        pytest.fail(f"CI needs {what}")
     pytest.skip(f"needs {what}")
 
 
 def pytest_runtest_setup(item):
-    programs = [program for mark in item.iter_markers("needs") for program in mark.args]
-    if item.get_closest_marker("kafka") and "LEDGERWATCH_TEST_KAFKA" not in os.environ:
-        programs += ["java", "mvn"]
-    for program in programs:
-        if not shutil.which(program):
-            missing(f"{program} on PATH")
-    if item.get_closest_marker("data") and not Path(os.environ.get("LEDGERWATCH_DATA", "-")).is_dir():
-        missing("the public data sets in LEDGERWATCH_DATA")
+    for fault in filter(None, needs.faults(item)):
+        missing(fault)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_in_ci((yield))
+
+
+def _failed_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing. {report.longrepr[-1]}"
+    return report
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,7 @@ import argparse
 import base64
 import contextlib
 import hashlib
+import re
 import shutil
 import signal
 import socket
@@ -19,6 +20,7 @@ from typing import Self
 POM = Path(__file__).resolve().with_name("pom.xml")
 CACHE = POM.parents[2] / ".cache"
 START_SECONDS = 180
+DOWNLOAD_SECONDS = 600
 
 
 def free_port() -> int:
@@ -32,11 +34,29 @@ def jars() -> Path:
     if not folder.is_dir():
         print("Downloading Apache Kafka with Maven", file=sys.stderr)
         CACHE.mkdir(exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=CACHE))
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
-        subprocess.run(["mvn", "-q", "-B", "-f", str(POM), *goal], check=True, stdout=sys.stderr)
-        partial.rename(folder)
+        with tempfile.TemporaryDirectory(dir=CACHE) as partial:
+            goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}/jars"]
+            command = ["mvn", "-q", "-B", "-f", str(POM), *goal]
+            subprocess.run(command, check=True, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS)
+            Path(partial, "jars").rename(folder)
     return folder
+
+
+def unusable() -> str | None:
+    """What a broker needs and this machine lacks. Downloads Kafka, to see that it can."""
+    if not shutil.which("java"):
+        return "java on PATH"
+    said = subprocess.run(["java", "-version"], capture_output=True, text=True, check=False).stderr
+    if not (version := re.search(r'version "(\d+)', said)) or int(version[1]) < 17:
+        return f"Java 17 or later, and `java -version` says: {said.strip()[:100]}"
+    try:
+        jars()
+    except FileNotFoundError:
+        return "mvn on PATH"
+    except (OSError, subprocess.SubprocessError) as error:
+        said = str(getattr(error, "stdout", None) or getattr(error, "stderr", None) or error)
+        return f"Kafka's jars, which Maven could not download: {said.strip().partition(chr(10))[0][:300]}"
+    return None
 
 
 class Broker:
@@ -107,9 +127,8 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=9092)
     parser.add_argument("--dir", type=Path, default=CACHE / "kafka-data", help="where its data is kept")
     arguments = parser.parse_args()
-    for program in "java", "mvn":
-        if not shutil.which(program):
-            sys.exit(f"{program} is not on PATH. On Debian: apt-get install default-jre-headless maven")
+    if cause := unusable():
+        sys.exit(f"A broker needs {cause}. On Debian: apt-get install default-jre-headless maven")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), Broker(arguments.dir, arguments.port) as broker:
         print(f"Kafka is listening on {broker.address}. Ctrl-C stops it.", flush=True)

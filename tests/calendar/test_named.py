@@ -109,7 +109,7 @@ def test_a_row_for_some_accounts_leaves_the_holiday_to_the_others():
     assert starts(merged.for_account("us-cash"), "Labor Day") == ["2025-09-01"]
 
 
-@pytest.mark.data
+@pytest.mark.data("treasury")
 def test_the_federal_reserves_holidays_are_the_treasurys(data):
     rows = [line.split(",") for line in (data / "treasury/events.csv").read_text().splitlines()]
     listed = {start for _, start, _, kind in rows if kind == "holiday" and "2006" < start < "2013"}

@@ -40,20 +40,20 @@ def treasury(command, data):
     return backtest
 
 
-@pytest.mark.data
+@pytest.mark.data("treasury")
 def test_the_stimulus_payments_of_may_2008_are_flagged(treasury):
     days = treasury("2008-05-01", "2008-05-31", REFUNDS)
     # The third largest, on 2 May, is no larger than the late-April Fridays of earlier years.
     assert days.nlargest(2, "amount")["flagged"].tolist() == [1, 1]
 
 
-@pytest.mark.data
+@pytest.mark.data("treasury")
 def test_the_one_time_social_security_payment_is_flagged(treasury):
     days = treasury("2009-05-01", "2009-05-31", BENEFITS).set_index("date")
     assert days.loc["2009-05-07", "flagged"] == 1
 
 
-@pytest.mark.data
+@pytest.mark.data("treasury")
 @pytest.mark.slow
 def test_2012_is_quiet_and_its_missing_statement_is_one_incident(treasury, monkeypatch):
     monkeypatch.delenv("LEDGERWATCH_FORECAST__CACHE")  # 600 account-months are worth keeping

@@ -14,7 +14,7 @@ from tests.kafka.deployment import Deployment
 from tests.messages.feed import payment
 from tests.messages.registry import self_signed
 
-pytestmark = pytest.mark.needs("java", "mvn", "openssl")
+pytestmark = pytest.mark.needs("broker", "openssl")
 
 PASSWORD, WRONG = "correct-horse-7", "wrong-horse-8"
 _LOGIN = "org.apache.kafka.common.security.{}LoginModule required {};"

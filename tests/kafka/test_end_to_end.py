@@ -37,7 +37,7 @@ def test_two_workers_and_the_forecaster_give_the_alerts_of_backtest(deployment):
     assert all(worker.metric("ledgerwatch_lines_total", outcome="counted") for worker in workers)
 
 
-@pytest.mark.data
+@pytest.mark.data("trust-fund")
 def test_trust_fund_totals_equal_an_independent_sum(deployment, data):
     path, expected = data / "trust-fund/transactions.csv", Counter()
     with path.open() as file:
@@ -53,7 +53,7 @@ def test_trust_fund_totals_equal_an_independent_sum(deployment, data):
     assert deployment.read("rejected") == []
 
 
-@pytest.mark.data
+@pytest.mark.data("treasury")
 @pytest.mark.model
 def test_may_2009_through_kafka_flags_the_one_time_social_security_payment(deployment, data):
     account, events = "withdrawal.social_security_benefits", data / "treasury/events.csv"

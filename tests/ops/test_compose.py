@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from datetime import date
 from functools import cache
@@ -16,19 +15,19 @@ from ledgerwatch.cli.main import app
 from ledgerwatch.settings import load_settings
 from ops.demo import feed
 from ops.monitoring import OPS
+from tests.needs import compose
 
 ROOT = OPS.parent
-COMPOSE = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
 DOCKERFILE = (OPS / "Dockerfile").read_text()
 IMAGE_VARIABLES = dict(re.findall(r"(LEDGERWATCH_\w+)=(\S+)", DOCKERFILE))
 PROMETHEUS = yaml.safe_load((OPS / "prometheus/prometheus.yml").read_text())
 
-pytestmark = pytest.mark.needs(COMPOSE[0])
+pytestmark = pytest.mark.needs("compose")
 
 
 @cache
 def services():
-    command = [*COMPOSE, "--file", ROOT / "docker-compose.yml", "config", "--format", "json"]
+    command = [*compose(), "--file", ROOT / "docker-compose.yml", "config", "--format", "json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)["services"]

@@ -7,7 +7,7 @@ import pytest
 from ops.kafka.broker import Broker
 from tests.kafka.deployment import Deployment
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("java", "mvn")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("broker")]
 FIRST = date(2025, 1, 1)
 
 

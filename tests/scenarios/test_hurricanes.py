@@ -7,7 +7,7 @@ from benchmarks.scenarios.episodes import hurricanes, summary
 from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch.settings import ForecastSettings
 
-pytestmark = [pytest.mark.data, pytest.mark.model, pytest.mark.slow]
+pytestmark = [pytest.mark.data("hurricanes"), pytest.mark.model, pytest.mark.slow]
 
 
 def test_earlier_storms_improve_the_forecast_of_the_next(data, tmp_path):

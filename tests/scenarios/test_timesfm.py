@@ -10,7 +10,7 @@ def task(context, covariates=0):
     return Task(np.asarray(context, float), np.zeros((covariates, len(context) + 7)))
 
 
-@pytest.mark.model
+@pytest.mark.model("timesfm")
 def test_it_continues_a_weekly_pattern_in_any_unit_sign_or_batch():
     pytest.importorskip("timesfm")
     week = np.array([100, 120, 110, 130, 150, 10, 5.0])

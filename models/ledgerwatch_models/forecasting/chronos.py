@@ -1,6 +1,5 @@
 """Chronos-2 as a backbone. Nothing imports torch until a forecast has to be computed."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import orjson
 import xxhash
 
 from ledgerwatch_models.errors import InputError
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ledgerwatch_models.forecasting.network import Network
 
 FILES = ("config.json", "model.safetensors")
+REVISIONS = {"amazon/chronos-2": "915ec4364a8c2ad819c5cbfaf17fb092943969b0"}
+"""A new upload must not change anyone's forecasts. Any other model is taken from its main branch."""
 
 
 class Chronos:
@@ -50,7 +52,7 @@ class Chronos:
     @cached_property
     def levels(self) -> tuple[float, ...]:
         try:
-            return tuple(json.loads((self._folder / FILES[0]).read_bytes())["chronos_config"]["quantiles"])
+            return tuple(orjson.loads((self._folder / FILES[0]).read_bytes())["chronos_config"]["quantiles"])
         except (ValueError, KeyError) as error:
             raise InputError(
                 f"{self._model} is not a Chronos-2 model: its config.json has no quantiles"
@@ -99,11 +101,12 @@ def _download(model: str) -> Path:
     """A copy that is already here wins, so that a restart needs no network and changes no forecast."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
+    revision = REVISIONS.get(model)
     try:
-        held = [try_to_load_from_cache(model, name) for name in FILES]
+        held = [try_to_load_from_cache(model, name, revision=revision) for name in FILES]
         if all(isinstance(path, str) for path in held):
             return Path(str(held[0])).parent
-        return Path(snapshot_download(model, allow_patterns=list(FILES)))
+        return Path(snapshot_download(model, revision=revision, allow_patterns=list(FILES)))
     except Exception as error:  # The hub's errors share no base class.
         raise InputError(
             f"The model {model} is not a folder and could not be downloaded ({type(error).__name__}). "

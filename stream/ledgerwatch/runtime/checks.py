@@ -196,8 +196,9 @@ def _model(settings: ForecastSettings) -> Finding:
         return Finding("ok", f"The weights are in {folder}.")
     from huggingface_hub import try_to_load_from_cache
 
+    revision = chronos.REVISIONS.get(model)
     try:
-        held = all(isinstance(try_to_load_from_cache(model, file), str) for file in files)
+        held = all(isinstance(try_to_load_from_cache(model, file, revision=revision), str) for file in files)
     except ValueError:
         return Finding("FAIL", f"forecast.model: {model} is neither a folder nor a Hugging Face name.")
     if held:
