@@ -125,7 +125,7 @@ def test_a_json_key_that_first_appears_late_is_read(tmp_path):
 def test_other_column_names_are_suggested_and_then_read(tmp_path):
     path = saved(
         tmp_path,
-        "Entity,Ledger Account,Date Posted,Soll,Haben,Memo\n"
+        "Entity,Ledger Account,Date Posted,Soll,Haben,Colour\n"
         "UK,10,2025-01-02,5.00,,x\nUK,10,2025-01-02,,7.25,\n",
     )
     with pytest.raises(InputError, match='--column account="Ledger Account" --column date="Date Posted"'):
@@ -138,7 +138,7 @@ def test_other_column_names_are_suggested_and_then_read(tmp_path):
     }
     assert totals(path, columns=columns) == {("UK:10", "2025-01-02"): Decimal("-2.25")}
     assert totals(path, columns=columns, flip_sign=True) == {("UK:10", "2025-01-02"): Decimal("2.25")}
-    assert "not used: 'Memo'" in read(path, columns=columns).summary
+    assert "not used: 'Colour'" in read(path, columns=columns).summary
 
 
 def test_a_named_column_must_exist(tmp_path):
@@ -181,8 +181,10 @@ def test_only_true_repeats_are_left_out_even_across_batches(tmp_path, monkeypatc
     rows = ["j1,a,2025-01-02,5", "j1,b,2025-01-02,5", "j1,a,2025-01-02,6", "j1,a,2025-01-03,5"]
     rows += [",a,2025-01-02,100", ",a,2025-01-02,100", "j1,a,2025-01-02,5.00"]
     path = saved(tmp_path, "\n".join(["id,account,date,amount", *rows]))
-    assert totals(path) == {("a", "2025-01-02"): 211, ("b", "2025-01-02"): 5, ("a", "2025-01-03"): 5}
-    assert [(row.row, row.reason) for row in read(path).rejected] == [(8, "repeats row 2")]
+    expected = {("a", "2025-01-02"): 211, ("b", "2025-01-02"): 5, ("a", "2025-01-03"): 5}
+    assert totals(path, repeated_ids="add") == expected
+    rejected = read(path, repeated_ids="add").rejected
+    assert [(row.row, row.reason) for row in rejected] == [(8, "repeats row 2")]
 
 
 @pytest.mark.parametrize(

@@ -203,10 +203,9 @@ def test_a_currency_code_has_one_spelling(tmp_path):
 @pytest.mark.parametrize(
     ("more", "remark"),
     [
-        ("1,cash,2025-01-02,5,,USD", "pass --column id= to count them all"),
+        ("1,cash,2025-01-02,5,,USD", "Left out 1 row, at row 3: repeats row 2"),
         ("2,cash,2025-01-02,5,,", "no currency are a series of their own, as in 'cash'"),
-        ("2,Cash,2025-01-02,5,,USD", "differ only in case are kept apart, such as 'Cash', 'cash'"),
-        ("2,Total,2025-01-02,5,,USD\n3,cash,2025-01-03,5,,USD", "Took 'Total' for an account"),
+        ("2,Cash,2025-01-02,5,,USD", "Took 'Cash' for 'cash'"),
         ("2,cash,2025-01-02,,,USD", "1 row with neither debit nor credit for zero, first at row 3"),
     ],
 )

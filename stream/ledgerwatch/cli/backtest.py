@@ -58,7 +58,7 @@ def backtest(
     from ledgerwatch.offline import api
     from ledgerwatch.report.terminal import print_findings
 
-    keep_inputs(out / "days.csv", history, events, accounts, labels, forecasts)
+    keep_inputs(out / "days.csv", *history, events, accounts, labels, forecasts)
     make_folder(out)
     result = api.backtest(
         history,

@@ -10,7 +10,14 @@ import typer
 from pydantic import ValidationError
 
 from ledgerwatch.cli.options import Config
-from ledgerwatch.ingest.files.options import AccountFrom, DateOrder, DecimalMark, Field, FileOptions
+from ledgerwatch.ingest.files.options import (
+    AccountFrom,
+    DateOrder,
+    DecimalMark,
+    Field,
+    FileOptions,
+    RepeatedIds,
+)
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +36,15 @@ def _settings(
             'Your name for a column, like account="GL code". Repeat a field to join columns.',
             metavar="FIELD=NAME",
         ),
+    ] = None,
+    dimension: Annotated[
+        list[str] | None, _flag("Another column to find causes by.", metavar="COLUMN")
+    ] = None,
+    repeated_ids: Annotated[
+        RepeatedIds | None, _flag("For an id with a second amount or day: replace or add.", metavar="MEANING")
+    ] = None,
+    case_sensitive: Annotated[
+        bool | None, _flag("Cash and CASH are two accounts.", "--case-sensitive")
     ] = None,
     account_from: Annotated[
         AccountFrom | None, _flag("With no account column: headings or file-name.", metavar="PLACE")
@@ -57,8 +73,10 @@ def _settings(
     given = {"date_order": date_order, "decimal": decimal, "flip_sign": flip_sign, "sheet": sheet}
     given |= {"signed_columns": signed_columns, "encoding": encoding}
     given |= {"account_from": account_from, "fill_down": fill_down}
+    given |= {"repeated_ids": repeated_ids, "case_sensitive": case_sensitive}
     merged = settings.files.model_dump()
     merged["columns"] |= columns
+    merged["dimensions"] += tuple(dimension or ())
     merged |= {name: value for name, value in given.items() if value is not None}
     try:
         files = FileOptions.model_validate(merged)

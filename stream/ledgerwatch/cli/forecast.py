@@ -46,7 +46,7 @@ def forecast(
 
     if (suffix := out.suffix.lower()) in WORKBOOKS:
         raise InputError(f"{out}: forecasts are written as .csv, .parquet or .jsonl")
-    keep_inputs(out, history, events, accounts)
+    keep_inputs(out, *history, events, accounts)
     if not out.exists():
         make_folder(out.parent)
     frame = api.forecast(

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 def forecaster(
     context: typer.Context,
     settings: "Settings",
-    history: Annotated[Path | None, typer.Option(help="The days before the live feed began.")] = None,
+    history: Annotated[
+        list[Path] | None,
+        typer.Option(help="The days before the live feed began: a file or folder. Repeatable."),
+    ] = None,
     events: Events = None,
     accounts: Accounts = None,
     embeddings: EmbeddingsPath = None,

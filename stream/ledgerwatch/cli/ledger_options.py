@@ -10,7 +10,8 @@ from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import Mode
 
 HistoryPath = Annotated[
-    Path, typer.Argument(help="Columns account, date and amount, in CSV, Parquet, JSON Lines or xlsx.")
+    list[Path],
+    typer.Argument(help="Files or folders with account, date and amount: CSV, Parquet, JSON Lines or xlsx."),
 ]
 Events = Annotated[Path | None, typer.Option(help="Holidays, promotions and closes: name, start, end.")]
 Calendars = Annotated[

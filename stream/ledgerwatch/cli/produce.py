@@ -1,11 +1,11 @@
 """`ledgerwatch produce`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
+from ledgerwatch.cli.ledger_options import HistoryPath
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @reads_files
 def produce(
-    file: Annotated[Path, typer.Argument(help="Columns account, amount, and date or timestamp.")],
+    history: HistoryPath,
     settings: "Settings",
     close: Annotated[bool, typer.Option("--close", help="End a replay by closing its last day.")] = False,
 ) -> None:
@@ -30,7 +30,7 @@ def produce(
     plain = [source.topic for source in settings.sources.values() if source == Source(topic=source.topic)]
     if not plain:
         raise InputError("`produce` writes the default message shape, but every source maps another one")
-    narrator, transactions = Narrator(), read_transactions(file, settings.files, settings.days)
+    narrator, transactions = Narrator(), read_transactions(history, settings.files, settings.days)
     narrator.say(transactions.file.summary)
     last = to_day(transactions.file.last) if close else None
     with narrator.task("Sending", len(transactions)) as advance:

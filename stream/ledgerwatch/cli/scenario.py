@@ -66,7 +66,7 @@ def scenario(
         "settings": settings,
     }
     for name in what_if.OUTPUTS:
-        keep_inputs(out / name, history, events, native)
+        keep_inputs(out / name, *history, events, native)
     if replay and any((account, start, end, source, currency, events, calendar, model, native)):
         raise InputError(
             "--replay keeps the saved account, days, source and forecast; only controls can change"

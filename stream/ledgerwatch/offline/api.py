@@ -17,7 +17,7 @@ from ledgerwatch.engine.forecast.schedule import SERIES_PER_FORECAST
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import Given, Modelled, model_forecaster
 from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
-from ledgerwatch.ingest.files.history import left_out
+from ledgerwatch.ingest.files.history import Exports, left_out
 from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest
@@ -38,7 +38,7 @@ _SECONDS_EACH = {"impact": 0.5, "none": 0.2, "binary": 1.0, "same-day": 3.0, "la
 
 
 def fit(
-    history: Tabular,
+    history: Exports,
     *,
     until: Day | None = None,
     events: Tabular | None = None,
@@ -57,7 +57,7 @@ def fit(
 
 
 def forecast(
-    history: Tabular,
+    history: Exports,
     start: Day,
     end: Day,
     *,
@@ -99,7 +99,7 @@ def forecast(
 
 
 def backtest(
-    history: Tabular,
+    history: Exports,
     start: Day | None = None,
     end: Day | None = None,
     *,

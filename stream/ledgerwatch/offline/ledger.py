@@ -13,7 +13,7 @@ from ledgerwatch.engine.aggregate.totalling import Past, total
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.accounts import read_accounts
 from ledgerwatch.ingest.files.events import read_events
-from ledgerwatch.ingest.files.history import HistoryFile, read_history
+from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.report.narrator import Narrator
@@ -46,7 +46,7 @@ class Ledger:
 
 
 def open_ledger(
-    history: Tabular,
+    history: Exports,
     events: Tabular | None,
     accounts: Tabular | None,
     settings: Settings | Path | str | None,

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ledgerwatch.forecasters import model_forecaster
+from ledgerwatch.ingest.files.history import Exports
 from ledgerwatch.ingest.files.quantiles import read_quantiles
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.ledger import Ledger, open_ledger
@@ -70,7 +71,7 @@ class WhatIf:
 
 
 def scenario(
-    history: Tabular,
+    history: Exports,
     account: str,
     start: date | str,
     end: date | str,
@@ -111,7 +112,7 @@ def scenario(
 
 
 def repeat(
-    history: Tabular,
+    history: Exports,
     saved: Path | str,
     *,
     settings: Settings | Path | str | None = None,

@@ -2,18 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from sys import intern
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
-from ledgerwatch.engine.lines import ADD, LINE, Lines, Rejected, Rows, series_name
+from ledgerwatch.engine.lines import (
+    ADD,
+    DETAILS,
+    LINE,
+    MAX_DETAIL_CHARACTERS,
+    Lines,
+    Rejected,
+    Rows,
+    series_name,
+)
 from ledgerwatch.ingest.files.amounts import Amounts
 from ledgerwatch.ingest.files.cells import column_texts, keyword
 from ledgerwatch.ingest.files.dates import Dates
@@ -21,13 +32,14 @@ from ledgerwatch.ingest.files.grouped_rows import filled_down, with_file_name, w
 from ledgerwatch.ingest.files.header import Layout, unused
 from ledgerwatch.ingest.files.options import FileOptions, setting
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
-from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
 from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 
 HISTORY = Layout(
-    "history", (("account",), ("date", "timestamp"), AMOUNTS), ("id", "currency", "posted_at", "direction")
+    "history",
+    (("account",), ("date", "timestamp"), AMOUNTS),
+    ("id", "currency", "posted_at", "direction", *DETAILS),
 )
 _SIGNS = {"debit": 1, "dr": 1, "d": 1, "s": 1, "credit": -1, "cr": -1, "c": -1, "h": -1}
 
@@ -70,7 +82,9 @@ def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
 
 class HistoryRows:
     def __init__(self, source: Tabular, options: FileOptions, days: Days, today: date | None) -> None:
-        self.table = table = Table(source, HISTORY, options)
+        self.table = table = Table(
+            source, replace(HISTORY, optional=HISTORY.optional + options.dimensions), options
+        )
         self.rejected: list[Rejected] = []
         self.remarks = table.remarks
         self._sideless: list[int] = []
@@ -97,9 +111,11 @@ class HistoryRows:
             if number == 0:
                 self._refuse_unsigned(batch)
             if "id" in self.table:
-                _identify(rows, names, batch)
+                rows["id"] = _ids(batch)
             keep = self._plausible(batch, rows)
-            lines = Lines(names, rows)
+            kept = [name for name in (*DETAILS, *self.table.options.dimensions) if name in self.table]
+            details = {name: pc.utf8_slice_codeunits(batch[name], 0, MAX_DETAIL_CHARACTERS) for name in kept}
+            lines = Lines(names, rows, details)
             if keep.any():
                 yield Read(batch.where(keep), lines if keep.all() else lines.take(keep), instants[keep])
         if self._sideless:
@@ -196,7 +212,9 @@ def _sign(direction: str) -> int:
     return sign
 
 
-def _identify(rows: Rows, names: list[str], batch: Batch) -> None:
-    rows["id"] = ids = batch["id"].cast(pa.binary()).to_pylist()
-    series = hashes([name.encode() for name in names])[rows["series"]]
-    rows["fingerprint"] = fingerprints("file", ids, series, *rows["amount"].T)
+def _ids(batch: Batch) -> list[bytes]:
+    """One that is too long for a line ends in a digest of the whole."""
+    ids, room = batch["id"].cast(pa.binary()).to_pylist(), LINE["id"].itemsize
+    return [
+        id_ if len(id_) <= room else id_[: room - 17] + b"~" + xxh3_64_hexdigest(id_).encode() for id_ in ids
+    ]

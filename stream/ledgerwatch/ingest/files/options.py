@@ -8,11 +8,13 @@ from pydantic import BaseModel, ConfigDict, field_validator
 Field = Literal[
     "account", "amount", "debit", "credit", "direction", "date", "timestamp", "posted_at", "id", "currency",
     "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
-    "profile", "min_amount", "owner", "type",
+    "profile", "min_amount", "owner", "parent", "formerly", "type",
+    "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "entity",
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
 AccountFrom = Literal["headings", "file-name"]
+RepeatedIds = Literal["replace", "add"]
 
 
 class FileOptions(BaseModel):
@@ -20,6 +22,12 @@ class FileOptions(BaseModel):
 
     columns: dict[Field, str | list[str]] = {}
     """The file's own name for a field. Several names are joined; an empty one turns the field off."""
+    dimensions: tuple[str, ...] = ()
+    """Further columns to keep with each line."""
+    repeated_ids: RepeatedIds | None = None
+    """What an id means when it comes again in an account with another amount or day."""
+    case_sensitive: bool = False
+    """Accounts that differ only in case are separate."""
     account_from: AccountFrom | None = None
     """For a history with no account column: a report in sections, or one account's statement."""
     fill_down: bool = False

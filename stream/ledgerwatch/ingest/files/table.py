@@ -167,6 +167,15 @@ class Table:
                 if verdict := self._aside(batch, at, dated, at_end=at > end):
                     aside.append(batch.rejected(at, *verdict))
                     keep[at] = False
+            # A dated total passes for an account, but one that appears only on the last row.
+            last = batch[self.subject][-1].as_py()
+            if (
+                keep[-1]
+                and last.casefold() in TOTALS
+                and batch[self.subject].index(last).as_py() == len(batch) - 1
+            ):
+                aside.append(batch.rejected(len(batch) - 1, "total_row", "a total of other rows"))
+                keep[-1] = False
             if keep.any():
                 yield batch.where(keep)
 

@@ -6,18 +6,14 @@ from datetime import date
 
 import msgspec
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.lines import UNNAMED, series_of
+from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
 from ledgerwatch.ingest.files.grids import BLOCK_ROWS
-from ledgerwatch.ingest.files.history import HistoryFile, settled
-from ledgerwatch.ingest.files.history_rows import HistoryRows
+from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.table import Tabular
+from ledgerwatch.ingest.files.overlap import id_hashes, occurrences, repeated, row_hashes
 
 
 @dataclass(frozen=True)
@@ -26,55 +22,42 @@ class Transactions:
 
     file: HistoryFile
     _days: Days
-    _places: NDArray[np.int64]
-    _ids: pa.Array
-    _instants: NDArray[np.int64]
-    _posted: bool
 
     def __len__(self) -> int:
         return sum(map(len, self.file.chunks))
 
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
-        chunks = self.file.chunks
-        series = [series_of(name) for chunk in chunks for name in chunk.names]
-        offsets = np.cumsum([0, *(len(chunk.names) for chunk in chunks)])
-        lines = np.concatenate([chunk.rows for chunk in chunks])
-        lines["series"] += np.repeat(offsets[:-1], [len(chunk) for chunk in chunks])
-        # A row with no id is known by its file and place, so that sending a file again changes no total.
-        contents = b"".join(lines[field].tobytes() for field in ("series", "day", "amount", "time"))
-        unnamed = f"{UNNAMED}{xxh3_64_hexdigest(contents, xxh3_64_intdigest(repr(series).encode()))}:"
-        order = np.argsort(lines["time"], kind="stable")
-        for first in range(0, len(order), BLOCK_ROWS):
-            rows = lines[order[first : first + BLOCK_ROWS]]
-            at = self._places.searchsorted(rows["place"])
-            instants = self._instants[at]
-            bare = instants == self._days.starts(rows["day"])
-            stamps = np.where(bare, rows["day"].astype("datetime64[D]").astype(str), _stamps(instants))
-            named = zip(self._ids.take(at).to_pylist(), rows["place"].tolist(), strict=True)
-            ids = [id_ or f"{unnamed}{place}" for id_, place in named]
-            columns = (ids, stamps.tolist(), _stamps(rows["time"]).tolist())
-            amounts = money.to_ints(rows["amount"])
-            for index, amount, id_, stamp, booked in zip(
-                rows["series"].tolist(), amounts, *columns, strict=True
-            ):
-                account, currency = series[index]
-                fields = {"id": id_, "account": account, "timestamp": stamp, "amount": money.text(amount)}
-                fields |= {"currency": currency, "posted_at": booked if self._posted else ""}
-                yield account, msgspec.json.encode({key: value for key, value in fields.items() if value})
-
-
-def _stamps(instants: NDArray[np.int64]) -> NDArray[np.str_]:
-    return np.datetime_as_string(instants.astype("datetime64[ms]"), timezone="UTC")
+        whole = Lines.concatenate(self.file.chunks)
+        # A row with no id of its own is known by its content, so that sending it again changes no total.
+        contents, ids = row_hashes(whole), id_hashes(whole)
+        marks = (contents + occurrences(contents).astype(np.uint64)) * (repeated(ids) | (ids == 0))
+        order = np.argsort(whole.rows["time"], kind="stable")
+        for chosen in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):
+            lines = whole.take(chosen)
+            days, times = lines.rows["day"], lines.rows["time"]
+            dates = days.astype("datetime64[D]").astype(str)
+            stamps = np.datetime_as_string(times.astype("datetime64[ms]"), timezone="UTC")
+            posted = np.asarray(lines.detail("posted_at")) != ""
+            columns = {name: column.to_pylist() for name, column in lines.details.items()}
+            columns["id"] = [
+                f"{f'{own}#' if own else UNNAMED}{mark:016x}" if mark else own
+                for own, mark in zip(lines.detail("id").to_pylist(), marks[chosen].tolist(), strict=True)
+            ]
+            series = np.array([series_of(name) for name in lines.names], object)[lines.rows["series"]]
+            columns["account"], columns["currency"] = series.T.tolist()
+            columns["timestamp"] = np.where(
+                posted | (times == self._days.starts(days)), dates, stamps
+            ).tolist()
+            columns["posted_at"] = np.where(posted, stamps, "").tolist()
+            columns["amount"] = money.texts(lines.rows["amount"])
+            for values in zip(*columns.values(), strict=True):
+                fields = {key: value for key, value in zip(columns, values, strict=True) if value}
+                yield fields["account"], msgspec.json.encode(fields)
 
 
 def read_transactions(
-    source: Tabular, options: FileOptions, days: Days, today: date | None = None
+    source: Exports, options: FileOptions, days: Days, today: date | None = None
 ) -> Transactions:
-    rows = HistoryRows(source, options, days, today)
-    reads = [(read.lines, read.batch["id"].cast(pa.large_string()), read.instants) for read in rows]
-    file = settled(rows, [lines for lines, _, _ in reads])
-    chunks, ids, instants = zip(*reads, strict=True)
-    places = np.concatenate([chunk.rows["place"] for chunk in chunks])
-    return Transactions(
-        file, days, places, pa.concat_arrays(ids), np.concatenate(instants), "posted_at" in rows.table
-    )
+    # A line keeps only the start of its id, and one time.
+    options = options.model_copy(update={"dimensions": (*options.dimensions, "id", "posted_at")})
+    return Transactions(read_history(source, options, days, today), days)

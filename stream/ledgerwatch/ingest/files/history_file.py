@@ -1,0 +1,54 @@
+"""A history that has been read, and what there is to say about it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.lines import Lines, Rejected, series_of
+from ledgerwatch.wording import counted, listed
+from ledgerwatch_models.history import Series
+
+
+@dataclass(frozen=True)
+class HistoryFile:
+    name: str
+    chunks: list[Lines]
+    """In the file's order, without repeats. None is empty."""
+    rejected: list[Rejected]
+    remarks: list[str]
+
+    @cached_property
+    def first(self) -> date:
+        return to_date(min(int(chunk.rows["day"].min()) for chunk in self.chunks))
+
+    @cached_property
+    def last(self) -> date:
+        return to_date(max(int(chunk.rows["day"].max()) for chunk in self.chunks))
+
+    @cached_property
+    def series(self) -> list[Series]:
+        return sorted(map(series_of, set().union(*(chunk.names for chunk in self.chunks))))
+
+    @property
+    def summary(self) -> str:
+        rows, accounts = sum(map(len, self.chunks)), len({one.account for one in self.series})
+        text, doubts = f"Read {counted(rows, 'row')} of {counted(accounts, 'account')}", []
+        if currencies := sorted({one.currency for one in self.series} - {""}):
+            text += f" in {', '.join(currencies) if len(currencies) < 6 else f'{len(currencies)} currencies'}"
+            if bare := [one.account for one in self.series if not one.currency]:
+                doubts.append(f"Rows with no currency are a series of their own, as in {listed(bare[:3])}.")
+        text += f", {self.first} to {self.last}, from {self.name}."
+        return "\n".join([text, *left_out(self.rejected, self.name), *doubts, *self.remarks])
+
+
+def left_out(rejected: list[Rejected], file: str | None = None) -> list[str]:
+    """A sentence for each kind of reason. It names a row's file, unless that is `file`."""
+    examples, sentences = {row.code: row for row in reversed(rejected)}, []
+    for code, number in Counter(row.code for row in rejected).items():
+        row = examples[code]
+        place = f"{'at' if number == 1 else 'first at'} row {row.row}"
+        place += f" of {row.file}" if file and row.file != file else ""
+        sentences.append(f"Left out {counted(number, 'row')}, {place}: {row.reason}.")
+    return sentences
