@@ -9,7 +9,9 @@ import pytest
 from hypothesis import settings
 
 from ledgerwatch.cli.main import main
+from ledgerwatch.database import open_url
 from ops.kafka.broker import Broker
+from ops.postgres.server import Postgres
 from tests import needs
 from tests.kafka.deployment import Deployment
 
@@ -48,6 +50,20 @@ def _logging_on():
     logging.disable(logging.NOTSET)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_database_of_the_user(tmp_path_factory):
+    """For fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.delenv("LEDGERWATCH_DATABASE__URL", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+
+
 @pytest.fixture(scope="session")
 def data():
     return Path(os.environ["LEDGERWATCH_DATA"])
@@ -63,6 +79,27 @@ def broker(tmp_path_factory):
     started.start()
     yield started.address
     started.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server. `create()` gives the URL of a new database."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))])
+def database_url(request, tmp_path):
+    """Of an empty database, once of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/ledger.db"
+    return request.getfixturevalue("postgres").create()
+
+
+@pytest.fixture
+def database(database_url):
+    with open_url(database_url) as opened:
+        yield opened
 
 
 @pytest.fixture

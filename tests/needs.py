@@ -12,6 +12,7 @@ from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.timesfm import TimesFM
 from ops.kafka.broker import unusable
+from ops.postgres.server import programs
 
 DATA_SETS = ("devon", "hack-club", "hurricanes", "online-retail", "treasury", "trust-fund")
 _QUIET_CHROMIUM = (
@@ -70,6 +71,12 @@ def _postgres_by_pg_config():
     _output(f"{_output('pg_config', '--bindir').strip()}/initdb", "--version")
 
 
+def _postgres():
+    if (folder := programs()) is None:
+        raise Lacking("PostgreSQL's server")
+    _output(str(folder / "initdb"), "--version")
+
+
 def _weights(backbone):
     try:
         return backbone.name
@@ -84,6 +91,7 @@ _PROBES = {
     "compose": compose,
     "openssl": lambda: _output("openssl", "version"),
     "pg_config": _postgres_by_pg_config,
+    "postgres": _postgres,
     "timesfm": lambda: _weights(TimesFM()),
 }
 

@@ -107,6 +107,9 @@ class ForecastSettings(Section):
 class DatabaseSettings(Section):
     url: SecretStr | None = None
     """A SQLAlchemy URL. By default, a SQLite file in the user's data folder, named after `kafka.prefix`."""
+    keep_lines_days: Annotated[int, Field(ge=1, le=36_600)] = 3660
+    keep_totals_days: Annotated[int, Field(ge=830, le=36_600)] = 3660
+    """Longer than any day can be restated, since a month's roll-up changes by the difference."""
 
 
 class ServeSettings(Section):

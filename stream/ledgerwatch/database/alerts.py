@@ -1,0 +1,121 @@
+"""Alerts and incidents: every event, and each as it stands."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Table, delete, func, select
+
+from ledgerwatch.database import bulk, schema
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, read_event
+from ledgerwatch.engine.stored import Announced
+
+Event = AlertEvent | IncidentEvent
+_ALERT = msgspec.json.Decoder(AlertEvent)
+
+
+def write(connection: Connection, records: Sequence[Announced]) -> None:
+    """An event that is already stored changes nothing, and one of an earlier revision only joins the list."""
+    given = [(event, one.within) for one in records for event in (one.alert, one.incident) if event]
+    subjects, events = {_subject(event) for event, _ in given}, schema.events
+    known = select(events.c.subject, events.c.revision, events.c.change)
+    seen = set(
+        map(tuple, connection.execute(known.where(bulk.among(connection, events.c.subject, subjects))))
+    )
+    standing = _standing(connection, schema.alerts, subjects) | _standing(
+        connection, schema.incidents, subjects
+    )
+    sequence, added, changed = last_sequence(connection), [], {}
+    for event, within in given:
+        subject, revision = _subject(event), event.data.revision
+        if (subject, revision, event.change) in seen:
+            continue
+        seen.add((subject, revision, event.change))
+        sequence += 1
+        row = _row(event, within) | {"sequence": sequence}
+        added.append(row | {"subject": subject, "time": event.time})
+        before = standing.get(subject, row)
+        latest = row if revision >= before["revision"] else before
+        standing[subject] = changed[subject] = latest | {"opened_at": min(event.time, before["opened_at"])}
+    _insert(connection, events, added)
+    alerts = [row for row in changed.values() if "alert" in row]
+    _insert(connection, schema.alerts, alerts)
+    _insert(connection, schema.incidents, [row for row in changed.values() if "alert" not in row])
+    _cover(connection, [_ALERT.decode(row["document"]).data for row in alerts])
+
+
+def _subject(event: Event) -> str:
+    return event.data.alert if isinstance(event, AlertEvent) else event.data.incident
+
+
+def _standing(connection: Connection, table: Table, subjects: Iterable[str]) -> dict[str, dict[str, Any]]:
+    rows = connection.execute(select(table).where(bulk.among(connection, table.c[0], subjects)))
+    return {row[0]: row._asdict() for row in rows}
+
+
+def _row(event: Event, within: str | None) -> dict[str, Any]:
+    data = event.data
+    row = {
+        "revision": data.revision,
+        "first_day": to_day(data.start),
+        "last_day": to_day(data.end),
+        "change": event.change,
+        "severity": data.severity,
+        "opened_at": event.time,
+        "changed_at": event.time,
+        "document": msgspec.json.encode(event).decode(),
+    }
+    if not isinstance(data, Alert):
+        return row | {"incident": data.incident}
+    return row | {
+        "alert": data.alert,
+        "account": data.account,
+        "currency": data.currency or "",
+        "check_name": data.check or "day-total",
+        "direction": data.direction,
+        "stake": float(abs(Decimal(data.actual) - Decimal(data.expected))),
+        "owner": data.owner,
+        "incident": within,
+    }
+
+
+def _insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    columns = {column.name: [row[column.name] for row in rows] for column in table.c}
+    bulk.insert(connection, table, columns, bulk.replacing(table))
+
+
+def _cover(connection: Connection, alerts: list[Alert]) -> None:
+    table = schema.alert_accounts
+    connection.execute(delete(table).where(bulk.among(connection, table.c.alert, (a.alert for a in alerts))))
+    pairs = [(account, alert.alert) for alert in alerts for account in {alert.account, *alert.accounts}]
+    bulk.insert(connection, table, {"account": [one for one, _ in pairs], "alert": [one for _, one in pairs]})
+
+
+def last_sequence(connection: Connection) -> int:
+    return connection.scalar(select(func.max(schema.events.c.sequence))) or 0
+
+
+def events_after(connection: Connection, sequence: int, limit: int = 5000) -> list[tuple[int, Event]]:
+    """With their sequence numbers, in order. None is ever stored below a number that has been read."""
+    events = schema.events
+    query = select(events.c.sequence, events.c.document).where(events.c.sequence > sequence)
+    rows = connection.execute(query.order_by(events.c.sequence).limit(limit))
+    return [(number, read_event(document.encode())) for number, document in rows]
+
+
+def events_of(connection: Connection, subjects: Iterable[str]) -> list[Event]:
+    """Every event of these alerts and incidents, in time order, and each one's in order of revision."""
+    events = schema.events
+    query = select(events.c.document).where(bulk.among(connection, events.c.subject, subjects))
+    documents = connection.scalars(query.order_by(events.c.time, events.c.sequence))
+    return [read_event(document.encode()) for document in documents]
+
+
+def covering(connection: Connection, account: str, first: int, last: int) -> list[AlertEvent]:
+    """The latest event of each alert that covers the account on any of these days."""
+    alerts, covered = schema.alerts, schema.alert_accounts
+    own = alerts.c.alert.in_(select(covered.c.alert).where(covered.c.account == account))
+    query = select(alerts.c.document).where(own, alerts.c.first_day <= last, alerts.c.last_day >= first)
+    return [_ALERT.decode(document) for document in connection.scalars(query.order_by(alerts.c.sequence))]

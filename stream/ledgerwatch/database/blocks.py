@@ -1,0 +1,62 @@
+"""Lines as they are stored: compressed Arrow streams of a few thousand each."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ledgerwatch.engine.lines import LINE, Lines, Rows
+
+_NUMBERS = ("series", "day", "time", "place", "action")
+_DETAIL = "detail:"
+"""Starts the name of a detail's column, since a user's dimension may have any name."""
+_ID = pa.binary(LINE["id"].itemsize)
+_WRITE = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+_READ = pa.ipc.IpcReadOptions(use_threads=False)
+
+
+def to_table(lines: Lines, ids: NDArray[np.int32], late: Rows) -> pa.Table:
+    """`ids` are those of the lines' names. Fingerprints have done their work, and are left out."""
+    rows = lines.rows
+    columns = {name: rows[name] for name in _NUMBERS} | {"series": ids[rows["series"]]}
+    columns |= {"high": rows["amount"][:, 0], "low": rows["amount"][:, 1], "late": late.astype(np.uint8)}
+    identifiers = pa.Array.from_buffers(_ID, len(rows), [None, pa.py_buffer(rows["id"].copy())])
+    details = {_DETAIL + name: column for name, column in lines.details.items()}
+    return pa.table(columns | {"id": identifiers} | details)
+
+
+def to_rows(table: pa.Table) -> Rows:
+    """Of dtype LINE, but `series` holds the database's ids."""
+    rows = np.zeros(len(table), LINE)
+    for name in _NUMBERS:
+        rows[name] = table[name].to_numpy()
+    rows["amount"][:, 0], rows["amount"][:, 1] = table["high"].to_numpy(), table["low"].to_numpy()
+    identifiers = table["id"].combine_chunks()
+    rows["id"] = np.frombuffer(identifiers.buffers()[1], LINE["id"])[identifiers.offset :][: len(rows)]
+    return rows
+
+
+def details(table: pa.Table) -> dict[str, pa.StringArray]:
+    names = [name for name in table.column_names if name.startswith(_DETAIL)]
+    return {name.removeprefix(_DETAIL): table[name].combine_chunks().fill_null("") for name in names}
+
+
+def detail(table: pa.Table, name: str) -> pa.ChunkedArray | None:
+    return table[_DETAIL + name] if _DETAIL + name in table.column_names else None
+
+
+def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
+    """A detail that only some have is null in the others."""
+    return pa.concat_tables(tables, promote_options="default")
+
+
+def encode(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema, options=_WRITE) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def decode(block: bytes) -> pa.Table:
+    return pa.ipc.open_stream(block, options=_READ).read_all()

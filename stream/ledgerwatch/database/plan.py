@@ -1,0 +1,59 @@
+"""A copy of the plan, so that pages need none of the user's files."""
+
+from dataclasses import fields
+
+import msgspec
+from sqlalchemy import Connection, delete, insert, select
+from xxhash import xxh3_64_intdigest
+
+from ledgerwatch.database import bulk, marks, schema
+from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch_models.calendar.events import Calendar
+
+_ACCOUNT_FIELDS = [field.name for field in fields(Account)]
+
+
+class _Document(msgspec.Struct, frozen=True):
+    events: Calendar
+    calendars: tuple[str, ...]
+    thresholds: dict[str, float]
+    thresholds_for: dict[str, dict[str, float]]
+
+
+def _document(plan: Plan) -> bytes:
+    overrides = {glob: one.model_dump(exclude_unset=True) for glob, one in plan.thresholds_for.items()}
+    return msgspec.json.encode(
+        _Document(plan.events, plan.calendars, plan.thresholds.model_dump(), overrides)
+    )
+
+
+def digest(plan: Plan) -> int:
+    return xxh3_64_intdigest(_document(plan) + msgspec.json.encode(dict(plan.accounts))) >> 1
+
+
+def write(connection: Connection, plan: Plan) -> None:
+    connection.execute(delete(schema.plan))
+    connection.execute(insert(schema.plan).values(document=_document(plan).decode()))
+    connection.execute(delete(schema.accounts))
+    columns = {name: [getattr(one, name) for one in plan.accounts.values()] for name in _ACCOUNT_FIELDS}
+    bulk.insert(connection, schema.accounts, {"account": list(plan.accounts)} | columns)
+    marks.write(connection, marks.PLAN_DIGEST, digest(plan))
+
+
+def read(connection: Connection, accounts: list[str] | None = None) -> Plan:
+    """With only these accounts, if any are named. Adjustments made in the app are in the trail, not here."""
+    stored = connection.scalar(select(schema.plan.c.document))
+    if stored is None:
+        return Plan()
+    document, table = msgspec.json.decode(stored, type=_Document), schema.accounts
+    query = select(table.c.account, *(table.c[name] for name in _ACCOUNT_FIELDS))
+    if accounts is not None:
+        query = query.where(bulk.among(connection, table.c.account, accounts))
+    return Plan(
+        events=document.events,
+        calendars=document.calendars,
+        accounts={account: Account(*values) for account, *values in connection.execute(query)},
+        thresholds=Thresholds(**document.thresholds),
+        thresholds_for={glob: Thresholds(**one) for glob, one in document.thresholds_for.items()},
+    )

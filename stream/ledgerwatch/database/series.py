@@ -1,0 +1,59 @@
+"""The numbers by which the tables know each account and currency."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select
+
+from ledgerwatch.database import bulk, marks, schema
+from ledgerwatch.engine.lines import series_name, series_of
+from ledgerwatch_models.history import Series
+
+
+class SeriesIds:
+    """A writer's copy of the `series` table, whose ids count up from 1."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._stamp: int | None = None
+
+    def refresh(self, connection: Connection) -> None:
+        """Call it in each transaction. A rollback, a restore or another writer leaves a different stamp."""
+        stamp = marks.read(connection, marks.SERIES_STAMP)
+        if stamp != self._stamp:
+            rows = connection.execute(select(schema.series))
+            self._ids = {series_name(account, currency): number for number, account, currency in rows}
+            self._stamp = stamp
+
+    def of(self, connection: Connection, names: Sequence[str]) -> NDArray[np.int32]:
+        """Adds those that are new."""
+        try:
+            return np.fromiter(map(self._ids.__getitem__, names), np.int32, len(names))
+        except KeyError:
+            self._add(connection, [name for name in dict.fromkeys(names) if name not in self._ids])
+            return self.of(connection, names)
+
+    def _add(self, connection: Connection, names: list[str]) -> None:
+        self._stamp = secrets.randbits(63)
+        ids = np.arange(len(names)) + len(self._ids) + 1
+        accounts, currencies = zip(*map(series_of, names), strict=True)
+        bulk.insert(connection, schema.series, {"id": ids, "account": accounts, "currency": currencies})
+        marks.write(connection, marks.SERIES_STAMP, self._stamp)
+        self._ids.update(zip(names, ids.tolist(), strict=True))
+
+
+def of_account(connection: Connection, account: str) -> dict[int, Series]:
+    """One for each of its currencies, by id. Empty if the account is unknown."""
+    table = schema.series
+    if "\0" in account:
+        return {}
+    rows = connection.execute(select(table).where(table.c.account == account).order_by(table.c.currency))
+    return {row.id: Series(row.account, row.currency) for row in rows}
+
+
+def named(connection: Connection, ids: Sequence[int]) -> dict[int, Series]:
+    table = schema.series
+    rows = connection.execute(select(table).where(bulk.among(connection, table.c.id, ids)))
+    return {number: Series(account, currency) for number, account, currency in rows}

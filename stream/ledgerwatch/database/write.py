@@ -1,0 +1,71 @@
+"""Applies the engine's records, gathering those of a kind so that each table is written once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import Connection, delete
+
+from ledgerwatch.database import alerts, blocks, forecasts, marks, schema, write_lines, write_totals
+from ledgerwatch.database.series import SeriesIds
+from ledgerwatch.database.totals import SCORED
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.messages import Forecasts
+from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Settled, ToDatabase
+
+
+def apply(connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool) -> None:
+    ids.refresh(connection)
+    # Only HistoryBegins changes what the other kinds mean, so between two of those they may be regrouped.
+    start = 0
+    for at, record in enumerate(records):
+        if isinstance(record, HistoryBegins):
+            _apply_together(connection, ids, records[start:at], importing)
+            _begin_history(connection, record.until)
+            start = at + 1
+    _apply_together(connection, ids, records[start:], importing)
+
+
+def _begin_history(connection: Connection, until: int) -> None:
+    connection.execute(delete(schema.line_blocks).where(schema.line_blocks.c.day < until))
+    write_totals.forget_history(connection, until)
+    marks.write(connection, marks.HISTORY_UNTIL, until)
+
+
+def _apply_together(
+    connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool
+) -> None:
+    until = marks.read(connection, marks.HISTORY_UNTIL) or 0
+    if counted := [record for record in records if isinstance(record, Counted) and len(record.lines)]:
+        _lines(connection, ids, counted, until)
+    if closed := [record for record in records if isinstance(record, DayTotals)]:
+        _totals(connection, ids, closed, until, importing)
+    if announced := [record for record in records if isinstance(record, Announced)]:
+        alerts.write(connection, announced)
+    for record in records:
+        if isinstance(record, Forecasts):
+            forecasts.write(connection, record, ids.of(connection, record.names))
+        elif isinstance(record, Settled):
+            marks.advance(connection, marks.SETTLED, record.day)
+            write_lines.tidy(connection, record.day)
+
+
+def _lines(connection: Connection, ids: SeriesIds, records: list[Counted], until: int) -> None:
+    table = blocks.concatenate(
+        blocks.to_table(one.lines, ids.of(connection, one.lines.names), one.late) for one in records
+    )
+    write_lines.add(connection, table)
+    if (is_history := table["day"].to_numpy() < until).any():
+        write_totals.add_history(connection, blocks.to_rows(table.filter(is_history)))
+
+
+def _totals(
+    connection: Connection, ids: SeriesIds, records: list[DayTotals], until: int, importing: bool
+) -> None:
+    contexts: dict[int, str] = {}
+    parts: list[Rows] = []
+    for record in records:
+        if record.day >= until or importing:
+            rows = write_totals.to_rows(record, ids.of(connection, record.names), contexts)
+            parts.append(rows if record.day >= until else rows[rows["status"] == SCORED])
+    if any(map(np.size, parts)):
+        write_totals.revise(connection, write_totals.joined(parts), contexts)
