@@ -1,5 +1,6 @@
 """Figures, dates and findings in a controller's words. The app, the report and the workbook share them."""
 
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -72,3 +73,11 @@ def cause(found: Cause) -> str:
     if not Decimal(found.expected):
         return f"{name}: {rounded(found.actual)}, where nothing is usual"
     return f"{name}: {rounded(found.actual)}, where {rounded(found.expected)} is usual"
+
+
+def causes(found: Sequence[Cause]) -> str:
+    """With their dimensions, on one plain line whatever the ledger's text holds."""
+    text = "; ".join(f"{each.dimension.replace('_', ' ')} {cause(each)}" for each in found).replace(
+        MINUS, "-"
+    )
+    return "".join(character if character.isprintable() else " " for character in text)

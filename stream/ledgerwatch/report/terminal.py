@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
+from ledgerwatch.report import phrases
 from ledgerwatch.report.findings import findings
 from ledgerwatch.report.scores import Scores
 from ledgerwatch.wording import counted
 
 SHOWN = 10
+CAUSES_SHOWN = 2
 
 
 def print_findings(
@@ -29,5 +31,7 @@ def print_findings(
         print()
     for finding in found[:SHOWN]:
         print(f"  {finding.subject.start}  {finding.subject.severity:<8}  {finding.subject.summary}")
+        if causes := [cause for alert in finding.alerts[:1] for cause in alert.causes[:CAUSES_SHOWN]]:
+            print(f"{'':24}Likely: {phrases.causes(causes)}.")
     if len(found) > SHOWN:
         print(f"  and {len(found) - SHOWN:,} more")

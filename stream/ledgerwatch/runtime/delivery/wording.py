@@ -6,8 +6,10 @@ from decimal import Decimal
 import msgspec
 
 from ledgerwatch.engine.published import Alert, Incident
+from ledgerwatch.report import phrases
 
 _NAMED_ACCOUNTS = 10
+_NAMED_CAUSES = 3
 _STATES = {"open": "It is still open.", "closed": "It has ended.", "withdrawn": "Late data has withdrawn it."}
 
 
@@ -39,7 +41,11 @@ def _alert_lines(alert: Alert) -> list[str]:
     largest = (
         f"{_money(line.amount)} ({line.id})" if line.id else _money(line.amount) for line in alert.largest
     )
-    lists = {"Largest lines": "; ".join(largest), "Events in play": ", ".join(alert.events)}
+    lists = {
+        "Likely causes": phrases.causes(alert.causes[:_NAMED_CAUSES]),
+        "Largest lines": "; ".join(largest),
+        "Events in play": ", ".join(alert.events),
+    }
     account = ["--"] * alert.account.startswith("-") + [alert.account]
     return [
         f"Actual {_money(alert.actual)}{unit}, expected {_money(alert.expected)} "
