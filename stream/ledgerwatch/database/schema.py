@@ -201,6 +201,26 @@ trail = Table(
 )
 """What people did. Triggers refuse to change or remove a row. Add to it through `trail.py` alone."""
 
+reviews = Table(
+    "reviews",
+    metadata,
+    _key("alert", Text),
+    *_optional(Text, "assignee", "verdict", "direction"),
+    *_optional(BigInteger, "decided"),  # the verdict's entry in the trail
+    *_optional(Double, "stake"),
+    *_optional(Integer, "first_day", "last_day"),
+    sqlite_with_rowid=False,
+)
+"""Where the trail leaves each alert, and the figures that its verdict was given on."""
+
+credentials = Table(
+    "credentials",
+    metadata,
+    _key("digest", Text),
+    *_required(Text, "kind", "name", "role", "created", "expires"),
+    *_optional(Text, "token"),
+)
+
 # What Kafka holds for `worker`, these hold for `watch`.
 stage_state = Table("stage_state", metadata, _key("key", Text), *_required(LargeBinary, "value"))
 log = Table(

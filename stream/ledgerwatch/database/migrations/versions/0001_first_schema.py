@@ -247,6 +247,28 @@ def _create_tables() -> None:
         sa.Index("trail_by_kind", "kind", "sequence"),
     )
     op.create_table(
+        "reviews",
+        sa.Column("alert", sa.Text, primary_key=True, autoincrement=False),
+        sa.Column("assignee", sa.Text),
+        sa.Column("verdict", sa.Text),
+        sa.Column("direction", sa.Text),
+        sa.Column("decided", sa.BigInteger),
+        sa.Column("stake", sa.Double),
+        sa.Column("first_day", sa.Integer),
+        sa.Column("last_day", sa.Integer),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("digest", sa.Text, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("created", sa.Text, nullable=False),
+        sa.Column("expires", sa.Text, nullable=False),
+        sa.Column("token", sa.Text),
+    )
+    op.create_table(
         "stage_state",
         sa.Column("key", sa.Text, primary_key=True, autoincrement=False),
         sa.Column("value", sa.LargeBinary, nullable=False),

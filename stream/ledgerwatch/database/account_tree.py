@@ -1,0 +1,95 @@
+"""The chart of accounts, as arrays that roll 100,000 series up in a few milliseconds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, select
+
+from ledgerwatch.database import marks, schema
+
+Numbers = NDArray[np.int64]
+TOP = -1
+MAX_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class AccountTree:
+    """A node is an account, or a heading that accounts name as their parent. Nodes are in order of code."""
+
+    stamp: tuple[int | None, ...]
+    codes: list[str]
+    nodes: dict[str, int]
+    names: dict[str, str]
+    parents: Numbers
+    """Of each node, or TOP."""
+    currencies: list[str]
+    node_of: Numbers
+    """Of each series, by its id less one. The series of a former code belong to the present one."""
+    currency_of: Numbers
+
+    def under(self, node: int) -> Numbers:
+        """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""
+        found, climbing = np.where(self.node_of == node, node, TOP), self.node_of
+        above = np.append(self.parents, TOP)
+        for _ in range(MAX_DEPTH):
+            if not (climbing != TOP).any():
+                break
+            found = np.where((above[climbing] == node) & (climbing != TOP), climbing, found)
+            climbing = above[climbing]
+        return found
+
+    def ancestors(self, code: str) -> list[str]:
+        """From the top down."""
+        found, node = [], self.nodes.get(code, TOP)
+        while node != TOP and (node := int(self.parents[node])) != TOP and len(found) < MAX_DEPTH:
+            found.append(self.codes[node])
+        return found[::-1]
+
+    def matching(self, text: str) -> Numbers:
+        """For each series, its node if its code or name holds the text; else TOP."""
+        text = text.casefold()
+        matches = np.fromiter((text in words for words in self._words), bool, len(self.codes))
+        return np.where(matches[self.node_of], self.node_of, TOP)
+
+    def series(self, code: str, currency: str) -> list[int]:
+        """Their ids."""
+        if code not in self.nodes or currency not in self.currencies:
+            return []
+        own = (self.node_of == self.nodes[code]) & (self.currency_of == self.currencies.index(currency))
+        return [at + 1 for at in np.flatnonzero(own).tolist()]
+
+    @cached_property
+    def headings(self) -> set[int]:
+        return set(np.unique(self.parents).tolist())
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [f"{code}\n{self.names.get(code, '')}".casefold() for code in self.codes]
+
+
+def read(connection: Connection, known: AccountTree | None = None) -> AccountTree:
+    """Returns `known` if it still holds."""
+    stamp = tuple(marks.read(connection, name) for name in (marks.SERIES_STAMP, marks.PLAN_DIGEST))
+    if known and known.stamp == stamp:
+        return known
+    table = schema.accounts
+    listed = connection.execute(select(table.c.account, table.c.name, table.c.parent, table.c.formerly)).all()
+    series = connection.execute(select(schema.series).order_by(schema.series.c.id)).all()
+    renamed = {former: code for code, _, _, former in listed if former}
+    parents = {code: parent for code, _, parent, _ in listed if parent}
+    posting = [renamed.get(code, code) for _, code, _ in series]
+    codes = sorted({*posting, *parents, *parents.values()})
+    nodes = {code: node for node, code in enumerate(codes)}
+    currencies = {currency: at for at, currency in enumerate(sorted({currency for _, _, currency in series}))}
+    return AccountTree(
+        stamp,
+        codes,
+        nodes,
+        {code: name for code, name, _, _ in listed if name},
+        np.array([nodes[parents[code]] if code in parents else TOP for code in codes], np.int64),
+        list(currencies),
+        np.array([nodes[code] for code in posting], np.int64),
+        np.array([currencies[currency] for _, _, currency in series], np.int64),
+    )

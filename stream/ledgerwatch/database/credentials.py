@@ -1,0 +1,75 @@
+"""Tokens and browser sessions. Only a digest of each secret is stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, select
+
+from ledgerwatch.database.schema import credentials
+
+Role = Literal["reviewer", "viewer"]
+Kind = Literal["token", "session"]
+
+
+@dataclass(frozen=True)
+class Credential:
+    digest: str
+    kind: Kind
+    name: str
+    role: Role
+    created: str
+    expires: str
+    token: str | None
+    """The digest of the token that a session was opened with."""
+
+    @property
+    def id(self) -> str:
+        return self.digest[:8]
+
+
+def issue(
+    connection: Connection,
+    kind: Kind,
+    name: str,
+    role: Role,
+    life: timedelta,
+    token: Credential | None = None,
+) -> str:
+    """Returns the secret. A session that is opened with a token lasts no longer than the token."""
+    secret, now, expires = f"lw_{secrets.token_urlsafe(32)}", _instant(), _instant(life)
+    connection.execute(delete(credentials).where(credentials.c.expires <= now))
+    row = {"digest": _digest(secret), "kind": kind, "name": name, "role": role, "created": now}
+    if token:
+        row["token"], expires = token.digest, min(expires, token.expires)
+    connection.execute(insert(credentials).values(expires=expires, **row))
+    return secret
+
+
+def find(connection: Connection, kind: Kind, secret: str) -> Credential | None:
+    columns = credentials.c
+    valid = columns.digest == _digest(secret), columns.kind == kind, columns.expires > _instant()
+    row = connection.execute(select(credentials).where(*valid)).first()
+    return Credential(**row._asdict()) if row else None
+
+
+def current(connection: Connection) -> list[Credential]:
+    query = select(credentials).where(credentials.c.expires > _instant()).order_by(credentials.c.created)
+    return [Credential(**row._asdict()) for row in connection.execute(query)]
+
+
+def revoke(connection: Connection, credential: Credential) -> None:
+    """With the sessions that it opened."""
+    own = (credentials.c.digest == credential.digest) | (credentials.c.token == credential.digest)
+    connection.execute(delete(credentials).where(own))
+
+
+def _digest(secret: str) -> str:
+    # A secret has 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _instant(ahead: timedelta = timedelta(0)) -> str:
+    return (datetime.now(UTC) + ahead).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,110 @@
+"""Reads the trail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Select, func, select
+
+from ledgerwatch.database.schema import alerts, trail
+from ledgerwatch.engine.stored import Adjusted
+
+
+@dataclass(frozen=True)
+class Entry:
+    sequence: int
+    kind: str
+    who: str
+    at: str
+    alert: str | None
+    """Or an incident."""
+    revision: int | None
+    verdict: str | None
+    comment: str | None
+    assignee: str | None
+    month: int | None
+    document: str | None
+    account: str | None
+    """The alert's."""
+
+    @property
+    def adjusted(self) -> Adjusted:
+        return msgspec.json.decode(self.document or "", type=Adjusted)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Of an entry about a month."""
+        return msgspec.json.decode(self.document or "{}", type=dict)
+
+
+def latest(connection: Connection, limit: int, offset: int = 0) -> list[Entry]:
+    return list(_read(connection, _select().order_by(trail.c.sequence.desc()).limit(limit).offset(offset)))
+
+
+def after(connection: Connection, sequence: int, limit: int) -> list[Entry]:
+    return _where(connection, trail.c.sequence > sequence, limit)
+
+
+def about(connection: Connection, subjects: Sequence[str]) -> list[Entry]:
+    return _where(connection, trail.c.alert.in_(subjects))
+
+
+def of_month(connection: Connection, month: int) -> list[Entry]:
+    """Its sign-offs, and the explanations of its variances."""
+    return _where(connection, trail.c.kind.in_(["sign-off", "explanation"]) & (trail.c.month == month))
+
+
+def for_auditor(connection: Connection, first: int, last: int) -> Iterator[Entry]:
+    """All about the alerts and the months of these days, and every adjustment."""
+    touching = (alerts.c.last_day >= first) & (alerts.c.first_day <= last)
+    within = alerts.alias("within")
+    incidents = select(within.c.incident).where(within.c.last_day >= first, within.c.first_day <= last)
+    chosen = touching | trail.c.alert.in_(incidents) | trail.c.month.between(first, last)
+    return _read(
+        connection, _select().where(chosen | (trail.c.kind == "adjustment")).order_by(trail.c.sequence)
+    )
+
+
+def adjustments(connection: Connection) -> list[Entry]:
+    """Those in force, the oldest first."""
+    every = _where(connection, trail.c.kind == "adjustment")
+    undone = {entry.adjusted.undoes for entry in every}
+    return [entry for entry in every if entry.sequence not in undone and entry.adjusted.undoes is None]
+
+
+def first_of(connection: Connection, numbers: range) -> tuple[Entry, int] | None:
+    """The first of these entries, and how many there are."""
+    chosen = trail.c.sequence.between(numbers.start, numbers.stop - 1)
+    found = _where(connection, chosen, 1)
+    return (found[0], connection.execute(select(func.count()).where(chosen)).scalar_one()) if found else None
+
+
+def overruled(connection: Connection, numbers: range) -> Entry | None:
+    """Another person's verdict that one of these entries replaced."""
+    own, earlier = trail.alias("own"), trail.alias("earlier")
+    decided = earlier.c.kind.in_(["verdict", "reversal"])
+    before = select(func.max(earlier.c.sequence)).where(
+        earlier.c.alert == own.c.alert, earlier.c.sequence < own.c.sequence, decided
+    )
+    query = _select().join(own, trail.c.sequence == before.correlate(own).scalar_subquery())
+    query = query.where(own.c.sequence.between(numbers.start, numbers.stop - 1), own.c.kind == "verdict")
+    return next(
+        _read(connection, query.where(trail.c.kind == "verdict", trail.c.who != own.c.who).limit(1)), None
+    )
+
+
+def last_sequence(connection: Connection) -> int:
+    return connection.scalar(select(func.max(trail.c.sequence))) or 0
+
+
+def _select() -> Select[Any]:
+    return select(trail, alerts.c.account).outerjoin_from(trail, alerts, alerts.c.alert == trail.c.alert)
+
+
+def _where(connection: Connection, chosen: ColumnElement[bool], limit: int | None = None) -> list[Entry]:
+    return list(_read(connection, _select().where(chosen).order_by(trail.c.sequence).limit(limit)))
+
+
+def _read(connection: Connection, query: Select[Any]) -> Iterator[Entry]:
+    return (Entry(**row._asdict()) for row in connection.execute(query))

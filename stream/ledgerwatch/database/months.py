@@ -1,0 +1,140 @@
+"""A month's figures for every series at once, beside the month before and the year before."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Text, func, select
+from xxhash import xxh3_64_hexdigest
+
+from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
+from ledgerwatch.database.schema import days, months
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import month_start, to_date, to_day
+
+_HIGH, _LOW = months.c.debits_high - months.c.credits_high, months.c.debits_low - months.c.credits_low
+
+
+@dataclass(frozen=True)
+class Row:
+    """A figure is None where nothing is known: there was no forecast, or the ledger lacks that month."""
+
+    account: str
+    name: str | None
+    currency: str
+    is_heading: bool
+    actual: Decimal
+    expected: Decimal | None
+    last_month: Decimal | None
+    last_year: Decimal | None
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Sums by node and currency."""
+
+    tree: AccountTree
+    keys: Numbers
+    actual: money.Limbs
+    last_month: money.Limbs | None
+    last_year: money.Limbs | None
+    gap: NDArray[np.float64]
+    """Actual less expected. What was not forecast adds nothing."""
+    forecast: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def rolled_up(self, nodes: Numbers) -> "Figures":
+        """From figures by series. Those whose node is TOP are left out."""
+        kept = np.flatnonzero(nodes != TOP)
+        keys, rows = np.unique(
+            nodes[kept] * len(self.tree.currencies) + self.tree.currency_of[kept], return_inverse=True
+        )
+
+        def summed(values: NDArray[Any]) -> NDArray[Any]:
+            if values.ndim > 1:
+                return np.column_stack([summed(limb) for limb in values.T])
+            sums = np.zeros(len(keys), values.dtype)
+            np.add.at(sums, rows, values[kept])
+            return sums
+
+        before = [
+            None if earlier is None else summed(earlier) for earlier in (self.last_month, self.last_year)
+        ]
+        forecast = summed(self.forecast.astype(np.int64)) > 0
+        return Figures(self.tree, keys, summed(self.actual), before[0], before[1], summed(self.gap), forecast)
+
+    def row(self, at: int) -> Row:
+        node, currency = divmod(int(self.keys[at]), len(self.tree.currencies))
+        code, actual = self.tree.codes[node], _decimal(self.actual[at])
+        return Row(
+            code,
+            self.tree.names.get(code),
+            self.tree.currencies[currency],
+            node in self.tree.headings,
+            actual,
+            actual - Decimal(money.estimate(self.gap[at])) if self.forecast[at] else None,
+            None if self.last_month is None else _decimal(self.last_month[at]),
+            None if self.last_year is None else _decimal(self.last_year[at]),
+        )
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever an account's total does."""
+        posted = self.actual.any(axis=1)
+        return xxh3_64_hexdigest(np.column_stack([self.keys, self.actual])[posted].astype("<i8").tobytes())
+
+
+def month_before(month: int) -> int:
+    return month_start(month - 1)
+
+
+def year_before(month: int) -> int:
+    first = to_date(month)
+    return to_day(first.replace(year=first.year - 1))
+
+
+def span(connection: Connection) -> tuple[int, int] | None:
+    """The first and last day that have totals."""
+    first, last = connection.execute(select(func.min(days.c.day), func.max(days.c.day))).one()
+    return None if first is None else (first, last)
+
+
+def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:
+    count = len(tree.node_of)
+    # Where each single day is likeliest to be empty, the days' forecasts say nothing of the month.
+    informed = (months.c.expected_cents != 0).cast(months.c.scored_days.type)
+    now = _columns(connection, month, count, _HIGH, _LOW, informed, months.c.gap_cents)
+    high, low, forecast, gap = now or np.zeros((4, count), np.int64)
+    earlier = [
+        _columns(connection, one, count, _HIGH, _LOW) for one in (month_before(month), year_before(month))
+    ]
+    last_month, last_year = (np.column_stack(limbs) if limbs else None for limbs in earlier)
+    actual = money.carry(np.column_stack([high, low]))
+    return Figures(tree, np.arange(count), actual, last_month, last_year, gap * forecast / 100, forecast > 0)
+
+
+def _columns(
+    connection: Connection, month: int, count: int, *columns: ColumnElement[Any]
+) -> list[NDArray[Any]]:
+    """By series, or none if the month has no rows. A column comes as one string: rows take far longer."""
+    wanted = [months.c.series, *columns]
+    joined = [func.aggregate_strings(column.cast(Text), " ") for column in wanted]
+    texts = connection.execute(select(*joined).where(months.c.month == month)).one()
+    if texts[0] is None:
+        return []
+    ids, *values = (
+        np.fromstring(text, column.type.python_type, sep=" ")
+        for text, column in zip(texts, wanted, strict=True)
+    )
+    found = [np.zeros(count, column.dtype) for column in values]
+    for spread, column in zip(found, values, strict=True):
+        spread[ids - 1] = column
+    return found
+
+
+def _decimal(limbs: money.Limbs) -> Decimal:
+    return Decimal(money.text(money.to_ints(limbs)[0]))
