@@ -12,7 +12,7 @@ _NUMBERS = ("series", "day", "time", "place", "action")
 _DETAIL = "detail:"
 """Starts the name of a detail's column, since a user's dimension may have any name."""
 _ID = pa.binary(LINE["id"].itemsize)
-_WRITE = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+_WRITE = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _READ = pa.ipc.IpcReadOptions(use_threads=False)
 
 

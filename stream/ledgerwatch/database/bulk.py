@@ -1,6 +1,7 @@
 """Many rows in one call to the driver, by whichever way is quickest in each database."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ledgerwatch.engine.lines import Rows
 
 Columns = Mapping[str, NDArray[Any] | Sequence[Any]]
 KEEP = "ON CONFLICT DO NOTHING"
+_ROWS_A_STATEMENT = 50
+"""In SQLite, starting a statement costs about as much as adding a row."""
 
 
 def replacing(table: Table) -> str:
@@ -23,6 +26,7 @@ def adding(table: Table) -> str:
     return _on_conflict(table, "{name} = {table}.{name} + excluded.{name}")
 
 
+@cache
 def _on_conflict(table: Table, change: str) -> str:
     others = [column.name for column in table.c if not column.primary_key]
     changes = ", ".join(change.format(table=table.name, name=name) for name in others)
@@ -39,9 +43,7 @@ def insert(connection: Connection, table: Table, columns: Columns, on_conflict: 
         return
     into = f"INSERT INTO {table.name} ({', '.join(columns)})"
     if is_sqlite(connection):
-        lists = [column.tolist() if isinstance(column, np.ndarray) else column for column in columns.values()]
-        marks = ", ".join("?" * len(columns))
-        connection.exec_driver_sql(f"{into} VALUES ({marks}) {on_conflict}", list(zip(*lists, strict=True)))
+        _insert_sqlite(connection, into, list(columns.values()), on_conflict)
         return
     # Numbers go as text, and other values in binary.
     places = {name: "%t" if isinstance(one, np.ndarray) else "%b" for name, one in columns.items()}
@@ -50,6 +52,18 @@ def insert(connection: Connection, table: Table, columns: Columns, on_conflict: 
     )
     values = tuple(_array(one) if isinstance(one, np.ndarray) else list(one) for one in columns.values())
     connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {on_conflict}", values)
+
+
+def _insert_sqlite(connection: Connection, into: str, columns: list[Any], on_conflict: str) -> None:
+    width, count = len(columns), len(columns[0])
+    values = [None] * (width * count)
+    for at, column in enumerate(columns):
+        values[at::width] = column.tolist() if isinstance(column, np.ndarray) else column
+    whole = count - count % _ROWS_A_STATEMENT
+    for rows, first, last in (_ROWS_A_STATEMENT, 0, whole), (1, whole, count):
+        places = ", ".join([f"({', '.join('?' * width)})"] * rows)
+        if groups := [tuple(values[row * width : (row + rows) * width]) for row in range(first, last, rows)]:
+            connection.exec_driver_sql(f"{into} VALUES {places} {on_conflict}", groups)
 
 
 def matching(connection: Connection, table: Table, keys: NDArray[np.int64]) -> list[tuple[Any, ...]]:

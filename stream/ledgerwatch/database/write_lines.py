@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from ledgerwatch.database import blocks, bulk
 from ledgerwatch.database.schema import line_blocks
@@ -17,6 +17,13 @@ MERGED_BATCHES = 16
 MERGED_LINES = 1_000_000
 """No merge holds more lines than this in memory."""
 SMALL_BATCH = 2 * BLOCK_LINES
+
+_BATCHES = (
+    select(line_blocks.c.day, line_blocks.c.batch, func.sum(line_blocks.c.lines))
+    .where(line_blocks.c.day.in_(bindparam("days", expanding=True)))
+    .group_by(line_blocks.c.day, line_blocks.c.batch)
+    .order_by(line_blocks.c.day, line_blocks.c.batch)
+)
 
 Batches = list[tuple[int, int]]
 """A day's batches in the order in which they came: the number and size of each."""
@@ -55,9 +62,7 @@ def tidy(connection: Connection, day: int) -> None:
 
 
 def _batches(connection: Connection, days: Sequence[int]) -> dict[int, Batches]:
-    day, batch = line_blocks.c.day, line_blocks.c.batch
-    query = select(day, batch, func.sum(line_blocks.c.lines)).where(bulk.among(connection, day, days))
-    rows = connection.execute(query.group_by(day, batch).order_by(day, batch))
+    rows = connection.execute(_BATCHES, {"days": days})
     found = {day: [(number, size) for _, number, size in own] for day, own in groupby(rows, itemgetter(0))}
     return {day: found.get(day, []) for day in days}
 

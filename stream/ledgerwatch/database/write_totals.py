@@ -113,7 +113,8 @@ def _keys(rows: Rows) -> NDArray[np.int64]:
 
 
 def _stored(connection: Connection, rows: Rows) -> Rows:
-    return np.array(bulk.matching(connection, schema.totals, np.unique(_keys(rows))), ROW)
+    keys = np.sort(_keys(rows))
+    return np.array(bulk.matching(connection, schema.totals, keys[np.diff(keys, prepend=-1) > 0]), ROW)
 
 
 def _replace(connection: Connection, old: Rows, new: Rows) -> None:

@@ -1,0 +1,1 @@
+"""What storing costs, and how quickly a large ledger is read back."""
