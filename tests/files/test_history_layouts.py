@@ -197,8 +197,6 @@ def test_only_true_repeats_are_left_out_even_across_batches(tmp_path, monkeypatc
         ("Title\n\n" + CLEAN + "a,2025-01-02,n/a", r"ledger\.csv, row 8: amount 'n/a' is not a number"),
         (CLEAN + "a,2025-01-02,", "row 6: amount is empty"),
         (CLEAN + "a,,5", "row 6: date is empty"),
-        (CLEAN + ",2025-01-02,5", "row 6: account is empty"),
-        (CLEAN + ",,5\na,2025-01-02,5", "row 6: account is empty"),
         (CLEAN + "a,2025-01-02,1,234.50", "row 6: 4 cells under a header of 3"),
         (CLEAN + '"a,2025-01-02,1\nb,2025-01-02,1\n', "row 6: a quotation mark"),
         (CLEAN + "1.23457E+11,2025-01-02,1", "row 6: account .* has lost digits"),

@@ -82,6 +82,8 @@ def test_forecasts_are_split_by_month_with_gaps_unknown(tmp_path):
         (read_events, "name,start\nSale,9999-12-31", "row 2: start '9999-12-31' is outside"),
         (read_events, "name,start,delay\nSale,2025-02-02,1.5", "row 2: delay '1.5' is not a whole number"),
         (read_accounts, "account,owner\na,Ann\na,Bo", "row 3: account 'a' is listed earlier"),
+        (read_accounts, "account,direction\na,up", "row 2: direction 'up' is neither above nor below"),
+        (read_accounts, "account,parent\na,b\nb,a", "parent goes round in a circle"),
         (read_accounts, "account,min_amount\na,-5", "row 2: min_amount '-5' is negative"),
         (read_forecasts, FORECASTS + "a,2025-01-02,1,2,3,9,5,6,7", r"row 2: q0\.9 '5' is below q0\.5"),
         (read_forecasts, FORECASTS + "a,2025-01-02,1,2,3,4,5,6,7\na,2025-01-02,1,2,3,4,5,6,8", "differently"),
@@ -99,3 +101,11 @@ def test_marks_for_no_value_are_blanks_and_keywords_have_one_spelling(tmp_path):
     text = "account,profile,min_amount,owner\na,Cash,#N/A,NA\nb,CASH.,-,\n"
     accounts = read_accounts(saved(tmp_path, text), PLAIN)
     assert accounts == {"a": Account("cash", owner="NA"), "b": Account("cash")}
+
+
+def test_an_account_has_a_name_a_parent_an_earlier_code_and_a_side(tmp_path):
+    text = "Account,Account Name,Parent,Formerly,Direction\n4010,Sales,4000,0410,Below\n4000,,,N/A,\n"
+    assert read_accounts(saved(tmp_path, text), PLAIN) == {
+        "4010": Account(name="Sales", parent="4000", formerly="0410", direction="below"),
+        "4000": Account(),
+    }

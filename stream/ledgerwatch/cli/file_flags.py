@@ -28,6 +28,16 @@ def _flag(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Reading files")
 
 
+def _pairs(flag: str, form: str, pairs: list[str] | None) -> dict[str, list[str]]:
+    values = defaultdict(list)
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{flag} {pair}: write {form}")
+        values[key.strip()].append(value)
+    return values
+
+
 def _settings(
     config: Config = None,
     column: Annotated[
@@ -39,6 +49,12 @@ def _settings(
     ] = None,
     dimension: Annotated[
         list[str] | None, _flag("Another column to find causes by.", metavar="COLUMN")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, _flag("Only rows with this value count.", metavar="COLUMN=VALUE")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _flag("Rows with this value do not count.", metavar="COLUMN=VALUE")
     ] = None,
     repeated_ids: Annotated[
         RepeatedIds | None, _flag("For an id with a second amount or day: replace or add.", metavar="MEANING")
@@ -62,20 +78,17 @@ def _settings(
     from ledgerwatch.settings import load_settings
 
     settings = load_settings(config)
-    columns = defaultdict(list)
-    for pair in column or ():
-        field, equals, name = pair.partition("=")
-        if not equals or field.strip() not in get_args(Field):
-            raise InputError(
-                f"--column {pair}: write FIELD=NAME. The fields are {', '.join(get_args(Field))}"
-            )
-        columns[field.strip()].append(name)
+    columns = _pairs("--column", "FIELD=NAME", column)
+    if unknown := columns.keys() - get_args(Field):
+        raise InputError(f"--column {min(unknown)}: no such field. They are {', '.join(get_args(Field))}")
     given = {"date_order": date_order, "decimal": decimal, "flip_sign": flip_sign, "sheet": sheet}
     given |= {"signed_columns": signed_columns, "encoding": encoding}
     given |= {"account_from": account_from, "fill_down": fill_down}
     given |= {"repeated_ids": repeated_ids, "case_sensitive": case_sensitive}
     merged = settings.files.model_dump()
     merged["columns"] |= columns
+    merged["keep"] |= _pairs("--keep", "COLUMN=VALUE", keep)
+    merged["ignore"] |= _pairs("--ignore", "COLUMN=VALUE", ignore)
     merged["dimensions"] += tuple(dimension or ())
     merged |= {name: value for name, value in given.items() if value is not None}
     try:

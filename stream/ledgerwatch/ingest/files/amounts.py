@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
@@ -11,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledgerwatch.engine import money
-from ledgerwatch.ingest.files.cells import TYPED, Texts, matching
+from ledgerwatch.ingest.files.cells import TYPED, Texts, keyword, matching
 from ledgerwatch.ingest.files.options import DecimalMark, setting
-from ledgerwatch.ingest.files.table import Batch, Table
+from ledgerwatch.ingest.files.table import NUMBER_FIELDS, Batch, Table
+from ledgerwatch.wording import counted
+from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats
 
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
@@ -25,14 +26,18 @@ _WRITTEN = re.compile(
     r"(?P<digits>\d[\d.,' ]*?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?"
     rf"(?P<inside>[-) ]*)(?P<suffix>{_UNIT})?(?P<after>[-) ]*)(?P<side>(?i:cr|dr))?\.?"
 )
+SIGNS = dict.fromkeys(("debit", "débit", "dr", "d", "dbit", "soll", "s", "+", "+1", "in", "deposit"), 1)
+SIGNS |= dict.fromkeys(
+    ("credit", "crédit", "cr", "c", "crdt", "haben", "h", "-", "-1", "out", "withdrawal"), -1
+)
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 
 
 class Amounts:
     """Reads a table's numbers. One decimal mark holds for the whole file."""
 
-    def __init__(self, table: Table, fields: Sequence[str]) -> None:
-        self._table, self._fields = table, [field for field in fields if field in table]
+    def __init__(self, table: Table) -> None:
+        self._table = table
         self._units: set[str] = set()
 
     def exact(self, batch: Batch, field: str, blank: str | None = None) -> money.Limbs:
@@ -50,8 +55,7 @@ class Amounts:
 
     def floats(self, batch: Batch, field: str, blank: str | None = None) -> Floats:
         values = np.array(self._plain(batch, field, blank).cast(pa.float64()))
-        if (huge := np.abs(values) >= 1e30).any():
-            raise batch.error(int(huge.argmax()), field, "is too large")
+        batch.refuse(np.abs(values) >= 1e30, field, "is too large")
         return values
 
     def _plain(self, batch: Batch, field: str, blank: str | None) -> Texts:
@@ -65,22 +69,18 @@ class Amounts:
         if done.all():
             return plain
         mark, group = _MARKS[self._mark]
-        usual = matching(
-            texts, rf"^-?(\d{{1,40}}|[1-9]\d{{0,2}}(\{group}\d{{3}}){{1,6}})(\{mark}\d{{1,40}})?$"
-        )
-        plain = pc.if_else(
-            usual, pc.replace_substring(pc.replace_substring(texts, group, ""), mark, "."), plain
-        )
+        whole = rf"\d{{1,40}}|[1-9]\d{{0,2}}(\{group}\d{{3}}){{1,6}}"
+        usual = matching(texts, rf"^-?({whole})(\{mark}\d{{1,40}})?$")
+        ungrouped = pc.replace_substring(texts, group, "")
+        plain = pc.if_else(usual, pc.replace_substring(ungrouped, mark, "."), plain)
         if (rest := ~(done | usual)).any():
-            plain = pc.replace_with_mask(
-                plain, pa.array(rest), pa.array(batch.where(rest).each(field, self._read))
-            )
+            read = pa.array(batch.where(rest).each(field, self._read))
+            plain = pc.replace_with_mask(plain, pa.array(rest), read)
         return plain
 
     def _read(self, text: str) -> str:
-        found = len(text) < 100 and _WRITTEN.fullmatch(
-            unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-        )
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        found = len(text) < 100 and _WRITTEN.fullmatch(text)
         if not found or (found["prefix"] and found["suffix"]):
             raise ValueError("is not a number")
         signs = "".join(found.group("before", "between", "inside", "after")).replace(" ", "")
@@ -88,7 +88,7 @@ class Amounts:
         if signs not in ("", "+", "-", "()") or (signs and side):
             raise ValueError("has a sign that can be read in two ways")
         self._units.update(unit for unit in found.group("prefix", "suffix") if unit)
-        if len(self._units) > 1 and self._table.layout.binding and "currency" not in self._table:
+        if len(self._units) > 1 and self._table.binding and "currency" not in self._table:
             raise ValueError(f"mixes {' and '.join(sorted(self._units))} in one file. Add a currency column")
         digits = found["digits"].strip()
         if digits == "-":  # how the accounting format shows zero
@@ -104,16 +104,14 @@ class Amounts:
     @cached_property
     def _mark(self) -> DecimalMark:
         table = self._table
-        if table.options.decimal and table.layout.binding:
+        if table.options.decimal and table.binding:
             return table.options.decimal
         doubt = None
-        for batch in table.batches():
-            for field in self._fields:
+        for batch in table.blocks():
+            for field in filter(NUMBER_FIELDS.fullmatch, table.positions):
                 texts = batch[field]
                 written = ~matching(texts, rf"\.\d+[eE]|{TYPED}$")
-                votes = {
-                    name: (written & matching(texts, _proof(*marks))).sum() for name, marks in _MARKS.items()
-                }
+                votes = {name: (written & matching(texts, _proof(*_MARKS[name]))).sum() for name in _MARKS}
                 if any(votes.values()):
                     return max(votes, key=votes.__getitem__)
                 if doubt is None and (unclear := matching(texts, _EITHER_WAY)).any():
@@ -123,6 +121,55 @@ class Amounts:
         if doubt and not table.options.decimal and table.grid.delimiter != ",":
             raise doubt
         return table.options.decimal or "point"
+
+
+class SignedAmounts(Amounts):
+    """A history's amounts with debits positive, from whichever columns say so."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self._signs: dict[str, set[float]] = {"debit": set(), "credit": set()}
+        self._sideless: list[int] = []
+        self.unsigned = "amount" in table and "direction" not in table
+
+    def signed(self, batch: Batch) -> money.Limbs:
+        table, carried = self._table, self._table.options.signed_columns
+        if "amount" not in table:
+            debit, credit = sides = [self.exact(batch, field, blank="0") for field in self._signs]
+            self._sideless += batch.rows[batch.blank("debit", "credit")].tolist()
+            amount = debit + credit if carried else debit - credit
+        elif "direction" in table:
+            amount, words = self.exact(batch, "amount"), batch.each("direction", keyword)
+            # A column that marks only the credits leaves the debits blank.
+            blank = 0 if 1 in map(SIGNS.get, set(words)) else 1
+            signs = np.array([SIGNS.get(word, 0) if word else blank for word in words])
+            cause = "is neither debit nor credit. If the amounts carry their signs, pass --column direction="
+            batch.refuse(signs == 0, "direction", cause)
+            sides = [amount[:0], amount[signs < 0]]
+            # Some ledgers both sign the amount and name its side.
+            amount = amount * np.where((amount[:, 0] < 0) & bool(carried), 1, signs)[:, None]
+        else:
+            amount, sides = self.exact(batch, "amount"), []
+            self.unsigned &= bool((amount[:, 0] >= 0).all())
+        for seen, side in zip(self._signs.values(), sides, strict=False):
+            seen.update(np.unique(np.sign(money.to_floats(side))).tolist())
+        return money.carry(
+            amount * np.where(batch.blank("negated") == table.options.flip_sign, -1, 1)[:, None]
+        )
+
+    def settle(self) -> list[str]:
+        """Raises if the signs of the whole file can be read in two ways. Otherwise gives remarks."""
+        for field, signs in self._signs.items():
+            if signs - {0} == {-1} and self._table.options.signed_columns is None:
+                raise InputError(
+                    f"{self._table.name}: every {field} is negative. Pass {setting('signed_columns')} if the "
+                    "amounts carry their own signs, or --no-signed-columns if these are reversals"
+                )
+        rows = counted(len(self._sideless), "row")
+        return [
+            f"Took {rows} with neither debit nor credit for zero, first at row {at}."
+            for at in self._sideless[:1]
+        ]
 
 
 def _proof(mark: str, group: str) -> str:

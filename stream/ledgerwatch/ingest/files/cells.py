@@ -27,10 +27,6 @@ def matching(texts: Texts, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(texts, pattern))
 
 
-def blank(texts: Texts) -> Mask:
-    return np.asarray(pc.equal(texts, ""))
-
-
 def keyword(text: str) -> str:
     """One spelling for a word that people type again and again, such as a kind or a profile."""
     return tidy(unicodedata.normalize("NFKC", text)).lower().rstrip(".")

@@ -29,9 +29,9 @@ _ORDERS = {
 }
 """Which of those parts are the day, the month and the year."""
 _FORMS = [
-    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{form}(?:(?:t|,? )(?P<time>.+))?")
+    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{form}\.?(?:(?:t|,? )(?P<time>.+))?")
     for form in (
-        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[日일]?",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
         _YEAR_LAST,
         r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[-/., ]*(?P<year>\d{4}|\d\d)",
@@ -101,14 +101,11 @@ class Dates:
             cause += f" in a file whose dates are {self._order}"
             parts["day"], parts["month"], parts["year"] = found.group(*_ORDERS[self._order])
         year, month = int(parts["year"]), parts["month"]
-        if len(parts["year"]) == 2:
-            year += 2000 if year < 69 else 1900
-        number = (
-            int(month)
-            if month.isdigit()
-            else [name.startswith(month) for name in (*_MONTHS, month)].index(True)
-        )
+        year += 0 if len(parts["year"]) == 4 else 2000 if year < 69 else 1900
         try:
+            number = (
+                int(month) if month.isdigit() else [name.startswith(month) for name in _MONTHS].index(True)
+            )
             day = date(year, number, int(parts["day"]))
         except ValueError:
             raise ValueError(cause) from None
@@ -117,10 +114,10 @@ class Dates:
     @cached_property
     def _order(self) -> DateOrder:
         table = self._table
-        if table.options.date_order and table.layout.binding:
+        if table.options.date_order and table.binding:
             return table.options.date_order
         doubt = None
-        for batch in table.batches():
+        for batch in table.blocks():
             for field in self._fields:
                 parts = pc.extract_regex(batch[field], rf"^(?:\pL+,? )?{_YEAR_LAST}").flatten()
                 a, b, last = (np.asarray(part.fill_null("0").cast(pa.int16())) for part in parts)
@@ -149,9 +146,7 @@ def _milliseconds(texts: Texts, zone: str | None) -> NDArray[np.int64]:
 def _time(text: str) -> str:
     found = _TIME.fullmatch(text)
     if not found:
-        raise ValueError(
-            "has a time or zone that cannot be read. Write a zone as Z or an offset, like -05:00"
-        )
+        raise ValueError("has a time or zone that cannot be read. Write a zone as Z or like -05:00")
     hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
     zone = found["offset"] or ("Z" if found["utc"] else "")
     if hour > (12 if found["half"] else 23) or minute > 59 or second > 59 or int(zone[1:3] or 0) > 23:

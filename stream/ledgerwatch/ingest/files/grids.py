@@ -1,36 +1,38 @@
 """Each file format as a grid: a header, then blocks of columns. Nothing is interpreted here."""
 
 import csv
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import charset_normalizer
 import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from ledgerwatch.ingest.files.options import setting
+from ledgerwatch.ingest.files.workbook import sheets
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000
 BLOCK_CELLS = 1_000_000
 HEADER_WITHIN = 50
-"""Rows of titles and export details that may stand above the header."""
+"""Rows of titles and export details may stand above the header."""
 MAX_COLUMNS = 2_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 64 << 20
 
 Block = tuple[int, Sequence[Any]]
-"""The number of its first row, and its columns."""
+"""The number of its first row, and its columns. A cell that a short row lacks is None."""
+Rows = Callable[[], Iterator[list[Any]]]
 
 
 @dataclass(frozen=True)
@@ -39,104 +41,97 @@ class Grid:
 
     header: Sequence[str]
     blocks: Callable[[], Iterator[Block]]
-    sheet: str | None = None
-    delimiter: str | None = None
-    encoding: str | None = None
+    first_row: Sequence[Any] = ()
+    sheet: str = ""
+    delimiter: str = ""
+    encoding: str = ""
 
 
-def grids(source: Path | pd.DataFrame, encoding: str | None) -> Iterator[Grid]:
+def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True) -> Iterator[Grid]:
     if isinstance(source, pd.DataFrame):
-        yield _frame(source)
+        frame = source.reset_index([name for name in source.index.names if name and name not in source])
+        yield Grid([str(name) for name in frame.columns], partial(_frame, frame))
         return
     if not source.is_file():
         raise InputError(f"{source}: {'not a plain file' if source.exists() else 'no such file'}")
-    if not source.stat().st_size:
-        return
-    suffix = source.suffix.lower()
-    try:
-        if suffix in (".parquet", ".pq"):
+    with _reading(source):
+        if (suffix := source.suffix.lower()) in (".parquet", ".pq"):
             yield Grid(pq.read_schema(source).names, partial(_parquet, source))
         elif suffix in WORKBOOKS:
-            book = CalamineWorkbook.from_path(source)
-            for sheet in book.sheet_names:
-                rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-                yield from _under_each_row(source, partial(iter, rows), sheet=sheet)
+            for sheet, rows in sheets(source):
+                yield from _under_each_row(source, partial(iter, rows), rows, sheet=sheet)
         elif suffix in (".jsonl", ".ndjson", ".json"):
-            yield _json_lines(source, encoding or "utf-8-sig")
+            yield _json_lines(source, encoding or "utf-8")
         else:
             encoding = encoding or _encoding(source)
             for delimiter in ",;\t|":
-                read = partial(_csv_rows, source, encoding, delimiter)
-                top = _csv_rows(source, encoding, delimiter, strict=False)
-                yield from _under_each_row(source, read, top, delimiter=delimiter, encoding=encoding)
-    except CalamineError as error:
-        # Many programs give a web page or plain text the name of a workbook.
+                read = partial(_csv_rows, source, encoding, delimiter, quoted)
+                yield from _under_each_row(source, read, read(False), delimiter=delimiter, encoding=encoding)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
         raise InputError(
-            f"{source}: cannot be read as {suffix[1:]}: {error}. Save it again as xlsx or CSV"
+            f"{path}: its text cannot be read ({error}). Pass {setting('encoding', 'NAME')}"
         ) from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{source}: cannot be read as {suffix[1:] or 'text'}: {error}") from None
+    except (OSError, pa.ArrowException, CalamineError, BadZipFile) as error:
+        raise InputError(f"{path}: cannot be read: {error}. Is it whole, and what its name says?") from None
 
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
         sample = sample.rpartition(b"\n")[0] if file.read(1) else sample
-    # A ledger has too few letters to judge by how they look, so the first encoding that fits wins.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-    fitting = [name for match in matches for name in match.could_be_from_charset]
-    if not fitting or (b"\0" in sample[:20] and "utf_16" not in fitting):
-        raise InputError(
-            f"{path}: not CSV in UTF-8, UTF-16 or cp1252. "
-            f"Pass {setting('encoding', 'NAME')}, or give a .parquet, .jsonl or .xlsx file"
-        )
-    return min(fitting, key=_ENCODINGS.index)
+    # A ledger has too few letters to judge by how they look, so only whether its bytes are valid counts.
+    best = charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is None or "\0" in str(best)[:20]:
+        raise UnicodeError("not CSV in UTF-8, UTF-16 or cp1252")
+    return best.encoding
 
 
 def _text_lines(path: Path, encoding: str) -> Iterator[str]:
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield file.readline().removeprefix("\ufeff")
-            yield from file
-    except UnicodeError:
-        raise InputError(f"{path}: not {encoding} text. Pass {setting('encoding', 'NAME')}") from None
+    with _reading(path), path.open(encoding=encoding, newline="") as file:
+        yield file.readline().removeprefix("\ufeff")
+        yield from file
 
 
-def _csv_rows(path: Path, encoding: str, delimiter: str, strict: bool = True) -> Iterator[list[str]]:
-    reader = csv.reader(
-        _text_lines(path, encoding), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    done = 0
+def _csv_rows(path: Path, encoding: str, mark: str, quoted: bool, strict: bool = True) -> Iterator[list[str]]:
+    lines, quote, done = _text_lines(path, encoding), '"' if quoted else None, 0
     try:
-        for row in reader:
+        for row in csv.reader(lines, delimiter=mark, quotechar=quote, skipinitialspace=True, strict=strict):
             yield row
             done += 1
     except csv.Error as error:
         raise InputError(f"{path}, row {done + 1}: a quotation mark is out of place ({error})") from None
 
 
-def _under_each_row(
-    path: Path, rows: Callable[[], Iterator[list[Any]]], top: Iterable[list[Any]] | None = None, **about: str
-) -> Iterator[Grid]:
-    for above, row in enumerate(islice(top or rows(), HEADER_WITHIN), 1):
+def _under_each_row(path: Path, rows: Rows, top: Iterable[list[Any]], **about: str) -> Iterator[Grid]:
+    first: list[Any] = []
+    for above, row in enumerate(islice(top, HEADER_WITHIN), 1):
         if len(row) > MAX_COLUMNS:
             raise InputError(f"{path}, row {above}: more than {MAX_COLUMNS:,} columns")
-        yield Grid([str(cell) for cell in row], partial(_blocks, path, rows, above, len(row)), **about)
+        first = first or row
+        yield Grid([str(cell) for cell in row], partial(_blocks, path, rows, above, len(row)), first, **about)
 
 
-def _blocks(path: Path, rows: Callable[[], Iterator[list[Any]]], above: int, width: int) -> Iterator[Block]:
-    remaining, first = islice(rows(), above, None), above + 1
+def _blocks(path: Path, rows: Rows, above: int, named: int) -> Iterator[Block]:
+    # Some programs end every row but the header with a separator. In only some rows, it has shifted cells.
+    lengths = [len(row) for row in islice(rows(), above, above + HEADER_WITHIN) if len(row) >= named]
+    remaining, first, width = islice(rows(), above, None), above + 1, min(lengths, default=named)
     while True:
         # One flat list: a list for each row would spend most of the time in the garbage collector.
         cells: list[Any] = []
-        for row in islice(remaining, min(BLOCK_ROWS, BLOCK_CELLS // width)):
-            if len(row) != width:
-                if any(str(cell).strip() for cell in row[width:]):
+        for row in islice(remaining, min(BLOCK_ROWS, BLOCK_CELLS // width + 1)):
+            if len(row) != named or width != named:
+                if any(map(str.strip, row if len(row) > width else row[named:])):
                     raise InputError(
                         f"{path}, row {first + len(cells) // width}: {len(row)} cells under a header of "
-                        f"{width}. A value that holds the separator needs quotation marks"
+                        f"{named}. A value that holds the separator needs quotation marks"
                     )
-                row = (row + [""] * width)[:width]
+                row = (row + [None] * width)[:width]
             cells += row
         if not cells:
             return
@@ -152,44 +147,27 @@ def _json_lines(path: Path, encoding: str) -> Grid:
             try:
                 yield decoder.decode(line) if line.strip() else {}
             except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
-                raise InputError(
-                    f"{path}, row {number}: each line must be one JSON object ({error})"
-                ) from None
+                raise InputError(f"{path}, row {number}: each line must be a JSON object ({error})") from None
 
     # An optional key may first appear on the last line.
-    keys: dict[str, Any] = {}
-    for record in objects():
-        keys.update(record)
-        if len(keys) > MAX_COLUMNS:
-            raise InputError(f"{path}: more than {MAX_COLUMNS:,} different keys")
-
-    def rows() -> Iterator[list[Any]]:
-        return (list(map(record.get, keys)) for record in objects())
-
-    return Grid(list(keys), partial(_blocks, path, rows, 0, len(keys)))
+    keys = list(dict.fromkeys(key for record in objects() for key in record))
+    if len(keys) > MAX_COLUMNS:
+        raise InputError(f"{path}: more than {MAX_COLUMNS:,} different keys")
+    return Grid(
+        keys, partial(_blocks, path, lambda: ([*map(one.get, keys)] for one in objects()), 0, len(keys))
+    )
 
 
 def _parquet(path: Path) -> Iterator[Block]:
     first = 1
-    try:
+    with _reading(path):
         for batch in pq.ParquetFile(path).iter_batches(BLOCK_ROWS):
             yield first, batch.columns
             first += len(batch)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}, from row {first}: cannot be read as parquet: {error}") from None
 
 
-def _plain_type(column: "pd.Series[Any]") -> bool:
-    return column.dtype.kind in "iufM" or isinstance(column.dtype, pd.StringDtype)
-
-
-def _frame(frame: pd.DataFrame) -> Grid:
-    if levels := [name for name in frame.index.names if name and name not in frame]:
-        frame = frame.reset_index(levels)
-
-    def blocks() -> Iterator[Block]:
-        for first in range(0, len(frame), BLOCK_ROWS):
-            columns = [column for _, column in frame.iloc[first : first + BLOCK_ROWS].items()]
-            yield first, [pa.array(column) if _plain_type(column) else column.tolist() for column in columns]
-
-    return Grid([str(name) for name in frame.columns], blocks)
+def _frame(frame: pd.DataFrame) -> Iterator[Block]:
+    typed = [dtype.kind in "iufM" or isinstance(dtype, pd.StringDtype) for dtype in frame.dtypes]
+    for first in range(0, len(frame), BLOCK_ROWS):
+        columns = [column for _, column in frame.iloc[first : first + BLOCK_ROWS].items()]
+        yield first, [pa.array(column) if typed[at] else column.tolist() for at, column in enumerate(columns)]

@@ -1,6 +1,6 @@
 """Reads a history, from one file or many, as lines for the engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.overlap import combine, history_paths
 from ledgerwatch.ingest.files.table import Tabular
+from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 __all__ = ["Exports", "HistoryFile", "left_out", "read_history"]
@@ -24,20 +25,31 @@ def read_history(
     days: Days,
     today: date | None = None,
     on_rows: Callable[[int], object] = lambda rows: None,
+    optional: Collection[str] = (),
 ) -> HistoryFile:
-    """Raises InputError at the first value that cannot be read. `on_rows` hears of each batch."""
+    """Raises InputError at the first value that cannot be read. `on_rows` hears of each batch.
+
+    A column that the options name must be in one of the files, or in `optional`.
+    """
     source = [source] if isinstance(source, Path | str) else source
     tables: Sequence[Tabular] = history_paths(source) if isinstance(source, Sequence) else [source]
     if not tables:
         raise InputError(f"no exports in {', '.join(map(str, source))}")
-    files = []
+    files, lacking = [], []
     for table in tables:
         rows, chunks = HistoryRows(table, options, days, today), []
-        for read in rows:
-            chunks.append(read.lines)
-            on_rows(len(read.lines))
+        lacking.append(rows.lacking)
+        if table is tables[-1] and (absent := set.intersection(*lacking) - set(optional)):
+            raise InputError(
+                f"{rows.table.name}: no column called {listed(absent)}. It has {listed(rows.table.grid.header)}"
+            )
+        for lines in rows:
+            chunks.append(lines)
+            on_rows(len(lines))
         files.append(HistoryFile(rows.table.name, chunks, rows.rejected, rows.remarks))
     file = combine(files, options, days)
     if not file.chunks:
-        raise InputError(" ".join([f"{file.name}: no transactions.", *left_out(file.rejected)]))
+        raise InputError(
+            " ".join([f"{file.name}: no transactions.", *left_out(file.rejected), *file.remarks])
+        )
     return file

@@ -1,15 +1,20 @@
 """How to read the user's files: `[files]` in the settings."""
 
 import codecs
-from typing import Literal
+from typing import Annotated, Literal
 
+import pydantic
 from pydantic import BaseModel, ConfigDict, field_validator
+
+from ledgerwatch.engine.lines import MAX_DIMENSIONS
+from ledgerwatch.ingest.source import Words
 
 Field = Literal[
     "account", "amount", "debit", "credit", "direction", "date", "timestamp", "posted_at", "id", "currency",
     "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
     "profile", "min_amount", "owner", "parent", "formerly", "type",
     "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "entity",
+    "contra_account",
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
@@ -21,9 +26,13 @@ class FileOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     columns: dict[Field, str | list[str]] = {}
-    """The file's own name for a field. Several names are joined; an empty one turns the field off."""
-    dimensions: tuple[str, ...] = ()
+    """The file's own name for a field. Several are joined, `a|b` is either, and none turns it off."""
+    dimensions: Annotated[Words, pydantic.Field(max_length=MAX_DIMENSIONS)] = ()
     """Further columns to keep with each line."""
+    keep: dict[str, Words] = {}
+    """Only rows with one of these values in each of these columns count."""
+    ignore: dict[str, Words] = {}
+    """Rows with one of these values in any of these columns do not count."""
     repeated_ids: RepeatedIds | None = None
     """What an id means when it comes again in an account with another amount or day."""
     case_sensitive: bool = False
@@ -44,6 +53,10 @@ class FileOptions(BaseModel):
     """The sheet of a workbook that holds the history."""
     encoding: str | None = None
     """Of text files. UTF-8, UTF-16 and cp1252 are recognised without it."""
+
+    def named(self, field: str) -> str:
+        names = next((names for own, names in self.columns.items() if own == field), "")
+        return names if isinstance(names, str) else " + ".join(names)
 
     @field_validator("encoding")
     @classmethod

@@ -5,42 +5,47 @@ import math
 from collections.abc import Iterator
 from datetime import date
 
-import numpy as np
-
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.lines import Rejected, series_of
 from ledgerwatch.ingest.files.amounts import Amounts
 from ledgerwatch.ingest.files.dates import Dates
-from ledgerwatch.ingest.files.table import Batch, Table
+from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.history_rows import series_names
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.report_rows import records
+from ledgerwatch.ingest.files.table import Batch, Table, Tabular
+from ledgerwatch.wording import listed
+from ledgerwatch_models.history import Series
 
 log = logging.getLogger(__name__)
 
-_YEARS = range(1950, 2200)
 
+class SideFile(Table):
+    def __init__(self, source: Tabular, layout: Layout, options: FileOptions) -> None:
+        super().__init__(source, layout, options)
+        self._dates, self.numbers = Dates(self, ["date", "start", "end"]), Amounts(self)
+        # A misspelt optional column would otherwise go unnoticed.
+        if layout.kind in ("events", "accounts") and self.unused():
+            log.warning("Columns of %s that were not used: %s.", self.name, listed(self.unused().values()))
 
-def mention_remarks(table: Table) -> None:
-    """A misspelt optional column would otherwise go unnoticed."""
-    for remark in table.remarks:
-        log.warning("%s", remark)
+    def records(self, dated: str) -> Iterator[Batch]:
+        aside: list[Rejected] = []
+        yield from records(self.blocks(), self.layout.needs[0][0], dated, aside)
+        for row in aside:
+            log.warning("Left out %s, row %s: %s.", row.file, row.row, row.reason)
 
+    def series(self, batch: Batch) -> list[Series]:
+        names, numbers = series_names(batch)
+        return list(map([series_of(name) for name in names].__getitem__, numbers.tolist()))
 
-def records(table: Table, dated: str) -> Iterator[Batch]:
-    aside: list[Rejected] = []
-    yield from table.records(dated, aside)
-    for row in aside:
-        log.warning("Left out %s, row %s: %s.", row.file, row.row, row.reason)
+    def dates(self, batch: Batch, field: str) -> list[date]:
+        read = [to_date(day) for day in self._dates.read(batch, field)[0].tolist()]
+        batch.refuse(
+            [not 1950 <= day.year < 2200 for day in read], field, "is outside the years 1950 to 2199"
+        )
+        return read
 
-
-def plain_dates(dates: Dates, batch: Batch, field: str) -> list[date]:
-    read = [to_date(day) for day in dates.read(batch, field)[0].tolist()]
-    for at, day in enumerate(read):
-        if day.year not in _YEARS:
-            raise batch.error(at, field, f"is outside the years {_YEARS[0]} to {_YEARS[-1]}")
-    return read
-
-
-def optional_numbers(numbers: Amounts, batch: Batch, field: str) -> list[float | None]:
-    values = numbers.floats(batch, field, blank="nan")
-    if (values < 0).any():
-        raise batch.error(int(np.argmax(values < 0)), field, "is negative")
-    return [None if math.isnan(value) else value for value in values.tolist()]
+    def optional_numbers(self, batch: Batch, field: str) -> list[float | None]:
+        values = self.numbers.floats(batch, field, blank="nan")
+        batch.refuse(values < 0, field, "is negative")
+        return [None if math.isnan(value) else value for value in values.tolist()]

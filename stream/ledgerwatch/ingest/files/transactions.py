@@ -60,4 +60,4 @@ def read_transactions(
 ) -> Transactions:
     # A line keeps only the start of its id, and one time.
     options = options.model_copy(update={"dimensions": (*options.dimensions, "id", "posted_at")})
-    return Transactions(read_history(source, options, days, today), days)
+    return Transactions(read_history(source, options, days, today, optional=("id", "posted_at")), days)

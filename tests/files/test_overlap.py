@@ -1,0 +1,144 @@
+"""Several exports as one history."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.lines import Lines
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.overlap import combine, history_paths, row_hashes
+from ledgerwatch.ingest.files.transactions import read_transactions
+from ledgerwatch_models.errors import InputError
+from tests.files.reading import TODAY, UTC, read, saved, totals
+
+DAY = "2025-03-14"
+ROW = st.tuples(
+    st.sampled_from("ab"),
+    st.sampled_from([DAY, "2025-03-15"]),
+    st.sampled_from([5, 70]),
+    st.sampled_from(["", "Ace"]),
+)
+
+
+def folder(tmp_path, *texts):
+    for number, text in enumerate(texts):
+        saved(tmp_path, text.replace("@", DAY).replace(" ", "\n") + "\n", f"{number}.csv")
+    return tmp_path
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.lists(st.lists(ROW, min_size=1, max_size=8), min_size=1, max_size=3))
+def test_a_row_counts_as_often_as_it_stands_in_any_one_file_even_when_files_are_split_by_day(exports):
+    files = [read(pd.DataFrame(rows, columns=["account", "date", "amount", "vendor"])) for rows in exports]
+    parts = [
+        replace(file, chunks=[lines.take(lines.rows["day"] == day)])
+        for file in files
+        for lines in file.chunks
+        for day in np.unique(lines.rows["day"])
+    ]
+    for pieces in files, parts:
+        lines = Lines.concatenate(combine(pieces, FileOptions()).chunks)
+        accounts = [lines.names[at] for at in lines.rows["series"]]
+        days, amounts = (
+            lines.rows["day"].astype("datetime64[D]").astype(str),
+            lines.rows["amount"][:, 1] // 10**6,
+        )
+        found = zip(accounts, days, amounts, lines.detail("counterparty").to_pylist(), strict=True)
+        assert Counter(found) == reduce(or_, map(Counter, exports))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "total"),
+    [
+        ("account,date,amount a,@,5", "Amount,Vendor,Posting_Date,Account 5.00,Ace,@,A", 5),
+        ("account,date,amount a,@,5 a,@,5", "id,account,date,amount 1,a,@,5 2,a,@,5 3,a,@,5", 15),
+        ("account,date,amount a,@,5", "account,timestamp,amount a,@T09:00,5", 5),
+        ("account,timestamp,amount a,@T08:00,5", "account,timestamp,amount a,@T09:00,5", 10),
+        ("id,account,date,amount 1,a,@,5", "id,account,date,amount 2,a,@,5", 10),
+        ("id,account,date,amount,memo 1,a,@,5,x", "id,account,date,amount,memo 1,a,@,5,y", 5),
+        ("account,date,amount,company a,@,5,UK", "account,date,amount,company a,@,5,US", 10),
+        ("account,date,amount a,@,5", "account,date,amount", 5),
+    ],
+)
+def test_rows_are_compared_by_what_both_files_say_of_them(tmp_path, first, second, total):
+    assert totals(folder(tmp_path, first, second), Days("Asia/Tokyo")) == {("a", DAY): total}
+
+
+def test_a_file_with_no_currency_column_continues_the_account_s_only_series(tmp_path):
+    folder(tmp_path, "account,date,amount a,@,5 b,@,1", "account,date,amount,currency a,@,5,GBP a,@,6,GBP")
+    assert totals(tmp_path) == {("a in GBP", DAY): 11, ("b", DAY): 1}
+
+
+def test_a_named_column_may_have_other_names_in_other_files(tmp_path):
+    folder(
+        tmp_path, "account,date,Net,Team a,@,1,x", "account,date,Value a,@,20", "account,date,amount a,@,300"
+    )
+    assert totals(tmp_path, columns={"amount": "Net|Value"}, dimensions=["Team"]) == {("a", DAY): 321}
+
+
+def test_an_id_with_a_second_amount_needs_a_choice(tmp_path):
+    folder(
+        tmp_path, *(f"id,account,date,amount {'x' * 50}7,a,@,{n} {'x' * 50}8,a,@,1" for n in (100, 150, 100))
+    )
+    with pytest.raises(
+        InputError, match=r"1\.csv, row 2: id .* row 2 of .*0\.csv.*--repeated-ids.*repeated_ids"
+    ):
+        read(tmp_path)
+    assert totals(tmp_path, repeated_ids="add") == {("a", DAY): 251}
+    assert totals(tmp_path, repeated_ids="replace") == {("a", DAY): 101}
+    assert totals([tmp_path / "2.csv", str(tmp_path / "1.csv")], repeated_ids="replace") == {("a", DAY): 151}
+
+
+def test_a_replaced_row_leaves_its_day(tmp_path):
+    folder(tmp_path, "id,account,date,amount 7,a,2025-03-13,5 7,b,@,-5 7,a,@,5")
+    assert totals(tmp_path, repeated_ids="replace") == {("a", DAY): 5, ("b", DAY): -5}
+
+
+def test_a_folder_s_hidden_unfinished_and_written_files_are_no_exports(tmp_path):
+    others = [".a.csv", "~$a.xlsx", "a.csv.part", "README.md", "backtest/days.csv", "backtest/alerts.jsonl"]
+    for name in ["b.csv", "2024/a.xlsx", *others]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert history_paths([tmp_path, tmp_path / "b.csv"]) == [tmp_path / "2024/a.xlsx", tmp_path / "b.csv"]
+
+
+def test_a_row_s_hash_depends_on_its_content_alone_and_never_changes(tmp_path):
+    folder(
+        tmp_path,
+        "account,date,amount,vendor a,@,5,Ace",
+        "memo,vendor,account,date,amount x,Ace,b,@,5 ,Ace,a,@,5",
+    )
+    (alone,), (other, same) = (row_hashes(read(path).chunks[0]) for path in history_paths([tmp_path]))
+    # Stored hashes and the ids of sent messages rest on this value.
+    assert other != alone == same == 2429395549550240059
+
+
+def test_each_line_is_sent_with_its_details_and_an_id_that_an_overlapping_export_repeats(tmp_path):
+    header = "id,account,date,amount,Vendor,Project"
+    folder(
+        tmp_path, f"{header} ,a,@,5,Ace,P ,a,@,5,Ace,P 7,a,@,1,, 7,a,@,2,,", f"{header} ,b,@,9,, ,a,@,5,Ace,P"
+    )
+    options = FileOptions(repeated_ids="add", dimensions=["Project"])
+    first, second = (
+        [json.loads(value) for _, value in read_transactions(path, options, UTC, TODAY)]
+        for path in history_paths([tmp_path])
+    )
+    assert len({message["id"] for message in first}) == 4
+    assert second[1] == first[0]
+    del first[0]["id"]
+    assert first[0] == {
+        "account": "a",
+        "timestamp": DAY,
+        "amount": "5.00",
+        "counterparty": "Ace",
+        "Project": "P",
+    }
