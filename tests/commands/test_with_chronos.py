@@ -12,7 +12,7 @@ REFUNDS, BENEFITS = "withdrawal.irs_tax_refunds_individual", "withdrawal.social_
 def test_the_demo_catches_what_it_planted_and_lets_the_promotion_pass(command):
     out, _ = command("demo")
     assert "it was expected: no alert" in out
-    assert (out.count("caught"), out.count("MISSED")) == (4, 0)
+    assert (out.count("caught"), out.count("MISSED")) == (7, 0)
     assert Path("demo-report/report.html").stat().st_size > 20_000
 
 

@@ -41,3 +41,11 @@ def test_a_missing_event_set_is_named(command):
 def test_a_folder_that_cannot_be_made_is_named(command):
     Path("file").touch()
     assert "Cannot write file/ledger" in command("simulate --out file/ledger --accounts 1", status=2).err
+
+
+def test_the_company_is_written_with_journals_that_balance_to_the_cent(command):
+    assert "18 errors from 2023-07-01" in command("simulate --out books --company --years 1").out
+    lines = pd.read_csv("books/journal.csv", converters={"amount": Decimal})
+    assert set(lines.groupby("journal")["amount"].sum()) == {0}
+    assert len(pd.read_csv("books/errors.csv")) == 18
+    assert "drop --accounts" in command("simulate --out books --company --accounts 3", status=2).err

@@ -1,5 +1,7 @@
 """`ledgerwatch simulate`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +21,14 @@ Years = Annotated[int, typer.Option(min=1, max=50, help="How many years.")]
 
 def simulate(
     out: Annotated[Path, typer.Option(help="The folder to write.", file_okay=False)],
-    accounts: Annotated[int, typer.Option(min=1, max=100_000, help="The four families take turns.")] = 1000,
+    company: Annotated[
+        bool,
+        typer.Option("--company", help="Write a double-entry company's journal.csv and errors.csv instead."),
+    ] = False,
+    accounts: Annotated[
+        int | None,
+        typer.Option(min=1, max=100_000, help="The four families take turns.", show_default="1000"),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same ledger.")] = 0,
     transactions: Annotated[
         bool, typer.Option("--transactions", help="Also write transactions.csv: about 1 MB an account-year.")
@@ -41,25 +50,54 @@ def simulate(
     from ledgerwatch_models.simulator.event_set import load_event_set
     from ledgerwatch_models.simulator.tables import side_tables
 
-    days = load_settings(config).days
+    span = range(first_year, first_year + years)
+    if company:
+        if accounts or transactions or event_set:
+            raise InputError(
+                "--company has its own accounts and events: drop --accounts, --transactions and --event-set"
+            )
+        _write_company(out, seed, span, anomalies)
+        return
+    accounts, days = accounts or 1000, load_settings(config).days
     events = load_event_set(event_set) if event_set else None
     console = Console(stderr=True)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
+    with _writing_to(out):
         with console.status(f"Simulating {accounts:,} accounts"):
-            span = range(first_year, first_year + years)
             ledger = simulator.simulate(accounts, seed, years=span, anomalies=anomalies, event_set=events)
             _write_daily(ledger, out / "daily.csv")
             for name, table in side_tables(ledger).items():
                 write_csv(table, out / f"{name}.csv")
         if transactions:
             _write_transactions(ledger, days, out / "transactions.csv")
-    except OSError as error:
-        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}") from error
     print(
         f"{out}: {accounts:,} accounts from {ledger.history.start} to {ledger.history.end}, "
         f"{len(ledger.calendar.events):,} events, and {len(ledger.labels):,} anomalies "
         f"over {sum(len(label.days) for label in ledger.labels):,} account-days"
+    )
+
+
+@contextmanager
+def _writing_to(out: Path) -> Iterator[None]:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}") from error
+
+
+def _write_company(out: Path, seed: int, years: range, spoiled: bool) -> None:
+    from ledgerwatch.report.csv_text import write_csv
+    from ledgerwatch_models.simulator.company.books import simulate_company
+    from ledgerwatch_models.simulator.company.errors import KINDS
+
+    company = simulate_company(seed, years=years, errors=list(KINDS) if spoiled else [])
+    with _writing_to(out):
+        for name, table in company.tables().items():
+            write_csv(table, out / f"{name}.csv")
+    lines = company.lines
+    print(
+        f"{out}: {len(lines):,} lines in {lines['account'].nunique()} accounts "
+        f"from {years[0]} to {years[-1]}, with {len(company.errors)} errors from {company.first} on"
     )
 
 

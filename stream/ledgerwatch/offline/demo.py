@@ -1,49 +1,79 @@
-"""The demo's simulated retailer, and a check of what the backtest made of it."""
+"""The demo's simulated company, and a check of what the backtest made of it."""
 
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
 
+from ledgerwatch.engine.published import Alert
 from ledgerwatch.offline.backtest import Backtest
-from ledgerwatch_models.simulator.anomalies import Plant
-from ledgerwatch_models.simulator.ledger import Ledger, simulate
+from ledgerwatch.report.csv_text import write_csv
+from ledgerwatch.report.findings import findings
+from ledgerwatch_models.simulator.company import chart
+from ledgerwatch_models.simulator.company.books import simulate_company
+from ledgerwatch_models.simulator.planted import Planted
 
+TITLE = "A simulated retailer"
 FIRST, LAST = date(2025, 10, 1), date(2025, 12, 31)
+AS_OF = LAST + timedelta(1)
+"""The morning on which `watch` would judge the same days."""
 PROMOTION, PROMOTION_DAYS = "Black Friday", (date(2025, 11, 28), date(2025, 12, 1))
 """Through Cyber Monday."""
-PLANTS = {
-    "A batch is posted five times": Plant(
-        "1000-cash", "magnitude_spike", date(2025, 12, 9), date(2025, 12, 9), size=5
-    ),
-    "A sales feed fails for three days": Plant(
-        "3000-receivable", "magnitude_drop", date(2025, 12, 9), date(2025, 12, 11), size=0.05
-    ),
-    "A month-end close is missed": Plant(
-        "2001-accrual", "missing_month_end", date(2025, 10, 29), date(2025, 10, 31)
-    ),
-    "The Fall Sale brings no sales": Plant(
-        "4001-revenue", "missing_event_response", date(2025, 10, 18), date(2025, 10, 20)
-    ),
-}
+SEED = 7
+"""It puts no error on the promotion's days."""
+ERRORS = (
+    "payroll missed",
+    "month-end revenue with its sign flipped",
+    "monthly payment missing",
+    "payment run posted twice",
+    "department silent for a week",
+    "decimal slipped",
+    "posting to a dormant account",
+)
 
 
-def demo_ledger() -> Ledger:
-    return simulate(accounts=8, seed=7, anomalies=False, plants=list(PLANTS.values()))
+@dataclass(frozen=True)
+class Demo:
+    """The files that `backtest` and `watch` take, and the errors that are in them."""
+
+    history: Path
+    accounts: Path
+    events: Path
+    errors: list[Planted]
 
 
-def verdicts(result: Backtest) -> Iterator[str]:
+def write_demo(folder: Path) -> Demo:
+    company = simulate_company(SEED, errors=ERRORS, since=FIRST)
+    for name, table in company.tables().items():
+        write_csv(table, folder / f"{name}.csv")
+    return Demo(folder / "journal.csv", folder / "accounts.csv", folder / "events.csv", company.errors)
+
+
+def verdicts(result: Backtest, errors: list[Planted]) -> Iterator[str]:
     """Says what happened, whether or not it is what should have."""
-    days = result.days
-    promotion = days[days["date"].dt.date.between(*PROMOTION_DAYS)]
-    sales = promotion[promotion["account"].str.endswith("revenue")]
-    flagged = promotion.loc[promotion["flagged"] > 0, "account"].nunique()
-    outcome = f"{flagged} of the accounts alerted" if flagged else "it was expected: no alert"
-    lift = sales["amount"].sum() / sales["eventless"].sum()
-    yield f"{PROMOTION} lifted revenue to {lift:.1f} times the usual, and {outcome}."
-    yield "\nThe anomalies that were planted:"
-    alerts = result.alerts
-    for story, plant in PLANTS.items():
-        during = (alerts["start"].dt.date <= plant.end) & (alerts["end"].dt.date >= plant.start)
-        own = during & (alerts["account"] == plant.account)
-        yield f"  {'caught' if own.any() else 'MISSED'}  {plant.start}  {plant.account:<16} {story}"
-        alerts = alerts[~own]
-    yield f"False alerts: {len(alerts) or 'none'}."
+    items = [finding.alerts for finding in findings(result.events)]
+    false = [alerts for alerts in items if not any(_names(alerts, error) for error in errors)]
+    first, last = PROMOTION_DAYS
+    noisy = sum(any(alert.start <= last and alert.end >= first for alert in alerts) for alerts in false)
+    outcome = f"{noisy} of the false alerts fell on its days" if noisy else "it was expected: no alert"
+    yield f"{PROMOTION} lifted sales to {_lift(result):.1f} times the weekend before, and {outcome}."
+    yield "\nThe errors that were planted:"
+    for error in errors:
+        caught = any(_names(alerts, error) for alerts in items)
+        whose = error.counterparty or (error.department if error.department != chart.FINANCE else "")
+        story = error.kind.capitalize() + (f": {whose}" if whose else "")
+        yield f"  {'caught' if caught else 'MISSED'}  {error.start}  {error.amount:>9,.0f}  {story}"
+    yield f"False alerts: {len(false) or 'none'}."
+
+
+def _names(alerts: list[Alert], error: Planted) -> bool:
+    return any(error.is_named_by({each.account, *each.accounts}, each.start, each.end) for each in alerts)
+
+
+def _lift(result: Backtest) -> float:
+    sales = result.days[result.days["account"].isin([chart.WEB_SALES, chart.STORE_SALES])]
+    during, before = (
+        sales.loc[sales["date"].dt.date.between(*(day - ago for day in PROMOTION_DAYS)), "amount"].sum()
+        for ago in (timedelta(0), timedelta(7))
+    )
+    return float(during / before)

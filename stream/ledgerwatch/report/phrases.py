@@ -77,7 +77,5 @@ def cause(found: Cause) -> str:
 
 def causes(found: Sequence[Cause]) -> str:
     """With their dimensions, on one plain line whatever the ledger's text holds."""
-    text = "; ".join(f"{each.dimension.replace('_', ' ')} {cause(each)}" for each in found).replace(
-        MINUS, "-"
-    )
-    return "".join(character if character.isprintable() else " " for character in text)
+    text = "; ".join(f"{each.dimension.replace('_', ' ')} {cause(each)}" for each in found)
+    return "".join(letter if letter.isprintable() else " " for letter in text.replace(MINUS, "-"))

@@ -118,8 +118,8 @@ def plant(
             right = _draw(own, kind.together, random)
             wrong = kind.spoil(right, random)
             error = _describe(name, right, wrong)
-            # What is booked after the last day cannot be caught by then.
-            in_time = error.end <= last and not (wrong["posted_at"].dt.date > last).any()
+            # Nobody could know by the last day of what is booked, or falls overdue, after it.
+            in_time = (last - error.end).days >= error.slack and not (wrong["posted_at"].dt.date > last).any()
             if in_time and error.amount >= LEAST_DOLLARS and not any(_clash(error, e) for e in errors):
                 lines = pd.concat([lines.drop(index=right.index), wrong], ignore_index=True)
                 errors.append(error)

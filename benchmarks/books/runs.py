@@ -1,0 +1,53 @@
+"""Backtests whose findings are kept until the product's source or the books change."""
+
+import hashlib
+import sys
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+
+import ledgerwatch
+import ledgerwatch_models
+from benchmarks.books.scoring import Raised, raised, standing
+
+
+def ledgerwatch_raises(lines, books, folder):
+    def backtest():
+        return ledgerwatch.backtest(
+            lines,
+            books.first,
+            books.last,
+            calendars=books.calendars,
+            accounts=books.accounts,
+            settings=settings(folder),
+        ).events
+
+    return kept(backtest, "backtest", lines, books, folder)
+
+
+def settings(folder):
+    return ledgerwatch.Settings(forecast={"cache": folder / "forecasts"})
+
+
+def kept(run, label, lines, books, folder):
+    """What stands of the events that `run` returns."""
+    contents = pd.util.hash_pandas_object(lines).to_numpy().tobytes()
+    key = hashlib.sha256(_source() + contents + repr((label, books.first, books.last)).encode())
+    if not (path := folder / "runs" / f"{key.hexdigest()[:24]}.json").exists():
+        print(f"{books.name}: {label}", file=sys.stderr)
+        found = raised(standing(run()))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (unfinished := path.with_suffix(".part")).write_bytes(msgspec.json.encode(found))
+        unfinished.replace(path)
+    return msgspec.json.decode(path.read_bytes(), type=list[Raised])
+
+
+@cache
+def _source():
+    roots = (Path(package.__file__).parent for package in (ledgerwatch, ledgerwatch_models))
+    digest = hashlib.sha256()
+    for path in sorted(path for root in roots for path in root.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
