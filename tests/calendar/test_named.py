@@ -31,6 +31,27 @@ def test_markets_and_subdivisions_have_their_own_days():
     assert starts(named_events(["US", "NYSE"], year), "Labor Day") == ["2025-09-01"]
 
 
+@pytest.mark.parametrize(
+    ("name", "shut", "open_"),
+    [
+        ("CA", ["05-19", "10-13", "11-11", "12-26"], ["04-21"]),
+        ("HK", ["04-18", "04-21"], []),
+        ("GB", ["04-21", "08-25"], ["01-02"]),
+        ("uk", ["04-21", "08-25"], []),
+        ("GB-SCT", ["01-02", "08-04"], ["08-25"]),
+        ("AU", ["01-27", "06-09"], []),
+        ("CH", ["04-18", "04-21", "12-26"], []),
+        ("IE", ["04-18"], []),
+        ("BR", ["03-03", "03-04", "06-19"], ["03-05", "10-28"]),
+        ("MX", ["04-17", "04-18", "12-12"], []),
+    ],
+)
+def test_a_country_has_the_days_on_which_its_banks_shut(name, shut, open_):
+    events = named_events([name], range(2025, 2026)).events
+    days = {f"{day:%m-%d}" for event in events for day in (event.start, event.end)}
+    assert days & {*shut, *open_} == set(shut)
+
+
 def test_a_half_day_is_a_working_day():
     days = {event.start.isoformat() for event in named_events(["SE"], range(2025, 2026)).events}
     assert days & {"2025-04-17", "2025-04-18"} == {"2025-04-18"}

@@ -14,8 +14,14 @@ from ledgerwatch_models.errors import InputError
 
 PROMOTION = "promotion"
 MONDAY, THURSDAY, SATURDAY, SUNDAY = 0, 3, 5, 6
-HALF_DAY = re.compile(r"\((from \d+ ?pm|afternoon)\)")
+HALF_DAY = re.compile(r"\((from \d+ ?pm|afternoon)\)", re.IGNORECASE)
 """Some countries list these among their bank holidays, but money still moves on them."""
+FINANCIAL_CENTRES = {"AU": "NSW", "CH": "ZH", "ES": "MD", "GB": "ENG", "MY": "14"}
+"""Where regions set the holidays, the few that all share are not the days on which banks shut anywhere."""
+BANK_CATEGORIES = {"CA": "government", "HK": "optional", "IE": "optional", "MO": "government"}
+"""What the holidays package calls the days that these countries' banks keep."""
+BANK_MARKETS = {"BR": "BVMF", "MX": "XMEX"}
+"""Here it lists the banks' own days only for the stock exchange."""
 
 
 def _first(weekday: int, since: date) -> date:
@@ -117,14 +123,20 @@ def _table(name: str, years: range) -> holidays.HolidayBase:
     parts = {part.upper(): part for part in countries[code]}
     if subdivision and subdivision.upper() not in parts:
         raise InputError(f"{code} has no subdivision {subdivision!r}; it has {', '.join(parts) or 'none'}")
-    offered = holidays.country_holidays(code).supported_categories
-    return holidays.country_holidays(
+    national = holidays.country_holidays(code)
+    country = national.country or code  # UK and GBR are GB
+    wanted = ("public", BANK_CATEGORIES.get(country, "bank"))
+    table = holidays.country_holidays(
         code,
-        subdiv=parts.get(subdivision.upper()),
+        subdiv=parts.get(subdivision.upper(), FINANCIAL_CENTRES.get(country)),
         years=years,
         language="en_US",  # or names, and so embeddings, would follow the machine's locale
-        categories=tuple(category for category in ("public", "bank") if category in offered) or None,
+        categories=tuple(category for category in wanted if category in national.supported_categories)
+        or None,
     )
+    if (market := BANK_MARKETS.get(country)) in markets:
+        table.update({day: title for day, title in _table(market, years).items() if day not in table})
+    return table
 
 
 def _usual(title: str) -> str:
