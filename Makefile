@@ -47,7 +47,7 @@ $(BIN)/uv:
 	@$(call install,.[models])
 	touch $@
 
-.venv/.dev: EXTRAS := models,timesfm,baselines,dev
+.venv/.dev: EXTRAS := models,timesfm,aws,baselines,dev
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
 	@$(call install,.[$(EXTRAS)])
 	touch $@ .venv/.product

@@ -4,6 +4,7 @@ import argparse
 import base64
 import contextlib
 import hashlib
+import os
 import re
 import shutil
 import signal
@@ -63,6 +64,9 @@ class Broker:
     """Keeps its data in `folder`, so it can be stopped and started again."""
 
     def __init__(self, folder: Path, port: int | None = None, extra: Mapping[str, object] | None = None):
+        self.java_options: list[str] = []
+        self.plugins: list[Path] = []
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self.folder, self.port, self.controller_port = folder, port or free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.properties = {
@@ -82,6 +86,7 @@ class Broker:
             "group.min.session.timeout.ms": 1000,
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
+            "log.cleaner.backoff.ms": 500,
             "log.cleaner.dedupe.buffer.size": 2**24,
             **(extra or {}),
         }
@@ -91,11 +96,16 @@ class Broker:
         config, log = self.folder / "server.properties", self.folder / "broker.log"
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
         java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
-        java += ["-cp", str(jars() / "*")]
+        java += [*self.java_options, "-cp", os.pathsep.join(map(str, [jars() / "*", *self.plugins]))]
         with log.open("a") as output:
             if not (self.folder / "data" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(config)]
+                tool = [
+                    "kafka.tools.StorageTool",
+                    "format",
+                    f"--cluster-id={self.cluster_id}",
+                    "-c",
+                    str(config),
+                ]
                 subprocess.run([*java, *tool], check=True, stdout=output, stderr=output)
             self.process = subprocess.Popen([*java, "kafka.Kafka", str(config)], stdout=output, stderr=output)
         deadline = time.monotonic() + START_SECONDS

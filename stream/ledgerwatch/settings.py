@@ -37,6 +37,29 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
 
 
+class KafkaOAuthSettings(Section):
+    """OAuth 2's client credentials grant."""
+
+    token_url: str
+    client_id: str
+    client_secret: SecretStr
+    scope: str | None = None
+    audience: str | None = None
+    extensions: dict[
+        Annotated[str, Field(pattern="^[A-Za-z]+$")], Annotated[str, Field(pattern="^[ -~]+$")]
+    ] = {}
+
+    @field_validator("token_url")
+    @classmethod
+    def _private(cls, text: str) -> str:
+        url = HttpUrl(text)
+        if url.username or url.password:
+            raise ValueError("put credentials in `client_id` and `client_secret`, not in the URL")
+        if url.scheme != "https" and url.host not in ("localhost", "127.0.0.1", "[::1]"):
+            raise ValueError("use https, since the secret is sent there")
+        return str(url)
+
+
 class KafkaSettings(Section):
     bootstrap_servers: str = "127.0.0.1:9092"
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] = "ledgerwatch"
@@ -44,9 +67,11 @@ class KafkaSettings(Section):
     replication_factor: Annotated[int, Field(ge=1)] | None = None
     session_timeout_seconds: Annotated[float, Field(ge=1, le=60)] = 20
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "PLAIN"
     username: str | None = None
     password: SecretStr | None = None
+    oauth: KafkaOAuthSettings | None = None
+    aws_region: Annotated[str, Field(pattern="^[a-z0-9-]+$")] | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
@@ -63,7 +88,13 @@ class KafkaSettings(Section):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.security_protocol.startswith("SASL") != bool(self.username and self.password):
+        sasl, bearer = self.security_protocol.startswith("SASL"), self.sasl_mechanism == "OAUTHBEARER"
+        if bool(self.oauth) + bool(self.aws_region) != bearer or (bearer and (self.username or not sasl)):
+            raise ValueError(
+                "a sasl_mechanism of OAUTHBEARER goes with either [kafka.oauth] or `aws_region`, "
+                "a security_protocol of SASL_SSL or SASL_PLAINTEXT, and no `username`"
+            )
+        if not bearer and sasl != bool(self.username and self.password):
             raise ValueError(
                 "`username` and `password` go with a security_protocol of SASL_SSL or SASL_PLAINTEXT"
             )

@@ -2,11 +2,15 @@
 
 import asyncio
 import random
+import tracemalloc
 
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError
 
-from ledgerwatch.runtime.bulk import BulkConsumer
+from ledgerwatch.runtime.bulk import MAX_BYTES, BulkConsumer, RecordConsumer
+from ledgerwatch.runtime.reading import read_all
+from ledgerwatch.settings import load_settings
 from tests.kafka.deployment import Deployment
 
 pytestmark = pytest.mark.kafka
@@ -70,4 +74,61 @@ def test_it_gives_the_committed_messages_and_the_stock_consumers_positions(log, 
     starts = range(0, log[2], 11)
     messages, positions = asyncio.run(read(BulkConsumer, log, starts, limit, fetch_bytes))
     assert [value for _, _, value, *_ in messages[0]] == log[3]
-    assert (messages, positions) == asyncio.run(read(AIOKafkaConsumer, log, starts, limit, fetch_bytes))
+    for other in AIOKafkaConsumer, RecordConsumer:
+        assert (messages, positions) == asyncio.run(read(other, log, starts, limit, fetch_bytes))
+
+
+def test_large_gzipped_messages_are_inflated_a_few_at_a_time(deployment):
+    deployment.create_source(1)
+    producer = deployment.producer(compression_type="gzip", max_request_size=2**24)
+    for number in range(30):
+        producer.send(deployment.source, bytes([number]) * 2**23)
+    producer.close()
+
+    async def lasts():
+        kafka = load_settings(deployment.config).kafka
+        return [message.value[-1] async for message in read_all(kafka, deployment.source)]
+
+    tracemalloc.start()
+    try:
+        assert asyncio.run(lasts()) == list(range(30))
+        assert tracemalloc.get_traced_memory()[1] < 5 * MAX_BYTES  # of the 240 MiB that one fetch holds
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_marker_that_the_log_cleaner_has_emptied_is_skipped(deployment):
+    topic, kafka = deployment.source, load_settings(deployment.config).kafka
+    eager = {"segment.ms": "100", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    with deployment.admin() as admin:
+        configs = eager | {"cleanup.policy": "compact"}
+        admin.create_topics({topic: {"num_partitions": 1, "configs": configs}}, wait_for_metadata=True)
+    # As when a worker dies in a step: its successor's start leaves an abort marker that no data follows.
+    dead, successor = (deployment.producer(transactional_id=topic) for _ in range(2))
+    dead.init_transactions()
+    dead.begin_transaction()
+    dead.send(topic, b"aborted", key=b"k").get()
+    successor.init_transactions()
+    for producer in dead, successor:
+        producer.close()
+
+    def aiokafka_fails():
+        deployment.send([("k", b"kept")])
+        try:
+            asyncio.run(
+                read(
+                    AIOKafkaConsumer,
+                    (kafka.bootstrap_servers, TopicPartition(topic, 0), 3, []),
+                    [0],
+                    None,
+                    2**20,
+                )
+            )
+        except KafkaError as error:
+            return "did not contain any records" in str(error)
+
+    async def values():
+        return {message.value async for message in read_all(kafka, topic)}
+
+    deployment.wait(aiokafka_fails, 40)
+    assert asyncio.run(values()) == {b"kept"}

@@ -1,10 +1,9 @@
 """What `ledgerwatch check` looks at. Nothing here writes: no topic, offset, group or file."""
 
 import asyncio
-import ssl
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -14,13 +13,11 @@ from typing import Literal, ParamSpec
 import aiokafka.errors
 import kafka.errors
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.protocol.metadata import MetadataRequest
-from kafka.admin import ConfigResource
 
 from ledgerwatch.ingest.messages.preview import preview
 from ledgerwatch.plan_loading import load_plan
-from ledgerwatch.runtime import connection, topics
+from ledgerwatch.runtime import bulk, connection, topic_admin, topics
+from ledgerwatch.runtime.broker_checks import greet, missing_permissions, replication
 from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.settings import AlertmanagerSettings, ForecastSettings, KafkaSettings, Settings
 from ledgerwatch_models.embeddings.artefact import Embeddings
@@ -31,7 +28,6 @@ SAMPLE = 200
 """About this many of a source's newest messages are read."""
 _PATIENCE_SECONDS = 20
 _FAULTS = (InputError, ServiceError, OSError, kafka.errors.KafkaError, aiokafka.errors.KafkaError)
-_REPLICATION = ("transaction.state.log.replication.factor", "offsets.topic.replication.factor")
 
 P = ParamSpec("P")
 Level = Literal["ok", "note", "FAIL"]
@@ -49,6 +45,7 @@ def run_checks(settings: Settings, show: int) -> Iterator[tuple[str, Finding]]:
     yield "settings", _guarded(_plan, settings)
     yield "broker", (broker := _guarded(_broker, settings.kafka))
     if broker.level != "FAIL":
+        yield "permissions", _guarded(_permissions, settings)
         yield "topics", _guarded(_own_topics, settings)
         for name in settings.sources:
             yield f"source {name}", _guarded(_source, settings, name, show)
@@ -75,14 +72,16 @@ def _broker(settings: KafkaSettings) -> Finding:
     brokers, causes = [], []
     for server in settings.bootstrap_servers.split(","):
         try:
-            brokers = asyncio.run(_greet(settings, server.strip(), "`bootstrap_servers` under [kafka]"))
+            brokers = asyncio.run(greet(settings, server.strip(), "`bootstrap_servers` under [kafka]"))
         except ServiceError as error:
             causes.append(str(error))
     if not brokers:
-        return Finding("FAIL", " ".join([*causes, "In a clone, `make kafka` starts a local broker."]))
+        absent = all(cause.startswith("Cannot connect") for cause in causes)
+        advice = ["In a clone, `make kafka` starts a local broker."] * absent
+        return Finding("FAIL", " ".join([*dict.fromkeys(causes), *advice]))
     for broker in brokers:
-        asyncio.run(_greet(settings, broker, "the broker's advertised.listeners, which gives that address"))
-    replicas = _replication(settings) | {"kafka.replication_factor": settings.replication_factor or 1}
+        asyncio.run(greet(settings, broker, "the broker's advertised.listeners, which gives that address"))
+    replicas = replication(settings) | {"kafka.replication_factor": settings.replication_factor or 1}
     if short := [f"{name} is {count}" for name, count in replicas.items() if count > len(brokers)]:
         return Finding(
             "FAIL", f"Brokers running: {len(brokers)}, but {' and '.join(short)}. Lower it, or add brokers."
@@ -91,50 +90,31 @@ def _broker(settings: KafkaSettings) -> Finding:
     return Finding("note" if causes else "ok", text, causes)
 
 
-async def _greet(settings: KafkaSettings, server: str, origin: str) -> list[str]:
-    """The brokers that a server knows of. One bare connection, since clients hide why theirs fail."""
-    options = connection.options(settings)
-    del options["bootstrap_servers"]
-    try:
-        ((host, port, _),) = collect_hosts(server)
-        with closing(await create_conn(host, port, request_timeout_ms=10_000, **options)) as opened:
-            brokers = (await opened.send(MetadataRequest([]))).brokers
-        return [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for _, host, port, *_ in brokers]
-    except aiokafka.errors.SaslAuthenticationFailed:
-        cause = f"{server} refused the login. Check `username`, `password` and `sasl_mechanism`."
-    except (aiokafka.errors.UnsupportedSaslMechanismError, aiokafka.errors.IllegalSaslStateError):
-        cause = f"{server} does not take {settings.sasl_mechanism}. Check `sasl_mechanism`."
-    except ssl.SSLError as error:
-        cause = f"TLS with {server} failed: {error}. Check `ca_file` and `security_protocol`."
-    except (aiokafka.errors.KafkaError, ConnectionResetError):
-        cause = f"{server} hung up. Check `security_protocol`, and `cert_file` if it wants a certificate."
-    except (OSError, ValueError) as error:
-        cause = f"Cannot connect to {server}: {str(error) or 'no answer'}. Check {origin}."
-    raise ServiceError(cause)
-
-
-def _replication(settings: KafkaSettings) -> dict[str, int]:
-    """Of the broker's own topics. With too few brokers for them, a transaction waits for ever."""
-    with connection.admin(settings) as admin, suppress(kafka.errors.ClusterAuthorizationFailedError):
-        first = str(admin.describe_cluster()["brokers"][0]["broker_id"])
-        wanted = [ConfigResource("BROKER", first, list(_REPLICATION))]
-        configs = admin.describe_configs(wanted, config_filter="all").get("broker", {}).get(first, {})
-        return {name: int(config["value"]) for name, config in configs.items()}
-    return {}
+def _permissions(settings: Settings) -> Finding:
+    with connection.admin(settings.kafka) as admin:
+        broker = admin.describe_cluster()["brokers"][0]
+    host = f"[{broker['host']}]" if ":" in broker["host"] else broker["host"]
+    if missing := asyncio.run(missing_permissions(settings, f"{host}:{broker['port']}")):
+        return Finding("FAIL", "This user needs:", missing)
+    return Finding("ok", "This user may use the topics, groups and transactional ids.")
 
 
 def _own_topics(settings: Settings) -> Finding:
-    prefix = settings.kafka.prefix
-    present = topics.describe(settings.kafka, [topic.named(settings.kafka) for topic in topics.Topic])
-    if topics.Topic.LAYOUT.named(settings.kafka) not in present:
-        return Finding("ok", f"The first worker will create {prefix}.*.")
-    asyncio.run(topics.require_layout(settings))
-    return Finding("ok", f"{len(present)} topics {prefix}.* exist, and were written with these settings.")
+    kafka, wanted = settings.kafka, topics.wanted(settings.kafka)
+    present = topic_admin.describe(kafka, wanted)
+    if topics.Topic.LAYOUT.named(kafka) in present:
+        asyncio.run(topics.require_layout(settings))
+    topic_admin.require_settings(kafka, wanted)
+    if len(present) == len(wanted):
+        return Finding("ok", f"{len(present)} topics {kafka.prefix}.* exist, and suit these settings.")
+    left_out = topic_admin.create(kafka, wanted, trial=True)
+    without = f", without {', '.join(left_out)}, which the broker refuses" if left_out else ""
+    return Finding("ok", f"The first worker will create {kafka.prefix}.*{without}.")
 
 
 def _source(settings: Settings, name: str, show: int) -> Finding:
     source = settings.sources[name]
-    described = topics.describe(settings.kafka, [source.topic]).get(source.topic)
+    described = topic_admin.describe(settings.kafka, [source.topic]).get(source.topic)
     if described is None:
         with connection.admin(settings.kafka) as admin:
             near = get_close_matches(source.topic, [one for one in admin.list_topics() if one[:2] != "__"])
@@ -153,7 +133,8 @@ def _source(settings: Settings, name: str, show: int) -> Finding:
 
 
 async def _newest(settings: KafkaSettings, partitions: list[TopicPartition]) -> list[ConsumerRecord]:
-    messages: list[ConsumerRecord] = []
+    messages: deque[ConsumerRecord] = deque()
+    held = 0
     async with asyncio.timeout(_PATIENCE_SECONDS), connection.consumer(settings) as consumer:
         consumer.assign(partitions)
         firsts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
@@ -163,7 +144,11 @@ async def _newest(settings: KafkaSettings, partitions: list[TopicPartition]) -> 
             )
         while unread := [one for one in partitions if await consumer.position(one) < ends[one]]:
             for partition, batch in (await consumer.getmany(*unread, timeout_ms=100)).items():
-                messages += [message for message in batch if message.offset < ends[partition]]
+                earlier = [message for message in batch if message.offset < ends[partition]]
+                messages += earlier
+                held += sum(map(bulk.size, earlier))
+            while held > bulk.MAX_BYTES and len(messages) > 1:
+                held -= bulk.size(messages.popleft())
     return sorted(messages, key=lambda message: (message.timestamp or 0, message.offset), reverse=True)
 
 

@@ -8,11 +8,13 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError as AsyncKafkaError
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
+from ledgerwatch.runtime.bulk import BulkConsumer, RecordConsumer
+from ledgerwatch.runtime.tokens import AsyncTokens, NoToken, tokens_for
 from ledgerwatch.settings import KafkaSettings
 from ledgerwatch_models.errors import InputError, ServiceError
 
@@ -24,6 +26,7 @@ _LINGER_MS = 200
 
 # At that level aiokafka logs every request, and so a login's password.
 logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
+logging.getLogger("botocore.auth").addFilter(lambda record: record.levelno > logging.DEBUG)
 
 
 def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
@@ -40,7 +43,8 @@ def tls_context(kafka: KafkaSettings) -> ssl.SSLContext | None:
 
 
 def options(kafka: KafkaSettings) -> dict[str, Any]:
-    """Both client libraries take these."""
+    """For aiokafka. kafka-python takes the same, but for the kind of token provider."""
+    tokens = tokens_for(kafka)
     return {
         "bootstrap_servers": [server.strip() for server in kafka.bootstrap_servers.split(",")],
         "client_id": kafka.prefix,
@@ -49,10 +53,11 @@ def options(kafka: KafkaSettings) -> dict[str, Any]:
         "sasl_mechanism": kafka.sasl_mechanism,
         "sasl_plain_username": kafka.username,
         "sasl_plain_password": kafka.password.get_secret_value() if kafka.password else None,
+        "sasl_oauth_token_provider": tokens and AsyncTokens(tokens),
     }
 
 
-def consumer(kafka: KafkaSettings, kind: type[AIOKafkaConsumer] = AIOKafkaConsumer) -> AIOKafkaConsumer:
+def consumer(kafka: KafkaSettings, kind: type[BulkConsumer] = RecordConsumer) -> BulkConsumer:
     """In no group, and it never skips: reading a deleted offset raises."""
     return kind(
         **options(kafka),
@@ -77,9 +82,15 @@ def producer(kafka: KafkaSettings, transactional_id: str | None = None) -> AIOKa
 
 @contextmanager
 def admin(kafka: KafkaSettings) -> Iterator[KafkaAdminClient]:
+    if tokens := tokens_for(kafka):
+        try:
+            tokens.token()  # the client would hide why there is none
+        except NoToken as error:
+            raise ServiceError(str(error)) from None
+    given = options(kafka) | {"sasl_oauth_token_provider": tokens}
     client = KafkaAdminClient.__new__(KafkaAdminClient)
     try:
-        KafkaAdminClient.__init__(client, **options(kafka), bootstrap_timeout_ms=10_000)
+        KafkaAdminClient.__init__(client, **given, bootstrap_timeout_ms=10_000)
     except KafkaError as error:
         client._closed = False  # or `close` does nothing, and each failed try leaks a thread and its sockets
         client.close()

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterable
 from typing import Any
 
 import faust
+from faust.auth import OAuthCredentials
 from faust.types import TP
 from faust.types.auth import CredentialsT
 
@@ -78,6 +79,8 @@ class Membership:
 
 def _credentials(kafka: KafkaSettings) -> CredentialsT | None:
     given = options(kafka)
+    if tokens := given["sasl_oauth_token_provider"]:
+        return OAuthCredentials(oauth_cb=tokens, ssl_context=given["ssl_context"])
     if kafka.username:
         return faust.SASLCredentials(
             username=kafka.username,

@@ -6,9 +6,11 @@ from itertools import islice
 
 from aiokafka import TopicPartition
 
-from ledgerwatch.runtime import connection, topics
+from ledgerwatch.runtime import connection
 from ledgerwatch.runtime.routing import CLOSE_HEADER
 from ledgerwatch.runtime.sending import Outbox, send
+from ledgerwatch.runtime.topic_admin import create, describe
+from ledgerwatch.runtime.topic_kinds import ANY
 from ledgerwatch.settings import KafkaSettings
 
 _BATCH = 10_000
@@ -22,10 +24,8 @@ async def produce(
     on_sent: Callable[[int], object] = lambda count: None,
 ) -> None:
     """`messages` are accounts and values, in time order. `close` is the day with which the replay ends."""
-    topics.create(kafka, {topic: (kafka.partitions, {})})
-    partitions = [
-        TopicPartition(topic, one) for one in range(topics.describe(kafka, [topic])[topic].partitions)
-    ]
+    create(kafka, {topic: (kafka.partitions, ANY)})
+    partitions = [TopicPartition(topic, one) for one in range(describe(kafka, [topic])[topic].partitions)]
     remaining = iter(messages)
     async with connection.producer(kafka) as producer:
         while batch := list(islice(remaining, _BATCH)):

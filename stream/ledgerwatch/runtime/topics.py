@@ -1,19 +1,22 @@
 """The topics that Ledgerwatch writes, and the layout that is fixed once they exist."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import logging
 from enum import StrEnum
 
 import msgspec
 from aiokafka import TopicPartition
-from kafka.errors import TopicAlreadyExistsError, for_code
 
-from ledgerwatch.engine.days import DAY_MS
 from ledgerwatch.engine.packing import FORMAT
 from ledgerwatch.runtime import connection
+from ledgerwatch.runtime import topic_kinds as kinds
 from ledgerwatch.runtime.reading import read_all
+from ledgerwatch.runtime.topic_admin import Described as Described
+from ledgerwatch.runtime.topic_admin import Wanted, create, require_settings
+from ledgerwatch.runtime.topic_admin import describe as describe
 from ledgerwatch.settings import KafkaSettings, Settings
-from ledgerwatch_models.errors import InputError, ServiceError
+from ledgerwatch_models.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 class Topic(StrEnum):
@@ -34,59 +37,27 @@ class Topic(StrEnum):
         return f"{kafka.prefix}.{self}"
 
 
-_KEPT = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_PASSING = _KEPT | {"retention.ms": str(30 * DAY_MS)}
-# Small segments let the cleaner keep a changelog near the size of the state, and so recovery short.
-_STATE = {
-    "cleanup.policy": "compact",
-    "segment.ms": "600000",
-    "segment.bytes": str(64 * 2**20),
-    "min.cleanable.dirty.ratio": "0.3",
-}
-_CONFIGS = {
-    Topic.TOTALS: _KEPT | {"compression.type": "gzip"},  # the one codec that every client can read
-    Topic.REJECTED: _KEPT | {"retention.ms": str(400 * DAY_MS)},
-    Topic.NOTIFICATIONS: _PASSING,
-    **dict.fromkeys((Topic.INBOX, Topic.SUMMARIES), _PASSING),
-    **dict.fromkeys((Topic.ROUTE_STATE, Topic.JUDGE_STATE, Topic.GROUP_STATE), _STATE),
+_KINDS = {
+    Topic.ALERTS: kinds.PUBLIC,
+    Topic.TOTALS: kinds.TOTALS,
+    Topic.REJECTED: kinds.REJECTED,
+    Topic.NOTIFICATIONS: kinds.QUEUE,
+    Topic.INBOX: kinds.QUEUE,
+    Topic.HISTORY: kinds.LOG,
+    Topic.SUMMARIES: kinds.QUEUE,
+    Topic.ROUTE_STATE: kinds.STATE,
+    Topic.JUDGE_STATE: kinds.STATE,
+    Topic.GROUP_STATE: kinds.STATE,
+    Topic.SLOTS: kinds.ANY,
+    Topic.LAYOUT: kinds.LOG,
 }
 _SINGLE = {Topic.NOTIFICATIONS, Topic.SUMMARIES, Topic.GROUP_STATE, Topic.LAYOUT}
 
 
-@dataclass(frozen=True)
-class Described:
-    id: str
-    """Differs once a topic has been deleted and created again."""
-    partitions: int
-
-
-def describe(kafka: KafkaSettings, names: Iterable[str]) -> dict[str, Described]:
-    """Those of the topics that exist."""
-    with connection.admin(kafka) as admin:
-        topics = admin.describe_topics(list(names))
+def wanted(kafka: KafkaSettings) -> Wanted:
     return {
-        topic["name"]: Described(str(topic.get("topic_id")), len(topic["partitions"]))
-        for topic in topics
-        if topic["partitions"]
+        topic.named(kafka): (1 if topic in _SINGLE else kafka.partitions, _KINDS[topic]) for topic in Topic
     }
-
-
-def create(kafka: KafkaSettings, topics: dict[str, tuple[int, dict[str, str]]]) -> None:
-    """Creates those that are missing, each from its partition count and configuration."""
-    replicas, present = kafka.replication_factor or -1, describe(kafka, topics)
-    missing = {
-        name: {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
-        for name, (partitions, configs) in topics.items()
-        if name not in present
-    }
-    if not missing:
-        return
-    with connection.admin(kafka) as admin:
-        for topic in admin.create_topics(missing, raise_errors=False)["topics"]:
-            if topic["error_code"] not in (0, TopicAlreadyExistsError.errno):
-                cause = topic.get("error_message") or for_code(topic["error_code"]).__name__
-                raise ServiceError(f"Cannot create the topic {topic['name']}: {cause}")
-        admin.wait_for_topics(list(missing), timeout_ms=60_000)
 
 
 def _layout_of(settings: Settings) -> dict[str, str | int]:
@@ -121,22 +92,17 @@ async def require_layout(settings: Settings) -> None:
 
 async def prepare(settings: Settings) -> None:
     """Creates what is missing, and refuses settings that would misread what is stored."""
-    kafka, layout = settings.kafka, _layout_of(settings)
-    create(kafka, {Topic.LAYOUT.named(kafka): (1, _KEPT)})
+    kafka, name = settings.kafka, Topic.LAYOUT.named(settings.kafka)
+    if describe(kafka, [name]):
+        await require_layout(settings)
+    require_settings(kafka, wanted(kafka))
+    if left_out := create(kafka, wanted(kafka)):
+        log.info("The topics were created without %s, which the broker refuses", ", ".join(left_out))
+    require_settings(kafka, wanted(kafka))  # some brokers accept a setting and ignore it
     if await _stored_layout(kafka) is None:
         async with connection.producer(kafka) as producer:
-            await producer.send_and_wait(Topic.LAYOUT.named(kafka), msgspec.json.encode(layout), partition=0)
-    await require_layout(settings)
-    wanted = {
-        topic.named(kafka): (1 if topic in _SINGLE else kafka.partitions, _CONFIGS.get(topic, _KEPT))
-        for topic in Topic
-    }
-    create(kafka, wanted)
-    for name, described in describe(kafka, wanted).items():
-        if described.partitions != wanted[name][0]:
-            raise ServiceError(
-                f"The topic {name} has {described.partitions} partitions, not {wanted[name][0]}."
-            )
+            await producer.send_and_wait(name, msgspec.json.encode(_layout_of(settings)), partition=0)
+        await require_layout(settings)
 
 
 def partition(kafka: KafkaSettings, topic: Topic, number: int) -> TopicPartition:

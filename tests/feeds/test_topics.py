@@ -1,0 +1,62 @@
+"""Topics that were made beforehand, and what the manual says of them."""
+
+import asyncio
+
+import pytest
+from kafka.admin import ConfigResource
+
+from ledgerwatch.runtime import topic_kinds as kinds
+from ledgerwatch.runtime import topics
+from ledgerwatch.settings import KafkaSettings, load_settings
+from ledgerwatch_models.errors import ServiceError
+from tests.feeds import manual
+
+DEFAULTS = {"cleanup.policy": "delete", "retention.ms": "604800000", "retention.bytes": "-1"}
+
+
+def test_the_manual_lists_every_topic_as_the_service_makes_it():
+    made = topics.wanted(KafkaSettings(prefix="lw", partitions=7))
+    assert manual.topics("lw", 7) == {
+        name: {"num_partitions": partitions, "configs": kind.settings}
+        for name, (partitions, kind) in made.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "needed"),
+    [
+        (kinds.STATE, {}, {"cleanup.policy": "compact"}),
+        (kinds.STATE, {"cleanup.policy": "compact,delete"}, {"cleanup.policy": "compact"}),
+        (kinds.STATE, {"cleanup.policy": "compact"}, {}),
+        (kinds.STATE, {"retention.ms": "-1"}, {}),
+        (kinds.LOG, {"retention.ms": "-1", "retention.bytes": "268435456000"}, {"retention.bytes": "-1"}),
+        (kinds.LOG, {"cleanup.policy": "compact"}, {"cleanup.policy": "delete", "retention.ms": "-1"}),
+        (kinds.QUEUE, {"cleanup.policy": "compact"}, {"cleanup.policy": "delete"}),
+        (kinds.QUEUE, {"max.message.bytes": "65536"}, {"max.message.bytes": "1000000"}),
+        (kinds.TOTALS, {}, {}),
+    ],
+)
+def test_only_settings_that_would_lose_data_are_faults(kind, changes, needed):
+    assert kind.faults(DEFAULTS | changes) == needed
+
+
+@pytest.mark.kafka
+def test_topics_with_the_brokers_defaults_are_refused_until_they_are_mended(deployment):
+    state, layout = f"{deployment.prefix}.route-state", f"{deployment.prefix}.layout"
+    with deployment.admin() as admin:
+        admin.create_topics(
+            {state: {"num_partitions": 3}, layout: {"num_partitions": 1}}, wait_for_metadata=True
+        )
+        with pytest.raises(ServiceError) as refusal:
+            asyncio.run(topics.prepare(load_settings(deployment.config)))
+        assert f"{state} would lose data. Set cleanup.policy=compact on it" in str(refusal.value)
+        assert f"{layout} would lose data. Set retention.ms=-1 on it" in str(refusal.value)
+        assert f"{state} has 3 partitions, not 2" in str(refusal.value)
+
+        mended = {state: {"cleanup.policy": "compact"}, layout: {"retention.ms": "-1"}}
+        admin.alter_configs([ConfigResource("TOPIC", name, configs) for name, configs in mended.items()])
+        deployment.wait(
+            lambda: all(admin.describe_configs([ConfigResource("TOPIC", layout)])["topic"].values())
+        )
+    deployment.configure({"kafka": {"partitions": 3}})
+    asyncio.run(topics.prepare(load_settings(deployment.config)))
