@@ -15,3 +15,8 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def printable(text: str) -> str:
+    """For a terminal, where a ledger's text must not move the cursor or begin a line."""
+    return "".join(character if character.isprintable() else " " for character in text)

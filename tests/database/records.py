@@ -9,9 +9,9 @@ import pyarrow as pa
 from ledgerwatch.database import lines, series, totals
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detect.totals.band import Rule
+from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS, Rule
 from ledgerwatch.engine.lines import ADD, LINE, Lines
-from ledgerwatch.engine.messages import Note
+from ledgerwatch.engine.messages import Forecasts, Note
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
 from ledgerwatch.engine.stored import STATUSES, TOTAL, Announced, Counted, DayTotals
 
@@ -50,6 +50,13 @@ def total(account, debits, credits="0", day=DAY, revision=1, expected=None, even
     for name, value in more.items():
         rows[name] = value
     return DayTotals(day, [account], rows, [Note(events)])
+
+
+def forecast(account, start, expected):
+    bands = np.zeros((1, len(expected)), BAND)
+    bands["lower"], bands["expected"], bands["upper"] = np.outer([0.5, 1, 2], expected)[:, None]
+    noted = np.zeros(bands.shape, np.uint16)
+    return Forecasts([account], start, bands, np.zeros(1, THRESHOLDS), [(0, 0)], [0], [Note()], noted)
 
 
 def _event(kind, name, revision, change, day):

@@ -1,11 +1,11 @@
 """Alerts and incidents: every event, and each as it stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table, delete, func, select
+from sqlalchemy import Connection, Table, delete, func, select, union
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.engine.days import to_day
@@ -19,7 +19,7 @@ _ALERT = msgspec.json.Decoder(AlertEvent)
 def write(connection: Connection, records: Sequence[Announced]) -> None:
     """An event that is already stored changes nothing, and one of an earlier revision only joins the list."""
     given = [(event, one.within) for one in records for event in (one.alert, one.incident) if event]
-    subjects, events = {_subject(event) for event, _ in given}, schema.events
+    subjects, events = {subject_of(event) for event, _ in given}, schema.events
     known = select(events.c.subject, events.c.revision, events.c.change)
     seen = set(
         map(tuple, connection.execute(known.where(bulk.among(connection, events.c.subject, subjects))))
@@ -29,7 +29,7 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
     )
     sequence, added, changed = last_sequence(connection), [], {}
     for event, within in given:
-        subject, revision = _subject(event), event.data.revision
+        subject, revision = subject_of(event), event.data.revision
         if (subject, revision, event.change) in seen:
             continue
         seen.add((subject, revision, event.change))
@@ -46,7 +46,7 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
     _cover(connection, [_ALERT.decode(row["document"]).data for row in alerts])
 
 
-def _subject(event: Event) -> str:
+def subject_of(event: Event) -> str:
     return event.data.alert if isinstance(event, AlertEvent) else event.data.incident
 
 
@@ -103,6 +103,23 @@ def events_after(connection: Connection, sequence: int, limit: int = 5000) -> li
     query = select(events.c.sequence, events.c.document).where(events.c.sequence > sequence)
     rows = connection.execute(query.order_by(events.c.sequence).limit(limit))
     return [(number, read_event(document.encode())) for number, document in rows]
+
+
+def every_event(connection: Connection) -> Iterator[Event]:
+    """In time order."""
+    query = select(schema.events.c.document).order_by(schema.events.c.time, schema.events.c.sequence)
+    documents = connection.scalars(query, execution_options={"yield_per": 1000})
+    return (read_event(document.encode()) for document in documents)
+
+
+def with_news(connection: Connection, day: int, instant: str) -> list[str]:
+    """The alerts and incidents that reach `day` or later, or that changed at `instant` or later."""
+    queries = [
+        select(table.c[0]).where(condition)
+        for table in (schema.alerts, schema.incidents)
+        for condition in (table.c.last_day >= day, table.c.changed_at >= instant)
+    ]
+    return list(connection.scalars(union(*queries)))
 
 
 def events_of(connection: Connection, subjects: Iterable[str]) -> list[Event]:

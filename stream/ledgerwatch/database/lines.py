@@ -33,14 +33,17 @@ def of_days(connection: Connection, first: int, last: int) -> Lines:
 def of_journals(connection: Connection, journals: Collection[str], first: int, last: int) -> Lines:
     """Every side of these journals, as far as it is dated from `first` to `last`."""
     wanted = pa.array([journal for journal in journals if journal], pa.string())
-
-    def own(block: pa.Table) -> pa.Table:
-        column = blocks.detail(block, "journal")
-        # A reversal need not repeat the journal of the line that it cancels.
-        chosen = pc.equal(block["action"], REVERSE)
-        return block.filter(chosen if column is None else pc.or_(chosen, pc.is_in(column, wanted)))
-
-    return _read(connection, line_blocks.c.day.between(first, last), own) if len(wanted) else Lines.none()
+    days, touched = line_blocks.c.day.between(first, last), set()
+    for arrow in connection.scalars(select(line_blocks.c.arrow).where(days)) if len(wanted) else ():
+        block = blocks.decode(arrow)
+        if (column := blocks.detail(block, "journal")) is not None:
+            touched.update(block["series"].filter(pc.is_in(column, wanted)).to_pylist())
+    if not touched:
+        return Lines.none()
+    # A reversal need not name the journal of the line that it cancels, so whole series are read.
+    numbers = pa.array(touched, pa.int32())
+    found = _read(connection, days, lambda block: block.filter(pc.is_in(block["series"], numbers)))
+    return found.take(pc.is_in(found.detail("journal"), wanted).to_numpy(zero_copy_only=False))
 
 
 def _read(connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]) -> Lines:

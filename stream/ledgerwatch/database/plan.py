@@ -1,12 +1,14 @@
 """A copy of the plan, so that pages need none of the user's files."""
 
 from dataclasses import fields
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, delete, insert, select
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.database import bulk, marks, schema
+from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch_models.calendar.events import Calendar
@@ -19,13 +21,14 @@ class _Document(msgspec.Struct, frozen=True):
     calendars: tuple[str, ...]
     thresholds: dict[str, float]
     thresholds_for: dict[str, dict[str, float]]
+    checks: dict[str, Any] = {}
 
 
 def _document(plan: Plan) -> bytes:
     overrides = {glob: one.model_dump(exclude_unset=True) for glob, one in plan.thresholds_for.items()}
-    return msgspec.json.encode(
-        _Document(plan.events, plan.calendars, plan.thresholds.model_dump(), overrides)
-    )
+    thresholds = plan.thresholds.model_dump()
+    checks = msgspec.to_builtins(plan.checks.model_dump(), order="deterministic")
+    return msgspec.json.encode(_Document(plan.events, plan.calendars, thresholds, overrides, checks))
 
 
 def digest(plan: Plan) -> int:
@@ -56,4 +59,5 @@ def read(connection: Connection, accounts: list[str] | None = None) -> Plan:
         accounts={account: Account(*values) for account, *values in connection.execute(query)},
         thresholds=Thresholds(**document.thresholds),
         thresholds_for={glob: Thresholds(**one) for glob, one in document.thresholds_for.items()},
+        checks=Checks(**document.checks),
     )

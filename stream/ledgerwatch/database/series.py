@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from ledgerwatch.database import bulk, marks, schema
-from ledgerwatch.engine.lines import series_name, series_of
+from ledgerwatch.engine.lines import MAX_NAME_BYTES, series_name, series_of
 from ledgerwatch_models.history import Series
 
 
@@ -57,3 +57,20 @@ def named(connection: Connection, ids: Sequence[int]) -> dict[int, Series]:
     table = schema.series
     rows = connection.execute(select(table).where(bulk.among(connection, table.c.id, ids)))
     return {number: Series(account, currency) for number, account, currency in rows}
+
+
+def every(connection: Connection) -> list[Series]:
+    """In order of id."""
+    table = schema.series
+    rows = connection.execute(select(table.c.account, table.c.currency).order_by(table.c.id))
+    return list(map(Series._make, rows.all()))
+
+
+def accounts_like(connection: Connection, text: str, limit: int = 1000) -> list[str]:
+    """Candidates for a mistyped name. One slip leaves either half of it whole."""
+    account, text = schema.series.c.account, text.replace("\0", "")[:MAX_NAME_BYTES]
+    found: list[str] = []
+    for part in text, text[: len(text) // 2], text[len(text) // 2 :]:
+        query = select(account).where(account.icontains(part, autoescape=True)).distinct()
+        found += connection.scalars(query.order_by(account).limit(limit))
+    return found

@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, Select, Table, select
+import numpy as np
+from sqlalchemy import Connection, Row, Select, Table, bindparam, select
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.totals.band import Rule
+from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.published import Total
 from ledgerwatch.engine.stored import STATUSES
 from ledgerwatch_models.history import Series
 
 SCORED = STATUSES.index("scored")
+FIGURES = np.dtype(
+    [(name, "i4") for name in ("series", "day", "status", "flagged")]
+    + [(name, "f8") for name in ("amount", "lower", "expected", "upper", "eventless")]
+)
 
 
 class Context(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -58,13 +64,19 @@ def span(connection: Connection, number: int) -> tuple[int, int] | None:
     return None if first is None or last is None else (first, last)
 
 
-def figures(connection: Connection, numbers: Sequence[int], first: int, last: int) -> Sequence[Row[Any]]:
-    """For charts: the series, day, amount, lower, expected, upper, eventless and flagged, in no order."""
-    table, columns = schema.totals, schema.totals.c
-    band = columns.lower, columns.expected, columns.upper, columns.eventless
-    query = select(columns.series, columns.day, schema.net(table).label("amount"), *band, columns.flagged)
-    days = bulk.among(connection, columns.day, connection.scalars(days_between(first, last)))
-    return connection.execute(query.where(days, bulk.among(connection, columns.series, numbers))).all()
+def figures(connection: Connection, first: int, last: int, numbers: Sequence[int] | None = None) -> Rows:
+    """Of dtype FIGURES, for charts: of these series, or of all."""
+    table = schema.totals
+    columns = [schema.net(table) if name == "amount" else table.c[name] for name in FIGURES.names or ()]
+    query = select(*columns).where(table.c.day == bindparam("day"))
+    if numbers is not None:
+        query = query.where(bulk.among(connection, table.c.series, numbers))
+    parts = [np.zeros(0, FIGURES)]
+    for day in connection.scalars(days_between(first, last).order_by(schema.days.c.day)).all():
+        with connection.execute(query, {"day": day}) as result:
+            # The driver's own tuples, which NumPy takes as they are.
+            parts.append(np.array(result.cursor.fetchall(), FIGURES))
+    return np.concatenate(parts)
 
 
 def days_between(first: int, last: int) -> Select[Any]:

@@ -1,7 +1,7 @@
 """Brings a database's schema up to this release's, when it is opened."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -42,14 +42,17 @@ def _version(connection: Connection) -> str | None:
 
 
 def _create_file(path: Path) -> None:
+    turn = Path(f"{path}.creating")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite does not wait for its own lock when it changes the journal mode.
-        with FileLock(f"{path}.creating", mode=0o600):
+        with FileLock(turn, mode=0o600):
             path.touch(mode=0o600)
             with closing(sqlite3.connect(path)) as driver:
                 driver.execute("PRAGMA page_size = 16384")
                 driver.execute("PRAGMA journal_mode = WAL")
+        with suppress(OSError):
+            turn.unlink()
     except (OSError, sqlite3.Error) as error:
         raise ServiceError(f"cannot create the database {path}: {error}. Set database.url") from None
 

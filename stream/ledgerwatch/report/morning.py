@@ -1,0 +1,91 @@
+"""Reads from the database what a morning's report shows, and no more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from ledgerwatch.database import alerts, entries, marks, months, plan, series, totals
+from ledgerwatch.database.schema import HISTORY
+from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.report.findings import stake
+from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import History, Series
+
+CHART_DAYS = 28
+"""A chart begins this long before what it is about."""
+EARLIER_TOTALS = 100_000
+"""How many totals from before the review are read, for its charts."""
+_COLUMNS = {"amount": "amount", "lower": "q0.02", "expected": "q0.5", "upper": "q0.98"}
+
+
+@dataclass(frozen=True)
+class Morning:
+    events: list[alerts.Event]
+    days: pd.DataFrame
+    history: History
+    calendar: Calendar
+    notes: list[str]
+
+
+def read_morning(connection: Connection, since: date) -> Morning:
+    start = to_day(since)
+    # By the time of the last news too, since a late line can raise an alert for an older day.
+    events = alerts.events_of(connection, alerts.with_news(connection, start, str(to_date(start + 2))))
+    first = min([start, *(to_day(event.data.start) for event in events)])
+    oldest, last = months.span(connection) or (start, start - 1)
+    shown_from = max(first - CHART_DAYS, oldest)
+    names, recent = series.every(connection), totals.figures(connection, start, last)
+
+    room, charted, notes = EARLIER_TOTALS // max(start - shown_from, 1), None, []
+    if len(names) > room:
+        charted = _worth_a_chart(events, names, recent, room)
+        notes = [f"Days before {since} are shown only for the accounts with the most at stake."]
+    rows = np.concatenate([totals.figures(connection, shown_from, start - 1, charted), recent])
+    reviewed = rows[(rows["day"] >= first) & (rows["status"] != HISTORY)]
+    if not len(reviewed):
+        raise InputError(f"no day has closed since {since}")
+
+    until = marks.read(connection, marks.HISTORY_UNTIL) or 0
+    history = _history(rows[rows["day"] < max(first, until)], names, shown_from, until)
+    calendar = _calendar(connection, to_date(shown_from).year, to_date(last).year)
+    return Morning(events, _frame(reviewed, names), history, calendar, notes)
+
+
+def _worth_a_chart(events: Sequence[alerts.Event], names: list[Series], recent: Rows, room: int) -> list[int]:
+    """The series of the largest alerts, and then some of those that an event moved most."""
+    raised = sorted((one.data for one in events if isinstance(one, AlertEvent)), key=stake, reverse=True)
+    ids = {name: number for number, name in enumerate(names, 1)}
+    alerting = [ids.get(Series(alert.account, alert.currency or "")) for alert in raised]
+    lifts = np.nan_to_num(np.abs(recent["expected"] - recent["eventless"]))
+    moved = recent["series"][np.argsort(-lifts)[: min(np.count_nonzero(lifts), room // 10)]]
+    return list(dict.fromkeys(filter(None, [*alerting, *moved.tolist()])))[:room]
+
+
+def _frame(rows: Rows, names: list[Series]) -> pd.DataFrame:
+    accounts, currencies = (np.array(part, object)[rows["series"] - 1] for part in zip(*names, strict=True))
+    frame = pd.DataFrame({"account": accounts, "date": rows["day"].astype("datetime64[D]")})
+    frame = frame.assign(**{column: rows[name] for name, column in _COLUMNS.items()})
+    frame = frame.assign(eventless=rows["eventless"], flagged=(rows["flagged"] != 0).astype(int))
+    return frame.assign(currency=currencies) if currencies.any() else frame
+
+
+def _history(rows: Rows, names: list[Series], start: int, until: int) -> History:
+    numbers, at = np.unique(rows["series"], return_inverse=True)
+    end = max(rows["day"].max(initial=start) + 1, until)
+    # A day of history has a total only if it had lines.
+    amounts = np.tile(np.where(np.arange(start, end) < until, 0.0, np.nan), (len(numbers), 1))
+    amounts[at, rows["day"] - start] = rows["amount"]
+    return History(tuple(names[number - 1] for number in numbers.tolist()), to_date(start), amounts)
+
+
+def _calendar(connection: Connection, first_year: int, last_year: int) -> Calendar:
+    planned = plan.read(connection, accounts=[]).calendar(first_year, last_year)
+    added = [event for entry in entries.adjustments(connection) if (event := entry.adjusted.event)]
+    return Calendar((*planned.events, *added))
