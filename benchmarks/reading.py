@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ledgerwatch.engine.aggregate.totalling import total
+from ledgerwatch.engine.aggregate.past import total
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.settings import Settings
 

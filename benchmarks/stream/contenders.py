@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.stream.forecasts import send_forecasts, send_roster
+from benchmarks.stream.forecasts import send_forecasts, send_initial_series
 from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, account_name
 from ledgerwatch.settings import load_settings
 
@@ -117,7 +117,7 @@ class Ledgerwatch(Contender):
     @asynccontextmanager
     async def supplied(self, job: Job) -> AsyncIterator[None]:
         settings = load_settings(self._config(job))
-        await send_roster(settings, job.accounts)
+        await send_initial_series(settings, job.accounts)
         async with asyncio.TaskGroup() as group:
             answering = group.create_task(send_forecasts(settings.kafka))
             yield

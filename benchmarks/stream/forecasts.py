@@ -8,23 +8,23 @@ import numpy as np
 from benchmarks.stream.workload import EXPECTED, FIRST_DAY, LOWER, UPPER, account_name, account_number
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import month_end, to_date, to_day
-from ledgerwatch.engine.forecast.messages import Briefing
-from ledgerwatch.engine.messages import Roster, ToForecaster, Wanted
+from ledgerwatch.engine.forecast.composing import Composer
+from ledgerwatch.engine.forecast.history import Known
+from ledgerwatch.engine.messages import RECENT_DAYS, FromDetector, InitialSeries, Start, Wanted
 from ledgerwatch.engine.packing import pack, unpack
 from ledgerwatch.engine.plan import Plan
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import connection, topics
 from ledgerwatch.runtime.reading import from_the_start
 from ledgerwatch.runtime.sending import send
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings, Settings
-from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast
-from ledgerwatch_models.history import Series
+from ledgerwatch_models.history import History, Series
 
-_NAMES_PER_RECORD = 1000
+_NAMES_PER_RECORD = 512
 
 
-async def send_roster(settings: Settings, accounts: int) -> None:
+async def send_initial_series(settings: Settings, accounts: int) -> None:
     """Every account is watched from the first day."""
     await topics.prepare(settings)
     kafka, first, outbox = settings.kafka, to_day(FIRST_DAY), defaultdict(list)
@@ -36,14 +36,14 @@ async def send_roster(settings: Settings, accounts: int) -> None:
                 if partition_of(name, kafka.partitions) == partition
             ]
         )
-        rosters = [Roster(names, [first] * len(names), first, 0, names is parts[-1]) for names in parts]
-        outbox[topics.partition(kafka, Topic.INBOX, partition)] = [(None, pack(roster)) for roster in rosters]
+        messages = [_initial(names, first, last=names is parts[-1]) for names in parts]
+        outbox[topics.partition(kafka, Topic.INBOX, partition)] = [(None, pack(one)) for one in messages]
     async with connection.producer(kafka) as producer:
         await send(producer, outbox)
 
 
 async def send_forecasts(kafka: KafkaSettings) -> None:
-    """Answers each judge as it asks for a month, until cancelled."""
+    """Answers each detector as it asks, until cancelled."""
     async with connection.consumer(kafka) as consumer, connection.producer(kafka) as producer:
         await from_the_start(
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
@@ -51,7 +51,7 @@ async def send_forecasts(kafka: KafkaSettings) -> None:
         while True:
             wanted, outbox = defaultdict(list), defaultdict(list)
             for message in chain.from_iterable((await consumer.getmany(timeout_ms=500)).values()):
-                if isinstance(record := unpack(message.value, ToForecaster), Wanted):
+                if isinstance(record := unpack(message.value, FromDetector), Wanted):
                     wanted[message.partition, record.day] += record.names
             for (partition, day), names in wanted.items():
                 inbox = topics.partition(kafka, Topic.INBOX, partition)
@@ -60,8 +60,20 @@ async def send_forecasts(kafka: KafkaSettings) -> None:
 
 
 def records(names: list[str], day: int) -> list[bytes]:
-    briefing = Briefing(Plan(), Calendar(), day)
-    return [pack(briefing.record(_forecast(part, day), [(0, 0)] * len(part))) for part in _parts(names)]
+    composer, messages = Composer(Plan(), day), []
+    for part in _parts(names):
+        forecast, rows = _forecast(part, day), list(range(len(part)))
+        history = History(forecast.series, to_date(day - 1), np.zeros((len(part), 1)))
+        known = Known(history, np.zeros((len(part), 1), np.uint8), rows)
+        messages.append(pack(composer.message(known, rows, forecast)))
+    return messages
+
+
+def _initial(names: list[str], first: int, *, last: bool) -> InitialSeries:
+    recent = np.full((len(names), RECENT_DAYS), EXPECTED, np.float32)
+    return InitialSeries(
+        names, [first - 365] * len(names), [first - 1] * len(names), recent, Start(first, first), 0, last
+    )
 
 
 def _parts(names: list[str]) -> list[list[str]]:

@@ -4,9 +4,9 @@ from collections import Counter
 
 from benchmarks.stream.contenders import Job
 from benchmarks.stream.workload import FIRST_DAY, Day
-from ledgerwatch.engine.days import month_end, to_day
+from ledgerwatch.engine.days import renewal_end, to_day
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime.reading import read_all
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings
 
 
@@ -18,14 +18,14 @@ async def unit_sizes(job: Job, days: list[Day]) -> dict[str, float]:
     first, tables = to_day(FIRST_DAY), Counter[str]()
     for key, size in records.items():
         table, *numbers = key.partition(":")[2].split("/")
-        if table == "page" and not first < int(numbers[0]) < first + len(days):
+        if table in ("window", "day") and not first < int(numbers[0]) < first + len(days):
             table = "forecast" if int(numbers[0]) > first else "short day"
         tables[table] += size
     return {
         "account": (tables["names"] + tables["series"]) / job.accounts,
         "remembered id": tables["seen"] / sum(day.count for day in days),
-        "closed account-day": tables["page"] / job.accounts / (len(days) - 1),
+        "closed account-day": (tables["window"] + tables["day"]) / job.accounts / (len(days) - 1),
         "forecast account-day": tables["forecast"]
         / job.accounts
-        / (month_end(first) + 1 - first - len(days)),
+        / (renewal_end(first + len(days)) + 1 - first - len(days)),
     }

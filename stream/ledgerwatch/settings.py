@@ -109,7 +109,7 @@ class LedgerSettings(Section):
     grace_minutes: Annotated[float, Field(ge=0, le=7 * 24 * 60)] = 60
     idle_seconds: Annotated[float, Field(ge=0.5)] = 60
     restatement_days: Annotated[int, Field(ge=0, le=800)] = 100
-    max_accounts_per_partition: Annotated[int, Field(ge=1)] = 250_000
+    max_accounts_per_partition: Annotated[int, Field(ge=1)] = 1_000_000
 
     @field_validator("zone")
     @classmethod
@@ -130,6 +130,8 @@ class ForecastSettings(Section):
     embeddings: Path | None = None
     mode: Mode = "impact"
     model: str = "amazon/chronos-2"
+    deadline_minutes: Annotated[float, Field(ge=0, le=366 * 24 * 60)] = 120
+    """How long a forecast is waited for before a fallback stands in."""
     score_from: date | None = None
     """The live service takes earlier days as history only."""
     cache: Path = Field(default_factory=_default_cache)
@@ -156,6 +158,10 @@ class ServeSettings(Section):
     reviewers: list[str] = []
     viewers: list[str] = []
     """Each a glob of verified email addresses, `group:NAME` or `subject:ID`. Nobody else is let in."""
+
+    @property
+    def address(self) -> str:
+        return self.url or f"http://127.0.0.1:{self.port}"
 
     @field_validator("url", "issuer")
     @classmethod
@@ -245,7 +251,9 @@ class Settings(BaseSettings):
         ledger = self.ledger
         grace, idle = round(ledger.grace_minutes * 60_000), round(ledger.idle_seconds * 1000)
         limits = (ledger.restatement_days, self.kafka.partitions, ledger.max_accounts_per_partition)
-        return Rules(self.days, grace, idle, *limits)
+        deadline, prefix = round(self.forecast.deadline_minutes * 60_000), self.kafka.prefix
+        source = Rules.source if prefix == KafkaSettings().prefix else f"{Rules.source}/{prefix}"
+        return Rules(self.days, grace, idle, *limits, deadline, source)
 
     @classmethod
     def settings_customise_sources(

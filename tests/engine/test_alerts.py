@@ -217,7 +217,7 @@ def test_a_late_batch_that_breaks_many_old_days_is_one_incident():
 def test_a_forecaster_that_has_lost_its_history_file_refuses_to_go_on():
     service = Service(steady(["cash"]))
     service.live("2025-03-01", "2025-03-02", usual(["cash"]))
-    service.past = None
+    service.assignment = replace(service.assignment, seed=None)
     service.restart_forecaster()
     with pytest.raises(InputError, match="started with --history"):
         service.settle()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledgerwatch.runtime import judging
+from ledgerwatch.pipeline import tasks
 from tests.engine.service import LIVE, Service, days, line, steady, usual
 
 ACCOUNTS = [f"account-{number}" for number in range(12)]
@@ -40,10 +40,10 @@ def started(**options):
 def stumble(service, rng, steps):
     """Runs the stages in any order and in any batches, crashing before and after commits."""
     for _ in range(steps):
-        stage = rng.choice([*service.routes, *service.judges, service.group])
-        stage.step(service, limit=rng.choice([1, 3, 40]), crash=lambda: rng.random() < 0.05)
+        stage = rng.choice(service.runners)
+        stage.step(service.now, limit=rng.choice([1, 3, 40]), crash=lambda: rng.random() < 0.05)
         if rng.random() < 0.2:
-            stage.handler = None
+            stage.restart()
         if rng.random() < 0.05:
             service.restart_forecaster()
         if rng.random() < 0.3:
@@ -68,7 +68,7 @@ def test_batching_redelivery_and_restarts_change_no_total_and_no_alert(seed, mon
     assert single.amounts() == plain_sum(messages)
     assert "incident.opened" in {news[0] for news in single.story()}
 
-    monkeypatch.setattr(judging, "_STEP_SECONDS", -1)
+    monkeypatch.setattr(tasks, "_STEP_SECONDS", -1)
     troubled = started(sources=3, partitions=2)
     for at in range(0, len(messages), 20):
         troubled.send(messages[at : at + 20] + rng.sample(messages[: at + 20], 5))
@@ -163,7 +163,11 @@ def test_state_levels_off():
         )
         service.settle()
         sizes.append(
-            sum(len(value) for stage in (*service.judges, service.group) for value in stage.saved.values())
+            sum(
+                len(value)
+                for stage in (*service.partitions, service.alert_stage)
+                for value in stage.saved.values()
+            )
         )
     assert len(service.alerts()) == 5
     assert sizes[4] < 1.05 * sizes[2]

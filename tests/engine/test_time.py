@@ -74,7 +74,7 @@ def test_a_backlog_with_one_partition_far_behind_closes_nothing_early():
     for day in days(LIVE, "2025-04-01"):
         for partition in 0, 1:
             service.send([line(account, day, 50) for account in FEW], partition)
-    service.routes[1].step(service, limit=10)
+    service.routes[1].step(service.now, limit=10)
     for _ in range(3):
         service.settle(routes=service.routes[:1])
         service.now += 120_000
@@ -116,8 +116,7 @@ def test_a_snapshot_in_random_order_that_overlaps_the_history_is_counted_once():
 
 
 def test_days_before_a_chosen_start_are_history_only():
-    service = Service(steady(FEW), now="2025-07-01")
-    service.earliest = to_day(date(2025, 5, 1))
+    service = Service(steady(FEW), now="2025-07-01", earliest=to_day(date(2025, 5, 1)))
     service.send(line(account, day, 300) for day in days(LIVE, "2025-05-03") for account in FEW)
     service.wait(minutes=2)
     totals = service.totals()
@@ -177,7 +176,7 @@ def test_a_late_row_restates_its_day_and_opens_updates_or_withdraws(late):
 
 def test_a_row_past_the_restatement_window_is_rejected_with_its_place():
     service = running(until="2025-03-20", restatement_days=10)
-    offset = len(service.logs["transactions", 1])
+    offset = service.log["transactions", 1].end
     service.send([line("cash", "2025-03-09", 7, id="old"), line("cash", "2025-03-10", 7)], partition=1)
     service.settle()
     (rejected,) = service.read("rejected")

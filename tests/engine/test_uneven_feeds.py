@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ledgerwatch.engine.days import to_day
-from ledgerwatch_models.history import Series
+from ledgerwatch.engine.lines import series_name
 from tests.engine.service import LIVE, Service, days, line, steady, usual
 
 FEW = ["cash", "fees", "sales"]
@@ -21,20 +21,21 @@ def test_filtered_messages_hold_no_day_open_unless_they_are_read_late(unread_for
     for _ in range(20):
         service.send([line("cash", "2025-03-03", 1, status="pending")], partition=1)
         service.now += unread_for
-        service.routes[1].step(service)
+        service.routes[1].step(service.now)
         service.settle(routes=service.routes[:1])
         service.now += 30_000
     assert service.closed() == closed
 
 
 def test_an_alert_restated_while_the_forecaster_is_behind_is_notified_in_order():
-    service = Service(steady(FEW))
+    service = Service(steady(FEW), deadline_minutes=30 * 24 * 60)
     service.live(LIVE, "2025-03-30", usual(FEW))
     service.forecasting = False
     service.live("2025-03-31", "2025-04-02", usual(FEW))
     service.send([line("cash", "2025-03-31", 900)])
     service.settle()
-    service.group.handler, service.forecasting = None, True
+    service.alert_stage.restart()
+    service.forecasting = True
     service.settle()
     assert [event["type"] for event in service.read("notifications")] == [
         "ledgerwatch.alert.opened",
@@ -66,7 +67,9 @@ def test_a_late_row_does_not_turn_the_gap_after_the_history_into_empty_days():
     service.live("2025-03-25", "2025-03-27", usual(FEW))
     service.send([line("fees", "2025-03-02", 4)])
     service.settle()
-    cash = service._schedule.chronicle.before(to_day(date(2025, 3, 28))).history.amounts[0]
+    cash = service.schedule.history.before(
+        to_day(date(2025, 3, 28)), ["cash"], to_day(date(2025, 3, 26))
+    ).history.amounts[0]
     np.testing.assert_array_equal(cash[-28:], [100] + [np.nan] * 25 + [100] * 2)
 
 
@@ -90,11 +93,10 @@ def test_friday_s_batch_is_waited_for_when_it_always_comes_on_monday():
 def test_a_history_that_names_accounts_otherwise_holds_scoring_until_it_is_replaced(account, fields, shown):
     service = Service(steady(["sales"]))
     service.live(LIVE, "2025-03-05", lambda day: [line(account, day, 100, **fields)])
-    assert f"The feed has {shown}, and the history 'sales' in no currency" in service.mismatch
+    assert f"The feed has {shown}, and the history 'sales' in no currency" in service.schedule.obstacle()
     assert service.alerts() == []
 
-    renamed = replace(service.past.history, series=(Series(account, **fields),))
-    service.past = replace(service.past, history=renamed)
+    service.assignment = replace(service.assignment, seed=steady([series_name(account, **fields)]))
     service.restart_forecaster()
     service.settle()
     assert [total["status"] for total in service.totals().values()] == ["scored"] * 5

@@ -3,7 +3,7 @@
 from datetime import date
 
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.runtime.routing import CLOSE_HEADER
+from ledgerwatch.pipeline.routing import CLOSE_HEADER
 
 
 def close_day(deployment, topic, day):

@@ -6,10 +6,10 @@ As a program, it writes the file of the present format. Never write that of a re
 from pathlib import Path
 
 import msgspec
-from aiokafka import TopicPartition
 
-from ledgerwatch.engine.packing import FORMAT
-from tests.engine.service import Message, Service, line, steady, usual
+from ledgerwatch.engine.packing import FORMAT, pack
+from ledgerwatch.pipeline.local import LocalPartition, Message
+from tests.engine.service import Service, line, steady, usual
 
 ACCOUNTS = ["cash", "fees", "rent", "sales"]
 
@@ -18,17 +18,15 @@ def path(number):
     return Path(__file__).with_name(f"service-{number}.msgpack")
 
 
-def stages(service):
-    return [*service.routes, *service.judges, service.group]
-
-
 def load(number):
     service = Service(steady(ACCOUNTS))
     service.now, logs, states = msgspec.msgpack.decode(path(number).read_bytes())
     for topic, partition, messages in logs:
-        service.logs[TopicPartition(topic, partition)] = [Message(*message) for message in messages]
-    for stage, (saved, offset) in zip(stages(service), states, strict=True):
-        stage.saved, stage.offset = saved, offset
+        held = LocalPartition([Message(*message) for message in messages], len(messages))
+        service.log[topic.removeprefix("lw."), partition] = held
+    for runner, (saved, offset) in zip(service.runners, states, strict=True):
+        # The first file holds the offset apart from the state, where the runner keeps it on Kafka.
+        runner.saved = {"position": bytes([number]) + pack(("", offset))[1:]} | saved
     return service
 
 
@@ -42,9 +40,9 @@ def main():
     service.settle()
     service.send([line("cash", "2025-03-06", 30)])
     for route in service.routes:
-        route.step(service)
-    logs = [(*partition, messages) for partition, messages in service.logs.items()]
-    states = [(stage.saved, stage.offset) for stage in stages(service)]
+        route.step(service.now)
+    logs = [(*address, partition.messages) for address, partition in service.log.items()]
+    states = [(runner.saved, 0) for runner in service.runners]
     path(FORMAT).write_bytes(msgspec.msgpack.encode((service.now, logs, states)))
 
 

@@ -91,7 +91,9 @@ class Deployment:
         return self._spawn(arguments[0], [LEDGERWATCH, *arguments, "--config", self.config])
 
     def start_plain_forecaster(self, *history):
-        return self._spawn("forecaster", [sys.executable, "-m", "tests.plain_outlook", self.config, *history])
+        return self._spawn(
+            "forecaster", [sys.executable, "-m", "tests.plain_forecasts", self.config, *history]
+        )
 
     def _spawn(self, name, command):
         self.processes.append(Process(command, self.folder / f"{name}-{len(self.processes)}.log"))

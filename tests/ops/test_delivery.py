@@ -15,11 +15,11 @@ import yaml
 from aiohttp import web
 
 from ledgerwatch.engine.state import State
+from ledgerwatch.pipeline.runner import Fetched
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import stage as delivery
 from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.runtime.delivery.stage import Delivering
-from ledgerwatch.runtime.runner import Fetched
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError
 from ops import monitoring

@@ -9,6 +9,7 @@ import typer
 from ledgerwatch.cli.file_flags import reads_files
 from ledgerwatch.cli.ledger_options import (
     Accounts,
+    AsOf,
     Calendars,
     EmbeddingsPath,
     Events,
@@ -37,6 +38,7 @@ def backtest(
         datetime | None,
         typer.Option("--to", formats=_DATE, help="The last day.", show_default="the last full day"),
     ] = None,
+    as_of: AsOf = None,
     out: Annotated[Path, typer.Option(help="The folder for the report and its data.")] = Path("backtest"),
     events: Events = None,
     calendar: Calendars = None,
@@ -64,6 +66,7 @@ def backtest(
         history,
         start,
         end,
+        as_of=as_of,
         events=events,
         calendars=calendar or (),
         accounts=accounts,

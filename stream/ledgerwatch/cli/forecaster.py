@@ -26,9 +26,8 @@ def forecaster(
     mode: ModeOption = None,
 ) -> None:
     """Keep the workers supplied with forecasts. Several copies share the accounts."""
-    from ledgerwatch.engine.aggregate.totalling import total
     from ledgerwatch.forecasters import modelled
-    from ledgerwatch.ingest.files.history import read_history
+    from ledgerwatch.offline.ledger import read_seed
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
@@ -38,12 +37,8 @@ def forecaster(
     forecast = settings.forecast.model_copy(update={name: value for name, value in flags.items() if value})
     settings = settings.model_copy(update={"forecast": forecast})
     config = context.params["config"]
-    files, outlook = PlanFiles(settings, Path(config) if config else None), modelled(forecast)
-    narrator, past = Narrator(), None
-    narrator.say(f"Forecasting in mode {forecast.mode} with {outlook.forecaster.backbone.name}.")
-    if history:
-        file = read_history(history, settings.files, settings.days)
-        narrator.say(file.summary)
-        past = total(file.chunks, settings.rules)
-        del file
-    serve(ForecasterService(settings, files, past, outlook).run())
+    files, source = PlanFiles(settings, Path(config) if config else None), modelled(forecast)
+    narrator = Narrator()
+    narrator.say(f"Forecasting in mode {forecast.mode} with {source.forecaster.backbone.name}.")
+    seed = read_seed(history, settings, narrator) if history else None
+    serve(ForecasterService(settings, files, seed, source).run())

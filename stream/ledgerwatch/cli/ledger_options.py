@@ -1,6 +1,7 @@
 """Arguments of the commands that work on a history file."""
 
 import tempfile
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -12,6 +13,9 @@ from ledgerwatch_models.forecasting.forecast import Mode
 HistoryPath = Annotated[
     list[Path],
     typer.Argument(help="Files or folders with account, date and amount: CSV, Parquet, JSON Lines or xlsx."),
+]
+AsOf = Annotated[
+    datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Know only what was known on this morning.")
 ]
 Events = Annotated[Path | None, typer.Option(help="Holidays, promotions and closes: name, start, end.")]
 Calendars = Annotated[

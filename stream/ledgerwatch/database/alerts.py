@@ -31,6 +31,8 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
     for event, within in given:
         subject, revision = subject_of(event), event.data.revision
         if (subject, revision, event.change) in seen:
+            if within:  # An alert joins its incident after it has been announced.
+                standing[subject] = changed[subject] = standing[subject] | {"incident": within}
             continue
         seen.add((subject, revision, event.change))
         sequence += 1
@@ -38,6 +40,7 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
         added.append(row | {"subject": subject, "time": event.time})
         before = standing.get(subject, row)
         latest = row if revision >= before["revision"] else before
+        latest = latest | {"incident": row["incident"] or before["incident"]}
         standing[subject] = changed[subject] = latest | {"opened_at": min(event.time, before["opened_at"])}
     _insert(connection, events, added)
     alerts = [row for row in changed.values() if "alert" in row]

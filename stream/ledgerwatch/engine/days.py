@@ -31,6 +31,26 @@ def month_end(day: int) -> int:
     return month_start(month_start(day) + 31) - 1
 
 
+def closing_from(day: int) -> int:
+    """The first day on which the month's closing journals may be dated, a long weekend allowed for."""
+    return month_end(day) - 3
+
+
+_LAST_RENEWAL = 21
+
+
+def renewal_start(day: int) -> int:
+    """Forecasts are renewed on the 1st, 8th, 15th and 22nd. This is the last of those up to `day`."""
+    first = month_start(day)
+    return first + min((day - first) // 7 * 7, _LAST_RENEWAL)
+
+
+def renewal_end(day: int) -> int:
+    """The day before the next renewal."""
+    start = renewal_start(day)
+    return month_end(day) if start - month_start(day) == _LAST_RENEWAL else start + 6
+
+
 EARLIEST_DAY = to_day(date(1980, 1, 1))
 """Earlier dates are taken for mistakes, such as an unset timestamp."""
 FUTURE_DAYS = 400

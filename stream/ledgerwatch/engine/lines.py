@@ -84,6 +84,10 @@ class Lines:
         details = {name: column.take(selection) for name, column in self.details.items()}
         return Lines(list(map(self.names.__getitem__, used.tolist())), rows, details)
 
+    def part(self, span: slice) -> "Lines":
+        """Like `take`, but free where it is the whole."""
+        return self if span == slice(0, len(self)) else self.take(span)
+
     @staticmethod
     def concatenate(parts: Sequence["Lines"]) -> "Lines":
         """In their order. A detail that only some parts have is blank in the others."""

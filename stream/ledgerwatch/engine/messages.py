@@ -1,17 +1,42 @@
 """What the stages tell each other. These are stored on topics, so a change here needs a new format."""
 
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
 import msgspec
 import numpy as np
 
 from ledgerwatch.engine.lines import NO_TIME, Lines, Rows
-from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.engine.packing import MAX_RECORD_BYTES, pack
+from ledgerwatch.engine.published import Alert, AlertEvent, Change
 
-SERIES_PER_RECORD = 2000
-"""With the longest names allowed, this many still fit one record."""
+SERIES_PER_MESSAGE = 1000
+"""With the longest names allowed, this many still fit one message."""
+_MAX_LINES = 16_000
 
 
 class Record(msgspec.Struct, frozen=True, tag=True):
     pass
+
+
+M = TypeVar("M", bound=Record)
+
+
+def in_parts(count: int, message: Callable[[slice], M]) -> Iterator[tuple[M, bytes]]:
+    """Messages of `count` lines in all, each packed and small enough for a broker."""
+    pending = [slice(0, count)]
+    while pending:
+        part = pending.pop()
+        if part.stop - part.start <= _MAX_LINES:
+            made = message(part)
+            if len(packed := pack(made)) <= MAX_RECORD_BYTES:
+                yield made, packed
+                continue
+        middle = (part.start + part.stop) // 2
+        pending += [slice(middle, part.stop), slice(part.start, middle)]
+
+
+# From a router to an aggregator.
 
 
 class Progress(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,9 +55,9 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     idle: bool = False
     snapshot_seen: int = NO_TIME
     snapshot_over: int = NO_TIME
-
-
-# To a judge, through its inbox.
+    batch_wait: int = 0
+    newest_day: int = 0
+    """These two are as in `Rhythm`."""
 
 
 class Routed(Record, frozen=True):
@@ -41,18 +66,38 @@ class Routed(Record, frozen=True):
     progress: Progress
 
 
-class Roster(Record, frozen=True):
+# From the forecaster to a detector.
+
+
+class Start(msgspec.Struct, frozen=True):
+    """How a service began. The first forecaster decides it, and it never changes."""
+
+    live_from: int
+    """The first day to score."""
+    handover: int = 0
+    """The first day for which the feed, and not the history file, speaks of the file's accounts."""
+    seeded: bool = False
+    """There was a history file."""
+    sample: list[tuple[str, int, float]] = []
+    """A few of its totals, as series, day and amount, by which to know it again."""
+
+
+RECENT_DAYS = 56
+
+
+class InitialSeries(Record, frozen=True):
     """The series known from before the live days. Nothing is scored until the last part has come."""
 
     names: list[str]
     firsts: list[int]
-    """The first day of each."""
-    live_from: int
+    lasts: list[int]
+    """The first and last day on which each had a line."""
+    recent: Rows
+    """(series, RECENT_DAYS): the totals before the first live day, for a fallback forecast."""
+    start: Start
     warm_up: int
     """How old a series is on the first day that it is scored."""
     last: bool
-    seeded: bool = False
-    """The forecaster was given a history file."""
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -65,38 +110,67 @@ class Note(msgspec.Struct, frozen=True):
     owner: str | None = None
 
 
+FALLBACK_VERSION = 0
+
+
 class Forecasts(Record, frozen=True):
-    """All that is needed to judge some series from `start` to the end of that month."""
+    """All that is needed to score some series from `start` until their forecasts are renewed."""
 
     names: list[str]
     start: int
     bands: Rows
-    """(series, days) of `detector.BAND`. NaN leaves a day unscored for good."""
+    """(series, days) of `band.BAND`. NaN leaves a day unscored for good."""
     thresholds: Rows
-    """(series,) of `detector.THRESHOLDS`."""
+    """(series,) of `band.THRESHOLDS`."""
     delays: list[tuple[int, int]]
-    """How many days after a day closes its lines have usually been posted: on most days, and at month-end."""
-    editions: list[int]
-    """Changes with the calendar and thresholds of a series. A new edition replaces unscored days."""
+    """How many days after a day closes its lines have usually been booked: on most days, and at month-end."""
+    versions: list[int]
+    """Changes with the calendar and thresholds of a series. A new version replaces unscored days."""
     notes: list[Note]
     noted: Rows
     """(series, days) of indexes into `notes`."""
+    fallback: bool = False
+    """The model failed or was overdue, and these are plain forecasts."""
 
 
-ToJudge = Routed | Roster | Forecasts
+# From the forecaster to the alert stage and the database, by way of the first inbox partition.
 
-# From a judge to the forecaster.
 
-CLOSED = np.dtype([("amount", "<f8"), ("active", "?"), ("late", "u1"), ("reach", "u1")])
+class HistoryLines(Record, frozen=True):
+    """A part of the history file. Parts count only in order, from 0."""
+
+    part: int
+    handover: int
+    lines: Lines
+    late: Rows
+
+
+class PlanPart(Record, frozen=True):
+    """A plan is sent in parts, since it may describe a million accounts."""
+
+    version: int
+    part: int
+    parts: int
+    data: bytes
+
+
+ToPartition = Routed | InitialSeries | Forecasts | HistoryLines | PlanPart
+
+# From a detector to the forecaster.
+
+CLOSED = np.dtype([("amount", "<f8"), ("active", "?"), ("late", "u1"), ("run_length", "u1")])
 
 
 class Closed(Record, frozen=True):
-    """Closed totals of one day. A later record of the same series and day replaces an earlier one."""
+    """Closed totals of one day. A later one of the same series and day replaces an earlier one.
+
+    A series that it leaves out had no lines and no flag.
+    """
 
     names: list[str]
     day: int
     totals: Rows
-    """Of dtype CLOSED. `reach` is the detector's under default thresholds."""
+    """Of dtype CLOSED. `run_length` counts the days up to this one that default thresholds flag."""
 
 
 class ClosedThrough(Record, frozen=True):
@@ -104,8 +178,7 @@ class ClosedThrough(Record, frozen=True):
 
 
 class Started(Record, frozen=True):
-    live_from: int
-    seeded: bool
+    start: Start
 
 
 class Wanted(Record, frozen=True):
@@ -118,27 +191,34 @@ class Wanted(Record, frozen=True):
 class Received(Record, frozen=True):
     names: list[str]
     start: int
-    editions: list[int]
+    versions: list[int]
 
 
-ToForecaster = Closed | ClosedThrough | Started | Wanted | Received
+FromDetector = Closed | ClosedThrough | Started | Wanted | Received
 
-# From a judge to the group stage.
+# From a detector to the alert stage.
+
+
+class Finding(Record, frozen=True):
+    """News of a run of flagged days, as the alert that it would make alone."""
+
+    day: int
+    """The day at whose close it was found."""
+    change: Change
+    alert: Alert
 
 
 class Raised(Record, frozen=True):
+    """An event that is on the alerts topic, and has yet to be notified."""
+
     day: int
-    """The day at whose close it was raised."""
     event: AlertEvent
 
 
 class Summary(Record, frozen=True):
-    """This judge will raise nothing more at the close of `day`."""
+    """This partition will find nothing more at the close of `day`."""
 
     partition: int
     day: int
     lines: int
     watched: int
-
-
-ToGroup = Raised | Summary

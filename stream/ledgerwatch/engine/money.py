@@ -77,10 +77,10 @@ def texts(limbs: Limbs) -> list[str]:
     return _cents(limbs[:, 0] * (BASE // MILLION * 100) + cents)
 
 
-def estimates(amounts: NDArray[np.float32]) -> list[str]:
+def estimates(amounts: NDArray[np.float64]) -> list[str]:
     """`estimate` of each value."""
     if len(amounts) >= _BULK and (np.abs(amounts) < 1e15).all():
-        return _cents(np.rint(amounts.astype(np.float64) * 100).astype(np.int64))
+        return _cents(np.rint(amounts * 100).astype(np.int64))
     return [estimate(amount) for amount in amounts.tolist()]
 
 

@@ -12,7 +12,7 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from ledgerwatch_models.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MAX_RECORD_BYTES = 800_000
 """Well inside a broker's default limit of 1 MiB."""
 
@@ -25,6 +25,7 @@ def pack(value: object) -> bytes:
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:
+    """A record of an earlier format has to pass through `ledgerwatch.upgrade` first."""
     if packed[0] != FORMAT:
         raise InputError(
             f"a stored record has format {packed[0]}, but this release reads {FORMAT}: upgrade it"
@@ -41,7 +42,7 @@ def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview] | memor
     return _describe(array.dtype), array.shape, flat.view(np.uint8).data
 
 
-def _decode_array(kind: type, parts: Any) -> Any:
+def decode_array(kind: type, parts: Any) -> Any:
     if kind is pa.StringArray:
         return pa.ipc.read_record_batch(pa.py_buffer(parts), _TEXT).column(0)
     layout, shape, data = parts
@@ -60,7 +61,7 @@ def _dtype(layout: str) -> np.dtype[Any]:
 
 @cache
 def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, dec_hook=_decode_array)
+    return msgspec.msgpack.Decoder(kind, dec_hook=decode_array)
 
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=_encode_array)

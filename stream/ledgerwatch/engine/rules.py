@@ -12,8 +12,15 @@ class Rules:
     idle_ms: int = 60_000
     restatement_days: int = 100
     partitions: int = 1
-    max_series: int = 250_000
+    max_series: int = 1_000_000
     """For each partition."""
+    forecast_deadline_ms: int = 7_200_000
+    source: str = "ledgerwatch"
+    """Of the events that it publishes."""
+    last_day: int = 2**30
+    """No later day is scored. A backtest closes a few more, for the lines that are booked late."""
+    whole_feed: bool = True
+    """False where only some accounts are watched, so that their silence says nothing of the feed."""
 
     def passed(self, instant: int) -> int:
         """The last day that may close at `instant`."""

@@ -14,20 +14,11 @@ class Stage(Protocol[Input, Output]):
     outputs: list[Output]
     """Grows until the caller clears it."""
 
-    def apply(self, record: Input) -> None:
+    def apply(self, message: Input) -> None:
         """Call it only once `work` has returned False."""
 
     def work(self) -> bool:
-        """Does one bounded piece of what the records so far call for. False when nothing is left."""
+        """Does one bounded piece of what the messages so far call for. False when nothing is left."""
 
     def save(self) -> Changes:
         """What changed since the last call. State it atomically with the outputs and the input offset."""
-
-
-def run(stage: Stage[Input, Output], record: Input) -> list[Output]:
-    """All that comes of one record."""
-    stage.apply(record)
-    while stage.work():
-        pass
-    outputs, stage.outputs = stage.outputs, []
-    return outputs

@@ -10,7 +10,7 @@ from ledgerwatch.engine.packing import pack, unpack
 T = TypeVar("T")
 Key = tuple[int, ...]
 Changes = dict[str, bytes | None]
-"""By changelog key, such as `page/20424/3`. None deletes."""
+"""By changelog key, such as `window/20424/3`. None deletes."""
 
 
 class State:
@@ -21,8 +21,8 @@ class State:
             name, *key = path.split("/")
             self._tables[name][tuple(map(int, key))] = value
 
-    def table(self, name: str, kind: type[T]) -> "Table[T]":
-        return Table(self, name, kind, self._tables[name])
+    def table(self, name: str, kind: type[T]) -> "StateTable[T]":
+        return StateTable(self, name, kind, self._tables[name])
 
     def size(self) -> int:
         return sum(sum(map(len, table.values())) for table in self._tables.values())
@@ -32,7 +32,7 @@ class State:
         return changes
 
 
-class Table(Generic[T]):
+class StateTable(Generic[T]):
     def __init__(self, state: State, name: str, kind: type[T], packed: dict[Key, bytes]) -> None:
         self._state, self._name, self._kind, self._packed = state, name, kind, packed
         self._oldest: list[Key] | None = None
@@ -64,6 +64,13 @@ class Table(Generic[T]):
     def delete(self, key: Key) -> None:
         if self._packed.pop(key, None) is not None:
             self._state.changes[self._path(key)] = None
+
+    def replace(self, values: Mapping[Key, T]) -> None:
+        """All of its records."""
+        for key in self._packed.keys() - values.keys():
+            self.delete(key)
+        for key, value in values.items():
+            self[key] = value
 
     def delete_before(self, first: int) -> None:
         """Deletes the records whose key starts with a number below `first`."""

@@ -66,7 +66,7 @@ class Settled(Record, frozen=True):
 
 
 class Announced(Record, frozen=True):
-    """An event of the alerts topic."""
+    """An event of the alerts topic. With `within`, it is only said again, now that it is in an incident."""
 
     alert: AlertEvent | None = None
     incident: IncidentEvent | None = None

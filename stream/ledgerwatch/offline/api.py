@@ -6,6 +6,7 @@ Each table is a DataFrame or a path, with the columns of the files. Dates are in
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -13,6 +14,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.engine.days import renewal_start, to_day
 from ledgerwatch.engine.forecast.schedule import SERIES_PER_FORECAST
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import Given, Modelled, model_forecaster
@@ -26,9 +28,9 @@ from ledgerwatch.offline.periods import Day, as_date, backtest_period, last_full
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import ForecastSettings, Settings
-from ledgerwatch.wording import counted, duration
+from ledgerwatch.wording import counted, duration, listed
 from ledgerwatch_models.embeddings.artefact import Embeddings
-from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.errors import InputError, ServiceError
 from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
 from ledgerwatch_models.forecasting.forecaster import MAX_HORIZON
 from ledgerwatch_models.history import History
@@ -106,6 +108,7 @@ def backtest(
     events: Tabular | None = None,
     calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
+    as_of: Day | None = None,
     labels: Tabular | None = None,
     forecasts: Tabular | None = None,
     only: str | Sequence[str] | None = None,
@@ -115,12 +118,15 @@ def backtest(
     settings: Settings | Path | str | None = None,
     quiet: bool = False,
 ) -> Backtest:
-    """Replays the history through the live engine. Forecasts are renewed each month, and cached."""
-    bounds = [None if day is None else as_date(day) for day in (start, end)]
-    ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
+    """Replays the history through the live engine. With `as_of`, only what was known that morning."""
+    since, until, morning = (None if day is None else as_date(day) for day in (start, end, as_of))
+    if morning:
+        until = min(until or date.max, morning - timedelta(1))
+    narrator = Narrator(quiet)
+    ledger = open_ledger(history, events, accounts, settings, narrator, calendars, as_of=morning)
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
-    first, last = backtest_period(ledger, bounds[0], bounds[1], given)
+    first, last = backtest_period(ledger, since, until, given)
     known = ledger.before(last + timedelta(1))
     watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)
     if given and watched.isdisjoint(series for month in given for series in month.series):
@@ -128,7 +134,7 @@ def backtest(
             "the forecasts are for none of these accounts. Do both files have the same currencies?"
         )
 
-    outlook: ForecastSource = Given(given)
+    forecasts_from: ForecastSource = Given(given)
     source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
     examined = counted(len({series.account for series in watched}), "account")
     description = f"Backtest of {examined}, {first} to {last}, with {source}."
@@ -139,13 +145,23 @@ def backtest(
         )
     work = len(watched) * len(pd.period_range(first, last, freq="M"))
     if not given:
-        outlook = Modelled(model_forecaster(model), _given(ledger, embeddings, first, narrator))
+        forecasts_from = Modelled(model_forecaster(model), _given(ledger, embeddings, first, narrator))
         narrator.say(_estimate(work, model.mode, len(watched)))
-    with narrator.task("Account-months", work) as advance:
+    renewals = len({renewal_start(day) for day in range(to_day(first), to_day(last) + 1)})
+    with narrator.task("Forecasts", len(watched) * renewals) as advance:
         replayed = replay(
-            *(ledger.file.chunks, ledger.past, (first, last), ledger.settings.rules, ledger.plan, outlook),
+            *(
+                ledger.file.chunks,
+                ledger.past,
+                (first, last),
+                ledger.settings.rules,
+                ledger.plan,
+                forecasts_from,
+            ),
             only=watched.__contains__,
+            as_of=morning,
             on_forecasts=advance,
+            on_failure=partial(_fall_back, narrator),
         )
     late = [msgspec.structs.replace(row, file=ledger.file.name) for row in replayed.rejected]
     for sentence in left_out(late):
@@ -153,6 +169,12 @@ def backtest(
     return Backtest(
         replayed.days, replayed.events, ledger.file.rejected + late, ledger, labelled, description
     )
+
+
+def _fall_back(narrator: Narrator, error: Exception, accounts: list[str]) -> None:
+    if isinstance(error, InputError | ServiceError):
+        raise error
+    narrator.say(f"A fallback forecast stands in for {listed(accounts)}, after {error!r}.")
 
 
 def _estimate(account_months: int, mode: Mode, accounts: int) -> str:

@@ -8,13 +8,21 @@ import pandas as pd
 import pyarrow as pa
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.cells import Status, amounts
+from ledgerwatch.engine.aggregate.sums import net
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import series_name
-from ledgerwatch.engine.totals import Totals
+from ledgerwatch.engine.stored import STATUSES, DayTotals
 from ledgerwatch.ingest.files.forecasts import QUANTILES
-from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast
+from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Series
+
+_BAND = {
+    LOWER: "lower",
+    MEDIAN: "expected",
+    UPPER: "upper",
+    len(LEVELS): "eventless",
+    len(LEVELS) + 1: "scale",
+}
 
 
 class DayTable:
@@ -23,14 +31,23 @@ class DayTable:
         self._rows = {series_name(*one): row for row, one in enumerate(series)}
         shape = (len(series), len(self._dates))
         self._limbs = np.zeros((*shape, 2), np.int64)
-        self._flagged, self._status = np.zeros(shape, np.int8), np.full(shape, Status.WARMING_UP, np.int8)
+        self._flagged, self._status = (
+            np.zeros(shape, np.int8),
+            np.full(shape, STATUSES.index("warming-up"), np.int8),
+        )
         self._figures = np.full((len(LEVELS) + 2, *shape), np.nan)
 
-    def add_totals(self, totals: Totals) -> None:
-        if 0 <= totals.day - self._first < len(self._dates):
-            cells = ([self._rows[name] for name in totals.names], totals.day - self._first)
-            self._limbs[cells], self._status[cells] = amounts(totals.cells), totals.cells["status"]
-            self._flagged[cells] = totals.cells["flagged"] != 0
+    def add_totals(self, totals: DayTotals) -> None:
+        if not 0 <= (column := totals.day - self._first) < len(self._dates):
+            return
+        rows, own = np.array([self._rows[name] for name in totals.names]), totals.rows
+        self._limbs[rows, column], self._status[rows, column] = net(own), own["status"]
+        self._flagged[rows, column] = own["flagged"] != 0
+        # A fallback has a band, and no other quantiles.
+        plain = own["fallback"] & (own["status"] == STATUSES.index("scored"))
+        self._figures[:, rows[plain], column] = np.nan
+        for figure, field in _BAND.items():
+            self._figures[figure, rows[plain], column] = own[field][plain]
 
     def add_forecast(self, forecast: Forecast) -> None:
         scale = np.broadcast_to(forecast.scale[:, None], forecast.eventless.shape)
@@ -50,12 +67,12 @@ class DayTable:
         }
         columns["date"] = np.tile(self._dates, len(self._series))
         columns["amount"] = money.to_floats(self._limbs).reshape(-1)
+        # A forecast runs on past the day on which its series retires.
+        self._figures[:, self._status != STATUSES.index("scored")] = np.nan
         figures = self._figures.reshape(len(self._figures), -1)
         columns |= dict(zip(QUANTILES, figures, strict=False))
         columns["flagged"] = self._flagged.reshape(-1)
-        columns["status"] = pd.Categorical.from_codes(
-            self._status.reshape(-1), pd.Index([one.word for one in Status])
-        )
+        columns["status"] = pd.Categorical.from_codes(self._status.reshape(-1), pd.Index(STATUSES))
         columns["eventless"], columns["scale"] = figures[len(LEVELS) :]
         exact = pa.chunked_array([money.texts(limbs) for limbs in self._limbs], pa.string())
         return pd.DataFrame(columns | {"exact": pd.arrays.ArrowExtensionArray(exact)}, copy=False)

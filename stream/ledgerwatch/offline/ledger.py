@@ -5,16 +5,21 @@ from dataclasses import dataclass, replace
 from datetime import date
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ledgerwatch.engine.aggregate.totalling import Past, total
+from ledgerwatch.engine.aggregate.past import Past, total
+from ledgerwatch.engine.aggregate.rhythm import rhythm_of
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.accounts import read_accounts
 from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.table import Tabular
+from ledgerwatch.offline.feed import known_by
 from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
@@ -54,6 +59,7 @@ def open_ledger(
     calendars: str | Sequence[str] = (),
     *,
     needs_events: bool = True,
+    as_of: date | None = None,
 ) -> Ledger:
     """`events`, `accounts` and `calendars` take the place of those that the settings name."""
     if not isinstance(settings, Settings):
@@ -71,6 +77,8 @@ def open_ledger(
 
     with narrator.task("Reading rows") as advance:
         file = read_history(history, settings.files, settings.days, on_rows=advance)
+    if as_of:
+        file = _known_on(as_of, file, settings)
     if len(file.series) * (file.last - file.first).days > MAX_ACCOUNT_DAYS:
         raise InputError(
             f"{file.name}: {len(file.series):,} accounts from {file.first} to {file.last} are past the "
@@ -80,6 +88,23 @@ def open_ledger(
     summary = "\n".join([file.summary, *remarks])
     narrator.say(summary)
     return Ledger(settings, plan, file, total(file.chunks, settings.rules), summary)
+
+
+def read_seed(history: Exports, settings: Settings, narrator: Narrator) -> Seed:
+    """Only the totals stay in memory. The lines are read again on the one occasion that they are needed."""
+    read = partial(read_history, history, settings.files, settings.days)
+    file = read()
+    narrator.say(file.summary)
+    return Seed(total(file.chunks, settings.rules), lambda: read().chunks)
+
+
+def _known_on(morning: date, file: HistoryFile, settings: Settings) -> HistoryFile:
+    day, days = to_day(morning), settings.days
+    batch_wait = rhythm_of(file.chunks, days, before=day).batch_wait
+    chunks = [chunk.take(known_by(chunk, days.end(day - 1), batch_wait)) for chunk in file.chunks]
+    if not any(map(len, chunks)):
+        raise InputError(f"{file.name} has no rows from before {morning}. It begins on {file.first}")
+    return replace(file, chunks=[chunk for chunk in chunks if len(chunk)])
 
 
 def _remarks(plan: Plan, accounts: set[str], needs_events: bool) -> list[str]:

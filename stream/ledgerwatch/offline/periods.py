@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.offline.ledger import Ledger
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import MEDIAN, WARM_UP_DAYS, Forecast
@@ -61,7 +61,9 @@ def _known_days(month: Forecast) -> np.ndarray:
 
 def last_full_day(ledger: Ledger) -> date:
     """Neither a day that the export cut short, nor one that only a few post-dated rows reach."""
-    history = ledger.past.history.before(max(date.today(), ledger.past.history.start + timedelta(1)))
+    booked = max(int(chunk.rows["time"].max()) for chunk in ledger.file.chunks)
+    unknown = min(date.today(), to_date(ledger.settings.days.day(booked) + 1))
+    history = ledger.past.history.before(max(unknown, ledger.past.history.start + timedelta(1)))
     daily = (np.abs(history.amounts) > 0).sum(axis=0)
     weekly, active = np.convolve(daily, np.ones(7))[: len(daily)], np.flatnonzero(daily)[-60:]
     if not len(active):
@@ -73,4 +75,4 @@ def last_full_day(ledger: Ledger) -> date:
         int(chunk.rows["time"][chunk.rows["day"] == to_day(last)].max(initial=0))
         for chunk in ledger.file.chunks
     )
-    return last - timedelta(last == ledger.past.history.end and begins < newest < ends)
+    return last - timedelta(last == history.end and begins < newest < ends)

@@ -1,7 +1,6 @@
-"""The backtest: the live service's stages and schedule, in one process, on a file's lines."""
+"""The backtest: the live service's stages, in one process, on a file's lines."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -9,35 +8,38 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.engine.aggregate.totalling import Past
-from ledgerwatch.engine.alerts.incidents import Group, Notification
+from ledgerwatch.engine.aggregate.past import Past
+from ledgerwatch.engine.aggregate.rhythm import rhythm_of
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.delays import MAX_DELAY
-from ledgerwatch.engine.forecast.history import Chronicle
-from ledgerwatch.engine.forecast.schedule import Schedule
-from ledgerwatch.engine.forecast.source import ForecastSource
-from ledgerwatch.engine.judge import Judge
+from ledgerwatch.engine.forecast.delays import MAX_DELAY
+from ledgerwatch.engine.forecast.initial import Seed
+from ledgerwatch.engine.forecast.schedule import Assignment
+from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, raise_failure
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
-from ledgerwatch.engine.messages import Forecasts, Progress, Raised, Routed, Summary, ToJudge
+from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.published import AlertEvent, IncidentEvent
+from ledgerwatch.engine.published import AlertEvent, IncidentEvent, read_event
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.stage import run
-from ledgerwatch.engine.state import State
-from ledgerwatch.engine.totals import Totals
+from ledgerwatch.engine.stored import Announced, DayTotals, Decision, ToDatabase
 from ledgerwatch.offline.day_table import DayTable
+from ledgerwatch.offline.feed import feed
+from ledgerwatch.pipeline.decisions import addressed
+from ledgerwatch.pipeline.local import LocalService
+from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch_models.forecasting.forecast import Forecast
 from ledgerwatch_models.history import History, Series
 
-_OWNED = (0,)
+Events = list[AlertEvent | IncidentEvent]
+Reviewer = Callable[[Events], Iterable[Decision]]
+"""Is given each day's events, and decides on them before the next day."""
 
 
 @dataclass(frozen=True)
 class Replayed:
     days: pd.DataFrame
     """See `DayTable.frame`."""
-    events: list[AlertEvent | IncidentEvent]
-    notifications: list[AlertEvent | IncidentEvent]
+    events: Events
+    notifications: Events
     rejected: list[Rejected]
     """Lines posted after their day became final. They have `row`, but no `file`."""
 
@@ -48,101 +50,87 @@ def replay(
     period: tuple[date, date],
     rules: Rules,
     plan: Plan,
-    outlook: ForecastSource,
+    source: ForecastSource,
     *,
     only: Callable[[Series], bool] = lambda series: True,
-    on_forecasts: Callable[[int], object] = lambda account_months: None,
+    as_of: date | None = None,
+    reviewer: Reviewer = lambda events: (),
+    on_forecasts: Callable[[int], object] = lambda series: None,
+    on_failure: OnFailure = raise_failure,
 ) -> Replayed:
-    """`past` is `totalling.total(chunks)`. Forecasts may read every account; `only` some are watched."""
+    """`past` is the `total` of `chunks`. Forecasts may read every account; `only` some are watched.
+
+    No day from `as_of` on is closed.
+    """
     first, last = map(to_day, period)
-    rules = replace(rules, partitions=1, max_series=len(past.history.series))
-    known = past.history.amounts[:, : max(0, past.history.column(period[1]) + 1)]
-    begun = (past.history.series[row] for row in np.flatnonzero(~np.isnan(known).all(axis=1)))
-    table = DayTable(list(filter(only, begun)), *period)
-    schedule = Schedule(Chronicle(1, past, only), _Tabled(outlook, table))
-    stages = _Stages(rules, schedule.chronicle, table)
+    watched = {name for name in past.names if only(series_of(name))}
+    whole_feed = len(watched) == len(past.names)
+    rules = replace(rules, partitions=1, max_series=len(past.names), last_day=last, whole_feed=whole_feed)
+    begun = (name for name, day in zip(past.names, past.firsts.tolist(), strict=True) if day <= last)
+    table = DayTable([series_of(name) for name in begun if name in watched], *period)
+    seed = Seed(past, lambda: chunks, watched.__contains__)
+    assignment = Assignment(_Tabled(source, table), seed, 0, first, on_failure, on_forecasts)
+    service, until = LocalService(rules, plan, assignment), _last_close(chunks, last, rules, as_of)
 
-    def serve() -> None:
-        while origins := schedule.wanted(_OWNED, until=last):
-            for _, record in schedule.forecasts(origins, plan):
-                stages.apply(_until(record, last))
-                on_forecasts(len(record.names))
+    live = []
+    for chunk in chunks:
+        days, own = chunk.rows["day"], np.array([name in watched for name in chunk.names])
+        live.append(chunk.take((first <= days) & (days <= until) & own[chunk.rows["series"]]))
+    events: Events = []
+    for _ in feed(service, live, range(first - 1, until + 1), rhythm_of(chunks, rules.days, before=first)):
+        news = [event for event in _take_stored(service, table) if to_day(event.data.start) <= last]
+        events += news
+        for address, value in addressed(reviewer(news)):
+            service.log[address].append(None, value)
 
-    for _, roster in schedule.rosters(first, _OWNED):
-        stages.apply(roster)
-    bookings = _bookings(chunks, first, last, rules, only)
-    for closed in range(min([first - 1, *bookings]), max([last + MAX_DELAY, *bookings]) + 1):
-        time = rules.closing(closed)
-        progress = Progress(source="", partition=0, partitions={"": 1}, wall=0, reached=time, newest=time)
-        stages.apply(Routed("", Lines.none(), progress))
-        serve()
-        for chunk, places in bookings.get(closed, ()):
-            stages.apply(Routed("", chunk.take(places), progress))
-    serve()
-    return Replayed(table.frame(), stages.events, stages.notifications, stages.rejected)
+    notified = map(read_event, service.log[Topic.NOTIFICATIONS, 0].take())
+    notifications = [event for event in notified if to_day(event.data.start) <= last]
+    return Replayed(table.frame(), events, notifications, take_rejected(service))
 
 
-class _Stages:
-    def __init__(self, rules: Rules, chronicle: Chronicle, table: DayTable) -> None:
-        self._judge, self._group = Judge(rules, 0, State()), Group(rules, State())
-        self._chronicle, self._table = chronicle, table
-        self.events: list[AlertEvent | IncidentEvent] = []
-        self.notifications: list[AlertEvent | IncidentEvent] = []
-        self.rejected: list[Rejected] = []
+def take_rejected(service: LocalService) -> list[Rejected]:
+    rejected = (msgspec.json.decode(value, type=Rejected) for value in service.log[Topic.REJECTED, 0].take())
+    return [Rejected(one.code, one.reason, row=one.offset, content=one.content) for one in rejected]
 
-    def apply(self, record: ToJudge) -> None:
-        for output in run(self._judge, record):
-            match output:
-                case Totals():
-                    self._table.add_totals(output)
-                case Rejected():
-                    self.rejected.append(
-                        Rejected(output.code, output.reason, row=output.offset, content=output.content)
-                    )
-                case Raised() | Summary():
-                    self.events += [output.event] if isinstance(output, Raised) else []
-                    for news in run(self._group, output):
-                        if isinstance(news, Notification):
-                            self.notifications.append(news.event)
-                        else:
-                            self.events.append(news)
-                case _:
-                    self._chronicle.apply(0, output)
+
+def _last_close(chunks: Sequence[Lines], last: int, rules: Rules, as_of: date | None) -> int:
+    """Late lines are waited for, but not past the day on which the export was made."""
+    if as_of:
+        latest = to_day(as_of) - 1
+    else:
+        latest = rules.days.day(max(int(chunk.rows["time"].max()) for chunk in chunks))
+    late = [chunk.rows[chunk.rows["day"] <= last][["day", "time"]] for chunk in chunks]
+    late = [rows["time"][rows["time"] >= rules.days.starts(rows["day"] + 1)] for rows in late if len(rows)]
+    if not any(map(len, late)):
+        return last
+    booked = rules.days.day(max(int(times.max(initial=0)) for times in late))
+    return max(last, min(latest, max(last + MAX_DELAY, booked)))
+
+
+def _take_stored(service: LocalService, table: DayTable) -> Events:
+    """Puts totals in the table, and gives the events."""
+    events: Events = []
+    for value in service.log[Topic.DATABASE, 0].take():
+        match read_message(value, ToDatabase | PlanPart):
+            case DayTotals() as totals:
+                table.add_totals(totals)
+            case Announced(alert, incident, None):
+                events += filter(None, (alert, incident))
+    return events
 
 
 @dataclass(frozen=True)
 class _Tabled:
-    """Keeps every quantile for the table, since a judge is sent only the band."""
+    """Keeps every quantile for the table, since a detector is sent only the band."""
 
-    outlook: ForecastSource
+    source: ForecastSource
     table: DayTable
 
     @property
     def warm_up(self) -> int:
-        return self.outlook.warm_up
+        return self.source.warm_up
 
     def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
-        forecast = self.outlook.forecast(history, rows, live_from, plan)
+        forecast = self.source.forecast(history, rows, live_from, plan)
         self.table.add_forecast(forecast)
         return forecast
-
-
-def _until(record: Forecasts, last: int) -> Forecasts:
-    days = last - record.start + 1
-    return msgspec.structs.replace(record, bands=record.bands[:, :days], noted=record.noted[:, :days])
-
-
-def _bookings(
-    chunks: Sequence[Lines], first: int, last: int, rules: Rules, only: Callable[[Series], bool]
-) -> dict[int, list[tuple[Lines, np.ndarray]]]:
-    """The period's lines, by the last day that had closed when they were booked."""
-    bookings = defaultdict(list)
-    for chunk in chunks:
-        rows, watched = chunk.rows, np.array([only(series_of(name)) for name in chunk.names])
-        places = np.flatnonzero((first <= rows["day"]) & (rows["day"] <= last) & watched[rows["series"]])
-        closed = np.maximum(
-            rules.days.of(np.maximum(rows["time"][places] - rules.grace_ms, 0)) - 1, first - 1
-        )
-        for positions in pd.Series(places).groupby(closed).indices.values():
-            bookings[int(closed[positions[0]])].append((chunk, places[positions]))
-    return bookings

@@ -13,9 +13,9 @@ from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from kafka.admin import ConfigResource
 
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import connection, topic_admin
 from ledgerwatch.runtime.tokens import NoToken
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings, Settings
 from ledgerwatch_models.errors import ServiceError
 

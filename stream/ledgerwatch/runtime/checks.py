@@ -15,6 +15,7 @@ import kafka.errors
 from aiokafka import ConsumerRecord, TopicPartition
 
 from ledgerwatch.ingest.messages.preview import preview
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.runtime import bulk, connection, topic_admin, topics
 from ledgerwatch.runtime.broker_checks import greet, missing_permissions, replication
@@ -102,7 +103,7 @@ def _permissions(settings: Settings) -> Finding:
 def _own_topics(settings: Settings) -> Finding:
     kafka, wanted = settings.kafka, topics.wanted(settings.kafka)
     present = topic_admin.describe(kafka, wanted)
-    if topics.Topic.LAYOUT.named(kafka) in present:
+    if Topic.LAYOUT.named(kafka) in present:
         asyncio.run(topics.require_layout(settings))
     topic_admin.require_settings(kafka, wanted)
     if len(present) == len(wanted):

@@ -1,25 +1,23 @@
-"""The service that keeps the judges supplied with forecasts.
+"""The service that keeps the detectors supplied with forecasts.
 
 It keeps no state of its own: the history topic holds the closed totals and says which forecasts are
-lacking, and a judge ignores a forecast that it already has. So any copy can take over at any time.
+lacking, and a detector ignores a forecast that it already has. So any copy can take over at any time.
 """
 
 import asyncio
 import logging
-from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from datetime import date
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from ledgerwatch.engine.aggregate.totalling import Past
-from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.forecast.history import Chronicle
-from ledgerwatch.engine.forecast.schedule import Schedule
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.forecast.initial import Seed
+from ledgerwatch.engine.forecast.schedule import Assignment, Schedule, ToForecaster
 from ledgerwatch.engine.forecast.source import ForecastSource
-from ledgerwatch.engine.messages import Forecasts, Roster, ToForecaster
-from ledgerwatch.engine.packing import pack, unpack
+from ledgerwatch.engine.packing import pack
+from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.runtime import connection, metrics, topics
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.plan_files import PlanFiles
@@ -27,19 +25,23 @@ from ledgerwatch.runtime.reading import from_the_start
 from ledgerwatch.runtime.runner import PATIENCE_SECONDS
 from ledgerwatch.runtime.sending import discard
 from ledgerwatch.runtime.service import together
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.runtime.web import serving
 from ledgerwatch.settings import Settings
-from ledgerwatch_models.errors import InputError
+from ledgerwatch.wording import listed
+from ledgerwatch_models.errors import InputError, ServiceError
 
 log = logging.getLogger(__name__)
 
 
 class ForecasterService:
     def __init__(
-        self, settings: Settings, files: PlanFiles, past: Past | None, outlook: ForecastSource
+        self, settings: Settings, files: PlanFiles, seed: Seed | None, source: ForecastSource
     ) -> None:
-        self._settings, self._files, self._past, self._outlook = settings, files, past, outlook
+        self._settings, self._files = settings, files
+        earliest = max(0, to_day(settings.forecast.score_from or date.min))
+        self._assignment = Assignment(
+            source, seed, earliest, on_failure=_fall_back, on_forecasts=metrics.FORECASTS.inc
+        )
         self._membership = Membership(settings.kafka, "forecaster")
         self._caught_up = False
 
@@ -74,60 +76,51 @@ class ForecasterService:
                 await asyncio.sleep(pause)
 
     async def _serve(self, stack: AsyncExitStack) -> None:
-        kafka = self._settings.kafka
+        """Until its share changes. It keeps only that share's history, so it then reads the topic again."""
+        while not (owned := self._membership.slots):
+            self._caught_up = owned is not None
+            await asyncio.sleep(0.25)
+        kafka, self._caught_up = self._settings.kafka, False
         producer, consumer = connection.producer(kafka), connection.consumer(kafka)
         stack.push_async_callback(discard, producer, consumer)
         await asyncio.wait_for(asyncio.gather(producer.start(), consumer.start()), PATIENCE_SECONDS)
         await from_the_start(
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
         )
-        chronicle = Chronicle(kafka.partitions, self._past, lambda series: True)
-        schedule, waited, warned = Schedule(chronicle, self._outlook), 0, None
-        earliest = to_day(self._settings.forecast.score_from or date.min)
-        while True:
-            await _catch_up(consumer, chronicle)
+        schedule, told = Schedule(self._settings.rules, owned, self._assignment), None
+        while self._membership.slots in (owned, None):
+            await _catch_up(consumer, schedule)
             self._caught_up = True
-            owned, plan = self._membership.slots or frozenset(), self._files.plan
-            if mismatch := chronicle.mismatch():
-                if warned != (warned := mismatch):
-                    log.warning("Not scoring: %s", mismatch)
-                continue
-            if (live_from := chronicle.start(earliest)) is None:
-                if self._past and waited < (waited := min(chronicle.closed)):
-                    log.info(
-                        "Not scoring yet: up to %s the feed holds less than the history", to_date(waited)
-                    )
-                continue
-            await self._send(producer, schedule.rosters(live_from, owned), owned)
-            origins = await asyncio.to_thread(schedule.due, plan, owned)
-            metrics.WAITING.set(sum(map(len, origins.values())))
-            for origin, names in origins.items():
-                log.info("Forecasting %d series from %s", len(names), to_date(origin))
-            await self._send(producer, schedule.forecasts(origins, plan), owned)
+            await self._send(producer, schedule, owned)
+            if (obstacle := schedule.obstacle()) and obstacle != told:
+                log.warning("Not scoring: %s", told := obstacle)
 
-    async def _send(
-        self,
-        producer: AIOKafkaProducer,
-        records: Iterable[tuple[int, Roster | Forecasts]],
-        owned: frozenset[int],
-    ) -> None:
-        """Each record is computed in a thread, and is on the broker before the next is begun."""
-        inbox, remaining = Topic.INBOX.named(self._settings.kafka), iter(records)
-        while self._membership.slots == owned and (made := await asyncio.to_thread(next, remaining, None)):
-            partition, record = made
-            await asyncio.wait_for(
-                producer.send_and_wait(inbox, pack(record), partition=partition), PATIENCE_SECONDS
-            )
-            if isinstance(record, Forecasts):
-                metrics.FORECASTS.inc(len(record.names))
-                metrics.WAITING.dec(len(record.names))
+    async def _send(self, producer: AIOKafkaProducer, schedule: Schedule, owned: frozenset[int]) -> None:
+        """Each message is computed in a thread, and is on the broker before the next is begun."""
+        inbox, messages = Topic.INBOX.named(self._settings.kafka), schedule.messages(self._files.plan)
+        metrics.WAITING.set(schedule.waiting)
+        while self._membership.slots in (owned, None) and (
+            made := await asyncio.to_thread(next, messages, None)
+        ):
+            partition, message = made
+            sent = producer.send_and_wait(inbox, pack(message), partition=partition)
+            await asyncio.wait_for(sent, PATIENCE_SECONDS)
+            metrics.WAITING.set(schedule.waiting)
 
 
-async def _catch_up(consumer: AIOKafkaConsumer, chronicle: Chronicle) -> None:
+def _fall_back(error: Exception, accounts: list[str]) -> None:
+    """A model that cannot be loaded is tried again. The detectors stand in for it after their deadline."""
+    if isinstance(error, InputError | ServiceError):
+        raise error
+    metrics.FORECAST_FAILURES.inc()
+    log.error("A fallback forecast stands in for %s", listed(accounts), exc_info=error)
+
+
+async def _catch_up(consumer: AIOKafkaConsumer, schedule: Schedule) -> None:
     ends = await consumer.end_offsets(list(consumer.assignment()))
     while True:
         for partition, messages in (await consumer.getmany(timeout_ms=500)).items():
             for message in messages:
-                chronicle.apply(partition.partition, unpack(message.value, ToForecaster))  # type: ignore[arg-type]
+                schedule.hear(partition.partition, read_message(message.value, ToForecaster))
         if all([await consumer.position(partition) >= end for partition, end in ends.items()]):
             return

@@ -15,9 +15,9 @@ from faust.auth import OAuthCredentials
 from faust.types import TP
 from faust.types.auth import CredentialsT
 
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime.connection import options
 from ledgerwatch.runtime.sending import quietly
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings
 
 log = logging.getLogger(__name__)

@@ -32,18 +32,27 @@ REJECTIONS = _counter("rejections", "Records sent to the rejected topic, by caus
 ALERT_EVENTS = _counter("alert_events", "Alert events published, by change.", "change")
 INCIDENT_EVENTS = _counter("incident_events", "Incident events published, by change.", "change")
 RESTARTS = _counter("restarts", "Times that a stage went back to its committed state after a fault.", "stage")
+COUNTED = {
+    "lines": LINES,
+    "rejections": REJECTIONS,
+    "alert_events": ALERT_EVENTS,
+    "incident_events": INCIDENT_EVENTS,
+}
+"""By the names in a step's counts."""
 COMMIT = Histogram(
     "ledgerwatch_commit_duration_seconds", "Time to commit one step.", ["stage"], registry=WORKER
 )
 LAG = _gauge("lag_messages", "Offsets not yet processed.", "stage", "topic", "partition")
 CLOSED = _gauge("closed_timestamp_seconds", "The end of the last closed day.", "partition")
-ACCOUNTS = _gauge("accounts", "Series, by state: watched or warming-up.", "state", "partition")
+ACCOUNTS = _gauge("accounts", "Series, by state: watched, warming-up or retired.", "state", "partition")
+ON_FALLBACK = _gauge("accounts_on_fallback", "Series that are scored by a fallback forecast.", "partition")
 UNSCORED = _gauge("totals_unscored", "Closed account-days that wait for a forecast.", "partition")
 OPEN_ALERTS = _gauge("open_alerts", "Series with an open alert.", "partition")
-STATE = _gauge("state_bytes", "The packed size of a judge's state.", "partition")
+STATE = _gauge("state_bytes", "The packed size of a partition's state.", "partition")
 
 # The worker that holds partition 0 sets these. In the others they are 0 or absent.
 PARTITIONS = _gauge("partitions", "How many partitions the workers should hold between them.")
+DATABASE_UP = _gauge("database_up", "1 if the last write to the database succeeded.", "ledger")
 GRACE = _gauge("grace_seconds", "How long after its end a day closes.")
 ALERTMANAGER_UP = _gauge("alertmanager_up", "1 if this Alertmanager took the last round of alerts.", "url")
 NOTIFICATIONS = _counter("notifications", "Alerts and incidents that Alertmanager has taken.")
@@ -65,7 +74,7 @@ TOP = {
     }.items()
 }
 
-FORECASTS = _counter("forecasts", "Account-months sent to the judges.", registry=FORECASTER)
+FORECASTS = _counter("forecasts", "Forecasts sent, each of one series and about a week.", registry=FORECASTER)
 WAITING = _gauge(
     "forecasts_waiting", "Series of this forecaster that wait for a forecast.", registry=FORECASTER
 )
@@ -86,5 +95,5 @@ for _change in "opened", "updated", "closed", "withdrawn":
     INCIDENT_EVENTS.labels(_change)
 for _code in (*get_args(Code), "too_late", "too_many_accounts"):
     REJECTIONS.labels(_code)
-for _stage in "route", "judge", "group", "deliver":
+for _stage in "route", "judge", "group", "deliver", "store":
     RESTARTS.labels(_stage)

@@ -6,8 +6,8 @@ from itertools import islice
 
 from aiokafka import TopicPartition
 
+from ledgerwatch.pipeline.routing import CLOSE_HEADER
 from ledgerwatch.runtime import connection
-from ledgerwatch.runtime.routing import CLOSE_HEADER
 from ledgerwatch.runtime.sending import Outbox, send
 from ledgerwatch.runtime.topic_admin import create, describe
 from ledgerwatch.runtime.topic_kinds import ANY

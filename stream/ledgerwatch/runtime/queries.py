@@ -8,9 +8,9 @@ import msgspec
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import DAY_MS, to_day
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, Total, read_event
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import connection, topics
 from ledgerwatch.runtime.reading import read_all
-from ledgerwatch.runtime.topics import Topic
 from ledgerwatch.settings import KafkaSettings
 
 _TOTAL = msgspec.json.Decoder(Total)

@@ -1,28 +1,27 @@
-"""Drives one stage over one input partition, exactly once.
+"""The runner on Kafka.
 
 A step's outputs, changed state and input offset are committed in one Kafka transaction, under an id that
-belongs to the input partition. After any fault, the stage starts again from what was committed.
+belongs to the input partition. After any fault, the task starts again from what was committed.
 """
 
 import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
-from prometheus_client import Counter
 
-from ledgerwatch.engine.packing import pack, unpack
-from ledgerwatch.engine.state import Changes, State
-from ledgerwatch.runtime import connection, metrics
+from ledgerwatch.engine.state import State
+from ledgerwatch.pipeline.runner import Fetched, Runner, Step, Task
+from ledgerwatch.runtime import connection, metrics, topics
 from ledgerwatch.runtime.bulk import BulkConsumer
 from ledgerwatch.runtime.reading import from_the_start, to_the_end
 from ledgerwatch.runtime.sending import Outbox, discard, send
+from ledgerwatch.runtime.task_gauges import showing
 from ledgerwatch.settings import KafkaSettings
 from ledgerwatch_models.errors import InputError, ServiceError
 
@@ -31,47 +30,27 @@ log = logging.getLogger(__name__)
 MAX_MESSAGES = 40_000
 PATIENCE_SECONDS = 45
 """For any one exchange with the broker. Less than a transaction's time-out."""
-_POSITION = "position"
-
-
-@dataclass(frozen=True)
-class Fetched:
-    messages: Sequence[ConsumerRecord]
-    position: int
-    """The offset after them, which is past any aborted messages and commit markers."""
-    end: int
-    now: int
-    """Wall time in milliseconds. With no messages, `end` was read after it."""
+_NO_TOPIC_IDS = ("", "None", "00000000-0000-0000-0000-000000000000")
+"""What has been stored for a broker that gives none."""
+_LONGEST_PAUSE, _LONGEST_PAUSE_WHEN_STUCK = 15, 300
 
 
 @dataclass
-class Step:
-    offset: int = 0
-    outbox: Outbox = field(default_factory=lambda: defaultdict(list))
-    changes: Changes = field(default_factory=dict)
-    counts: list[tuple[Counter, int]] = field(default_factory=list)
-    """Added once the step is committed."""
-
-
-class Handler(Protocol):
-    def steps(self, fetched: Fetched) -> Iterator[Step]:
-        """Each is committed before the next is asked for. The last has the fetched position."""
-
-    def close(self) -> None: ...
-
-
-@dataclass
-class Runner:
+class KafkaRunner:
     kafka: KafkaSettings
     stage: str
     source: TopicPartition
     changelog: TopicPartition
-    handler: Callable[[State], Handler]
+    build: Callable[[State], Task]
     topic_id: str = ""
     """Of the source, where it is the user's."""
     accept_gaps: bool = False
     ready: bool = False
     stopping: bool = False
+    stuck: str | None = None
+    """Set while the task fails again and again at one offset."""
+    _offset: int = -1
+    _failed_at: int | None = None
 
     @property
     def name(self) -> str:
@@ -86,15 +65,22 @@ class Runner:
                     await self._own(stack)
             except (ServiceError, InputError):
                 raise
+            except (KafkaError, OSError) as error:
+                log.warning("%s of %s starts again after %r", self.stage, self.name, error)
+                pause = 1.0 if self.ready else min(pause * 2, _LONGEST_PAUSE)
             except Exception as error:
-                expected = isinstance(error, KafkaError | OSError)
-                log.warning(
-                    "%s of %s starts again after %r", self.stage, self.name, error, exc_info=not expected
-                )
-                metrics.RESTARTS.labels(self.stage).inc()
-                pause, self.ready = 1.0 if self.ready else min(pause * 2, 15), False
-                # The pause also gives a worker that was frozen time to learn that it lost the partition.
-                await asyncio.sleep(pause)
+                if self._failed_at == self._offset:
+                    self.stuck = f"{self.stage} of {self.name} keeps failing at offset {self._offset}"
+                self._failed_at = self._offset
+                pause = min(pause * 2, _LONGEST_PAUSE_WHEN_STUCK) if self.stuck else 1.0
+                what = self.stuck or f"{self.stage} of {self.name} failed"
+                log.exception("%s with %r. It starts again in %d s", what, error, pause)
+            else:
+                return
+            metrics.RESTARTS.labels(self.stage).inc()
+            self.ready = False
+            # The pause also gives a worker that was frozen time to learn that it lost the partition.
+            await asyncio.sleep(pause)
 
     async def _own(self, stack: AsyncExitStack) -> None:
         producer = connection.producer(self.kafka, f"{self.kafka.prefix}.{self.stage}.{self.name}")
@@ -105,43 +91,47 @@ class Runner:
             await producer.start()
             await consumer.start()
         # 2. Only now read the state, and with it the offset.
-        saved = await self._restore(consumer)
-        offset = self._resume(saved)
-        handler = self.handler(State(saved))
-        del saved
-        stack.callback(handler.close)
+        runner = self._resume(Runner(self.stage, await self._restore(consumer)))
+        self._offset = runner.offset
+        for step in runner.upgrade():
+            await self._commit(producer, step)
+        stack.enter_context(showing(runner.start(self.build), self.source.partition))
         lag = metrics.LAG.labels(self.stage, *self.source)
         stack.callback(metrics.LAG.remove, self.stage, *self.source)
         await from_the_start(consumer, [self.source])
-        if offset >= 0:
-            consumer.seek(self.source, offset)
+        if runner.offset >= 0:
+            consumer.seek(self.source, runner.offset)
         self.ready = True
         while not self.stopping:
             fetched = await self._fetch(consumer)
-            for step in handler.steps(fetched):
-                if step.offset != offset or step.outbox or step.changes:
-                    await self._commit(producer, step)
-                    offset = step.offset
-            lag.set(max(0, fetched.end - offset))
+            lag.set(max(0, fetched.end - runner.offset))
+            for step in runner.steps(fetched):
+                await self._commit(producer, step)
+            if fetched.messages:
+                self.stuck = None
+            lag.set(max(0, fetched.end - runner.offset))
 
     async def _commit(self, producer: AIOKafkaProducer, step: Step) -> None:
-        changes = step.changes | {_POSITION: pack((self.topic_id, step.offset))}
-        step.outbox[self.changelog] = [
-            (f"{self.name}:{key}".encode(), value) for key, value in changes.items()
+        outbox: Outbox = defaultdict(list)
+        for (topic, number), records in step.outbox.items():
+            outbox[topics.partition(self.kafka, topic, number)] = records
+        outbox[self.changelog] = [
+            (f"{self.name}:{key}".encode(), value) for key, value in step.changes.items()
         ]
         with metrics.COMMIT.labels(self.stage).time():
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await producer.begin_transaction()
                 # 3. Every record is acknowledged before the commit, so none can be missing from it.
-                await send(producer, step.outbox)
+                await send(producer, outbox)
                 # The group's copy of the offset is for lag monitors only: a broker may expire it.
                 await producer.send_offsets_to_transaction(
                     {self.source: step.offset}, f"{self.kafka.prefix}.worker"
                 )
                 # 4. If this fails or its answer is lost, the next owner's step 1 settles it either way.
                 await producer.commit_transaction()
-        for counter, amount in step.counts:
-            counter.inc(amount)
+        self._offset = step.offset
+        for (metric, label), amount in step.counts.items():
+            metrics.COUNTED[metric].labels(label).inc(amount)
 
     async def _restore(self, consumer: AIOKafkaConsumer) -> dict[str, bytes]:
         saved: dict[str, bytes] = {}
@@ -154,16 +144,16 @@ class Runner:
                 saved[key] = message.value
         return saved
 
-    def _resume(self, saved: dict[str, bytes]) -> int:
-        """The offset to go on from, or -1 for the oldest there is."""
-        if _POSITION not in saved:
-            return -1
-        topic_id, offset = unpack(saved.pop(_POSITION), tuple[str, int])
-        if topic_id == self.topic_id:
-            return offset
-        self._refuse(f"it was deleted and created again, and whatever followed offset {offset - 1} is lost")
-        saved.clear()
-        return -1
+    def _resume(self, runner: Runner) -> Runner:
+        """Starts afresh, if that is allowed, where the source is no longer the topic that was read."""
+        ids = {runner.topic_id, self.topic_id}
+        if len(ids) > 1 and ids.isdisjoint(_NO_TOPIC_IDS):
+            self._refuse(
+                f"it was deleted and created again, and whatever followed offset {runner.offset - 1} is lost"
+            )
+            runner = Runner(self.stage, {})
+        runner.topic_id = self.topic_id
+        return runner
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> Fetched:
         async with asyncio.timeout(PATIENCE_SECONDS):

@@ -1,12 +1,12 @@
 """The topics that Ledgerwatch writes, and the layout that is fixed once they exist."""
 
 import logging
-from enum import StrEnum
 
 import msgspec
 from aiokafka import TopicPartition
 
 from ledgerwatch.engine.packing import FORMAT
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import connection
 from ledgerwatch.runtime import topic_kinds as kinds
 from ledgerwatch.runtime.reading import read_all
@@ -19,24 +19,6 @@ from ledgerwatch_models.errors import InputError
 log = logging.getLogger(__name__)
 
 
-class Topic(StrEnum):
-    ALERTS = "alerts"
-    TOTALS = "totals"
-    REJECTED = "rejected"
-    NOTIFICATIONS = "notifications"
-    INBOX = "inbox"
-    HISTORY = "history"
-    SUMMARIES = "summaries"
-    ROUTE_STATE = "route-state"
-    JUDGE_STATE = "judge-state"
-    GROUP_STATE = "group-state"
-    SLOTS = "slots"
-    LAYOUT = "layout"
-
-    def named(self, kafka: KafkaSettings) -> str:
-        return f"{kafka.prefix}.{self}"
-
-
 _KINDS = {
     Topic.ALERTS: kinds.PUBLIC,
     Topic.TOTALS: kinds.TOTALS,
@@ -45,13 +27,14 @@ _KINDS = {
     Topic.INBOX: kinds.QUEUE,
     Topic.HISTORY: kinds.LOG,
     Topic.SUMMARIES: kinds.QUEUE,
+    Topic.DATABASE: kinds.QUEUE,
     Topic.ROUTE_STATE: kinds.STATE,
     Topic.JUDGE_STATE: kinds.STATE,
     Topic.GROUP_STATE: kinds.STATE,
     Topic.SLOTS: kinds.ANY,
     Topic.LAYOUT: kinds.LOG,
 }
-_SINGLE = {Topic.NOTIFICATIONS, Topic.SUMMARIES, Topic.GROUP_STATE, Topic.LAYOUT}
+_SINGLE = {Topic.NOTIFICATIONS, Topic.SUMMARIES, Topic.DATABASE, Topic.GROUP_STATE, Topic.LAYOUT}
 
 
 def wanted(kafka: KafkaSettings) -> Wanted:
@@ -75,9 +58,19 @@ async def _stored_layout(kafka: KafkaSettings) -> dict[str, str | int] | None:
     return msgspec.json.decode(messages[0].value, type=dict[str, str | int]) if messages else None
 
 
+async def origin(kafka: KafkaSettings) -> tuple[int, int]:
+    """The format in which the service began, and the instant at which it did."""
+    first, *_ = [message async for message in read_all(kafka, Topic.LAYOUT.named(kafka))]
+    return int(msgspec.json.decode(first.value)["format"]), first.timestamp
+
+
 async def require_layout(settings: Settings) -> None:
     """Refuses settings that would misread what is stored."""
     layout, stored = _layout_of(settings), await _stored_layout(settings.kafka) or {}
+    if int(stored.pop("format", FORMAT)) > FORMAT:
+        raise InputError(
+            f"The topics {settings.kafka.prefix}.* were written by a later release: upgrade this one."
+        )
     changed = [
         f"{name} = {value}, not {layout.get(name)}"
         for name, value in stored.items()

@@ -18,16 +18,18 @@ DEFAULT_PORTS = range(9464, 9480)
 
 @asynccontextmanager
 async def serving(
-    settings: MetricsSettings, registry: CollectorRegistry, unready: Callable[[], str | None]
+    settings: MetricsSettings,
+    registry: CollectorRegistry,
+    unready: Callable[[], str | None],
+    unhealthy: Callable[[], str | None] = lambda: None,
 ) -> AsyncIterator[None]:
-    """`unready` gives the reason, if there is one."""
+    """Each function gives the reason, if there is one."""
 
     async def health(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
+        return _answer(unhealthy())
 
     async def readiness(_: web.Request) -> web.Response:
-        reason = unready()
-        return web.Response(text=f"{reason or 'ok'}\n", status=503 if reason else 200)
+        return _answer(unhealthy() or unready())
 
     app = web.Application()
     routes = {"/metrics": make_aiohttp_handler(registry), "/healthz": health, "/readyz": readiness}
@@ -40,6 +42,10 @@ async def serving(
         yield
     finally:
         await runner.cleanup()
+
+
+def _answer(fault: str | None) -> web.Response:
+    return web.Response(text=f"{fault or 'ok'}\n", status=503 if fault else 200)
 
 
 async def _listen(runner: web.AppRunner, settings: MetricsSettings) -> None:

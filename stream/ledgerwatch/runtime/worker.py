@@ -9,15 +9,17 @@ from functools import partial
 from aiokafka import TopicPartition
 from kafka.errors import KafkaError
 
+from ledgerwatch.pipeline.routing import RouteTask
+from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import metrics, topics
 from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.runtime.delivery.stage import Delivering
-from ledgerwatch.runtime.judging import Grouping, Judging
 from ledgerwatch.runtime.membership import Membership
-from ledgerwatch.runtime.routing import Routing
-from ledgerwatch.runtime.runner import Runner
+from ledgerwatch.runtime.runner import KafkaRunner
 from ledgerwatch.runtime.service import together
-from ledgerwatch.runtime.topics import Described, Topic
+from ledgerwatch.runtime.storing import DatabaseWriter
+from ledgerwatch.runtime.topics import Described
 from ledgerwatch.runtime.web import serving
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import ServiceError
@@ -34,15 +36,15 @@ class Worker:
         self._membership = Membership(settings.kafka, "worker")
         self._alertmanagers = Alertmanagers(settings.alertmanager)
         self._sources: dict[str, Described] = {}
-        self._running: dict[tuple[TopicPartition, str], tuple[Runner, asyncio.Task[None]]] = {}
+        self._running: dict[tuple[TopicPartition, str], tuple[KafkaRunner, asyncio.Task[None]]] = {}
 
     async def run(self) -> None:
-        async with serving(self._settings.metrics, metrics.WORKER, self._unready):
+        async with serving(self._settings.metrics, metrics.WORKER, self._unready, self._stuck):
             await topics.prepare(self._settings)
             # A step makes tens of thousands of short-lived objects and few cycles.
             gc.freeze()
             gc.set_threshold(200_000)
-            await together(self._supervise(), self._follow_sources(), self._membership.run())
+            await together(self._supervise(), self._store(), self._follow_sources(), self._membership.run())
 
     def _unready(self) -> str | None:
         if self._membership.slots is None:
@@ -52,6 +54,20 @@ class Worker:
         ready = {key for key, (runner, _) in self._running.items() if runner.ready}
         waiting = [runner.name for runner in self._runners() if (runner.source, runner.topic_id) not in ready]
         return f"recovering {', '.join(waiting)}" if waiting else None
+
+    def _stuck(self) -> str | None:
+        return next((runner.stuck for runner, _ in self._running.values() if runner.stuck), None)
+
+    async def _store(self) -> None:
+        """The worker that holds the first partition writes the database."""
+
+        async def holding(first: bool) -> None:
+            while (0 in (self._membership.slots or ())) != first:
+                await asyncio.sleep(0.25)
+
+        while True:
+            await holding(first=True)
+            await together(DatabaseWriter(self._settings).run(), holding(first=False))
 
     def _missing_sources(self) -> list[str]:
         return [
@@ -76,15 +92,15 @@ class Worker:
             name: one.partitions for name, one in self._sources.items()
         }
 
-    def _runners(self) -> Iterator[Runner]:
+    def _runners(self) -> Iterator[KafkaRunner]:
         settings, kafka, slots = self._settings, self._settings.kafka, self._membership.slots or frozenset()
         own = partial(topics.partition, kafka)
-        runner = partial(Runner, kafka, accept_gaps=self._accept_gaps)
+        runner = partial(KafkaRunner, kafka, accept_gaps=self._accept_gaps)
         for name, source in settings.sources.items():
             described = self._sources.get(source.topic, Described("", 0))
             for number in range(described.partitions):
                 if (slot := number % kafka.partitions) in slots:
-                    routing = partial(Routing, settings, name, number, self._partition_counts)
+                    routing = partial(RouteTask, settings, name, number, self._partition_counts)
                     partition = TopicPartition(source.topic, number)
                     yield runner("route", partition, own(Topic.ROUTE_STATE, slot), routing, described.id)
         for slot in slots:
@@ -92,11 +108,14 @@ class Worker:
                 "judge",
                 own(Topic.INBOX, slot),
                 own(Topic.JUDGE_STATE, slot),
-                partial(Judging, settings, slot),
+                partial(PartitionTask, settings.rules, slot),
             )
         if 0 in slots:
             yield runner(
-                "group", own(Topic.SUMMARIES, 0), own(Topic.GROUP_STATE, 0), partial(Grouping, settings)
+                "group",
+                own(Topic.SUMMARIES, 0),
+                own(Topic.GROUP_STATE, 0),
+                partial(AlertTask, settings.rules),
             )
             delivering = partial(Delivering, settings, self._alertmanagers)
             yield runner("deliver", own(Topic.NOTIFICATIONS, 0), own(Topic.GROUP_STATE, 0), delivering)
@@ -127,4 +146,4 @@ class Worker:
         await asyncio.gather(*tasks, return_exceptions=True)
         for key in keys:
             del self._running[key]
-        gc.collect()  # a judge's state is large, and refers to itself
+        gc.collect()  # a partition's state is large, and refers to itself

@@ -1,4 +1,4 @@
-"""Splits lines among the judges, by account."""
+"""Splits lines among the inbox partitions, by account."""
 
 import re
 from collections.abc import Iterator

@@ -4,44 +4,73 @@ import msgspec
 
 from ledgerwatch.engine.lines import NO_TIME
 from ledgerwatch.engine.messages import Progress
+from ledgerwatch.engine.rules import Rules
 
 
-class Source(msgspec.Struct):
+class Delivery(msgspec.Struct, frozen=True):
+    """Where one partition of a nightly feed stands."""
+
+    wait: int
+    day: int
+    """The newest that it has lines of."""
+    complete: bool
+
+
+class SourceWatermark(msgspec.Struct):
     times: list[int] = []
     """For each partition."""
     snapshot_seen: int = NO_TIME
     snapshot_over: int = NO_TIME
+    deliveries: dict[int, Delivery] = {}
 
     @property
     def in_snapshot(self) -> bool:
         return self.snapshot_seen > self.snapshot_over
 
+    @property
+    def batch_wait(self) -> int:
+        return max((delivery.wait for delivery in self.deliveries.values()), default=0)
 
-class Clock(msgspec.Struct):
-    sources: dict[str, Source] = {}
+    def time(self, rules: Rules) -> int:
+        """A nightly feed stays at the close of the last day that it has delivered, until it is overdue."""
+        time = min(self.times, default=NO_TIME)
+        if time == NO_TIME or not self.deliveries:
+            return time
+        arriving = [one.day - 1 for one in self.deliveries.values() if not one.complete]
+        delivered = min(arriving, default=max(one.day for one in self.deliveries.values()))
+        return min(time, max(rules.closing(delivered), time - self.batch_wait))
+
+
+class Watermark(msgspec.Struct):
+    sources: dict[str, SourceWatermark] = {}
     newest: list[tuple[int, int]] = []
     """(wall time, the newest event time routed by then), at most one for each second."""
 
-    def time(self) -> int:
-        """NO_TIME while any partition holds the clock."""
+    def time(self, rules: Rules) -> int:
+        """NO_TIME while any partition holds it back."""
         if any(source.in_snapshot for source in self.sources.values()):
             return NO_TIME
-        return min((time for source in self.sources.values() for time in source.times), default=NO_TIME)
+        return min((source.time(rules) for source in self.sources.values()), default=NO_TIME)
+
+    def batch_wait(self, source: str) -> int:
+        return self.sources[source].batch_wait
 
     def advance(self, progress: Progress, idle_ms: int) -> None:
-        self.sources = {name: self.sources.get(name) or Source() for name in progress.partitions}
+        self.sources = {name: self.sources.get(name) or SourceWatermark() for name in progress.partitions}
         for name, count in progress.partitions.items():
             times = self.sources[name].times
             times += [NO_TIME] * (count - len(times))
-        source = self.sources[progress.source]
+        source, partition = self.sources[progress.source], progress.partition
         source.snapshot_seen = max(source.snapshot_seen, progress.snapshot_seen)
         source.snapshot_over = max(source.snapshot_over, progress.snapshot_over)
+        if progress.batch_wait:
+            source.deliveries[partition] = Delivery(progress.batch_wait, progress.newest_day, progress.idle)
+        else:
+            source.deliveries.pop(partition, None)
         self._note_newest(progress, idle_ms)
         if not progress.backlog:
             drifted = self._drifted(progress.wall, idle_ms) if progress.idle else NO_TIME
-            source.times[progress.partition] = max(
-                source.times[progress.partition], progress.reached, drifted
-            )
+            source.times[partition] = max(source.times[partition], progress.reached, drifted)
 
     def _note_newest(self, progress: Progress, idle_ms: int) -> None:
         wall, newest = self.newest[-1] if self.newest else (NO_TIME, NO_TIME)

@@ -1,18 +1,19 @@
-"""The group stage: forms an incident when accounts break together, and alone decides what is notified."""
+"""Forms an incident when accounts break together, and decides what is notified."""
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
-from ledgerwatch.engine.messages import Raised, Summary, ToGroup
+from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.published import Alert, AlertEvent, Change, Incident, IncidentEvent
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.state import Changes, State
-from ledgerwatch.engine.watch import LOOK_BACK
+from ledgerwatch.engine.state import State
+from ledgerwatch.engine.stored import Announced, Reviewed
 
 MIN_ACCOUNTS = 5
 TIMES_USUAL = 4
@@ -24,23 +25,26 @@ _USUAL_DAYS = 30
 
 @dataclass(frozen=True)
 class Notification:
+    """Of an event, or that nobody need hear of an alert or incident any more, since it has been reviewed."""
+
     event: AlertEvent | IncidentEvent
 
 
-class Head(msgspec.Struct):
-    summarised: dict[int, int] = {}
-    """For each judge."""
-    through: int = 0
-    lines: dict[int, int] = {}
-    watched: dict[int, int] = {}
+News = Announced | Notification
+
+
+class Grouping(msgspec.Struct):
+    settled: int = 0
     usual: float = 0.002
     """New alerts for each watched series and day."""
-    raised: int = 0
+    heard: int = 0
+    """How many events have had to wait, which numbers them."""
 
 
 class Member(msgspec.Struct):
     incident: int
     state: str
+    reviewed: bool = False
 
 
 class Ongoing(msgspec.Struct):
@@ -55,66 +59,77 @@ class Ongoing(msgspec.Struct):
     """How many members were last opened, closed or withdrawn."""
     alerts: list[str] = []
     accounts: list[str] = []
+    reviewed: int = 0
 
 
-class Group:
+class Incidents:
     def __init__(self, rules: Rules, state: State) -> None:
-        self._rules, self._state = rules, state
-        self._heads, self._waiting = state.table("head", Head), state.table("waiting", AlertEvent)
+        self._rules = rules
+        self._saved, self._waiting = state.table("grouping", Grouping), state.table("waiting", AlertEvent)
         self._members, self._incidents = state.table("member", Member), state.table("incident", Ongoing)
-        self.head = self._heads.get((), Head)
+        self._own = self._saved.get((), Grouping)
         self._unsettled = {self._waiting[key].data.alert: key[0] for key in self._waiting}
         """The day for which each alert's newest event waits."""
-        self.outputs: list[IncidentEvent | Notification] = []
 
-    def apply(self, record: ToGroup) -> None:
-        head = self.head
-        match record:
-            case Raised(day, event) if day <= head.through and self._follows_up(event):
-                self._dispatch(head.through, [event], self._ongoing())
-            case Raised(day, event):
-                head.raised += 1
-                # Scoring that waited for a forecast is dated before a restatement that came meanwhile.
-                day = self._unsettled[event.data.alert] = max(day, self._unsettled.get(event.data.alert, 0))
-                self._waiting[day, head.raised] = event
-            case Summary(partition, day, lines, watched):
-                head.summarised[partition] = day
-                head.lines[day] = head.lines.get(day, 0) + lines
-                head.watched[day] = head.watched.get(day, 0) + watched
+    def hear(self, day: int, event: AlertEvent) -> list[News]:
+        """A new alert waits for its day to be settled, since it may be one of many."""
+        own, alert = self._own, event.data.alert
+        if day <= own.settled and event.change != "opened" and alert not in self._unsettled:
+            return list(self._dispatch(own.settled, [event], self._ongoing()))
+        own.heard += 1
+        day = self._unsettled[alert] = max(day, self._unsettled.get(alert, 0))
+        self._waiting[day, own.heard] = event
+        return []
 
-    def work(self) -> bool:
-        """Settles one day that every judge has summarised. False when there is none."""
-        head = self.head
-        if len(head.summarised) < self._rules.partitions or not head.lines:
-            return False
-        day = min(head.lines)
-        if day > min(head.summarised.values()):
-            return False
+    def settle(self, day: int, *, silent: bool, watched: int) -> list[News]:
         # Alerts that restatements opened since the last day join this one, so a late batch is one incident.
         keys = [key for key in self._waiting if key[0] <= day]
         events = sorted((self._waiting[key] for key in keys), key=lambda e: (e.data.alert, e.data.revision))
-        self._settle(day, events, silent=head.lines.pop(day) == 0, watched=head.watched.pop(day))
+        news = list(self._settle(day, events, silent=silent, watched=watched))
         for key in keys:
             self._waiting.delete(key)
         self._unsettled = {alert: last for alert, last in self._unsettled.items() if last > day}
         self._forget_before(day - self._rules.restatement_days - LOOK_BACK)
-        head.through = day
-        return True
+        self._own.settled = day
+        return news
 
-    def save(self) -> Changes:
-        self._heads[()] = self.head
-        return self._state.take_changes()
+    def review(self, reviewed: Reviewed) -> list[News]:
+        """A reviewed alert stops notifying, and so does an incident once all of its alerts are."""
+        alert, key = reviewed.alert, (_number(reviewed.alert),)
+        if reviewed.verdict == "reversed":
+            return []
+        if key not in self._members:
+            event = AlertEvent(
+                id=f"{alert.alert}-{alert.revision}-reviewed",
+                source=self._rules.source,
+                type="ledgerwatch.alert.reviewed",
+                subject=alert.account,
+                time=self._rules.days.end_text(self._own.settled),
+                data=alert,
+            )
+            return [Notification(event)]
+        member = self._members[key]
+        if member.reviewed:
+            return []
+        incident = self._incidents[member.incident,]
+        member.reviewed, incident.reviewed = True, incident.reviewed + 1
+        self._members[key], self._incidents[member.incident,] = member, incident
+        if incident.reviewed < sum(incident.states.values()) - incident.states.get("withdrawn", 0):
+            return []
+        return [Notification(self._event(member.incident, incident, self._own.settled, "reviewed"))]
 
-    def _follows_up(self, event: AlertEvent) -> bool:
-        return event.change != "opened" and event.data.alert not in self._unsettled
+    def save(self) -> None:
+        self._saved[()] = self._own
 
     def _ongoing(self) -> dict[int, Ongoing]:
         return {key: self._incidents[key,] for (key,) in self._incidents}
 
-    def _settle(self, day: int, events: list[AlertEvent], *, silent: bool, watched: int) -> None:
-        new = [e.data for e in events if e.change == "opened" and e.data.revision == 1]
+    def _settle(self, day: int, events: list[AlertEvent], *, silent: bool, watched: int) -> Iterator[News]:
+        new = {e.data.alert: e for e in events if e.change == "opened" and e.data.revision == 1}
         incidents = self._ongoing()
-        key, members = self._gather(day, new, incidents, silent=silent, watched=watched)
+        key, members = self._gather(
+            day, [e.data for e in new.values()], incidents, silent=silent, watched=watched
+        )
         for alert in members:
             self._members[_number(alert),] = Member(key, "")
             incident = incidents[key]
@@ -123,26 +138,29 @@ class Group:
                 incident.alerts.append(alert.alert)
                 incident.accounts.append(alert.account)
         if watched and not members:
-            self.head.usual += (len(new) / watched - self.head.usual) / _USUAL_DAYS
-        self._dispatch(day, events, incidents)
+            self._own.usual += (len(new) / watched - self._own.usual) / _USUAL_DAYS
+        yield from self._dispatch(day, events, incidents)
+        yield from (Announced(alert=new[alert.alert], within=_incident_id(key)) for alert in members)
 
-    def _dispatch(self, day: int, events: list[AlertEvent], incidents: dict[int, Ongoing]) -> None:
+    def _dispatch(self, day: int, events: list[AlertEvent], incidents: dict[int, Ongoing]) -> Iterator[News]:
         """An alert is told through its incident, if it has one."""
         before = {key: dict(incident.states) for key, incident in incidents.items()}
         for event in events:
             if (_number(event.data),) not in self._members:
-                self.outputs.append(Notification(event))
+                yield Notification(event)
                 continue
             member = self._members[_number(event.data),]
             incident = incidents[member.incident]
             incident.last = max(incident.last, to_day(event.data.end))
             if event.change != "updated":
                 states = Counter(incident.states) + Counter([event.change]) - Counter([member.state])
-                incident.states = dict(states)
-                self._members[_number(event.data),] = Member(member.incident, event.change)
+                incident.states, member.state = dict(states), event.change
+                self._members[_number(event.data),] = member
         for key, incident in incidents.items():
             for change in _changes(before[key], incident.states):
-                self._tell(key, incident, day, change)
+                incident.revision += 1
+                told = self._event(key, incident, day, change)
+                yield from (Announced(incident=told), Notification(told))
             self._incidents[key,] = incident
 
     def _gather(
@@ -152,7 +170,7 @@ class Group:
         if not new:
             return day, []
         stopped = [alert for alert in new if silent and to_day(alert.end) == day]
-        many = len(new) >= MIN_ACCOUNTS + TIMES_USUAL * self.head.usual * watched
+        many = len(new) >= MIN_ACCOUNTS + TIMES_USUAL * self._own.usual * watched
         directions = Counter(alert.direction for alert in new)
         direction = max(sorted(directions), key=directions.__getitem__)
         related = [alert for alert in new if alert.direction == direction or alert.severity != "major"]
@@ -174,10 +192,8 @@ class Group:
         incidents[day] = Ongoing(len(stopped) >= 2, direction, day, 0)
         return day, stopped if len(stopped) >= 2 else related
 
-    def _tell(self, key: int, incident: Ongoing, day: int, change: Change) -> None:
-        incident.revision += 1
-        id_ = hashlib.sha256(f"incident\n{key}".encode()).hexdigest()[:16]
-        count = sum(incident.states.values())
+    def _event(self, key: int, incident: Ongoing, day: int, change: str) -> IncidentEvent:
+        id_, count = _incident_id(key), sum(incident.states.values())
         what = "The feed was silent" if incident.silent else "Many accounts broke together"
         data = Incident(
             incident=id_,
@@ -191,14 +207,14 @@ class Group:
             accounts=list(incident.accounts),
             summary=f"{what} on {to_date(key)}: {count:,} accounts were far from their forecasts",
         )
-        event = IncidentEvent(
+        return IncidentEvent(
             id=f"{id_}-{data.revision}",
+            source=self._rules.source,
             type=f"ledgerwatch.incident.{change}",
             subject=id_,
             time=self._rules.days.end_text(day),
             data=data,
         )
-        self.outputs += [event, Notification(event)]
 
     def _forget_before(self, day: int) -> None:
         for key in self._incidents:
@@ -208,6 +224,10 @@ class Group:
                 for member in self._members:
                     if self._members[member].incident == key[0]:
                         self._members.delete(member)
+
+
+def _incident_id(day: int) -> str:
+    return hashlib.sha256(f"incident\n{day}".encode()).hexdigest()[:16]
 
 
 def _number(alert: Alert) -> int:
@@ -226,5 +246,9 @@ def _changes(before: dict[str, int], after: dict[str, int]) -> list[Change]:
         return ["withdrawn"] if before else ["opened", "withdrawn"]
     if "opened" in after:
         grew = sum(after.values()) > sum(before.values())
-        return ["opened"] if "opened" not in before else ["updated"] * grew
-    return ["closed"] * ("opened" in before) if before else ["opened", "closed"]
+        if "opened" not in before:
+            return ["opened"]
+        return ["updated"] if grew else []
+    if not before:
+        return ["opened", "closed"]
+    return ["closed"] if "opened" in before else []

@@ -1,163 +1,192 @@
-"""What the judges have told the forecaster: closed totals, and the forecasts that they lack."""
+"""The totals that one forecaster works from: its own series' and a sample of the others, for three years."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from heapq import nsmallest
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.engine.aggregate.totalling import Past
-from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
-from ledgerwatch.engine.lines import Rows, series_of
-from ledgerwatch.engine.messages import CLOSED, Closed, ClosedThrough, Received, Started, ToForecaster, Wanted
-from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.history import History, Series
+from ledgerwatch.engine.aggregate.past import Past
+from ledgerwatch.engine.days import month_start, to_date, to_day
+from ledgerwatch.engine.forecast.start import LONG_WEEKEND
+from ledgerwatch.engine.lines import Rows, series_name, series_of
+from ledgerwatch.engine.messages import Closed
+from ledgerwatch.engine.stored import Reviewed
+from ledgerwatch_models.history import History
 
-_COMPLETE, _GOING_ON = 0.999, 0.5
-"""How much of the file's amounts the feed holds on its first complete day, and on the next few."""
-_LONG_WEEKEND = MAX_IDLE_DAYS + 1
-"""A gap this long between the file and the feed is taken for days with no lines."""
+HISTORY_DAYS = 1100
+"""Before the start of the month that is forecast."""
+SAMPLE_SIZE = 2000
+"""What accounts learn from each other, they learn from this many. It is the same set in every forecaster."""
+_KEPT_DAYS = HISTORY_DAYS + 100
+_NEVER = 2**30
+_LIVE = np.dtype([("series", "<i4"), ("day", "<i4"), ("amount", "<f8"), ("late", "u1"), ("run_length", "u1")])
 
 
 @dataclass(frozen=True)
-class Standing:
-    start: int
-    edition: int
+class Known:
+    history: History
+    late: NDArray[np.uint8]
+    """(series, days). How many days after its close a day's lines had been booked."""
+    rows: list[int]
+    """Of the series that were asked for."""
 
 
-class Chronicle:
-    def __init__(self, partitions: int, past: Past | None, watched: Callable[[Series], bool]) -> None:
-        self.past, self.watched = past, watched
-        self.closed = [0] * partitions
-        self.live_from: dict[int, int] = {}
-        """For each partition that has its roster."""
-        self.wanted: dict[str, int] = {}
-        self.standing: dict[str, Standing] = {}
-        self.receipts = 0
+class Sample:
+    """The series with the lowest hashes. One that is in it has been so since its first line."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[str, int] = {}
+        self._limit = 2**64
+
+    def offer(self, names: Sequence[str]) -> list[bool]:
+        """Which of them may be in the sample."""
+        hashes = [xxh3_64_intdigest(name.encode()) for name in names]
+        taken = [one <= self._limit for one in hashes]
+        self._hashes.update(compress(zip(names, hashes, strict=True), taken))
+        if len(self._hashes) > 2 * SAMPLE_SIZE:
+            self._hashes = {name: self._hashes[name] for name in self.names()}
+            self._limit = max(self._hashes.values())
+        return taken
+
+    def names(self) -> list[str]:
+        return nsmallest(SAMPLE_SIZE, self._hashes, key=self._hashes.__getitem__)
+
+
+class LedgerHistory:
+    def __init__(self, past: Past | None, in_feed: Callable[[str], bool]) -> None:
+        """For a series that is not `in_feed`, the history file speaks of the live days too."""
+        self._past, self._in_feed = past, in_feed
+        self._filed = {name: row for row, name in enumerate(past.names)} if past else {}
+        self._sample = Sample()
+        self._sample.offer(list(self._filed))
         self._numbers: dict[str, int] = {}
-        self._days: dict[int, Rows] = {}
+        self._firsts: list[int] = []
+        self._totals, self._unsorted = np.zeros(0, _LIVE), list[Rows]()
+        self._first_day = past.start if past else _NEVER
+        self._verdicts: dict[str, dict[str, Reviewed]] = {}
 
-    def apply(self, partition: int, record: ToForecaster) -> None:
-        match record:
-            case Closed(names, day, totals):
-                numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in names]
-                self._day(day, max(numbers) + 1)[numbers] = totals
-            case ClosedThrough(day):
-                self.closed[partition] = day
-            case Started(day, seeded):
-                if seeded and not self.past:
-                    raise InputError(
-                        "This service was started with --history, and its forecasts depend on those days. "
-                        "Give every forecaster the same file, at every start."
-                    )
-                self.live_from[partition] = day
-            case Wanted(names, day):
-                for name in names:
-                    self._numbers.setdefault(name, len(self._numbers))
-                    self.wanted[name] = day
-                    self.standing.pop(name, None)
-            case Received(names, start, editions):
-                self.receipts += 1
-                for name, edition in zip(names, editions, strict=True):
-                    self.wanted.pop(name, None)
-                    self.standing[name] = Standing(start, edition)
+    def add(self, closed: Closed, *, own: bool) -> None:
+        self._first_day = min(self._first_day, closed.day)
+        sampled = self._sample.offer(closed.names)
+        names = closed.names if own else list(compress(closed.names, sampled))
+        totals = closed.totals if own else closed.totals[np.array(sampled)]
+        numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in names]
+        self._firsts += [_NEVER] * (len(self._numbers) - len(self._firsts))
+        for number in compress(numbers, totals["active"].tolist()):
+            self._firsts[number] = min(self._firsts[number], closed.day)
+        rows = np.zeros(len(names), _LIVE)
+        rows["series"], rows["day"] = numbers, closed.day
+        for field in "amount", "late", "run_length":
+            rows[field] = totals[field]
+        self._unsorted.append(rows)
+        if len(self._unsorted) > 5000:
+            self._sort()
 
-    def start(self, earliest: int = 0) -> int | None:
-        """The first day to score, once that is known. What the judges have been told stands."""
-        if self.live_from:
-            return min(self.live_from.values())
-        complete = self._first_complete_day()
-        return complete and max(complete, earliest)
+    def review(self, reviewed: Reviewed) -> None:
+        alert = reviewed.alert
+        for account in alert.accounts or [alert.account]:
+            self._verdicts.setdefault(series_name(account, alert.currency or ""), {})[alert.alert] = reviewed
 
-    def mismatch(self) -> str | None:
-        """Why scoring must not begin: every account of the history file would seem to have stopped."""
-        if self.live_from or not self.past or not self._numbers:
-            return None
-        live, filed = set(map(series_of, self._numbers)), self.past.history.series
-        if not live.isdisjoint(filed):
-            return None
-        fed = min(live)
-        known = next((one for one in filed if one.account == fed.account), filed[0])
-        shown = [f"{one.account!r} in {one.currency or 'no currency'}" for one in (fed, known)]
-        return (
-            f"the feed and the history share no account. The feed has {shown[0]}, and the history "
-            f"{shown[1]}. Give the file the feed's names and currencies, and restart the forecaster"
+    def before(self, origin: int, names: Sequence[str], handover: int) -> Known:
+        """These series and the sample, up to the day before `origin`, with the days flagged by then."""
+        begun = (name for name in self._sample.names() if self.first(name) < origin)
+        everyone = sorted({*names, *begun}, key=series_of)
+        start = min(origin - 1, max(self._first_day, month_start(origin) - HISTORY_DAYS))
+        shape = (len(everyone), origin - start)
+        history = History(
+            tuple(map(series_of, everyone)), to_date(start), np.full(shape, np.nan), np.zeros(shape, np.bool_)
         )
+        row_of = {name: row for row, name in enumerate(everyone)}
+        known = Known(history, np.zeros(shape, np.uint8), [row_of[name] for name in names])
+        self._copy_feed(known, everyone, handover)
+        if self._past:
+            self._copy_file(known, everyone, handover, self._past)
+        for name in row_of.keys() & self._verdicts.keys():
+            for reviewed in self._verdicts[name].values():
+                _apply_verdict(history, row_of[name], reviewed)
+        return known
 
-    def before(self, origin: int) -> Past:
-        """The whole ledger up to the day before `origin`, with the days flagged by then."""
-        live, filed = list(map(series_of, self._numbers)), self.past.history.series if self.past else ()
-        series = sorted({*live, *filed})
-        row_of = {one: row for row, one in enumerate(series)}
-        start = min([origin - 1, *self._days, *([to_day(self.past.history.start)] if self.past else [])])
-        shape = (len(series), origin - start)
-        amounts, flagged = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
-        whole = Past(History(tuple(series), to_date(start), amounts, flagged), np.zeros(shape, np.uint8))
-        handover = self._handover()
-        if self.past:
-            self._copy_file(self.past, whole, np.array([row_of[one] for one in filed]), handover)
+    def first(self, name: str) -> int:
+        return min(self._first_filed(name), self._first_live(name))
 
-        rows = np.array([row_of[one] for one in live], dtype=np.intp)
-        seeded = ~np.isnan(amounts).all(axis=1)[rows]
-        begun = seeded.copy()
-        for column, day in enumerate(range(start, origin)):
-            if day < handover and day not in self._days:
-                amounts[rows[begun & ~seeded], column] = 0
-                continue
-            totals = self._day(day, len(live))[: len(live)]
-            begun |= totals["active"]
-            taken = begun if day >= handover else begun & ~seeded
-            amounts[rows[taken], column] = totals["amount"][taken]
-            whole.late[rows[taken], column] = totals["late"][taken]
-            for number in np.flatnonzero(totals["reach"]).tolist():
-                flagged[rows[number], max(0, column + 1 - int(totals["reach"][number])) : column + 1] = True
-        return whole
+    def _first_filed(self, name: str) -> int:
+        return int(self._past.firsts[self._filed[name]]) if self._past and name in self._filed else _NEVER
 
-    def _first_complete_day(self) -> int | None:
-        """The first closed day that the feed holds in full. Back-dated rows do not make a day one."""
-        closed = min(self.closed)
-        active = [day for day in sorted(self._days) if day <= closed and self._days[day]["active"].any()]
-        if not self.past or not active:
-            return next(iter(active), None)
-        history = self.past.history
-        began = min(day + int(self._days[day]["late"][self._days[day]["active"]].min()) for day in active)
+    def _first_live(self, name: str) -> int:
+        return self._firsts[self._numbers[name]] if name in self._numbers else _NEVER
 
-        def holds(day: int, share: float) -> bool:
-            filed = np.nansum(np.abs(history.between(to_date(day), to_date(day)).amounts))
-            return bool((np.abs(self._days[day]["amount"]).sum() if day in active else 0) >= share * filed)
+    def _copy_feed(self, known: Known, names: list[str], handover: int) -> None:
+        self._sort()
+        seeded = (self._first_filed(name) < handover for name in names)
+        firsts = [
+            (handover if filed else self._first_live(name)) if self._in_feed(name) else _NEVER
+            for name, filed in zip(names, seeded, strict=True)
+        ]
+        numbers = [self._numbers.get(name, -1) for name in names]
+        rows, columns, totals = _copy(
+            known, self._totals, numbers, np.array(firsts), np.full(len(names), _NEVER)
+        )
+        assert known.history.flagged is not None
+        for at in np.flatnonzero(totals["run_length"]).tolist():
+            end = columns[at] + 1
+            known.history.flagged[rows[at], max(0, end - int(totals["run_length"][at])) : end] = True
 
-        for day in active:
-            if day < max(began - _LONG_WEEKEND, to_day(history.start)):
-                continue
-            if day > to_day(history.end):
-                # After a gap there is no telling whether the feed began in the middle of a day.
-                return day + (day - to_day(history.end) > _LONG_WEEKEND)
-            if holds(day, _COMPLETE) and all(holds(day + 1 + on, _GOING_ON) for on in range(_LONG_WEEKEND)):
-                return day
-        return None
+    def _copy_file(self, known: Known, names: list[str], handover: int, past: Past) -> None:
+        # A longer gap between the file and the feed stays unknown.
+        last = handover - 1 if handover - past.end <= LONG_WEEKEND else past.end
+        lasts = np.array([last if self._in_feed(name) else past.end for name in names])
+        firsts = np.array([self._first_filed(name) for name in names])
+        _copy(known, past.totals, [self._filed.get(name, -1) for name in names], firsts, lasts)
 
-    def _handover(self) -> int:
-        """The first day for which the feed, and not the history file, speaks of the file's accounts."""
-        live_from = min(self.live_from.values())
-        if not self.past or (after_file := to_day(self.past.history.end) + 1) >= live_from:
-            return live_from
-        return min(live_from, max(after_file, self._first_complete_day() or live_from))
+    def _sort(self) -> None:
+        """By series and day, keeping the latest word on each, unless it is empty or too old to be read."""
+        if not self._unsorted:
+            return
+        totals = np.concatenate([self._totals, *self._unsorted])
+        keys = (totals["series"].astype(np.int64) << 32) + totals["day"]
+        order = np.argsort(keys, kind="stable")
+        latest = order[np.diff(keys[order], append=-1) != 0]
+        latest = latest[totals["day"][latest] >= totals["day"].max(initial=0) - _KEPT_DAYS]
+        latest = latest[(totals["amount"][latest] != 0) | (totals["run_length"][latest] != 0)]
+        self._totals, self._unsorted = totals.take(latest), []
 
-    def _copy_file(self, past: Past, whole: Past, rows: NDArray[np.intp], handover: int) -> None:
-        amounts, at = whole.history.amounts, whole.history.column(past.history.start)
-        held = max(0, min(past.history.days, whole.history.days - at))
-        amounts[rows, at : at + held] = past.history.amounts[:, :held]
-        whole.late[rows, at : at + held] = past.late[:, :held]
-        if 0 < handover - to_day(past.history.end) <= _LONG_WEEKEND:
-            amounts[rows, at + held :] = 0
-        watched = rows[[self.watched(one) for one in past.history.series]]
-        first = max(0, whole.history.column(to_date(handover)))
-        amounts[watched, first:], whole.late[watched, first:] = np.nan, 0
 
-    def _day(self, day: int, size: int) -> Rows:
-        totals = self._days.get(day, np.zeros(0, CLOSED))
-        if len(totals) < size:
-            more = np.zeros(len(self._numbers) - len(totals), CLOSED)
-            totals = self._days[day] = np.concatenate([totals, more])
-        return totals
+def _copy(
+    known: Known, totals: Rows, numbers: list[int], firsts: Rows, lasts: Rows
+) -> tuple[Rows, Rows, Rows]:
+    """Fills each row from its first day to its last. Gives the totals taken, with their rows and columns."""
+    start = to_day(known.history.start)
+    days = np.arange(start, start + known.history.days)
+    known.history.amounts[(firsts[:, None] <= days) & (days <= lasts[:, None])] = 0
+    wanted = np.array(numbers, np.int32)
+    begins, ends = (_bisect(totals["series"], wanted + step) for step in (0, 1))
+    rows = np.repeat(np.arange(len(numbers)), ends - begins)
+    totals = totals.take(np.arange(len(rows)) - np.searchsorted(rows, rows) + begins[rows])
+    inside = (np.maximum(firsts, start)[rows] <= totals["day"]) & (
+        totals["day"] <= np.minimum(lasts, days[-1])[rows]
+    )
+    rows, totals = rows[inside], totals[inside]
+    columns = totals["day"] - start
+    known.history.amounts[rows, columns], known.late[rows, columns] = totals["amount"], totals["late"]
+    return rows, columns, totals
+
+
+def _bisect(ordered: Rows, values: Rows) -> NDArray[np.intp]:
+    """`np.searchsorted`, which would first copy a field of millions of rows."""
+    return np.array([bisect_left(ordered, value) for value in values.tolist()], np.intp)
+
+
+def _apply_verdict(history: History, row: int, reviewed: Reviewed) -> None:
+    """What was right and to be expected is learned. An error or a one-off is not."""
+    assert history.flagged is not None
+    first, last = (history.column(day) for day in (reviewed.alert.start, reviewed.alert.end))
+    days = slice(max(0, first), max(0, last + 1))
+    if reviewed.verdict == "normal":
+        history.flagged[row, days] = False
+    elif reviewed.verdict != "reversed":
+        history.amounts[row, days] = np.nan

@@ -1,104 +1,190 @@
-"""Answers the judges with rosters and forecasts. The live forecaster and the backtest share it."""
+"""Hears what the detectors lack, and answers with forecasts. It keeps nothing that they cannot say again."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from ledgerwatch.engine.aggregate.route import partition_of
-from ledgerwatch.engine.days import month_start, to_date, to_day
-from ledgerwatch.engine.delays import usual_delays
-from ledgerwatch.engine.forecast.history import Chronicle
-from ledgerwatch.engine.forecast.messages import Briefing
-from ledgerwatch.engine.forecast.source import ForecastSource
-from ledgerwatch.engine.lines import series_name, series_of
-from ledgerwatch.engine.messages import SERIES_PER_RECORD, Forecasts, Received, Roster, Started
+from ledgerwatch.engine.days import renewal_start, to_date
+from ledgerwatch.engine.forecast.composing import Composer
+from ledgerwatch.engine.forecast.history import LedgerHistory
+from ledgerwatch.engine.forecast.initial import Seed, history_lines, initial_series
+from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, forecast_each, raise_failure
+from ledgerwatch.engine.forecast.start import FirstDays, require_same_history, starting
+from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.messages import (
+    Closed,
+    ClosedThrough,
+    FromDetector,
+    Received,
+    Start,
+    Started,
+    ToPartition,
+    Wanted,
+)
 from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.plan_messages import adjusted, plan_parts
+from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.stored import Adjusted, Decision, Reviewed
 
-SERIES_PER_FORECAST = 32
+SERIES_PER_FORECAST = 512
+
+ToForecaster = FromDetector | Decision
+Addressed = tuple[int, ToPartition]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What one forecaster is to do."""
+
+    source: ForecastSource
+    seed: Seed | None = None
+    earliest: int = 0
+    """No earlier day is scored."""
+    live_from: int | None = None
+    """Where the first day to score is chosen, and not learned from the feed."""
+    on_failure: OnFailure = raise_failure
+    on_forecasts: Callable[[int], object] = field(default=lambda series: None)
 
 
 class Schedule:
-    """What it yields counts as delivered. If that fails, start again from the judges' records."""
+    """What it yields counts as delivered. If that fails, build a new one from the history topic."""
 
-    def __init__(self, chronicle: Chronicle, outlook: ForecastSource) -> None:
-        self.chronicle, self._outlook = chronicle, outlook
-        self._partitions = len(chronicle.closed)
-        self._checked: object = None
-        past = chronicle.past
-        self._firsts: dict[str, int] = {}
-        if past:
-            firsts = np.isnan(past.history.amounts).argmin(axis=1) + to_day(past.history.start)
-            series = zip(past.history.series, firsts.tolist(), strict=True)
-            self._firsts = {series_name(*one): first for one, first in series if chronicle.watched(one)}
+    def __init__(self, rules: Rules, owned: frozenset[int], assignment: Assignment) -> None:
+        self._rules, self._owned, self._job = rules, owned, assignment
+        self._past = assignment.seed.past if assignment.seed else None
+        self.history = LedgerHistory(
+            self._past, assignment.seed.in_feed if assignment.seed else lambda name: True
+        )
+        self._first_days = FirstDays(self._past)
+        self._closed = [0] * rules.partitions
+        self._start: Start | None = None
+        self._started: set[int] = set()
+        self._adjustments: dict[int, Adjusted] = {}
+        self._plan: Plan | None = None
+        self._given: object = None
+        self._wanted: dict[str, int] = {}
+        self._standing: dict[str, tuple[int, int]] = {}
+        """The first day and the version of each series' forecast."""
+        self._unchecked: set[str] = set()
+        """Those whose forecast may have been made under another plan."""
 
-    def rosters(self, live_from: int, owned: Container[int]) -> Iterator[tuple[int, Roster]]:
-        seeded = self.chronicle.past is not None
-        for partition in range(self._partitions):
-            if partition not in owned or partition in self.chronicle.live_from:
-                continue
-            names = [
-                name
-                for name, first in self._firsts.items()
-                if first < live_from and self._home(name) == partition
-            ]
-            for at in range(0, len(names) + 1, SERIES_PER_RECORD):
-                part, last = names[at : at + SERIES_PER_RECORD], at + SERIES_PER_RECORD > len(names)
-                firsts = [self._firsts[name] for name in part]
-                yield partition, Roster(part, firsts, live_from, self._outlook.warm_up, last, seeded)
-            self.chronicle.apply(partition, Started(live_from, seeded))
+    @property
+    def waiting(self) -> int:
+        """How many series lack a forecast."""
+        return len(self._wanted)
 
-    def due(self, plan: Plan, owned: frozenset[int]) -> dict[int, list[str]]:
-        """What is wanted, or else what an edit of the plan has outdated."""
-        if origins := self.wanted(owned):
-            return origins
-        # A forecast of an older plan can still be on its way to a judge, so look again when more stand.
-        checked, self._checked = self._checked, (plan, owned, self.chronicle.receipts)
-        return {} if checked == self._checked else self._outdated(plan, owned)
+    def hear(self, partition: int, message: ToForecaster) -> None:
+        own = partition in self._owned
+        match message:
+            case Closed():
+                self.history.add(message, own=own)
+                if message.day > self._closed[partition] and not (self._start and self._start.handover):
+                    self._first_days.add(message)
+            case ClosedThrough(day):
+                self._closed[partition] = day
+            case Started(start):
+                if not self._started:
+                    require_same_history(start, self._past)
+                self._start = self._start or start
+                self._started.add(partition)
+            case Wanted(names, day) if own:
+                for name in names:
+                    self._wanted[name] = day
+                    self._standing.pop(name, None)
+            case Received(names, start, versions) if own:
+                for name, version in zip(names, versions, strict=True):
+                    self._wanted.pop(name, None)
+                    if self._standing.get(name) != (start, version):
+                        self._standing[name] = (start, version)
+                        self._unchecked.add(name)
+            case Reviewed():
+                self.history.review(message)
+            case Adjusted():
+                self._adjustments[message.sequence] = message
 
-    def wanted(self, owned: Container[int], until: int | None = None) -> dict[int, list[str]]:
+    def obstacle(self) -> str | None:
+        """Why scoring has not begun, where the user can help it."""
+        if self._start or not self._past or not min(self._closed):
+            return None
+        short = f"up to {to_date(min(self._closed))} the feed holds less than the history"
+        return self._first_days.mismatch() or short
+
+    def messages(self, given: Plan) -> Iterator[Addressed]:
+        """All that is due now. Each is computed when it is asked for."""
+        yield from self._take_plan(given)
+        if not (start := self._settled_start()) or not self._plan:
+            return
+        for partition in sorted(self._owned - self._started):
+            yield from self._begin(partition, start)
+        for origin, names in sorted((self._due(start) or self._outdated(self._plan)).items()):
+            yield from self._forecast(origin, names, start, self._plan)
+
+    def _take_plan(self, given: Plan) -> Iterator[Addressed]:
+        if self._given == (given, self._adjustments):
+            return
+        self._given = (given, dict(self._adjustments))
+        self._plan, self._unchecked = adjusted(given, self._adjustments.values()), set(self._standing)
+        if 0 in self._owned:
+            yield from ((0, part) for part in plan_parts(self._plan))
+
+    def _settled_start(self) -> Start | None:
+        closed, chosen = min(self._closed), self._job.live_from
+        if not self._start and chosen:
+            self._start = starting(chosen, chosen, self._past)
+        elif not self._start and not self._first_days.mismatch():
+            self._start = self._first_days.start(closed, self._job.earliest)
+        elif self._start and not self._start.handover:  # The first release did not note it.
+            live_from = self._start.live_from
+            self._start = Start(live_from, self._first_days.handover(closed, live_from), self._start.seeded)
+        return self._start
+
+    def _begin(self, partition: int, start: Start) -> Iterator[Addressed]:
+        seed, rules, warm_up = self._job.seed, self._rules, self._job.source.warm_up
+        if partition == 0:
+            yield from ((0, part) for part in history_lines(seed, start.handover, rules))
+        for part in initial_series(seed, self.history, start, warm_up, partition, rules.partitions):
+            yield partition, part
+        self._started.add(partition)
+
+    def _due(self, start: Start) -> dict[int, list[str]]:
         """The series that wait for a forecast, by the day on which it starts."""
         origins = defaultdict(list)
-        live_from, closed = min(self.chronicle.live_from.values(), default=0), min(self.chronicle.closed)
-        for name, day in self.chronicle.wanted.items():
-            if self._home(name) in owned and day <= min(closed + 1, until or day):
-                # A feed that starts in mid-month gets the forecast that the month would have had.
-                warm = self._firsts.get(name, day) + self._outlook.warm_up
-                origins[min(day, max(month_start(day), warm)) if day == live_from else day].append(name)
+        last = min(self._closed) + 1
+        for name, day in self._wanted.items():
+            if day == start.live_from <= last:
+                # A feed that starts between two renewals gets the forecast that it would have had.
+                warm = self.history.first(name) + self._job.source.warm_up
+                origins[min(day, max(renewal_start(day), warm))].append(name)
+            elif day <= last:
+                origins[day].append(name)
         return origins
 
-    def _outdated(self, plan: Plan, owned: Container[int]) -> dict[int, list[str]]:
-        """The series whose standing forecast was made under another plan, by the day on which it starts."""
-        origins, briefings = defaultdict(list), {}
-        for name, standing in self.chronicle.standing.items():
-            if standing.start not in briefings:
-                briefings[standing.start] = self._briefing(plan, standing.start)
-            if self._home(name) in owned and standing.edition != briefings[standing.start].edition(
-                series_of(name).account
-            ):
-                origins[standing.start].append(name)
+    def _outdated(self, plan: Plan) -> dict[int, list[str]]:
+        """The series whose forecast was made under another plan, by the day on which it starts."""
+        origins, composers = defaultdict(list), {}
+        unchecked, self._unchecked = self._unchecked, set()
+        for name in sorted(unchecked & self._standing.keys()):
+            origin, version = self._standing[name]
+            if origin not in composers:
+                composers[origin] = Composer(plan, origin)
+            if version != composers[origin].version(series_of(name).account):
+                origins[max(origin, renewal_start(min(self._closed)))].append(name)
         return origins
 
-    def forecasts(self, origins: dict[int, list[str]], plan: Plan) -> Iterator[tuple[int, Forecasts]]:
-        for origin, names in sorted(origins.items()):
-            live_from = min(self.chronicle.live_from.values())
-            past, briefing = self.chronicle.before(origin), self._briefing(plan, origin)
-            row_of = {series_name(*series): row for row, series in enumerate(past.history.series)}
-            homes = defaultdict(list)
-            for name in names:
-                homes[self._home(name)].append(row_of[name])
-            for partition, waiting in homes.items():
-                for at in range(0, len(waiting), SERIES_PER_FORECAST):
-                    rows = waiting[at : at + SERIES_PER_FORECAST]
-                    forecast = self._outlook.forecast(past.history, rows, live_from, plan)
-                    delays = [usual_delays(past.history.amounts[row], past.late[row], origin) for row in rows]
-                    record = briefing.record(forecast, delays)
-                    self.chronicle.apply(partition, Received(record.names, origin, record.editions))
-                    yield partition, record
-
-    def _briefing(self, plan: Plan, origin: int) -> Briefing:
-        year = to_date(origin).year
-        return Briefing(plan, plan.calendar(year - 1, year), origin)
-
-    def _home(self, name: str) -> int:
-        return partition_of(name, self._partitions)
+    def _forecast(self, origin: int, names: list[str], start: Start, plan: Plan) -> Iterator[Addressed]:
+        composer, homes = Composer(plan, origin), defaultdict(list)
+        for name in names:
+            homes[partition_of(name, self._rules.partitions)].append(name)
+        for partition, waiting in homes.items():
+            for at in range(0, len(waiting), SERIES_PER_FORECAST):
+                known = self.history.before(origin, waiting[at : at + SERIES_PER_FORECAST], start.handover)
+                for rows, forecast in forecast_each(
+                    self._job.source, known, start.live_from, plan, self._job.on_failure
+                ):
+                    message = composer.message(known, rows, forecast)
+                    for name, version in zip(message.names, message.versions, strict=True):
+                        self._wanted.pop(name, None)
+                        self._standing[name] = (origin, version)
+                    self._job.on_forecasts(len(rows))
+                    yield partition, message

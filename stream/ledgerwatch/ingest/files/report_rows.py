@@ -120,7 +120,9 @@ def with_account(batch: Batch, dated: str, accounts: Texts | str) -> Batch:
     return batch.holding(account=pc.if_else(undated, "", accounts))
 
 
-def filled_down(batches: Iterable[Batch], dated: str, shared: set[str], accounts_too: bool) -> Iterator[Batch]:
+def filled_down(
+    batches: Iterable[Batch], dated: str, shared: set[str], accounts_too: bool
+) -> Iterator[Batch]:
     """A row with only a date takes the account above. One with only an account takes the date and `shared`."""
     above: dict[str, str] = defaultdict(str)
     for batch in batches:

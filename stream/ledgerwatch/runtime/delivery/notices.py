@@ -19,12 +19,13 @@ LEASE_MS = 7 * DAY_MS
 _SKEW_MS = 60_000
 """Alertmanager ignores an end that its own clock has not reached."""
 _SEVERITIES = get_args(Severity)
+_CALLED_OFF = ("withdrawn", "reviewed")
 
 
 class Notice(msgspec.Struct):
     """An alert or incident that is open, or that people may yet have to hear of."""
 
-    state: Literal["open", "closed", "withdrawn"]
+    state: Literal["open", "closed", "withdrawn", "reviewed"]
     opened: int
     dated: int
     """Like `opened`, in event time. Its age counts from here."""
@@ -45,6 +46,14 @@ class Notice(msgspec.Struct):
         return subject
 
 
+class Stop(msgspec.Struct, frozen=True):
+    """When the stage was last known to be running, and its last stop of over a day."""
+
+    running: int
+    began: int
+    ended: int
+
+
 class Posted(msgspec.Struct, rename="camel"):
     """An alert as Alertmanager's API takes it."""
 
@@ -52,6 +61,7 @@ class Posted(msgspec.Struct, rename="camel"):
     annotations: dict[str, str]
     starts_at: datetime
     ends_at: datetime
+    generator_url: str = msgspec.field(name="generatorURL")
 
 
 @dataclass(frozen=True)
@@ -67,9 +77,13 @@ class Round:
 
 
 class Notices:
-    def __init__(self, settings: Settings, state: State) -> None:
+    def __init__(self, settings: Settings, state: State, behind_ms: int = 0) -> None:
+        """`behind_ms` is how far the ledger's present lies before the wall's, in a replay."""
+        self._behind_ms = behind_ms
         self._settings, self._table = settings, state.table("notice", Notice)
         self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
+        self._reviewed, self._stops = state.table("reviewed", bool), state.table("stop", Stop)
+        """Those that were reviewed while open, whose end is therefore no news."""
         self._notices = {key: self._table[key,] for (key,) in self._table}
 
     def __iter__(self) -> Iterator[Notice]:
@@ -78,8 +92,14 @@ class Notices:
     def hear(self, event: AlertEvent | IncidentEvent, now: int) -> None:
         data, change = event.data, event.change
         key = int(data.alert if isinstance(data, Alert) else data.incident, 16)
-        if change == "updated" and key not in self._notices:
-            return  # a restatement of something that is over and dealt with
+        if change in ("updated", "reviewed") and key not in self._notices:
+            return  # It is over and dealt with.
+        if change == "closed" and key not in self._notices and (key,) in self._reviewed:
+            self._reviewed.delete((key,))
+            return
+        if change == "reviewed":
+            self._end_by_review(key, now)
+            return
         time = round(datetime.fromisoformat(event.time).timestamp() * 1000)
         notice = self._notices.setdefault(key, Notice("open", time, time))
         if isinstance(data, Alert):
@@ -88,7 +108,7 @@ class Notices:
             notice.incident = wording.shortened(data)
         if change == "opened":
             notice.state, notice.opened = "open", time
-        elif change != "updated":
+        elif change != "updated" and notice.state != "reviewed":
             notice.state, notice.ended = "closed" if change == "closed" else "withdrawn", now
         if notice.state == "open" or (change == "closed" and time > notice.opened):
             notice.dated = time  # an account that habitually posts late is scored days afterwards
@@ -98,19 +118,19 @@ class Notices:
 
     def review(self, now: int) -> Round:
         """Decides what is news, and forgets what never will be. Save before sending the round."""
-        firing, resolved = {}, {}
+        firing, resolved, oldest = {}, {}, self._oldest_news(now - self._behind_ms)
         for key, notice in list(self._notices.items()):
             if not notice.labels:
-                self._consider(key, notice, now)
+                self._consider(key, notice, now, recent=notice.dated >= oldest)
             if not notice.labels:
                 continue
             if self._escalates(notice):
                 notice.escalated, notice.accepted = True, 0
                 self._table[key,] = notice
             if (end := self._end(notice)) is None or now < end:
-                firing[key] = _posted(notice, now + LEASE_MS)
+                firing[key] = self._posted(notice, now + LEASE_MS)
             elif now < end + LEASE_MS:
-                resolved[key] = _posted(notice, now - _SKEW_MS)
+                resolved[key] = self._posted(notice, now - _SKEW_MS)
             else:
                 self._forget(key)
         return Round(firing, resolved)
@@ -136,11 +156,27 @@ class Notices:
                 self._forget(key)
         return new
 
-    def _consider(self, key: int, notice: Notice, now: int) -> None:
+    def _oldest_news(self, now: int) -> int:
+        """What happened while the service was stopped is still news when it has started again."""
+        recent = round(self._settings.alertmanager.recent_days * DAY_MS)
+        stop = self._stops.get((), lambda: Stop(now, now, now))
+        if now - stop.running > DAY_MS:
+            stop = self._stops[()] = Stop(now, began=stop.running, ended=now)
+        elif now - stop.running > DAY_MS // 2 or () not in self._stops:
+            stop = self._stops[()] = Stop(now, stop.began, stop.ended)
+        return (stop.began if now - stop.ended < DAY_MS else now) - recent
+
+    def _end_by_review(self, key: int, now: int) -> None:
+        notice = self._notices[key]
+        if notice.state == "open":
+            self._reviewed[key,] = True
+        notice.state, notice.ended = "reviewed", now
+        self._table[key,] = notice
+
+    def _consider(self, key: int, notice: Notice, now: int, *, recent: bool) -> None:
         settings = self._settings.alertmanager
-        recent = now - notice.dated <= settings.recent_days * DAY_MS
         grave = _SEVERITIES.index(notice.subject.severity) >= _SEVERITIES.index(settings.min_severity)
-        if notice.state == "withdrawn" or (notice.state == "closed" and not recent):
+        if notice.state in _CALLED_OFF or (notice.state == "closed" and not recent):
             self._forget(key)
         elif recent and grave and settings.urls:
             notice.labels, notice.fired = wording.labels(notice.subject, self._settings.kafka.prefix), now
@@ -151,13 +187,13 @@ class Notices:
         return (
             self._settings.alertmanager.escalate
             and grown
-            and notice.state != "withdrawn"
+            and notice.state not in _CALLED_OFF
             and not notice.escalated
         )
 
     def _end(self, notice: Notice) -> int | None:
         """When to resolve it. Alertmanager tells nobody of an alert that ends before its group is sent."""
-        if notice.state == "withdrawn":
+        if notice.state in _CALLED_OFF:
             return notice.ended
         if notice.state == "closed" and notice.accepted:
             return max(notice.ended, notice.accepted + self._hold_ms)
@@ -167,8 +203,11 @@ class Notices:
         del self._notices[key]
         self._table.delete((key,))
 
-
-def _posted(notice: Notice, end: int) -> list[Posted]:
-    span = [datetime.fromtimestamp(instant / 1000, UTC) for instant in (notice.fired, max(notice.fired, end))]
-    twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
-    return [Posted(labels, wording.annotations(notice.subject, notice.state), *span) for labels in twins]
+    def _posted(self, notice: Notice, end: int) -> list[Posted]:
+        starts, ends = (
+            datetime.fromtimestamp(at / 1000, UTC) for at in (notice.fired, max(notice.fired, end))
+        )
+        link = f"{self._settings.serve.address}/alerts/{notice.labels['id']}"
+        annotations = wording.annotations(notice.subject, notice.state, link)
+        twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
+        return [Posted(labels, annotations, starts, ends, link) for labels in twins]

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from ledgerwatch.engine.published import read_event
 from ledgerwatch.engine.state import State
+from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import gauges
 from ledgerwatch.runtime.delivery.client import PATIENCE_SECONDS, Alertmanagers
 from ledgerwatch.runtime.delivery.notices import Notices, Round
-from ledgerwatch.runtime.runner import Fetched, Step
 from ledgerwatch.settings import Settings
 
 _RENEW_MS = 60_000

@@ -10,7 +10,12 @@ from ledgerwatch.report import phrases
 
 _NAMED_ACCOUNTS = 10
 _NAMED_CAUSES = 3
-_STATES = {"open": "It is still open.", "closed": "It has ended.", "withdrawn": "Late data has withdrawn it."}
+_STATES = {
+    "open": "It is still open.",
+    "closed": "It has ended.",
+    "withdrawn": "Late data has withdrawn it.",
+    "reviewed": "It has been reviewed.",
+}
 
 
 def shortened(incident: Incident) -> Incident:
@@ -26,14 +31,15 @@ def labels(subject: Alert | Incident, ledger: str) -> dict[str, str]:
     return {"alertname": "LedgerAlert", "id": subject.alert, **common, **given}
 
 
-def annotations(subject: Alert | Incident, state: str) -> dict[str, str]:
+def annotations(subject: Alert | Incident, state: str, link: str) -> dict[str, str]:
     days = str(subject.start) if subject.start == subject.end else f"{subject.start} to {subject.end}"
     common = {"summary": subject.summary, "days": days, "state": state, "current_severity": subject.severity}
+    common["link"], closing = link, f"Review: {link}"
     opening = f"Abnormal: {days}. {_STATES[state]}"
     if isinstance(subject, Incident):
-        return common | {"description": "\n".join([opening, *_incident_lines(subject)])}
+        return common | {"description": "\n".join([opening, *_incident_lines(subject), closing])}
     figures = {name: getattr(subject, name) for name in ("actual", "expected", "lower", "upper")}
-    return common | figures | {"description": "\n".join([opening, *_alert_lines(subject)])}
+    return common | figures | {"description": "\n".join([opening, *_alert_lines(subject), closing])}
 
 
 def _alert_lines(alert: Alert) -> list[str]:
@@ -61,7 +67,7 @@ def _incident_lines(incident: Incident) -> list[str]:
     return [
         *["No transaction arrived on the first day: check the feed before the accounts."] * incident.silent,
         f"Accounts: {', '.join(incident.accounts)}{f' and {unnamed:,} more' if unnamed > 0 else ''}.",
-        f"Review: ledgerwatch report --since {incident.start} --out review",
+        f"Report: ledgerwatch report --since {incident.start} --out review",
     ]
 
 

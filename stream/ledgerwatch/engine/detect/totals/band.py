@@ -81,9 +81,14 @@ _SENTENCES = {
     Rule.LATER_DAY: "It was not enough alone, but later days showed it to be part of a run.",
 }
 
+
+def rule_sentence(word: str) -> str:
+    return Rule[word.upper().replace("-", "_")].sentence
+
+
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
-    [(name, "<f4") for name in ("lower", "expected", "upper", "eventless", "scale")]
+    [(name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")]
     + [(name, "?") for name in ("unsure", "during", "followed")]
 )
 """As in Forecast. A day is `followed` if a larger total is due the day after, or after a Friday on Monday."""

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.cells import LARGEST_LINES
+from ledgerwatch.engine.aggregate.sums import LARGEST_LINES
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import UNNAMED, series_of
 from ledgerwatch.engine.messages import Note
@@ -30,22 +30,34 @@ class FlaggedDay(msgspec.Struct, frozen=True):
     upper: float
     materiality: float
     note: Note
+    fallback: bool = False
 
 
-def flagged_day(day: int, direction: int, cell: Any, note: Note) -> FlaggedDay:
-    debits, credits = (str(money.to_ints(cell[side])[0]) for side in ("debits", "credits"))
-    lower, expected, upper = (float(cell["band"][edge]) for edge in ("lower", "expected", "upper"))
+def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -> FlaggedDay:
+    debits, credits = (str(money.to_ints(window[side])[0]) for side in ("debits", "credits"))
+    lower, expected, upper = (float(state["band"][edge]) for edge in ("lower", "expected", "upper"))
     largest = [
         Largest("" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount))
         for id_, amount in zip(
-            cell["largest_ids"].tolist(), money.to_ints(cell["largest_amounts"]), strict=True
+            window["largest_ids"].tolist(), money.to_ints(window["largest_amounts"]), strict=True
         )
         if amount
     ]
-    materiality = float(cell["verdict"]["materiality"])
-    count = int(cell["count"])
+    materiality = float(state["verdict"]["materiality"])
+    count = int(window["count"])
     return FlaggedDay(
-        day, direction, debits, credits, count, largest, lower, expected, upper, materiality, note
+        day,
+        direction,
+        debits,
+        credits,
+        count,
+        largest,
+        lower,
+        expected,
+        upper,
+        materiality,
+        note,
+        bool(state["fallback"]),
     )
 
 
@@ -57,7 +69,9 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
     largest = sorted((line for day in run for line in day.largest), key=lambda line: -abs(float(line.amount)))
     steered = [day.note.analogues for day in run if day.note.analogues is not None]
     analogues = _distinct(steered) if steered else None
+    fallback = any(day.fallback for day in run)
     subject = f"{account} ({currency})" if currency else account
+    summary = f"{subject} {_comparison(actual, expected)}{_circumstances(len(run), worst.note, analogues)}"
     return Alert(
         alert=id_,
         revision=0,
@@ -73,13 +87,15 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
         upper=money.estimate(sum(day.upper for day in run)),
         materiality=round(worst.materiality, 2),
         events=_distinct(day.note.events for day in [worst, *run]),
-        summary=f"{subject} {_comparison(actual, expected)}{_circumstances(len(run), worst.note, analogues)}",
+        summary=f"{summary}, by a fallback forecast" if fallback else summary,
         count=sum(day.count for day in run),
         debits=money.text(debits),
         credits=money.text(-credits),
         largest=largest[:LARGEST_LINES],
         analogues=analogues,
         owner=run[-1].note.owner,
+        check="day-total",
+        fallback=fallback,
     )
 
 

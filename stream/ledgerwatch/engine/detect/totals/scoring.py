@@ -1,43 +1,128 @@
-"""Runs the detector on cells."""
+"""Scores one block's closed days in date order, and again when they are restated."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.cells import Status, amounts
+from ledgerwatch.engine.aggregate.sums import net
+from ledgerwatch.engine.aggregate.windows import WindowStore
+from ledgerwatch.engine.blocks import BLOCK, BlockStore, Slots
 from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Thresholds, judge_day
+from ledgerwatch.engine.detect.totals.cusum import MAX_REACH
+from ledgerwatch.engine.detect.totals.day_state import NEVER, Status, due_at, in_use
 from ledgerwatch.engine.lines import Rows
 
 _JUDGED = ("evidence", "verdict", "default_evidence", "default_reach")
 
+Review = Callable[[int, int, int], list[int]]
+"""Takes a slot, the first day whose verdict changed, and the day of that change. Gives the days reflagged."""
 
+
+@lru_cache(maxsize=1024)
 def threshold_row(thresholds: Thresholds) -> Rows:
     return np.array(tuple(getattr(thresholds, name) for name in THRESHOLDS.names or ()), THRESHOLDS)
 
 
-_DEFAULTS = threshold_row(Thresholds())
+DEFAULT_THRESHOLDS = threshold_row(Thresholds())
 
 
-def score(page: Rows, before: Rows, slots: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Judges cells of `page`, given the page of the day before. Returns the slots whose result changed."""
-    slots = slots.compress(~np.isnan(page["band"]["expected"][slots]))
-    if not len(slots):
-        return slots
-    cells, before = page.take(slots), before.take(slots)
-    actual = money.to_floats(amounts(cells))
-    evidence, verdict = judge_day(actual, cells["band"], cells["thresholds"], before["evidence"])
-    # What later forecasts leave out goes by the default thresholds, so an edit recomputes no forecast.
-    default_evidence, default_verdict = evidence, verdict
-    if (cells["thresholds"] != _DEFAULTS).any() or (before["evidence"] != before["default_evidence"]).any():
-        defaults = np.full(len(slots), _DEFAULTS)
-        default_evidence, default_verdict = judge_day(
-            actual, cells["band"], defaults, before["default_evidence"]
-        )
-    reach = np.where(default_verdict["direction"] != 0, default_verdict["reach"], 0)
+class Scoring:
+    """One turn at one block. It notes each total that it changes, so that a revision can be published."""
 
-    changed = np.zeros(len(slots), dtype=bool)
-    for field, values in zip(_JUDGED, (evidence, verdict, default_evidence, reach), strict=True):
-        changed |= cells[field] != values
-        page[field][slots] = values
-    page["status"][slots] = Status.SCORED
-    return slots.compress(changed)
+    def __init__(
+        self, block: int, series: Rows, days: BlockStore, windows: WindowStore, review: Review
+    ) -> None:
+        self._block, self._series, self._days, self._windows = block, series, days, windows
+        self._review = review
+        self._revised: dict[int, NDArray[np.bool_]] = {}
+
+    def revise(self, day: int, slots: Slots) -> None:
+        if len(slots):
+            self._revised.setdefault(day, np.zeros(BLOCK, dtype=bool))[slots] = True
+
+    def revised(self) -> Iterator[tuple[int, Slots]]:
+        for day, which in sorted(self._revised.items()):
+            yield day, np.flatnonzero(which)
+
+    def advance(self, closed: int) -> None:
+        """Takes each series through the days that are due."""
+        series, cursor = self._series, self._series["cursor"]
+        while True:
+            warming, due_days = cursor < series["watch"], due_at(series)
+            forecast = (cursor <= series["covered"]) & (due_days <= closed)
+            due = in_use(series) & np.where(warming, cursor <= closed, forecast)
+            if not due.any():
+                return
+            day = int(cursor[due].min())
+            due &= cursor == day
+            states, slots = self._days.write(day, self._block), np.flatnonzero(due & ~warming)
+            states["status"][due & warming] = Status.WARMING_UP
+            self._score(day, slots)
+            cursor[due] += 1
+            series["scored_at"][slots] = np.maximum(series["scored_at"], due_days)[slots]
+            self.revise(day, np.flatnonzero(due))
+            verdicts = states["verdict"]
+            for slot in slots[(verdicts["direction"][slots] != 0) | series["open"][slots]].tolist():
+                since = day - max(0, int(verdicts["reach"][slot]) - 1)
+                self._look_again(slot, since, int(series["scored_at"][slot]))
+
+    def restate(self, restated: dict[int, Slots], closed: int) -> None:
+        """Scores restated days again, and later ones for as long as the evidence differs."""
+        series, slots = self._series, np.empty(0, np.intp)
+        unwatched_before = np.minimum(series["watch"], series["cursor"])
+        since: dict[int, int] = {}
+        for day in range(min(restated), closed + 1):
+            own = restated.get(day, slots[:0])
+            self.revise(day, own)
+            if len(early := own[(day < unwatched_before[own]) & (unwatched_before[own] != NEVER)]):
+                self._days.write(day, self._block)["status"][early] = Status.WARMING_UP
+            slots = np.union1d(slots, own)
+            slots = slots[(series["watch"][slots] <= day) & (day < series["cursor"][slots])]
+            if not len(slots):
+                continue
+            states = self._days.write(day, self._block)
+            verdicts, reaches = states["verdict"][slots], states["default_reach"][slots]
+            changed = self._score(day, slots)
+            differs = (states["verdict"][slots] != verdicts) | (states["default_reach"][slots] != reaches)
+            self.revise(day, slots[differs])
+            in_a_run = (states["verdict"]["direction"][slots] != 0) | (series["alerted"][slots] > 0)
+            for slot in slots[in_a_run].tolist():
+                since.setdefault(slot, day - MAX_REACH)
+            slots = changed
+        for slot, day in since.items():
+            self._look_again(slot, day, closed)
+
+    def _look_again(self, slot: int, since: int, at: int) -> None:
+        for day in self._review(slot, since, at):
+            self.revise(day, np.array([slot]))
+
+    def _score(self, day: int, slots: Slots) -> Slots:
+        """Returns the slots whose result changed."""
+        states = self._days.write(day, self._block)
+        bands = states["band"][slots]
+        # A day on which a series was retired has no forecast at all.
+        slots = slots[~np.isnan(bands["expected"]) & (states["note"][slots] != 0)]
+        if not len(slots):
+            return slots
+        own, before = states.take(slots), self._days.read(day - 1, self._block).take(slots)
+        actual = money.to_floats(net(self._windows.read(day, self._block)))[slots]
+        evidence, verdict = judge_day(actual, own["band"], own["thresholds"], before["evidence"])
+        # What later forecasts leave out goes by the default thresholds, so an edit recomputes no forecast.
+        default_evidence, default_verdict = evidence, verdict
+        edited = (own["thresholds"] != DEFAULT_THRESHOLDS).any()
+        if edited or (before["evidence"] != before["default_evidence"]).any():
+            defaults = np.full(len(slots), DEFAULT_THRESHOLDS)
+            default_evidence, default_verdict = judge_day(
+                actual, own["band"], defaults, before["default_evidence"]
+            )
+        reach = np.where(default_verdict["direction"] != 0, default_verdict["reach"], 0)
+
+        changed = np.zeros(len(slots), dtype=bool)
+        for field, values in zip(_JUDGED, (evidence, verdict, default_evidence, reach), strict=True):
+            changed |= own[field] != values
+            states[field][slots] = values
+        states["status"][slots] = Status.SCORED
+        return slots.compress(changed)

@@ -1,6 +1,6 @@
 """A forecast that takes microseconds, for tests of everything but the model.
 
-As a program, it is the real forecaster service with this outlook: CONFIG [HISTORY].
+As a program, it is the real forecaster service with these forecasts: CONFIG [HISTORY].
 """
 
 import sys
@@ -14,7 +14,7 @@ from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS, Forecast
 SPREAD = np.array([-0.2, -0.15, -0.1, 0, 0.1, 0.15, 0.2])
 
 
-class PlainOutlook:
+class PlainForecasts:
     """Each weekday's median over eight weeks of unflagged days, within 20%. Events double it."""
 
     warm_up = WARM_UP_DAYS
@@ -37,16 +37,16 @@ class PlainOutlook:
 
 
 def main(config, history=None):
-    from ledgerwatch.engine.aggregate.totalling import total
-    from ledgerwatch.ingest.files.history import read_history
+    from ledgerwatch.offline.ledger import read_seed
+    from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.runtime.forecaster import ForecasterService
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve
     from ledgerwatch.settings import load_settings
 
     settings = load_settings(config)
-    past = history and total(read_history(history, settings.files, settings.days).chunks, settings.rules)
-    serve(ForecasterService(settings, PlanFiles(settings, config), past, PlainOutlook()).run())
+    seed = history and read_seed(history, settings, Narrator(quiet=True))
+    serve(ForecasterService(settings, PlanFiles(settings, config), seed, PlainForecasts()).run())
 
 
 if __name__ == "__main__":

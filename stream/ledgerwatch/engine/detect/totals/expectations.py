@@ -1,0 +1,107 @@
+"""Files forecasts under the days that they are for, asks for more, and stands in for those overdue."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ledgerwatch.engine import money
+from ledgerwatch.engine.aggregate.sums import net
+from ledgerwatch.engine.aggregate.windows import WindowStore
+from ledgerwatch.engine.blocks import BlockStore, Slots
+from ledgerwatch.engine.days import closing_from, renewal_end
+from ledgerwatch.engine.detect.totals.day_state import Notes, lacks_forecast
+from ledgerwatch.engine.detect.totals.fallback import fallback_bands
+from ledgerwatch.engine.detect.totals.scoring import DEFAULT_THRESHOLDS
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.messages import FALLBACK_VERSION, RECENT_DAYS, Forecasts, Note
+from ledgerwatch.engine.state import State
+from ledgerwatch_models.history import Floats
+
+_SEED = np.full(1, np.nan, np.dtype([("amounts", "<f4", RECENT_DAYS)]))
+
+
+class Expectations:
+    def __init__(self, state: State, days: BlockStore, windows: WindowStore, notes: Notes) -> None:
+        self._days, self._windows, self._notes = days, windows, notes
+        self._seeds = BlockStore(state, "seed", _SEED)
+
+    def seed(self, live_from: int, block: int, slots: Slots, recent: Rows) -> None:
+        """Keeps the history's last totals, until live ones have taken their place."""
+        self._seeds.write(live_from, block)["amounts"][slots] = recent
+
+    def accept(self, block: int, series: Rows, slots: Slots, forecasts: Forecasts, positions: Slots) -> Slots:
+        """Files those of the `positions` that are waited for or replace others, and returns them."""
+        start, end = forecasts.start, forecasts.start + forecasts.bands.shape[1] - 1
+        own, versions = series[slots], np.array(forecasts.versions, np.uint64)[positions]
+        timely = (start <= own["cursor"]) & (own["cursor"] <= end)
+        taken = timely & ((own["covered"] < own["cursor"]) | (own["version"] != versions))
+        slots, positions, versions, cursors = (
+            slots[taken],
+            positions[taken],
+            versions[taken],
+            own["cursor"][taken],
+        )
+        notes = np.array([self._notes.add(start, note) for note in forecasts.notes], np.uint64)
+        for day in range(int(cursors.min(initial=end + 1)), end + 1):
+            states, unscored = self._days.write(day, block), cursors <= day
+            into, rows = slots[unscored], positions[unscored]
+            states["band"][into] = forecasts.bands[rows, day - start]
+            states["note"][into] = notes[forecasts.noted[rows, day - start]]
+            states["thresholds"][into] = forecasts.thresholds[rows]
+            states["version"][into], states["fallback"][into] = versions[unscored], forecasts.fallback
+        series["version"][slots], series["fallback"][slots] = versions, forecasts.fallback
+        series["delays"][slots] = np.array(forecasts.delays)[positions]
+        series["covered"][slots], series["closing_from"][slots] = end, closing_from(start)
+        return positions
+
+    def ask(self, series: Rows, closed: int, deadline: int) -> Iterator[tuple[int, Slots]]:
+        """The days for which forecasts are newly wanted, each with its series."""
+        cursor = series["cursor"]
+        lacking = lacks_forecast(series) & (cursor <= closed + 1) & (series["wanted"] != cursor)
+        # While the forecaster stays away, there is no waiting for it each week anew.
+        away = series["fallback"] & (series["version"] == FALLBACK_VERSION)
+        series["deadline"][lacking & ~away] = deadline
+        series["wanted"][lacking] = cursor[lacking]
+        for day in np.unique(cursor[lacking]).tolist():
+            yield day, np.flatnonzero(lacking & (cursor == day))
+
+    def stand_in(self, block: int, series: Rows, closed: int, now: int, live_from: int) -> bool:
+        """Gives a fallback to each series that has waited past its deadline. False if none has."""
+        cursor = series["cursor"]
+        overdue = lacks_forecast(series) & (cursor <= closed) & (series["deadline"] <= now)
+        for day in np.unique(cursor[overdue]).tolist():
+            slots = np.flatnonzero(overdue & (cursor == day))
+            recent = self._recent(block, series, day, live_from)[slots]
+            bands = fallback_bands(recent, renewal_end(day) - day + 1)
+            before = self._days.read(day - 1, block)[slots]
+            stand_in = Forecasts(
+                names=[],
+                start=day,
+                bands=bands,
+                thresholds=np.where(before["note"] != 0, before["thresholds"], DEFAULT_THRESHOLDS),
+                delays=series["delays"][slots].tolist(),
+                versions=[FALLBACK_VERSION] * len(slots),
+                notes=[Note()],
+                noted=np.zeros(bands.shape, np.uint16),
+                fallback=True,
+            )
+            self.accept(block, series, slots, stand_in, np.arange(len(slots)))
+        return bool(overdue.any())
+
+    def forget_before(self, day: int) -> None:
+        self._seeds.forget_before(day)
+
+    def save(self) -> None:
+        self._seeds.save()
+
+    def _recent(self, block: int, series: Rows, origin: int, live_from: int) -> Floats:
+        """The totals of the weeks before `origin`, without flagged ones."""
+        seeds, columns = self._seeds.read(live_from, block)["amounts"], []
+        for day in range(origin - RECENT_DAYS, origin):
+            amounts = money.to_floats(net(self._windows.read(day, block)))
+            amounts[(day < series["first"]) | (self._days.read(day, block)["flagged"] != 0)] = np.nan
+            if live_from - RECENT_DAYS <= day < live_from:
+                seeded = seeds[:, day - live_from]
+                amounts = np.where(np.isnan(seeded), amounts, seeded)
+            columns.append(amounts)
+        return np.stack(columns, axis=1)

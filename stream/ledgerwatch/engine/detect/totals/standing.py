@@ -1,0 +1,57 @@
+"""When a series begins, retires and comes back, and how far a block of them has been scored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledgerwatch.engine.blocks import Slots
+from ledgerwatch.engine.detect.totals.day_state import NEVER, due_at, in_use, lacks_forecast
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.messages import InitialSeries
+
+QUIET_DAYS, QUIET_DAYS_AFTER_ONE = 400, 100
+"""A series retires after this many days with no line: over a year, unless it only ever posted on one day."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Each is the least among a block's series."""
+
+    cursor: int
+    undecided: int
+    """The first day at whose close a finding may yet come."""
+    deadline: int
+    """Of a forecast that a closed day is waiting for."""
+
+
+def standing(series: Rows, closed: int) -> Standing:
+    waiting = series[lacks_forecast(series) & (series["cursor"] <= closed)]
+    series = series[in_use(series)]
+    next_close = np.maximum.reduce([due_at(series), series["watch"], series["scored_at"]])
+    return Standing(
+        int(series["cursor"].min(initial=NEVER)),
+        int(next_close.min(initial=NEVER)),
+        int(waiting["deadline"].min(initial=np.iinfo(np.int64).max)),
+    )
+
+
+def note_lines(series: Rows, slots: Slots, day: int) -> None:
+    """These series have lines on a closed day."""
+    own = series[slots]
+    revived = (own["cursor"] != NEVER) & ~in_use(own) & (own["cursor"] < day)
+    series["cursor"][slots[revived]] = day
+    only_day = (own["first"] == NEVER) | (own["first"] == day)
+    series["first"][slots] = np.minimum(own["first"], day)
+    retires = day + np.where(only_day, QUIET_DAYS_AFTER_ONE, QUIET_DAYS)
+    series["retires"][slots] = np.maximum(own["retires"], retires)
+
+
+def enrol(series: Rows, slots: Slots, initial: InitialSeries, positions: Slots) -> None:
+    firsts, lasts = np.array(initial.firsts)[positions], np.array(initial.lasts)[positions]
+    live_from = initial.start.live_from
+    # One that also has live lines has posted on more than one day.
+    only_day = (firsts == lasts) & (series["first"][slots] == NEVER)
+    retires = lasts + np.where(only_day, QUIET_DAYS_AFTER_ONE, QUIET_DAYS)
+    series["retires"][slots] = np.maximum(series["retires"][slots], retires)
+    series["first"][slots] = np.minimum(series["first"][slots], live_from)
+    series["watch"][slots] = np.maximum(firsts + initial.warm_up, live_from)

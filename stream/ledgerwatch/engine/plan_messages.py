@@ -1,0 +1,52 @@
+"""A plan as it travels between stages, and as the review app amends it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import cramjam
+from pydantic import TypeAdapter
+from xxhash import xxh3_64_intdigest
+
+from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.messages import PlanPart
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.stored import Adjusted
+from ledgerwatch_models.calendar.events import Calendar
+
+_PART_BYTES = 700_000
+_PLAN = TypeAdapter(Plan)
+
+
+def plan_parts(plan: Plan) -> Iterator[PlanPart]:
+    data = bytes(cramjam.zstd.compress(_PLAN.dump_json(plan, exclude_unset=True, exclude_none=True)))
+    starts = range(0, len(data), _PART_BYTES)
+    for part, start in enumerate(starts):
+        yield PlanPart(xxh3_64_intdigest(data), part, len(starts), data[start : start + _PART_BYTES])
+
+
+def gather(parts: Sequence[PlanPart], part: PlanPart) -> list[PlanPart]:
+    """The parts so far. A sender that failed begins again from the first."""
+    follows = part.part == len(parts) and all(one.version == part.version for one in parts)
+    return [*parts, part] if follows else [part] if part.part == 0 else list(parts)
+
+
+def assembled(parts: Sequence[PlanPart]) -> Plan | None:
+    if not parts or len(parts) < parts[0].parts:
+        return None
+    return _PLAN.validate_json(bytes(cramjam.zstd.decompress(b"".join(part.data for part in parts))))
+
+
+def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
+    ordered = sorted(adjustments, key=lambda one: one.sequence)
+    undone = {one.undoes for one in ordered}
+    standing = [one for one in ordered if one.sequence not in undone]
+    if not standing:
+        return plan
+    thresholds_for = dict(plan.thresholds_for)
+    for one in standing:
+        if one.thresholds:
+            # Taken out and put back, since a later glob wins.
+            earlier = thresholds_for.pop(one.accounts, Thresholds()).model_dump(exclude_unset=True)
+            thresholds_for[one.accounts] = Thresholds(**earlier | one.thresholds)
+    events = Calendar((*plan.events.events, *(one.event for one in standing if one.event)))
+    return replace(plan, events=events, thresholds_for=thresholds_for)

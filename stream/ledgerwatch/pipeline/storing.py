@@ -1,0 +1,32 @@
+"""Writes the messages of the database topic. The database keeps the offset, in the same transaction."""
+
+from collections.abc import Iterable
+
+from ledgerwatch.database import Database
+from ledgerwatch.engine.messages import PlanPart
+from ledgerwatch.engine.plan_messages import assembled, gather
+from ledgerwatch.engine.stored import Settled, ToDatabase
+from ledgerwatch.pipeline.topics import read_message
+
+
+class Storing:
+    def __init__(self, database: Database, log: str) -> None:
+        """`log` names the topic. After any fault, build a new one and go on from its `position`."""
+        self._database, self._log = database, log
+        self.position = database.position(log)
+        self._plan_parts: list[PlanPart] = []
+
+    def write(self, values: Iterable[bytes], end: int) -> None:
+        records = []
+        for value in values:
+            message = read_message(value, ToDatabase | PlanPart)
+            if not isinstance(message, PlanPart):
+                records.append(message)
+                continue
+            self._plan_parts = gather(self._plan_parts, message)
+            if plan := assembled(self._plan_parts):
+                self._database.write_plan(plan)
+        self._database.write(records, self._log, self.position, end)
+        self.position = end
+        if settled := [record.day for record in records if isinstance(record, Settled)]:
+            self._database.prune(max(settled))

@@ -1,0 +1,146 @@
+"""The engine's stages as tasks: their messages in, and each output to the topics that need it."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import msgspec
+
+from ledgerwatch.engine.aggregate.route import partition_of
+from ledgerwatch.engine.alerts.incidents import Notification
+from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts
+from ledgerwatch.engine.detect.totals.revisions import published
+from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.messages import Finding, Forecasts, PlanPart, Summary, ToPartition, in_parts
+from ledgerwatch.engine.packing import pack
+from ledgerwatch.engine.partition import PartitionOutput, PartitionStage
+from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.stage import Stage
+from ledgerwatch.engine.state import State
+from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins
+from ledgerwatch.pipeline.runner import Fetched, Step
+from ledgerwatch.pipeline.topics import Topic, read_message
+
+_STEP_SECONDS = 0.5
+"""A backlog is committed in steps of about this much work, which bounds a transaction and its memory."""
+_JSON = msgspec.json.Encoder()
+
+
+class _StageTask(ABC):
+    inputs: ClassVar[Any]
+
+    def __init__(self, stage: Stage[Any, Any]) -> None:
+        self._stage, self._at_rest = stage, False
+
+    def steps(self, fetched: Fetched) -> Iterator[Step]:
+        if self._at_rest and not fetched.messages:
+            yield Step(fetched.position)
+            return
+        step, began = Step(), time.monotonic()
+        for offset in self._fold(fetched):
+            for output in self._stage.outputs:
+                self._address(output, step)
+            self._stage.outputs.clear()
+            if time.monotonic() - began > _STEP_SECONDS:
+                yield self._finish(step, offset)
+                step, began = Step(), time.monotonic()
+        self._at_rest = True
+        yield self._finish(step, fetched.position)
+
+    def _fold(self, fetched: Fetched) -> Iterator[int]:
+        """Yields the next offset to apply, at every point at which the stage may be saved."""
+        for message in [*fetched.messages, None]:
+            offset = message.offset if message else fetched.position
+            while self._stage.work():
+                yield offset
+            yield offset
+            if message:
+                self._stage.apply(read_message(message.value, self.inputs))
+
+    def _finish(self, step: Step, offset: int) -> Step:
+        step.offset, step.changes = offset, self._stage.save()
+        return step
+
+    @abstractmethod
+    def _address(self, output: Any, step: Step) -> None: ...
+
+
+class PartitionTask(_StageTask):
+    """Reads one partition of the inbox. Metrics and state topics know it as `judge`."""
+
+    inputs = ToPartition
+
+    def __init__(self, rules: Rules, partition: int, state: State, *, totals_topic: bool = True) -> None:
+        self.stage, self.state = PartitionStage(rules, partition, state), state
+        self._partition, self._totals_topic = partition, totals_topic
+        super().__init__(self.stage)
+
+    def _finish(self, step: Step, offset: int) -> Step:
+        step.counts.update({("lines", outcome): count for outcome, count in self.stage.outcomes.items()})
+        self.stage.outcomes.clear()
+        return super()._finish(step, offset)
+
+    def _address(self, output: PartitionOutput, step: Step) -> None:
+        own = self._partition
+        match output:
+            case Counted():
+                for packed in packed_lines(output):
+                    _send(step, packed, Topic.SUMMARIES, Topic.DATABASE)
+            case HistoryBegins() | PlanPart():
+                _send(step, pack(output), Topic.SUMMARIES, Topic.DATABASE)
+            case DayTotals():
+                _send(step, pack(output), Topic.DATABASE)
+                if self._totals_topic:
+                    totals = [(total.account.encode(), _JSON.encode(total)) for total in published(output)]
+                    step.outbox[Topic.TOTALS, own] += totals
+            case Forecasts():
+                _send(step, pack(output), Topic.DATABASE)
+            case Finding() | Summary():
+                _send(step, pack(output), Topic.SUMMARIES)
+            case Rejected():
+                step.outbox[Topic.REJECTED, own].append((None, _JSON.encode(output)))
+                step.counts["rejections", output.code] += 1
+            case _:
+                step.outbox[Topic.HISTORY, own].append((None, pack(output)))
+
+
+class AlertTask(_StageTask):
+    """Reads the summaries topic. Metrics and state topics know it as `group`."""
+
+    inputs = ToAlerts
+
+    def __init__(self, rules: Rules, state: State) -> None:
+        self._partitions = rules.partitions
+        super().__init__(AlertStage(rules, state))
+
+    def _address(self, output: object, step: Step) -> None:
+        if isinstance(output, Notification):
+            event = output.event
+            key = event.data.alert if isinstance(event, AlertEvent) else event.data.incident
+            step.outbox[Topic.NOTIFICATIONS, 0].append((key.encode(), _JSON.encode(event)))
+            return
+        _send(step, pack(output), Topic.DATABASE)
+        if isinstance(output, Announced) and output.alert and not output.within:
+            home = partition_of(output.alert.subject, self._partitions)
+            step.outbox[Topic.ALERTS, home].append(
+                (output.alert.subject.encode(), _JSON.encode(output.alert))
+            )
+            step.counts["alert_events", output.alert.change] += 1
+        elif isinstance(output, Announced) and output.incident:
+            step.outbox[Topic.ALERTS, 0].append(
+                (output.incident.subject.encode(), _JSON.encode(output.incident))
+            )
+            step.counts["incident_events", output.incident.change] += 1
+
+
+def packed_lines(counted: Counted) -> Iterator[bytes]:
+    lines, late = counted.lines, counted.late
+    return (packed for _, packed in in_parts(len(lines), lambda span: Counted(lines.part(span), late[span])))
+
+
+def _send(step: Step, packed: bytes, *topics: Topic) -> None:
+    """To topics of one partition."""
+    for topic in topics:
+        step.outbox[topic, 0].append((None, packed))
