@@ -41,11 +41,11 @@ def promotions(forecaster, accounts, seed):
         responders = {
             series.account for series, up in zip(happened.series, sold > RESPONDS * usual, strict=True) if up
         }
-        outlook = Modelled(forecaster, fit_embeddings(quiet.history.before(first), quiet.calendar, {}))
+        source = Modelled(forecaster, fit_embeddings(quiet.history.before(first), quiet.calendar, {}))
         ledgers = [_ledger(history.between(history.start, last)) for history in (happened, quiet.history)]
         for declared, rows in {"no": [], "by kind": [sale], "with like": [replace(sale, like=model)]}.items():
             plan = Plan(Calendar((*quiet.calendar.events, *rows)))
-            false, missing = (_alerts(ledger, (first, last), plan, outlook) for ledger in ledgers)
+            false, missing = (_alerts(ledger, (first, last), plan, source) for ledger in ledgers)
             missing = missing[(missing["start"] <= str(sale.end)) & (missing["end"] >= str(sale.start))]
             yield {
                 "event": f"acts like {model}",
@@ -62,8 +62,8 @@ def _ledger(history):
     return open_ledger(rows.assign(amount=history.amounts.ravel().round(2)), None, None, None, Narrator(True))
 
 
-def _alerts(ledger, period, plan, outlook):
-    replayed = replay(ledger.file.chunks, ledger.past, period, ledger.settings.rules, plan, outlook)
+def _alerts(ledger, period, plan, source):
+    replayed = replay(ledger.file.chunks, ledger.past, period, ledger.settings.rules, plan, source)
     return Backtest(replayed.days, replayed.events, [], ledger, None, "").alerts.astype(
         {"start": str, "end": str}
     )

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ledgerwatch.scheduling import outlook
+from ledgerwatch import forecasters
 
 
 class WeekdayMedians:
@@ -31,7 +31,7 @@ def scratch(tmp_path, monkeypatch):
 @pytest.fixture
 def backbone(monkeypatch):
     backbone = WeekdayMedians()
-    monkeypatch.setattr(outlook, "Chronos", lambda *arguments, **options: backbone)
+    monkeypatch.setattr(forecasters, "Chronos", lambda *arguments, **options: backbone)
     return backbone
 
 

@@ -34,7 +34,7 @@ def test_an_alert_is_renewed_while_open_then_resolved_once_and_forgotten():
     assert desk.sent.alerts[0].ends_at.timestamp() * 1000 == NOW + 37 * DAY
     assert desk.round(alert("closed", closed_ago=-30), after=31 * DAY) == ["resolved"]
     assert desk.round(alert("updated", -29, closed_ago=-30), after=31 * DAY + MINUTE) == []
-    assert desk.saved == {}
+    assert desk.saved.keys() == {"stop"}
 
 
 def test_a_change_of_severity_or_owner_changes_no_label():
@@ -68,7 +68,7 @@ def test_with_escalate_an_alert_that_becomes_major_gains_a_twin_that_is_held_and
     assert severities() == ["minor", "major"]
     assert desk.round(after=2 * DAY + 10 * MINUTE) == ["resolved"]
     assert severities() == ["minor", "major"]
-    assert desk.saved == {}
+    assert desk.saved.keys() == {"stop"}
 
     desk.round(alert("opened", alert="0b", severity="major"))
     assert severities() == ["major"]
@@ -119,7 +119,7 @@ def test_a_replay_leaves_no_state():
     desk.round(alert("opened", 400, closed_ago=400))
     assert desk.saved
     desk.round(alert("closed", 400, closed_ago=399))
-    assert desk.saved == {}
+    assert desk.saved.keys() == {"stop"}
 
 
 def test_an_alert_that_closes_at_once_fires_for_the_hold_from_when_it_was_taken():
@@ -154,7 +154,7 @@ def test_a_resolution_is_repeated_until_every_alertmanager_has_it_or_its_lease_i
     assert desk.round(alert("closed", closed_ago=0), after=DAY, accepted=one_down) == ["resolved"]
     assert desk.round(after=7 * DAY, accepted=one_down) == ["resolved"]
     assert desk.round(after=8 * DAY, accepted=one_down) == []
-    assert desk.saved == {}
+    assert desk.saved.keys() == {"stop"}
 
 
 def test_an_alertmanager_that_is_set_up_later_hears_only_what_is_recent_by_then():
@@ -176,6 +176,7 @@ def test_a_controller_reads_the_figures_and_a_command_that_is_safe_to_paste():
         "Largest lines: 1,100.00 (t-7); 400.00.",
         "Events in play: Black Friday.",
         "Why: ledgerwatch explain -- '-cash; $(x)' 2025-12-02",
+        "Review: http://127.0.0.1:8400/alerts/9f2c41d07b6e",
     ]
 
 

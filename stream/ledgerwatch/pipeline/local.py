@@ -52,6 +52,7 @@ class LocalRunner:
     def __init__(self, stage: str, log: LocalLog, source: Hashable, build: Callable[[State], Task]) -> None:
         self.stage, self.source, self._log, self._build = stage, source, log, build
         self.saved: dict[str, bytes] = {}
+        self.offset = 0
         self._runner: Runner | None = None
 
     def restart(self) -> None:
@@ -81,6 +82,7 @@ class LocalRunner:
             for key, value in records:
                 self._log[address].append(key, value, now)
         apply_changes(self.saved, step.changes)
+        self.offset = step.offset
 
 
 class LocalService:
