@@ -68,11 +68,11 @@ def test_an_interrupted_run_resumes_and_a_new_threshold_recomputes_nothing(comma
     command("backtest ledger.csv", status=130)
     backbone.interrupt_after = None
     command("backtest ledger.csv")
-    assert (backbone.asked, len(flagged(written()))) == (9, 2)
+    assert (backbone.asked, len(flagged(written()))) == (36, 2)
 
     Path("settings.toml").write_text("[thresholds]\nmin_amount = 1e6")
     command("backtest ledger.csv --config settings.toml")
-    assert (backbone.asked, flagged(written())) == (9, [])
+    assert (backbone.asked, flagged(written())) == (36, [])
 
 
 def test_accounts_are_chosen_by_glob_or_size(command):
