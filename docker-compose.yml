@@ -17,11 +17,13 @@ x-ledgerwatch: &ledgerwatch
   environment:
     LEDGERWATCH_CONFIG: /etc/ledgerwatch/ledgerwatch.toml
     LEDGERWATCH_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
+    LEDGERWATCH_DATABASE__URL: postgresql://ledgerwatch@/ledgerwatch?host=/var/run/postgresql
     LEDGERWATCH_ALERTMANAGER__URLS: '["http://alertmanager:9093"]'
   # A folder, since a file that is mounted alone misses the edits of most editors.
-  volumes: [./ops/demo:/etc/ledgerwatch:ro]
+  volumes: [./ops/demo:/etc/ledgerwatch:ro, postgres-socket:/var/run/postgresql:ro]
   depends_on:
     kafka: {condition: service_healthy}
+    postgres: {condition: service_started} # counting does not wait for it
 
 services:
   kafka:
@@ -49,6 +51,25 @@ services:
       interval: 30s
       start_period: 2m
 
+  # It has no network, and so needs no password: the containers that may use it mount its socket.
+  postgres:
+    <<: *service
+    image: postgres:17.6
+    user: postgres
+    network_mode: none
+    command: [postgres, --hba_file=/docker-entrypoint-initdb.d/pg_hba.conf]
+    environment:
+      POSTGRES_HOST_AUTH_METHOD: trust # or the image asks for a password. pg_hba.conf decides
+    volumes:
+      - ./ops/postgres/compose:/docker-entrypoint-initdb.d:ro
+      - postgres:/var/lib/postgresql/data
+      - postgres-socket:/var/run/postgresql
+    stop_grace_period: 1m
+    healthcheck:
+      test: [CMD, psql, --username=ledgerwatch, --command=SELECT 1]
+      interval: 15s
+      start_period: 1m
+
   worker:
     <<: *ledgerwatch
     command: [worker]
@@ -60,6 +81,7 @@ services:
     command: [forecaster, --history=ledger/daily.csv]
     volumes:
       - ./ops/demo:/etc/ledgerwatch:ro
+      - postgres-socket:/var/run/postgresql:ro
       - ledger:/home/ledgerwatch/ledger:ro
       - cache:/home/ledgerwatch/.cache # the model's weights, and its forecasts
     depends_on:
@@ -131,6 +153,7 @@ services:
       - ./ops/grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
       - ./ops/grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana
+      - postgres-socket:/var/run/postgresql:ro
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
       interval: 15s
@@ -138,6 +161,8 @@ services:
 
 volumes:
   kafka:
+  postgres:
+  postgres-socket:
   ledger:
   cache:
   prometheus:

@@ -18,6 +18,7 @@ from typing import Any
 
 from ops import monitoring
 from ops.kafka.broker import free_port
+from ops.postgres.server import Postgres, programs
 
 LEDGERWATCH = Path(sys.executable).with_name("ledgerwatch")
 DEMO = monitoring.OPS / "demo"
@@ -56,10 +57,12 @@ class Stack:
         self._start("kafka", broker)
         while "listening" not in (folder / "kafka.log").read_text():
             self._pause()
+        database = self._stops.enter_context(Postgres()).create("ledgerwatch")
         config = folder / "ledgerwatch.toml"
         settings = (DEMO / "ledgerwatch.toml").read_text().replace('"ledger/', f'"{folder}/ledger/')
         config.write_text(
             f'{settings}\n[kafka]\nbootstrap_servers = "127.0.0.1:{kafka_port}"\n'
+            f'\n[database]\nurl = "{database}"\n'
             f"\n[alertmanager]\nurls = {json.dumps([f'http://127.0.0.1:{alerts_port}'])}\n"
         )
         hook = self._stops.enter_context(monitoring.webhook(show))
@@ -114,11 +117,12 @@ class Stack:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    for program in "java", "mvn", "prometheus", monitoring.ALERTMANAGER:
-        if not shutil.which(program):
+    found = {name: shutil.which(name) for name in ("java", "mvn", "prometheus", monitoring.ALERTMANAGER)}
+    for program, place in (found | {"postgres": programs()}).items():
+        if not place:
             sys.exit(
                 f"{program} is not on PATH. On Debian: "
-                "apt-get install default-jre-headless maven prometheus prometheus-alertmanager"
+                "apt-get install default-jre-headless maven postgresql prometheus prometheus-alertmanager"
             )
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.default_int_handler)

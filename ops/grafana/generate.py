@@ -7,6 +7,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
 from ledgerwatch.runtime.metrics import TOP_ALERTS
+from ops.grafana.account_chart import account_chart, variables
 from ops.grafana.panels import bars, board, figure, lines, rows
 
 FOLDER = Path(__file__).with_name("dashboards")
@@ -59,9 +60,10 @@ def finance() -> Dashboard:
             },
             order="At stake",
         ).no_value("None"),
+        account_chart(),
         bars(
             "Actual against expected",
-            "For the alerts above, each in its own currency.",
+            "For the open alerts listed above, each in its own currency.",
             {"series": "Account"},
             {"Actual": named("actual"), "Expected": named("expected")},
         ).no_value("No open alerts"),
@@ -78,7 +80,10 @@ def finance() -> Dashboard:
             span=12,
         ),
     ]
-    return board("ledgerwatch-finance", "Ledgerwatch: open alerts", "now-7d", panels)
+    made = board("ledgerwatch-finance", "Ledgerwatch: open alerts", "now-30d", panels)
+    for variable in variables():
+        made.with_variable(variable)
+    return made
 
 
 def service() -> Dashboard:

@@ -17,9 +17,12 @@ Queries = Mapping[str, str]
 def board(uid: str, title: str, since: str, panels: Sequence[Any]) -> dashboard.Dashboard:
     made = dashboard.Dashboard(title).uid(uid).tags(["ledgerwatch"]).refresh("30s").time(since, "now")
     made.with_variable(dashboard.DatasourceVariable("source").label("Source").type("prometheus"))
-    made.link(dashboard.DashboardLink("").type(parts.DashboardLinkType.DASHBOARDS).tags(["ledgerwatch"]))
+    link = dashboard.DashboardLink("").type(parts.DashboardLinkType.DASHBOARDS).tags(["ledgerwatch"])
+    # The SDK puts every link in the controls menu, which some versions of Grafana do not draw.
+    link.build().placement = None
+    made.link(link)
     for number, panel in enumerate(panels, 1):
-        made.with_panel(panel.id(number).datasource(SOURCE))
+        made.with_panel(panel.id(number))
     return made
 
 
@@ -29,7 +32,7 @@ def figure(
     """It turns orange from `warn` up."""
     steps = [parts.Threshold(None, "text")] + [parts.Threshold(warn, "orange")] * (warn is not None)
     return (
-        _begin(stat.Panel(), title, meaning, span=4, height=4)
+        begin(stat.Panel(), title, meaning, span=4, height=4)
         .with_target(_query(0, query).instant())
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .graph_mode(kinds.BigValueGraphMode.NONE)
@@ -39,22 +42,22 @@ def figure(
 
 
 def lines(title: str, meaning: str, queries: Queries, unit: str = "short", span: int = 8) -> timeseries.Panel:
-    panel = _begin(timeseries.Panel(), title, meaning, span=span, height=8)
-    for number, (legend, query) in enumerate(queries.items()):
-        panel.with_target(_query(number, query).range().legend_format(legend))
-    return panel.unit(unit).min(0).legend(_legend())
+    panel = begin(timeseries.Panel(), title, meaning, span=span, height=8)
+    for number, (name, query) in enumerate(queries.items()):
+        panel.with_target(_query(number, query).range().legend_format(name))
+    return panel.unit(unit).min(0).legend(legend())
 
 
 def rows(title: str, meaning: str, labels: Mapping[str, str], queries: Queries, order: str) -> table.Panel:
     """One row for each set of labels, with the largest in the column `order` first."""
-    panel = _joined(_begin(table.Panel(), title, meaning, span=24, height=10), labels, queries)
+    panel = _joined(begin(table.Panel(), title, meaning, span=24, height=10), labels, queries)
     return panel.sort_by([common.TableSortByFieldState().display_name(order).desc(True)])
 
 
 def bars(title: str, meaning: str, labels: Mapping[str, str], queries: Queries) -> barchart.Panel:
     """Side by side, for each value of the first label."""
-    panel = _joined(_begin(barchart.Panel(), title, meaning, span=24, height=10), labels, queries)
-    return panel.x_field(next(iter(labels.values()))).legend(_legend()).axis_soft_min(0)
+    panel = _joined(begin(barchart.Panel(), title, meaning, span=24, height=10), labels, queries)
+    return panel.x_field(next(iter(labels.values()))).legend(legend()).axis_soft_min(0)
 
 
 def _joined(panel: Any, labels: Mapping[str, str], queries: Queries) -> Any:
@@ -74,14 +77,14 @@ def _joined(panel: Any, labels: Mapping[str, str], queries: Queries) -> Any:
     return panel
 
 
-def _begin(panel: Any, title: str, meaning: str, span: int, height: int) -> Any:
-    return panel.title(title).description(meaning).span(span).height(height)
+def begin(panel: Any, title: str, meaning: str, span: int, height: int) -> Any:
+    return panel.title(title).description(meaning).span(span).height(height).datasource(SOURCE)
 
 
 def _query(number: int, query: str) -> prometheus.Dataquery:
     return prometheus.Dataquery().ref_id(ascii_uppercase[number]).datasource(SOURCE).expr(query)
 
 
-def _legend() -> common.VizLegendOptions:
+def legend() -> common.VizLegendOptions:
     legend = common.VizLegendOptions().show_legend(True).placement(kinds.LegendPlacement.BOTTOM)
     return legend.display_mode(kinds.LegendDisplayMode.LIST)

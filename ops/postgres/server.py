@@ -19,7 +19,7 @@ from psycopg import sql
 from ops.kafka.broker import free_port
 
 START_SECONDS = 120
-USER = "ledgerwatch"
+USER = "postgres"
 
 
 def programs() -> Path | None:
@@ -39,6 +39,7 @@ class Postgres:
     def __init__(self, folder: Path | None = None, port: int | None = None):
         self.folder = folder.absolute() if folder else Path(tempfile.mkdtemp(prefix="ledgerwatch-postgres-"))
         self.port, self._temporary = port or free_port(), folder is None
+        self.settings: dict[str, object] = {"unix_socket_directories": ""}
         self._as: dict[str, Any] = {"cwd": "/"}
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._password_file = self.folder / "password"
@@ -75,7 +76,8 @@ class Postgres:
                 initdb = [found / "initdb", "-D", data, *login, "-E", "UTF8", "--no-locale", "--no-sync"]
                 if subprocess.run(initdb, **how).returncode:
                     raise RuntimeError(f"PostgreSQL could not be set up:\n{log.read_text()[-3000:]}")
-            server = [found / "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+            server = [found / "postgres", "-D", data, "-h", "127.0.0.1", "-p", str(self.port)]
+            server += [f"--{name}={value}" for name, value in self.settings.items()]
             self.process = subprocess.Popen(server, **how)
         deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:

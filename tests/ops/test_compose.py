@@ -12,6 +12,7 @@ import typer
 import yaml
 
 from ledgerwatch.cli.main import app
+from ledgerwatch.database.connection import parse_url
 from ledgerwatch.settings import load_settings
 from ops.demo import feed
 from ops.monitoring import OPS
@@ -58,11 +59,12 @@ def settings_of(service, monkeypatch):
 
 
 def test_every_service_is_checked_confined_and_reachable_from_this_machine_only():
-    names = {"kafka", "worker", "forecaster", "demo-feed", "prometheus", "alertmanager", "grafana"}
-    assert set(services()) == names
+    others = {"kafka", "postgres", "prometheus", "alertmanager", "grafana"}
+    assert set(services()) == {"worker", "forecaster", "demo-feed"} | others
     for name, service in services().items():
         assert "healthcheck" in service or ("build" in service and "HEALTHCHECK" in DOCKERFILE), name
-        assert "build" in service or re.search(r":v?\d+\.\d+\.\d+$", service["image"]), name
+        # PostgreSQL's full versions have two parts.
+        assert "build" in service or re.search(r"(:v?\d+\.|^postgres:)\d+\.\d+$", service["image"]), name
         assert service["cap_drop"] == ["ALL"], name
         assert all(one["host_ip"] == "127.0.0.1" for one in service.get("ports", [])), name
         for mount in service["volumes"]:
@@ -137,3 +139,16 @@ def test_prometheus_alertmanager_and_grafana_find_their_files_and_each_other():
     folder = on_host("grafana", provisioned("dashboards")["providers"][0]["options"]["path"])
     home = services()["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     assert on_host("grafana", home).parent == folder == OPS / "grafana/dashboards"
+
+
+def test_the_database_has_no_network_and_those_that_use_it_mount_its_socket(monkeypatch):
+    assert services()["postgres"]["network_mode"] == "none"
+    assert on_host("postgres", flag("postgres", "--hba_file")).with_name("roles.sql").exists()
+    mounts = {
+        name: one["target"]
+        for name, service in services().items()
+        for one in service["volumes"]
+        if one["source"] == "postgres-socket"
+    }
+    url = parse_url(settings_of("worker", monkeypatch).database.url.get_secret_value())
+    assert mounts == dict.fromkeys(["postgres", "worker", "forecaster", "grafana"], url.query["host"])

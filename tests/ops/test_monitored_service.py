@@ -80,7 +80,8 @@ def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_dat
         assert (firing["annotations"]["actual"], firing["annotations"]["expected"]) == ("12.00", "1000.00")
 
         boards = [json.loads(path.read_text()) for path in FOLDER.glob("*.json")]
-        queries = [one["expr"] for board in boards for panel in board["panels"] for one in panel["targets"]]
+        targets = [one for board in boards for panel in board["panels"] for one in panel["targets"]]
+        queries = [one["expr"] for one in targets if "rawSql" not in one]
         assert len(boards) == 2
         deployment.wait(lambda: values(port, "ledgerwatch_top_alert_actual") == [12])
         deployment.send(days(2, 2))  # repeats, so that something is committed after the first scrape

@@ -69,15 +69,14 @@ def _insert_sqlite(connection: Connection, into: str, columns: list[Any], on_con
 def matching(connection: Connection, table: Table, keys: NDArray[np.int64]) -> list[tuple[Any, ...]]:
     """The rows of a table whose key is a day and a series. Each of `keys` is `day << 32 | series`."""
     day, series = table.primary_key.columns.keys()
+    own = f"{table.name} WHERE {day} = wanted.value >> 32 AND {series} = wanted.value & 4294967295"
     if is_sqlite(connection):
-        wanted, listed = "json_each(?) AS wanted CROSS JOIN", _json(keys)
+        tables, listed = f"json_each(?) AS wanted CROSS JOIN {own}", _json(keys)
     else:
-        wanted, listed = "unnest(%t::bigint[]) AS wanted(value),", _array(keys)
-    found = connection.exec_driver_sql(
-        f"SELECT {', '.join(table.c.keys())} FROM {wanted} {table.name} "
-        f"WHERE {day} = wanted.value >> 32 AND {series} = wanted.value & 4294967295",
-        (listed,),
-    )
+        # The limit makes it look each key up, whatever it believes of the table's size.
+        tables = f"unnest(%t::bigint[]) AS wanted(value), LATERAL (SELECT * FROM {own} LIMIT 1) AS found"
+        listed = _array(keys)
+    found = connection.exec_driver_sql(f"SELECT {', '.join(table.c.keys())} FROM {tables}", (listed,))
     return list(map(tuple, found))
 
 

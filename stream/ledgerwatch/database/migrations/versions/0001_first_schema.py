@@ -7,6 +7,8 @@ revision = "0001"
 down_revision = None
 
 ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+READER = "ledgerwatch_reader"
+"""A role for dashboards, if the server has one of this name."""
 REFUSAL = "the trail is only ever added to"
 
 
@@ -43,6 +45,8 @@ def _finish_postgresql() -> None:
     # The blocks are compressed already.
     op.execute("ALTER TABLE line_blocks ALTER arrow SET STORAGE EXTERNAL")
     _create_view("{0}_high * 1000000.0 + {0}_low * 0.000001")
+    if op.get_bind().scalar(sa.text(f"SELECT to_regrole('{READER}') IS NOT NULL")):
+        op.execute(f"GRANT SELECT ON account_days, series TO {READER}")
 
 
 def _create_view(money: str) -> None:
@@ -51,7 +55,7 @@ def _create_view(money: str) -> None:
     op.execute(
         f"CREATE VIEW account_days AS SELECT account, currency, date, ({debits}) - ({credits}) AS amount, "
         f"{debits} AS debits, {credits} AS credits, count, lower, expected, upper, flagged, "
-        "fallback, revision FROM days CROSS JOIN series CROSS JOIN totals "
+        "fallback, revision, series.id AS series FROM days CROSS JOIN series CROSS JOIN totals "
         "WHERE totals.day = days.day AND totals.series = series.id"
     )
 
