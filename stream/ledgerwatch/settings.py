@@ -155,6 +155,7 @@ class ServeSettings(Section):
     """Of an OpenID Connect provider."""
     client_id: str | None = None
     client_secret: SecretStr | None = None
+    scopes: list[str] = ["openid", "email", "profile"]
     reviewers: list[str] = []
     viewers: list[str] = []
     """Each a glob of verified email addresses, `group:NAME` or `subject:ID`. Nobody else is let in."""

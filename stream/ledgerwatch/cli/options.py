@@ -12,3 +12,6 @@ Config = Annotated[
 ]
 From = Annotated[datetime, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day.")]
 To = Annotated[datetime, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day.")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65_535, help="Of the review app, in place of serve.port.")
+]

@@ -1,5 +1,6 @@
 """Tokens and browser sessions. Only a digest of each secret is stored."""
 
+import getpass
 import hashlib
 import secrets
 from dataclasses import dataclass
@@ -64,6 +65,14 @@ def revoke(connection: Connection, credential: Credential) -> None:
     """With the sessions that it opened."""
     own = (credentials.c.digest == credential.digest) | (credentials.c.token == credential.digest)
     connection.execute(delete(credentials).where(own))
+
+
+def login_name() -> str:
+    """Of whoever runs this process. A container's user may have none."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "local user"
 
 
 def _digest(secret: str) -> str:

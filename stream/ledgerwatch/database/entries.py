@@ -42,8 +42,9 @@ def latest(connection: Connection, limit: int, offset: int = 0) -> list[Entry]:
     return list(_read(connection, _select().order_by(trail.c.sequence.desc()).limit(limit).offset(offset)))
 
 
-def after(connection: Connection, sequence: int, limit: int) -> list[Entry]:
-    return _where(connection, trail.c.sequence > sequence, limit)
+def after(connection: Connection, sequence: int, limit: int, subject: str = "") -> list[Entry]:
+    later = trail.c.sequence > sequence
+    return _where(connection, later & (trail.c.alert == subject) if subject else later, limit)
 
 
 def about(connection: Connection, subjects: Sequence[str]) -> list[Entry]:

@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from ledgerwatch.database import blocks, series
 from ledgerwatch.database.schema import line_blocks
@@ -44,6 +44,11 @@ def of_journals(connection: Connection, journals: Collection[str], first: int, l
     numbers = pa.array(touched, pa.int32())
     found = _read(connection, days, lambda block: block.filter(pc.is_in(block["series"], numbers)))
     return found.take(pc.is_in(found.detail("journal"), wanted).to_numpy(zero_copy_only=False))
+
+
+def count(connection: Connection, day: int) -> int:
+    """How many rows a day's blocks hold, reversals and all: what it costs to read the day."""
+    return connection.scalar(select(func.sum(line_blocks.c.lines)).where(line_blocks.c.day == day)) or 0
 
 
 def _read(connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]) -> Lines:

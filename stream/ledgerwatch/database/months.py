@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Text, func, select
+from sqlalchemy import ColumnElement, Connection, Text, case, func, select, true
 from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
@@ -67,6 +68,12 @@ class Figures:
         forecast = summed(self.forecast.astype(np.int64)) > 0
         return Figures(self.tree, keys, summed(self.actual), before[0], before[1], summed(self.gap), forecast)
 
+    def of_account(self, numbers: list[int]) -> Row:
+        """From figures by series, and the ids of one account's series in one currency."""
+        nodes, own = np.full(len(self), TOP), np.array(numbers) - 1
+        nodes[own] = self.tree.node_of[own]
+        return self.rolled_up(nodes).row(0)
+
     def row(self, at: int) -> Row:
         node, currency = divmod(int(self.keys[at]), len(self.tree.currencies))
         code, actual = self.tree.codes[node], _decimal(self.actual[at])
@@ -103,31 +110,34 @@ def span(connection: Connection) -> tuple[int, int] | None:
     return None if first is None else (first, last)
 
 
-def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:
+def by_series(
+    connection: Connection, tree: AccountTree, month: int, only: list[int] | None = None
+) -> Figures:
+    """With `only` some series, the others are left at zero."""
     count = len(tree.node_of)
+    read = partial(_columns, connection, count, true() if only is None else months.c.series.in_(only))
     # Where each single day is likeliest to be empty, the days' forecasts say nothing of the month.
-    informed = (months.c.expected_cents != 0).cast(months.c.scored_days.type)
-    now = _columns(connection, month, count, _HIGH, _LOW, informed, months.c.gap_cents)
-    high, low, forecast, gap = now or np.zeros((4, count), np.int64)
-    earlier = [
-        _columns(connection, one, count, _HIGH, _LOW) for one in (month_before(month), year_before(month))
-    ]
+    informed = case((months.c.expected_cents != 0, 1), else_=0)
+    high, low, forecast, gap = read(month, _HIGH, _LOW, informed, months.c.gap_cents) or np.zeros(
+        (4, count), np.int64
+    )
+    earlier = [read(one, _HIGH, _LOW) for one in (month_before(month), year_before(month))]
     last_month, last_year = (np.column_stack(limbs) if limbs else None for limbs in earlier)
     actual = money.carry(np.column_stack([high, low]))
     return Figures(tree, np.arange(count), actual, last_month, last_year, gap * forecast / 100, forecast > 0)
 
 
 def _columns(
-    connection: Connection, month: int, count: int, *columns: ColumnElement[Any]
+    connection: Connection, count: int, chosen: ColumnElement[bool], month: int, *columns: ColumnElement[Any]
 ) -> list[NDArray[Any]]:
     """By series, or none if the month has no rows. A column comes as one string: rows take far longer."""
+    if connection.scalar(select(months.c.series).where(months.c.month == month).limit(1)) is None:
+        return []
     wanted = [months.c.series, *columns]
     joined = [func.aggregate_strings(column.cast(Text), " ") for column in wanted]
-    texts = connection.execute(select(*joined).where(months.c.month == month)).one()
-    if texts[0] is None:
-        return []
+    texts = connection.execute(select(*joined).where(months.c.month == month, chosen)).one()
     ids, *values = (
-        np.fromstring(text, column.type.python_type, sep=" ")
+        np.fromstring(text or "", column.type.python_type, sep=" ")
         for text, column in zip(texts, wanted, strict=True)
     )
     found = [np.zeros(count, column.dtype) for column in values]

@@ -1,5 +1,6 @@
 """A copy of the plan, so that pages need none of the user's files."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -61,3 +62,10 @@ def read(connection: Connection, accounts: list[str] | None = None) -> Plan:
         thresholds_for={glob: Thresholds(**one) for glob, one in document.thresholds_for.items()},
         checks=Checks(**document.checks),
     )
+
+
+def names(connection: Connection, accounts: Iterable[str]) -> dict[str, str]:
+    """Of those that have one."""
+    table = schema.accounts
+    named = bulk.among(connection, table.c.account, accounts) & (table.c.name != "")
+    return dict(connection.execute(select(table.c.account, table.c.name).where(named)).tuples().all())

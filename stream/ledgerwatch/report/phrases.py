@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from ledgerwatch.engine.published import Alert, Cause
+from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.detect.totals.band import Rule
+from ledgerwatch.engine.published import Alert, Cause, Total
 
 Number = Decimal | float | str
 MINUS = "\N{MINUS SIGN}"
@@ -14,7 +16,11 @@ VERDICTS = {"error": "Error", "one-off": "One-off", "normal": "Normal"}
 MEANINGS = {
     "error": "Something was wrong. It will alert again.",
     "one-off": "Right, but exceptional. It will alert again.",
-    "normal": "Right, and to be expected. The like will not alert.",
+    "normal": "Right, and expected. The like stays quiet.",
+}
+_UNJUDGED = {
+    "unscored": "Not judged yet: it has no forecast, or its lines are usually posted later.",
+    "warming-up": "Not judged: the account's habits were still being learned.",
 }
 
 
@@ -37,6 +43,10 @@ def signed(amount: Number) -> str:
 
 def day(when: date) -> str:
     return f"{when:%a} {when.day} {when:%b %Y}"
+
+
+def month(when: date | int) -> str:
+    return f"{to_date(when) if isinstance(when, int) else when:%B %Y}"
 
 
 def period(start: date, end: date) -> str:
@@ -63,6 +73,14 @@ def finding(alert: Alert) -> str:
             rest = alert.summary.removeprefix(opening)
             return f"The total was {rest}" if opening.endswith("was ") else rest
     return alert.summary
+
+
+def reason(total: Total) -> str:
+    """Why a day was flagged, or was not."""
+    if total.rule is None:
+        return _UNJUDGED[total.status]
+    sentence = Rule[total.rule.upper().replace("-", "_")].sentence
+    return f"{sentence} A plain forecast stood in for the model's." if total.fallback else sentence
 
 
 def cause(found: Cause) -> str:

@@ -141,7 +141,7 @@
   function legend({ days, events }, cut) {
     const keys = [
       ["actual", "Actual", true],
-      ["band", "Expected, and its usual range", days.some((day) => day.expected !== undefined)],
+      ["band", "Expected, in its band of usual totals", days.some((day) => day.expected !== undefined)],
       ["eventless", "Expected without events", days.some((day) => day.eventless !== undefined)],
       ["event", "Event", events.length],
       ["flag", "Flagged", days.some((day) => day.flagged)],
@@ -163,7 +163,7 @@
         " ",
         day.actual === undefined ? "No total for this day" : figure("Actual", exact(day.actual) + (isCut ? " (cut off)" : "")),
         day.expected !== undefined && figure("Expected", rounded(day.expected)),
-        day.expected !== undefined && figure("Usual range", `${rounded(day.lower)} to ${rounded(day.upper)}`),
+        day.expected !== undefined && figure("Band", `${rounded(day.lower)} to ${rounded(day.upper)}`),
         day.eventless !== undefined && figure("Without events", rounded(day.eventless)),
       ),
       html(

@@ -1,0 +1,48 @@
+"""`ledgerwatch review`."""
+
+from enum import StrEnum
+from typing import Annotated, cast
+
+import typer
+
+from ledgerwatch.cli.options import Config
+from ledgerwatch_models.errors import InputError
+
+
+class Choice(StrEnum):
+    ERROR = "error"
+    ONE_OFF = "one-off"
+    NORMAL = "normal"
+
+
+def review(
+    alert: Annotated[str, typer.Argument(help="The id of an alert or an incident.")],
+    verdict: Annotated[Choice | None, typer.Option(help="What it turned out to be.")] = None,
+    comment: Annotated[str, typer.Option(help="Why. It may also be given alone.")] = "",
+    reverse: Annotated[bool, typer.Option("--reverse", help="Take its verdict back.")] = False,
+    config: Config = None,
+) -> None:
+    """Record a verdict, under your login name."""
+    from ledgerwatch.database import open_database, reviews
+    from ledgerwatch.database.credentials import login_name
+    from ledgerwatch.engine.published import Verdict
+    from ledgerwatch.settings import load_settings
+    from ledgerwatch.wording import counted
+
+    if (verdict and reverse) or not (verdict or reverse or comment):
+        raise InputError("give either --verdict or --reverse, or a --comment alone")
+    if len(comment) > reviews.MAX_COMMENT:
+        raise InputError(f"--comment is longer than {reviews.MAX_COMMENT:,} characters")
+    # Bytes that are not UTF-8 reach Python as surrogates, which no database takes.
+    alert, comment = (text.encode(errors="replace").decode() for text in (alert, comment))
+    with open_database(load_settings(config), create=False) as database, database.writing() as connection:
+        if verdict:
+            done = reviews.decide(connection, login_name(), [alert], cast(Verdict, verdict.value), comment)
+            said = f"Marked {counted(len(done), 'alert')} as {verdict}."
+        elif reverse:
+            done = reviews.reverse(connection, login_name(), [alert], comment)
+            said = f"Returned {counted(len(done), 'alert')} to the queue." if done else "It has no verdict."
+        else:
+            reviews.comment(connection, login_name(), [alert], comment)
+            said = "Saved the comment."
+    print(said)

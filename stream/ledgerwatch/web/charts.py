@@ -1,0 +1,43 @@
+"""Stored days, as the shared chart."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ledgerwatch.database import entries, plan
+from ledgerwatch.database.totals import StoredTotal
+from ledgerwatch.engine.days import to_date
+from ledgerwatch.report import phrases
+from ledgerwatch.report.day_chart import ChartDay, day_chart
+from ledgerwatch.web.visit import address
+from ledgerwatch_models.calendar.events import Event
+from ledgerwatch_models.history import Series
+
+
+def chart(
+    connection: Connection,
+    series: Series,
+    days: Sequence[StoredTotal],
+    span: tuple[int, int],
+    focus: tuple[date, date] | None = None,
+) -> dict[str, Any]:
+    first, last = map(to_date, span)
+    label = f"{series.account}: actual and expected amounts, {phrases.period(first, last)}"
+    events = [event for event in _events(connection, first.year, last.year) if event.touches(series.account)]
+    link = address("/account", account=series.account, currency=series.currency) + "&day="
+    return day_chart(label, (first, last), map(_chart_day, days), events, focus, link)
+
+
+def _events(connection: Connection, first_year: int, last_year: int) -> list[Event]:
+    added = [entry.adjusted.event for entry in entries.adjustments(connection)]
+    return [*plan.read(connection, []).calendar(first_year, last_year).events, *filter(None, added)]
+
+
+def _chart_day(total: StoredTotal) -> ChartDay:
+    if total.lower is None or total.expected is None or total.upper is None:
+        return ChartDay(total.date, total.amount, reason=phrases.reason(total))
+    band = float(total.lower), float(total.expected), float(total.upper)
+    eventless = None if total.eventless is None else float(total.eventless)
+    return ChartDay(total.date, total.amount, band, eventless, total.flagged, phrases.reason(total))

@@ -1,0 +1,129 @@
+"""A page of lines, each with the other side of its journal."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+import numpy as np
+import pyarrow.compute as pc
+from sqlalchemy import Connection
+
+from ledgerwatch.database import lines as stored_lines
+from ledgerwatch.database import marks, plan
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
+from ledgerwatch.engine.published import Cause
+
+PAGE = 25
+SIDES_SHOWN = 3
+SEARCHED_LINES = 600_000
+"""A journal is found by reading its whole day. Past this many lines, a page links to the other sides."""
+
+
+@dataclass(frozen=True)
+class Line:
+    day: date
+    account: str
+    currency: str
+    amount: str
+    id: str
+    details: dict[str, str]
+    """Those that are not blank."""
+    other_side: Sequence["Line"] = field(default=())
+    more_sides: int = 0
+
+    @property
+    def is_credit(self) -> bool:
+        return self.amount.startswith("-")
+
+    def is_of(self, cause: Cause | None) -> bool:
+        return cause is not None and self.details.get(cause.dimension) == cause.value
+
+
+@dataclass(frozen=True)
+class LineTable:
+    lines: list[Line]
+    count: int
+    page: int
+    names: dict[str, str]
+    """Of the accounts that it mentions."""
+    pruned: bool
+    """Some of the days are older than lines are kept."""
+
+    @property
+    def more(self) -> bool:
+        return self.page * PAGE < self.count
+
+
+def of_series(
+    connection: Connection, number: int, days: tuple[int, int], page: int = 1, causes: Sequence[Cause] = ()
+) -> LineTable:
+    """The lines of the likeliest cause come first, and then the largest."""
+    found = stored_lines.of_series(connection, number, *days)
+    order = np.argsort(-np.abs(money.to_floats(found.rows["amount"])), kind="stable")
+    for cause in causes[:1]:
+        others = pc.not_equal(found.detail(cause.dimension), cause.value).to_numpy(zero_copy_only=False)
+        order = order[np.argsort(others[order], kind="stable")]
+    shown = _with_other_sides(connection, _spelled(found.take(order[(page - 1) * PAGE : page * PAGE])))
+    return _table(connection, shown, len(found), page, days[0])
+
+
+def of_journal(connection: Connection, journal: str, day: int, page: int = 1) -> LineTable:
+    found = stored_lines.of_journals(connection, [journal], day, day)
+    shown = _spelled(found.take(slice((page - 1) * PAGE, page * PAGE)))
+    return _table(connection, shown, len(found), page, day)
+
+
+def _table(connection: Connection, shown: list[Line], count: int, page: int, first: int) -> LineTable:
+    names = plan.names(connection, {one.account for line in shown for one in (line, *line.other_side)})
+    return LineTable(shown, count, page, names, first < (marks.read(connection, marks.LINES_FROM) or 0))
+
+
+def _with_other_sides(connection: Connection, shown: list[Line]) -> list[Line]:
+    journals: defaultdict[date, set[str]] = defaultdict(set)
+    for line in shown:
+        if "journal" in line.details:
+            journals[line.day].add(line.details["journal"])
+    searched = 0
+    for day, wanted in journals.items():
+        if searched > SEARCHED_LINES:
+            break
+        searched += stored_lines.count(connection, to_day(day))
+        found = stored_lines.of_journals(connection, wanted, to_day(day), to_day(day))
+        shown = [_with_other_side(line, found) if line.day == day else line for line in shown]
+    return shown
+
+
+def _with_other_side(line: Line, found: Lines) -> Line:
+    if "journal" not in line.details:
+        return line
+    amounts = money.to_floats(found.rows["amount"])
+    own = pc.equal(found.detail("journal"), line.details["journal"]).to_numpy(zero_copy_only=False)
+    opposite = np.flatnonzero(own & ((amounts < 0) != line.is_credit))
+    # In a batch of many payments, the line of the same size is most likely this one's own counterpart.
+    sizes = np.abs(amounts[opposite])
+    opposite = opposite[np.lexsort((-sizes, sizes != abs(float(line.amount))))]
+    sides = _spelled(found.take(opposite[:SIDES_SHOWN]))
+    return replace(line, other_side=sides, more_sides=len(opposite) - len(sides))
+
+
+def _spelled(lines: Lines) -> list[Line]:
+    columns = {name: column.to_pylist() for name, column in lines.details.items()}
+    spelled = []
+    for at, (row, amount) in enumerate(zip(lines.rows, money.texts(lines.rows["amount"]), strict=True)):
+        account, currency = series_of(lines.names[row["series"]])
+        name = row["id"].decode(errors="ignore")
+        details = {detail: values[at] for detail, values in columns.items() if values[at]}
+        spelled.append(
+            Line(
+                to_date(int(row["day"])),
+                account,
+                currency,
+                amount,
+                "" if name.startswith(UNNAMED) else name,
+                details,
+            )
+        )
+    return spelled

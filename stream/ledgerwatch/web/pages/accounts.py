@@ -1,0 +1,115 @@
+"""The chart of accounts, any one account, and any journal."""
+
+from datetime import date
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, HTTPException, Query, Response
+from sqlalchemy import Connection
+
+from ledgerwatch.database import months, plan, queue, series, totals
+from ledgerwatch.database.account_tree import TOP
+from ledgerwatch.database.queue import Filter
+from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
+from ledgerwatch.engine.plan import Account
+from ledgerwatch.web import charts, line_table
+from ledgerwatch.web.fields import Day, Month, Page, Text, days_of
+from ledgerwatch.web.visit import Visit
+
+router = APIRouter(include_in_schema=False)
+PAGE = 100
+
+
+def month_picker(connection: Connection, month: str, finished: bool = False) -> dict[str, Any]:
+    """The chosen month, by default the latest, or the latest that has `finished`; and the others on offer."""
+    span = months.span(connection)
+    if span is None:
+        return {}
+    latest = month_start(span[1])
+    if finished and span[1] < month_end(latest) and span[0] < latest:
+        latest = months.month_before(latest)
+    chosen = days_of(month)[0] if month else latest
+    offered = {chosen, *(month_start(day) for day in range(span[0], span[1] + 1, 28)), month_start(span[1])}
+    return {
+        "month": to_date(chosen),
+        "months": [to_date(one) for one in sorted(offered, reverse=True)],
+        "last_month": months.month_before(chosen),
+        "last_year": months.year_before(chosen),
+        "through": to_date(span[1]) if span[1] < month_end(chosen) else None,
+    }
+
+
+@router.get("/accounts")
+def accounts(visit: Visit, month: Month = "", under: Text = "", q: Text = "", page: Page = 1) -> Response:
+    with visit.reading() as connection:
+        picker, tree = month_picker(connection, month), visit.site.tree(connection)
+        if not picker:
+            return visit.page("accounts.html")
+        by_series = months.by_series(connection, tree, to_day(picker["month"]))
+    if under and under not in tree.nodes:
+        raise HTTPException(404, f"There is no account or heading {under}.")
+    nodes = tree.matching(q.strip()) if q.strip() else tree.under(tree.nodes.get(under, TOP))
+    figures = by_series.rolled_up(nodes)
+    sums = by_series.rolled_up(np.where(nodes == TOP, TOP, 0))
+    return visit.page(
+        "accounts.html",
+        rows=[figures.row(at) for at in range(len(figures))[(page - 1) * PAGE : page * PAGE]],
+        sums=[sums.row(at) for at in range(len(sums))],
+        more=page * PAGE < len(figures),
+        tree=tree,
+        under="" if q.strip() else under,
+        q=q,
+        page=page,
+        **picker,
+    )
+
+
+@router.get("/account")
+def account(
+    visit: Visit,
+    account: Text,
+    currency: Text | None = None,
+    month: Month = "",
+    day: Day | None = None,
+    shown: Annotated[int, Query(ge=1, le=24)] = 3,
+    page: Page = 1,
+) -> Response:
+    """The chart has `shown` months, and the table has the last of them."""
+    with visit.reading() as connection:
+        known = series.of_account(connection, account)
+        if not known:
+            raise HTTPException(404, f"Nothing has been posted to an account {account}.")
+        number = next(
+            (number for number, one in known.items() if one.currency == currency), next(iter(known))
+        )
+        picker = month_picker(connection, f"{day:%Y-%m}" if day else month)
+        tree = visit.site.tree(connection)
+        values = {
+            "series": known[number],
+            "currencies": [one.currency for one in known.values()],
+            "about": plan.read(connection, [account]).accounts.get(account, Account()),
+            "alerts": queue.listed(connection, Filter(account=account), 5),
+            "tally": queue.tally(connection, Filter(account=account)),
+        }
+        if picker:
+            last = to_day(picker["through"] or to_date(month_end(to_day(picker["month"]))))
+            span = _first_of(picker["month"], shown), max(last, to_day(picker["month"]))
+            days = totals.of_series(connection, number, *span)
+            values["chart"] = charts.chart(connection, known[number], days, span, (day, day) if day else None)
+            values["days"] = [total for total in reversed(days) if total.date >= picker["month"]]
+        if day:
+            values["lines"] = line_table.of_series(connection, number, (to_day(day), to_day(day)), page)
+            values["revisions"] = totals.revisions(connection, number, to_day(day))
+    return visit.page("account.html", tree=tree, day=day, shown=shown, **values, **picker)
+
+
+@router.get("/journal")
+def journal(visit: Visit, journal: Text, day: Day, page: Page = 1) -> Response:
+    with visit.reading() as connection:
+        lines = line_table.of_journal(connection, journal, to_day(day), page)
+    return visit.page("journal.html", journal=journal, day=day, lines=lines)
+
+
+def _first_of(last_month: date, count: int) -> int:
+    year, month = divmod(last_month.year * 12 + last_month.month - count, 12)
+    return to_day(date(year, month + 1, 1))

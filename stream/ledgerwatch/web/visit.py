@@ -1,0 +1,131 @@
+"""What every request has at hand, and how a page is rendered."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+from zoneinfo import ZoneInfo
+
+import jinja2
+import orjson
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from sqlalchemy import Connection
+
+from ledgerwatch import wording
+from ledgerwatch.database import Database, account_tree
+from ledgerwatch.database.account_tree import AccountTree
+from ledgerwatch.database.credentials import Credential
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
+from ledgerwatch.report import phrases
+from ledgerwatch.settings import Settings
+from ledgerwatch.web.deeds import deed
+from ledgerwatch.web.notices import notice
+
+
+@dataclass
+class Site:
+    database: Database
+    settings: Settings
+    _tree: AccountTree | None = field(default=None, init=False)
+
+    def tree(self, connection: Connection) -> AccountTree:
+        self._tree = tree = account_tree.read(connection, self._tree)
+        return tree
+
+
+class _Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.site: Site = request.app.state.site
+        self.user: Credential | None = getattr(request.state, "user", None)
+
+    @property
+    def who(self) -> str:
+        assert self.user, "the guard lets no stranger this far"
+        return self.user.name
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self.site.database.reading()
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        return self.site.database.writing()
+
+    def here(self, **changes: object) -> str:
+        """This page's address with other parameters, and without the notice of what was just done."""
+        kept = {name: value for name, value in self.request.query_params.items() if name != "done"}
+        return address(quote(self.request.url.path), **(kept | changes))
+
+    def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        zone = ZoneInfo(self.site.settings.ledger.zone)
+
+        def moment(instant: str) -> str:
+            local = datetime.fromisoformat(instant).astimezone(zone)
+            return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+        done = self.request.query_params.get("done")
+        if done and self.user and status == 200:
+            with self.reading() as connection:
+                values["notice"] = notice(connection, self.who, done)
+        decides = self.user is not None and self.user.role == "reviewer"
+        shared = {"user": self.user, "decides": decides, "here": self.here, "moment": moment}
+        return HTMLResponse(_templates().get_template(template).render(shared | values), status)
+
+
+Visit = Annotated[_Visit, Depends(_Visit)]
+
+
+def address(path: str, /, **parameters: object) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+def alert_url(subject: str) -> str:
+    return f"/alerts/{quote(subject, safe='')}"
+
+
+def local(target: str) -> str:
+    """The address if it is on this site, so that no link can send a person elsewhere."""
+    inside = target.startswith("/") and not target.startswith("//") and "\\" not in target
+    return target if inside and target.isprintable() else "/"
+
+
+def back_to(target: str, done: range | int) -> RedirectResponse:
+    """The page then says what these entries of the trail did."""
+    numbers = range(done, done + 1) if isinstance(done, int) else done
+    target = local(target)
+    return RedirectResponse(
+        f"{target}{'&' if '?' in target else '?'}done={numbers.start}-{len(numbers)}", 303
+    )
+
+
+def check_of(name: str) -> Check:
+    """A stored alert may name a check that a later release has dropped."""
+    return CHECKS.get(name or DAY_TOTAL) or Check(name, name, "")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"phrases": phrases, "address": address, "check_of": check_of, "deed": deed}
+    environment.filters |= {
+        "exact": phrases.exact,
+        "rounded": phrases.rounded,
+        "signed": phrases.signed,
+        "day": phrases.day,
+        "month": phrases.month,
+        "counted": wording.counted,
+        "count": "{:,}".format,
+        "json": lambda value: orjson.dumps(value).decode(),
+        "alert_url": alert_url,
+    }
+    return environment
