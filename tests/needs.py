@@ -46,7 +46,8 @@ def compose():
     """The command of Compose 2 or later. Docker is often installed without it."""
     for command in ["docker", "compose"], ["docker-compose"]:
         try:
-            if re.match(r"v?([2-9]|\d\d)\.", _output(*command, "version", "--short")):
+            # conda-forge's build gives its version as "dev".
+            if re.match(r"v?([2-9]|\d\d)\.|dev", _output(*command, "version", "--short")):
                 return command
         except Lacking:
             continue

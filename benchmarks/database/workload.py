@@ -11,7 +11,7 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import DAY_MS, to_date
 from ledgerwatch.engine.detect.totals.band import Rule, Thresholds
 from ledgerwatch.engine.lines import ADD, LINE, Lines
-from ledgerwatch.engine.messages import SERIES_PER_RECORD, Note
+from ledgerwatch.engine.messages import SERIES_PER_MESSAGE, Note
 from ledgerwatch.engine.published import Alert, AlertEvent
 from ledgerwatch.engine.stored import STATUSES, TOTAL, Announced, Counted, DayTotals
 
@@ -73,8 +73,8 @@ def totals(lines: Lines, flagged_share: float = 0.0002) -> np.ndarray:
 
 
 def closed(day: int, rows: np.ndarray) -> Iterator[DayTotals]:
-    for start in range(0, len(rows), SERIES_PER_RECORD):
-        part = slice(start, start + SERIES_PER_RECORD)
+    for start in range(0, len(rows), SERIES_PER_MESSAGE):
+        part = slice(start, start + SERIES_PER_MESSAGE)
         yield DayTotals(day, names(len(rows))[part].tolist(), rows[part], [Note()])
 
 

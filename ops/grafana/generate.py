@@ -107,6 +107,13 @@ def service() -> Dashboard:
             "sum(1 - ledgerwatch_alertmanager_up)",
             warn=1,
         ),
+        figure("Database failing", "Counting goes on meanwhile.", "1 - min(ledgerwatch_database_up)", warn=1),
+        figure(
+            "On a fallback",
+            "Accounts scored by a plain forecast, since the model's is missing.",
+            "sum(ledgerwatch_accounts_on_fallback)",
+            warn=1,
+        ),
         lines("Lines read", "Each has one outcome.", rate("lines", "outcome"), "cps"),
         lines("Lag", "In messages.", {"{{stage}}": "sum by (stage) (ledgerwatch_lag_messages)"}),
         lines("Rejections", "By cause.", rate("rejections", "code"), "cps"),
@@ -117,7 +124,7 @@ def service() -> Dashboard:
         lines("Accounts", "One for each currency.", {"{{state}}": "sum by (state) (ledgerwatch_accounts)"}),
         lines(
             "Forecasts",
-            "In account-months. The queue fills on the first of each month.",
+            "One for each account. The queue fills on the 1st, 8th, 15th and 22nd.",
             {
                 "waiting": "sum(ledgerwatch_forecasts_waiting)",
                 "made in the last hour": hourly("forecasts"),
@@ -140,6 +147,8 @@ def service() -> Dashboard:
         lines("Memory", "Resident.", {each: "ledgerwatch_process_resident_memory_bytes"}, "bytes"),
         lines("State", "Packed, by partition.", {"{{partition}}": "ledgerwatch_state_bytes"}, "bytes"),
     ]
+    for panel in panels[:8]:  # two full rows of figures
+        panel.span(6)
     return board("ledgerwatch-service", "Ledgerwatch: service health", "now-6h", panels)
 
 

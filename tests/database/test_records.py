@@ -35,6 +35,13 @@ def test_an_alert_stands_at_its_highest_revision_and_no_event_is_stored_twice(da
         assert alerts.covering(connection, "cash", DAY, DAY) == []
 
 
+def test_an_alert_that_joins_an_incident_stays_in_it(database):
+    database.write([alert("a"), alert("a", within="i")])
+    database.write([alert("a", revision=2, change="closed")])
+    found = contents(database)
+    assert ([row["incident"] for row in found["alerts"]], len(found["events"])) == (["i"], 2)
+
+
 def test_the_plan_is_read_back_whole_and_written_only_when_it_changes(database):
     chart = {"rent": Account(name="Rent", parent="Costs", min_amount=2.5, direction="above"), "x": Account()}
     given = Plan(Calendar((SALE,)), ("US",), chart, Thresholds(breach=3), {"r*": Thresholds(materiality=1)})

@@ -19,14 +19,8 @@ _ALERT = msgspec.json.Decoder(AlertEvent)
 def write(connection: Connection, records: Sequence[Announced]) -> None:
     """An event that is already stored changes nothing, and one of an earlier revision only joins the list."""
     given = [(event, one.within) for one in records for event in (one.alert, one.incident) if event]
-    subjects, events = {subject_of(event) for event, _ in given}, schema.events
-    known = select(events.c.subject, events.c.revision, events.c.change)
-    seen = set(
-        map(tuple, connection.execute(known.where(bulk.among(connection, events.c.subject, subjects))))
-    )
-    standing = _standing(connection, schema.alerts, subjects) | _standing(
-        connection, schema.incidents, subjects
-    )
+    subjects = {subject_of(event) for event, _ in given}
+    seen, standing = _seen(connection, subjects), _standing(connection, subjects)
     sequence, added, changed = last_sequence(connection), [], {}
     for event, within in given:
         subject, revision = subject_of(event), event.data.revision
@@ -42,7 +36,7 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
         latest = row if revision >= before["revision"] else before
         latest = latest | {"incident": row["incident"] or before["incident"]}
         standing[subject] = changed[subject] = latest | {"opened_at": min(event.time, before["opened_at"])}
-    _insert(connection, events, added)
+    _insert(connection, schema.events, added)
     alerts = [row for row in changed.values() if "alert" in row]
     _insert(connection, schema.alerts, alerts)
     _insert(connection, schema.incidents, [row for row in changed.values() if "alert" not in row])
@@ -53,9 +47,20 @@ def subject_of(event: Event) -> str:
     return event.data.alert if isinstance(event, AlertEvent) else event.data.incident
 
 
-def _standing(connection: Connection, table: Table, subjects: Iterable[str]) -> dict[str, dict[str, Any]]:
-    rows = connection.execute(select(table).where(bulk.among(connection, table.c[0], subjects)))
-    return {row[0]: row._asdict() for row in rows}
+def _seen(connection: Connection, subjects: set[str]) -> set[tuple[Any, ...]]:
+    events = schema.events
+    query = select(events.c.subject, events.c.revision, events.c.change)
+    return set(
+        map(tuple, connection.execute(query.where(bulk.among(connection, events.c.subject, subjects))))
+    )
+
+
+def _standing(connection: Connection, subjects: set[str]) -> dict[str, dict[str, Any]]:
+    return {
+        row[0]: row._asdict()
+        for table in (schema.alerts, schema.incidents)
+        for row in connection.execute(select(table).where(bulk.among(connection, table.c[0], subjects)))
+    }
 
 
 def _row(event: Event, within: str | None) -> dict[str, Any]:
