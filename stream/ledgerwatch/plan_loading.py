@@ -1,8 +1,7 @@
 """Reads the plan from the settings, and the files that they name."""
 
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.ingest.files.accounts import read_accounts
-from ledgerwatch.ingest.files.events import read_events
+from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.calendar.events import Calendar
 

@@ -7,7 +7,7 @@ import pytest
 
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.ingest.files.accounts import Account
+from ledgerwatch.ingest.files.side_files import Account
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS

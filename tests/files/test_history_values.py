@@ -15,7 +15,7 @@ from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.transactions import read_transactions
 from ledgerwatch.ingest.source import Source
 from ledgerwatch_models.errors import InputError
-from tests.files.reading import TODAY, read, saved, totals
+from tests.files.reading import read, saved, totals
 
 NEW_YORK = Days("America/New_York")
 
@@ -173,7 +173,7 @@ def test_lines_carry_the_time_of_booking(tmp_path):
 
 
 def test_messages_come_in_booking_order_and_decode_to_the_same_lines(tmp_path):
-    transactions = read_transactions(saved(tmp_path, BOOKED), FileOptions(), NEW_YORK, TODAY)
+    transactions = read_transactions(saved(tmp_path, BOOKED), FileOptions(), NEW_YORK)
     values = [value for _, value in transactions]
     assert [json.loads(value)["id"] for value in values] == ["t2", "x" * 60]
 

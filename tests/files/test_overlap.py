@@ -18,7 +18,7 @@ from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.overlap import combine, history_paths, row_hashes
 from ledgerwatch.ingest.files.transactions import read_transactions
 from ledgerwatch_models.errors import InputError
-from tests.files.reading import TODAY, UTC, read, saved, totals
+from tests.files.reading import UTC, read, saved, totals
 
 DAY = "2025-03-14"
 ROW = st.tuples(
@@ -129,7 +129,7 @@ def test_each_line_is_sent_with_its_details_and_an_id_that_an_overlapping_export
     )
     options = FileOptions(repeated_ids="add", dimensions=["Project"])
     first, second = (
-        [json.loads(value) for _, value in read_transactions(path, options, UTC, TODAY)]
+        [json.loads(value) for _, value in read_transactions(path, options, UTC)]
         for path in history_paths([tmp_path])
     )
     assert len({message["id"] for message in first}) == 4

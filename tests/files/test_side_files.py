@@ -3,11 +3,9 @@ from datetime import date
 import numpy as np
 import pytest
 
-from ledgerwatch.ingest.files.accounts import Account, read_accounts
-from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.ingest.files.forecasts import read_forecasts
-from ledgerwatch.ingest.files.labels import read_labels
 from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.side_files import Account, read_accounts, read_events, read_labels
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import saved
@@ -83,7 +81,7 @@ def test_forecasts_are_split_by_month_with_gaps_unknown(tmp_path):
         (read_events, "name,start,delay\nSale,2025-02-02,1.5", "row 2: delay '1.5' is not a whole number"),
         (read_accounts, "account,owner\na,Ann\na,Bo", "row 3: account 'a' is listed earlier"),
         (read_accounts, "account,direction\na,up", "row 2: direction 'up' is neither above nor below"),
-        (read_accounts, "account,parent\na,b\nb,a", "parent goes round in a circle"),
+        (read_accounts, "account,parent\na,b\nb,a", "parent goes in a circle"),
         (read_accounts, "account,min_amount\na,-5", "row 2: min_amount '-5' is negative"),
         (read_forecasts, FORECASTS + "a,2025-01-02,1,2,3,9,5,6,7", r"row 2: q0\.9 '5' is below q0\.5"),
         (read_forecasts, FORECASTS + "a,2025-01-02,1,2,3,4,5,6,7\na,2025-01-02,1,2,3,4,5,6,8", "differently"),

@@ -20,7 +20,7 @@ from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import Given, Modelled, model_forecaster
 from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
 from ledgerwatch.ingest.files.history import Exports, left_out
-from ledgerwatch.ingest.files.labels import read_labels
+from ledgerwatch.ingest.files.side_files import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest
 from ledgerwatch.offline.ledger import Ledger, choose, open_ledger

@@ -15,9 +15,8 @@ from ledgerwatch.engine.aggregate.rhythm import rhythm_of
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.ingest.files.accounts import read_accounts
-from ledgerwatch.ingest.files.events import read_events
 from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
+from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.feed import known_by
 from ledgerwatch.plan_loading import load_plan

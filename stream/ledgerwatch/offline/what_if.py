@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from ledgerwatch.forecasters import model_forecaster
+from ledgerwatch.ingest.files.forecasts import read_quantiles
 from ledgerwatch.ingest.files.history import Exports
-from ledgerwatch.ingest.files.quantiles import read_quantiles
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.ledger import Ledger, open_ledger
 from ledgerwatch.offline.periods import as_date

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 
@@ -17,19 +18,14 @@ from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats
 
-_MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
-"""The decimal mark, then the one between thousands."""
+_MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
 _EITHER_WAY = r"(^|[^\d.,])[1-9]\d{0,2}[.,]\d{3}($|[^\d.,eE])"
 _UNIT = r"[A-Z]{0,3}[$¢-¥₠-₿฿]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|R|円|元"
-_WRITTEN = re.compile(
-    rf"(?P<before>[-+( ]*)(?P<prefix>{_UNIT})?(?P<between>[-+( ]*)"
-    r"(?P<digits>\d[\d.,' ]*?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?"
-    rf"(?P<inside>[-) ]*)(?P<suffix>{_UNIT})?(?P<after>[-) ]*)(?P<side>(?i:cr|dr))?\.?"
-)
-SIGNS = dict.fromkeys(("debit", "débit", "dr", "d", "dbit", "soll", "s", "+", "+1", "in", "deposit"), 1)
-SIGNS |= dict.fromkeys(
-    ("credit", "crédit", "cr", "c", "crdt", "haben", "h", "-", "-1", "out", "withdrawal"), -1
-)
+_DIGITS = r"(?P<digits>\d[\d.,' ]*?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?"
+_WRITTEN = re.compile(rf"([-+( ]*)({_UNIT})?([-+( ]*){_DIGITS}([-) ]*)({_UNIT})?([-) ]*)((?i:cr|dr))?\.?")
+_NEGATIVE = "-", "()", "cr"
+SIGNS = dict.fromkeys(("debit", "débit", "dr", "d", "dbit", "soll", "s", "+", "+1", "in"), 1)
+SIGNS |= dict.fromkeys(("credit", "crédit", "cr", "c", "crdt", "haben", "h", "-", "-1", "out"), -1)
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 
 
@@ -37,11 +33,10 @@ class Amounts:
     """Reads a table's numbers. One decimal mark holds for the whole file."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
-        self._units: set[str] = set()
+        self._table, self._units = table, set[str]()
 
-    def exact(self, batch: Batch, field: str, blank: str | None = None) -> money.Limbs:
-        texts = self._plain(batch, field, blank)
+    def exact(self, batch: Batch, field: str, optional: bool = False) -> money.Limbs:
+        texts = self._plain(batch, field, optional)
         small = matching(texts, r"^-?\d{1,12}(\.\d{1,6})?$")
         decimals = pc.if_else(small, texts, "0").cast(pa.decimal128(18, 6))
         # Eighteen digits fit the low word of Arrow's little-endian decimals.
@@ -53,19 +48,16 @@ class Amounts:
                 raise batch.error(at, field, f"is past the limit of {money.LIMIT:.0e}") from None
         return limbs
 
-    def floats(self, batch: Batch, field: str, blank: str | None = None) -> Floats:
-        values = np.array(self._plain(batch, field, blank).cast(pa.float64()))
+    def floats(self, batch: Batch, field: str, optional: bool = False) -> Floats:
+        values = np.array(self._plain(batch, field, optional).cast(pa.float64()))
         batch.refuse(np.abs(values) >= 1e30, field, "is too large")
-        return values
+        return np.where(batch.blank(field), np.nan, values)
 
-    def _plain(self, batch: Batch, field: str, blank: str | None) -> Texts:
-        """Each value with a decimal point and nothing else. A blank one becomes `blank`, or is refused."""
-        texts = batch[field]
+    def _plain(self, batch: Batch, field: str, optional: bool) -> Texts:
+        """Each value with a decimal point and nothing else. An optional blank is zero."""
+        texts = pc.if_else(batch.blank(field), "0", batch[field]) if optional else batch[field]
         done = matching(texts, rf"^-?\d{{1,40}}$|^-?\d{{1,40}}(\.\d{{1,40}})?{TYPED}$")
         plain = pc.replace_substring(texts, TYPED, "")
-        if blank is not None:
-            plain = pc.if_else(batch.blank(field), blank, plain)
-            done = done | batch.blank(field)
         if done.all():
             return plain
         mark, group = _MARKS[self._mark]
@@ -80,26 +72,23 @@ class Amounts:
 
     def _read(self, text: str) -> str:
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-        found = len(text) < 100 and _WRITTEN.fullmatch(text)
-        if not found or (found["prefix"] and found["suffix"]):
+        if not (found := len(text) < 100 and _WRITTEN.fullmatch(text)):
             raise ValueError("is not a number")
-        signs = "".join(found.group("before", "between", "inside", "after")).replace(" ", "")
-        side = (found["side"] or "").lower()
-        if signs not in ("", "+", "-", "()") or (signs and side):
+        before, prefix, between, digits, exponent, inside, suffix, after, side = found.groups("")
+        signs = (before + between + inside + after).replace(" ", "") + side.lower()
+        if signs not in ("", "+", "dr", *_NEGATIVE):
             raise ValueError("has a sign that can be read in two ways")
-        self._units.update(unit for unit in found.group("prefix", "suffix") if unit)
+        self._units |= {prefix, suffix} - {""}
         if len(self._units) > 1 and self._table.binding and "currency" not in self._table:
             raise ValueError(f"mixes {' and '.join(sorted(self._units))} in one file. Add a currency column")
-        digits = found["digits"].strip()
         if digits == "-":  # how the accounting format shows zero
             return "0"
-        mark, group = _MARKS["point" if found["exponent"] and "." in digits else self._mark]
-        whole, _, fraction = digits.partition(mark)
+        mark, group = _MARKS["point" if exponent and "." in digits else self._mark]
+        whole, _, fraction = digits.strip().partition(mark)
         grouped = rf"\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
         if not re.fullmatch(grouped, whole, re.ASCII) or not re.fullmatch(r"[0-9]*", fraction):
             raise ValueError(f"is not a number in a file with a decimal {self._mark}")
-        sign = "-" if signs in ("-", "()") or side == "cr" else ""
-        return f"{sign}{re.sub(r'[^0-9]', '', whole) or 0}.{fraction or 0}{found['exponent'] or ''}"
+        return f"{'-' * (signs in _NEGATIVE)}{re.sub(r'[^0-9]', '', whole) or 0}.{fraction or 0}{exponent}"
 
     @cached_property
     def _mark(self) -> DecimalMark:
@@ -128,14 +117,13 @@ class SignedAmounts(Amounts):
 
     def __init__(self, table: Table) -> None:
         super().__init__(table)
-        self._signs: dict[str, set[float]] = {"debit": set(), "credit": set()}
-        self._sideless: list[int] = []
+        self._signs, self._sideless = {"debit": set[float](), "credit": set[float]()}, list[int]()
         self.unsigned = "amount" in table and "direction" not in table
 
     def signed(self, batch: Batch) -> money.Limbs:
         table, carried = self._table, self._table.options.signed_columns
         if "amount" not in table:
-            debit, credit = sides = [self.exact(batch, field, blank="0") for field in self._signs]
+            debit, credit = sides = [self.exact(batch, field, optional=True) for field in self._signs]
             self._sideless += batch.rows[batch.blank("debit", "credit")].tolist()
             amount = debit + credit if carried else debit - credit
         elif "direction" in table:
@@ -153,23 +141,18 @@ class SignedAmounts(Amounts):
             self.unsigned &= bool((amount[:, 0] >= 0).all())
         for seen, side in zip(self._signs.values(), sides, strict=False):
             seen.update(np.unique(np.sign(money.to_floats(side))).tolist())
-        return money.carry(
-            amount * np.where(batch.blank("negated") == table.options.flip_sign, -1, 1)[:, None]
-        )
+        negated = ~batch.blank("negated") != table.options.flip_sign
+        return money.carry(np.where(negated[:, None], -amount, amount))
 
-    def settle(self) -> list[str]:
+    def settle(self) -> Iterator[str]:
         """Raises if the signs of the whole file can be read in two ways. Otherwise gives remarks."""
         for field, signs in self._signs.items():
             if signs - {0} == {-1} and self._table.options.signed_columns is None:
-                raise InputError(
-                    f"{self._table.name}: every {field} is negative. Pass {setting('signed_columns')} if the "
-                    "amounts carry their own signs, or --no-signed-columns if these are reversals"
-                )
-        rows = counted(len(self._sideless), "row")
-        return [
-            f"Took {rows} with neither debit nor credit for zero, first at row {at}."
-            for at in self._sideless[:1]
-        ]
+                fix = f"Pass {setting('signed_columns')} if they carry their signs, else --no-signed-columns"
+                raise InputError(f"{self._table.name}: every {field} is negative. {fix}")
+        if self._sideless:
+            rows = counted(len(self._sideless), "row")
+            yield f"Took {rows} with neither debit nor credit for zero, first at row {self._sideless[0]}."
 
 
 def _proof(mark: str, group: str) -> str:

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from ledgerwatch.ingest.names import tidy
 
-Texts = Any
-"""An Arrow array of trimmed strings, without nulls."""
+Texts = Any  # an Arrow array of trimmed strings, without nulls
 Mask = NDArray[np.bool_]
 
 TYPED = "e0"
 """Follows a number that the file stored as a number, whose point can only be a decimal point."""
+UNCALCULATED = "=formula"
 _DATABASE_BLANKS = pa.array(["NULL", r"\N"])
 
 
@@ -33,23 +33,17 @@ def keyword(text: str) -> str:
 
 
 def column_texts(column: Any, number: bool) -> Texts:
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if not isinstance(column, pa.Array):
-        try:
-            texts = pa.array(column, pa.string())
-        except pa.ArrowException:
-            texts = pa.array([cell_text(cell, number) for cell in column], pa.string())
-    elif pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        return column_texts(column.to_pylist(), number)
-    elif pa.types.is_floating(column.type) and not number:
-        # A cast would put long account numbers in exponent form.
-        return column_texts(column.to_pylist(), number)
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    kind = str(getattr(column, "type", "list"))
+    # A cast would put long account numbers in exponent form.
+    if re.search("list|struct|map|extension", kind) or (kind in ("float", "double") and not number):
+        cells = column if isinstance(column, list) else column.to_pylist()
+        plain = set(map(type, cells)) <= {str, type(None)}
+        texts = pa.array(cells if plain else [cell_text(cell, number) for cell in cells], pa.string())
     else:
         texts = column.cast(pa.string())
-        if number and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
-            typed = pc.binary_join_element_wise(texts, TYPED, "")
-            texts = pc.if_else(matching(texts.fill_null(""), "[eEn]"), texts, typed)
+        if number and re.match("float|double|decimal", kind):
+            texts = pc.replace_substring_regex(texts, r"^([-\d.]+)$", rf"\1{TYPED}")
     texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts.fill_null("")), "\0\ufeff\u200b ")
     return pc.if_else(pc.is_in(texts, _DATABASE_BLANKS), "", texts)
 

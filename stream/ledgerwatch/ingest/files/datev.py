@@ -7,8 +7,7 @@ import pyarrow.compute as pc
 from ledgerwatch.ingest.files.cells import cell_text, matching
 from ledgerwatch.ingest.files.table import Batch
 
-_YEAR_BEGINS, _CURRENCY = 12, 21
-"""Cells of the line above the header."""
+_YEAR_BEGINS, _CURRENCY = 12, 21  # cells of the line above the header
 
 
 def postings(batch: Batch) -> Batch:
@@ -26,11 +25,9 @@ def postings(batch: Batch) -> Batch:
 
     converted = matching(batch["base_amount"], "[1-9]")
     at_home = converted | np.asarray(pc.equal(batch["currency"], about.get(_CURRENCY) or "EUR"))
-    batch = batch.holding(
-        date=pa.array(batch.each("date", with_year)),
-        amount=pc.if_else(converted, batch["base_amount"], batch["amount"]),
-        currency=pc.if_else(at_home, "", batch["currency"]),
-    )
+    amounts = pc.if_else(converted, batch["base_amount"], batch["amount"])
+    currencies = pc.if_else(at_home, "", batch["currency"])
+    batch = batch.holding(date=pa.array(batch.each("date", with_year)), amount=amounts, currency=currencies)
     both = batch.take(np.arange(len(batch)).repeat(2 if "contra_account" in batch.table else 1))
     contra = np.diff(both.rows, prepend=-1) == 0
     negated = contra != matching(both["reversal"], "^[G1]$")

@@ -1,10 +1,9 @@
 """Looks at the rest of a history for signs that its amounts do not mean what they were read as."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledgerwatch.ingest.files.amounts import SIGNS
@@ -12,39 +11,21 @@ from ledgerwatch.ingest.files.cells import keyword, matching
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
-_FEW = 60
-"""A column with more distinct values than this holds no side, currency or status."""
-_CURRENCIES = {
-    "usd",
-    "eur",
-    "gbp",
-    "jpy",
-    "chf",
-    "cad",
-    "aud",
-    "cny",
-    "inr",
-    "sek",
-    "pln",
-    "mxn",
-    "brl",
-    "sgd",
-}
-_FOREIGN = r"(?=.*(amount|debit|credit))(?=.*(currency|foreign|original|source|transaction|entered|fx|fcy))"
-_UNBOOKED = {"void", "voided", "draft", "pending", "unposted", "cancelled", "canceled", "deleted", "declined"}
+_FEW = 60  # a column with more distinct values holds no side, currency or status
+_CURRENCY = re.compile("usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|hkd|sgd|inr|sek|nok|dkk|pln|mxn|brl|zar")
+_FOREIGN = re.compile("(?i)(?=.*(amount|debit|credit)).*(currency|foreign|original|source|entered|fx|fcy)")
+_UNBOOKED = re.compile("void(ed)?|draft|pending|unposted|cancell?ed|deleted|declined|failed")
 
 
 class Doubts:
     def __init__(self, table: Table) -> None:
         self._table, self._unused = table, table.unused()
-        watched = [] if table.export else [*self._unused, *table.positions.get("currency", ())]
-        self._words: dict[int, set[str]] = {at: set() for at in watched}
-        usual = set(table.layout.usual("account")) - {"accountname"}
-        guessed = "account" in table and "account" not in table.options.columns
-        self._codes: dict[int, dict[str, str]] = {
-            at: {} for at in self._unused if guessed and table.names[at] in usual
-        }
         self._amounts = [field for field in AMOUNTS if field in table]
+        watched = [] if table.export else [*self._unused, *table.positions.get("currency", ())]
+        self._words = {at: set[str]() for at in watched}
+        guessed = "account" in table and "account" not in table.options.columns
+        rivals = set(table.layout.usual("account")) - {"accountname"} if guessed else set()
+        self._codes = {at: dict[str, str]() for at in self._unused if table.names[at] in rivals}
 
     def watch(self, batch: Batch) -> None:
         table = self._table
@@ -52,67 +33,39 @@ class Doubts:
             if len(words) <= _FEW:
                 words.update(map(keyword, batch.column(at).unique()[: 2 * _FEW].to_pylist()))
         for at, codes in self._codes.items():
-            pairs = pa.table([batch["account"], batch.column(at)], ["name", "code"])
-            for name, code in (
-                row.values() for row in pairs.group_by(["name", "code"]).aggregate([]).to_pylist()
-            ):
+            for name, code in zip(batch["account"].to_pylist(), batch.column(at).to_pylist(), strict=True):
                 if code and codes.setdefault(name, code) != code:
-                    cause = f'stands for both {codes[name]} and {code}. Pass --column account="{self._unused[at]}"'
+                    cause = f'is both {codes[name]} and {code}. Pass --column account="{self._unused[at]}"'
                     batch.refuse(pc.equal(batch["account"], name), "account", cause)
         # With an unnamed column at the end, an unquoted 1,234.50 has room to spill into the next cell.
         if table.grid.delimiter == "," and (len(batch.columns) > len(table.names) or not table.names[-1]):
-            for field in self._amounts:
-                after = table.positions[field][0] + 1
-                if after < len(batch.columns) and [after] not in map(table.positions.get, AMOUNTS):
-                    split = matching(batch[field], r"^\D*\d+$") & matching(
-                        batch.column(after), r"^\d\d(\d(\.\d+)?)?\)?$"
-                    )
-                    batch.refuse(split, field, "seems to go on in the next cell. Put it in quotation marks")
+            field = max(self._amounts, key=table.positions.__getitem__)
+            rest = matching(batch.column(table.positions[field][0] + 1), r"^\d\d(\d(\.\d+)?)?\)?$")
+            split = matching(batch[field], r"^\D*\d+$") & rest
+            batch.refuse(split, field, "seems to go on in the next cell. Put it in quotation marks")
+        # With no line break after it, a last row with fewer cells or decimals than all others is unfinished.
+        places, final = batch.rows - batch.first, len(table.names) - 1
+        if table.grid.unterminated and len(batch) > 1 and places[-1] + 1 == len(batch.columns[0]):
+            whole = np.array([batch.columns[final][at] is not None for at in places])
+            cents = matching(batch.column(final), r"[.,]\d\d$") | (len(batch) < 20)
+            if any(fits[:-1].all() and not fits[-1] for fits in (whole, cents)):
+                raise InputError(f"{table.name}, row {batch.rows[-1]}: seems cut off. If not, end the line")
 
-    def settle(self, last: Batch, unsigned: bool) -> list[str]:
+    def settle(self, unsigned: bool) -> Iterator[str]:
         """Raises where a total would be wrong. Otherwise gives remarks."""
-        table, remarks = self._table, []
-        self._refuse_cut_off(last)
-        foreign = [name for at, name in self._unused.items() if re.match(_FOREIGN, table.names[at])]
+        table, amount = self._table, self._table.column(self._amounts[0])
+        foreign = next(filter(_FOREIGN.match, self._unused.values()), None)
         for at, seen in self._words.items():
             name, words, field, cause = table.grid.header[at].strip(), seen - {""}, "currency", ""
-            sided = set(map(SIGNS.get, words)) == {1, -1} or seen in ({"", "cr"}, {"", "credit"})
-            coded = len(words) > 1 and words & _CURRENCIES and {*map(len, words)} == {3}
-            if at not in self._unused:
-                rival = (
-                    foreign
-                    and len(words) > 1
-                    and not re.match(_FOREIGN, table.column(self._amounts[0]).lower())
-                )
-                cause = f"may be the currency of {foreign[0]!r} only" if rival else ""
+            coded = len(words) > 1 and {*map(len, words)} == {3} and any(map(_CURRENCY.match, words))
+            if at not in self._unused and len(words) > 1 and foreign and not _FOREIGN.match(amount):
+                cause = f"may be the currency of {foreign!r} only"
             elif coded and not foreign and "currency" not in table:
                 cause = "holds several currencies, which cannot be added up"
-            elif sided and unsigned:
+            elif unsigned and ({*map(SIGNS.get, words)} == {1, -1} or seen in ({"", "cr"}, {"", "credit"})):
                 field, cause = "direction", "seems to mark the credits, and no amount is negative"
-            elif unbooked := sorted(words & _UNBOOKED):
-                remarks.append(
-                    f'Counted {unbooked[0]} rows too. If they do not belong, pass --ignore "{name}={unbooked[0]}".'
-                )
+            elif state := min(filter(_UNBOOKED.fullmatch, words), default=None):
+                yield f'Counted {state} rows too. If they do not belong, pass --ignore "{name}={state}".'
             if cause and field not in table.options.columns:
-                raise InputError(
-                    f'{table.name}: {name!r} {cause}. Pass --column {field}="{name}" if it goes with '
-                    f"{table.column(self._amounts[0])!r}, or --column {field}= if it does not"
-                )
-        return remarks
-
-    def _refuse_cut_off(self, last: Batch) -> None:
-        """With no line break after it, a last row that is shorter than all the others is unfinished."""
-        source, cells = self._table.source, last.columns[-1]
-        if not (isinstance(source, Path) and self._table.grid.delimiter) or last.rows[
-            -1
-        ] - last.first + 1 < len(cells):
-            return
-        with source.open("rb") as file:
-            file.seek(-2, 2)
-            ended = file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
-        whole = np.array([cells[at] is not None for at in last.rows - last.first])
-        cents = matching(last.column(-1), r"[.,]\d\d$") | (len(last) < 20)
-        if not ended and any(len(fits) > 1 and fits[:-1].all() and not fits[-1] for fits in (whole, cents)):
-            raise InputError(
-                f"{source}, row {last.rows[-1]}: seems cut off. If it is whole, add a line break"
-            )
+                fix = f'--column {field}="{name}" if it goes with {amount!r}, or --column {field}= if not'
+                raise InputError(f"{table.name}: {name!r} {cause}. Pass {fix}")

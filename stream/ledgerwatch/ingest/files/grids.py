@@ -1,6 +1,7 @@
 """Each file format as a grid: a header, then blocks of columns. Nothing is interpreted here."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,29 +10,32 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from xml.etree.ElementTree import fromstring
+from zipfile import BadZipFile, ZipFile
 
 import charset_normalizer
 import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CalamineWorkbook
 
+from ledgerwatch.ingest.files.cells import UNCALCULATED
 from ledgerwatch.ingest.files.options import setting
-from ledgerwatch.ingest.files.workbook import sheets
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000
 BLOCK_CELLS = 1_000_000
-HEADER_WITHIN = 50
-"""Rows of titles and export details may stand above the header."""
+HEADER_WITHIN = 50  # titles and export details may stand above it
 MAX_COLUMNS = 2_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SAMPLE_BYTES = 64 << 20
+_FAULTY = re.compile(
+    rb'<(?:\w+:)?c\b(?=[^>]* r="([A-Z]+)(\d+)")(?:[^>]* t="e"[^>]*>(?:<f[^<]*(?:</f>)?)?(?:<v>([^<]*))?'
+    rb'|(?![^>]* t="(?:str|inlineStr)")[^>]*(?<!/)><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
+)
 
-Block = tuple[int, Sequence[Any]]
-"""The number of its first row, and its columns. A cell that a short row lacks is None."""
+Block = tuple[int, Sequence[Any]]  # its first row's number, and its columns. A short row's rest is None
 Rows = Callable[[], Iterator[list[Any]]]
 
 
@@ -45,6 +49,7 @@ class Grid:
     sheet: str = ""
     delimiter: str = ""
     encoding: str = ""
+    unterminated: bool = False
 
 
 def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True) -> Iterator[Grid]:
@@ -58,15 +63,18 @@ def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True
         if (suffix := source.suffix.lower()) in (".parquet", ".pq"):
             yield Grid(pq.read_schema(source).names, partial(_parquet, source))
         elif suffix in WORKBOOKS:
-            for sheet, rows in sheets(source):
+            for sheet, rows in _sheets(source):
                 yield from _under_each_row(source, partial(iter, rows), rows, sheet=sheet)
         elif suffix in (".jsonl", ".ndjson", ".json"):
             yield _json_lines(source, encoding or "utf-8")
         else:
-            encoding = encoding or _encoding(source)
+            about: dict[str, Any] = {"encoding": (encoding := encoding or _encoding(source))}
+            with source.open("rb") as file:
+                file.seek(max(source.stat().st_size - 2, 0))
+                about["unterminated"] = not file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
             for delimiter in ",;\t|":
                 read = partial(_csv_rows, source, encoding, delimiter, quoted)
-                yield from _under_each_row(source, read, read(False), delimiter=delimiter, encoding=encoding)
+                yield from _under_each_row(source, read, read(False), delimiter=delimiter, **about)
 
 
 @contextmanager
@@ -74,9 +82,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise InputError(
-            f"{path}: its text cannot be read ({error}). Pass {setting('encoding', 'NAME')}"
-        ) from None
+        raise InputError(f"{path}: {error}. Pass {setting('encoding', 'NAME')}") from None
     except (OSError, pa.ArrowException, CalamineError, BadZipFile) as error:
         raise InputError(f"{path}: cannot be read: {error}. Is it whole, and what its name says?") from None
 
@@ -108,7 +114,7 @@ def _csv_rows(path: Path, encoding: str, mark: str, quoted: bool, strict: bool =
         raise InputError(f"{path}, row {done + 1}: a quotation mark is out of place ({error})") from None
 
 
-def _under_each_row(path: Path, rows: Rows, top: Iterable[list[Any]], **about: str) -> Iterator[Grid]:
+def _under_each_row(path: Path, rows: Rows, top: Iterable[list[Any]], **about: Any) -> Iterator[Grid]:
     first: list[Any] = []
     for above, row in enumerate(islice(top, HEADER_WITHIN), 1):
         if len(row) > MAX_COLUMNS:
@@ -127,10 +133,8 @@ def _blocks(path: Path, rows: Rows, above: int, named: int) -> Iterator[Block]:
         for row in islice(remaining, min(BLOCK_ROWS, BLOCK_CELLS // width + 1)):
             if len(row) != named or width != named:
                 if any(map(str.strip, row if len(row) > width else row[named:])):
-                    raise InputError(
-                        f"{path}, row {first + len(cells) // width}: {len(row)} cells under a header of "
-                        f"{named}. A value that holds the separator needs quotation marks"
-                    )
+                    place = f"{path}, row {first + len(cells) // width}: {len(row)} cells under a header of"
+                    raise InputError(f"{place} {named}. Quote a value that holds the separator")
                 row = (row + [None] * width)[:width]
             cells += row
         if not cells:
@@ -153,9 +157,30 @@ def _json_lines(path: Path, encoding: str) -> Grid:
     keys = list(dict.fromkeys(key for record in objects() for key in record))
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"{path}: more than {MAX_COLUMNS:,} different keys")
-    return Grid(
-        keys, partial(_blocks, path, lambda: ([*map(one.get, keys)] for one in objects()), 0, len(keys))
-    )
+    return Grid(keys, partial(_blocks, path, lambda: ([*map(o.get, keys)] for o in objects()), 0, len(keys)))
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
+    """Calamine gives a cell as blank that holds an error, or a formula that was never worked out."""
+    book = CalamineWorkbook.from_path(path)
+    for name in book.sheet_names:
+        rows: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        xml = _sheet_xml(path, name) if path.suffix.lower() in (".xlsx", ".xlsm") else b""
+        for letters, number, error in _FAULTY.findall(xml) if b"<f" in xml or b't="e"' in xml else ():
+            row = int(number) - 1
+            column = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1])) - 1
+            if row < len(rows) and column < len(rows[row]):
+                rows[row][column] = error.decode() or UNCALCULATED
+        yield name, rows
+
+
+def _sheet_xml(path: Path, name: str) -> bytes:
+    with ZipFile(path) as archive:
+        entries = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        ids = [id_ for entry in entries if entry.get("name") == name for id_ in entry.attrib.values()]
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") in ids)
+        return archive.read(f"xl/{target.removeprefix('/').removeprefix('xl/')}")
 
 
 def _parquet(path: Path) -> Iterator[Block]:

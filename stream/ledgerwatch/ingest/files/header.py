@@ -3,11 +3,11 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ledgerwatch.ingest.files.grids import Grid
 from ledgerwatch.ingest.files.options import FileOptions, setting
@@ -15,27 +15,28 @@ from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 _KNOWN = tomllib.loads(Path(__file__).with_name("exports.toml").read_text("utf-8"))
-EXPORTS = _KNOWN["exports"]
 _SIDES = {"debit", "credit"}
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The fields of one kind of file. One field of each group in `needs` must be there."""
+class Layout(NamedTuple):
+    """The fields of one kind of file, with spaces between them. Of `a|b`, either will do."""
 
     kind: str
-    needs: tuple[tuple[str, ...], ...]
-    optional: tuple[str, ...] = ()
+    needs: str
+    optional: str = ""
+
+    @property
+    def fields(self) -> list[str]:
+        return f"{self.needs} {self.optional}".replace("|", " ").split()
 
     def usual(self, field: str) -> list[str]:
         names = (_KNOWN["usual"]["history"] | _KNOWN["usual"].get(self.kind, {})).get(field, "")
         return [plain(name) for name in names.split("|") if name]
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     grid: Grid
-    export: str
+    export: dict[str, Any]  # from exports.toml, or empty
     positions: dict[str, list[int]]
     missing: list[str]
 
@@ -59,7 +60,7 @@ def locate(names: Sequence[str], wanted: str | list[str]) -> list[int]:
 def find_header(name: str, grids: Iterable[Grid], layout: Layout, options: FileOptions) -> Header:
     chosen = options.sheet if layout.kind == "history" else None
     fitting: dict[str, Header] = {}
-    others, sheets = [], {}
+    others, sheets = list[Header](), dict[str, None]()
     for grid in grids:
         sheets[grid.sheet] = None
         if grid.sheet in fitting or (chosen and grid.sheet and plain(grid.sheet) != plain(chosen)):
@@ -85,18 +86,19 @@ def find_header(name: str, grids: Iterable[Grid], layout: Layout, options: FileO
 
 def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
     names, history = [plain(column) for column in grid.header], layout.kind == "history"
-    known = (name for name, one in EXPORTS.items() if all(locate(names, mark) for mark in one["marks"]))
-    export = next(known, "") if history else ""
-    described: Mapping[str, str] = EXPORTS.get(export, {}).get("columns", {})
-    groups = [*layout.needs, *((field,) for field in layout.optional)]
-    given = {f: locate(names, options.columns[f]) for group in groups for f in group if f in options.columns}
-    free = ["" if any(at in own for own in given.values()) else name for at, name in enumerate(names)]
-    off = {field for field, name in ({**described} | options.columns).items() if history and not any(name)}
+    known = (one for one in _KNOWN["exports"] if all(locate(names, mark) for mark in one["marks"]))
+    export: dict[str, Any] = next(known, {}) if history else {}
+    described: dict[str, str] = export.get("columns", {})
+    given = {field: locate(names, own) for field, own in options.named.items()}
+    taken = {at for field in layout.fields for at in given.get(field, ())}
+    free = ["" if at in taken else name for at, name in enumerate(names)]
+    off = {field for field, name in (described | options.named).items() if history and not any(name)}
+    off |= {"account"} if history and options.account_from else set()
     positions: dict[str, list[int]] = {}
-    for group in groups[bool(history and options.account_from) :]:
-        fields = [field for field in group if field not in off]
+    for group in [*f"{layout.needs} {layout.optional}".split(), *sorted(described.keys() - layout.fields)]:
+        fields = [field for field in group.split("|") if field not in off]
         usual = {f: [free.index(name) for name in layout.usual(f) if name in free] for f in fields}
-        # The user's choice, the export's, the field's own name, a usual one. Rival dates mean different things.
+        # The user's choice, the export's, the field's own name, a usual one. Rival dates need a choice.
         choices = [
             {f: given[f] for f in fields if given.get(f)},
             {f: at for f in fields if f in described and (at := locate(names, described[f]))},
@@ -108,9 +110,8 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
             positions |= {f: at for choice in choices[::-1] for f, at in choice.items() if f in _SIDES}
         else:
             positions |= list(best.items())[:1]
-    missing = [group[0] for group in layout.needs if not positions.keys() & group]
-    if history and (options.account_from or "account_from" in EXPORTS.get(export, {})):
-        missing = [field for field in missing if field != "account"]
+    found = {*positions, *["account"] * bool(history and (options.account_from or export.get("sections")))}
+    missing = [group.split("|")[0] for group in layout.needs.split() if found.isdisjoint(group.split("|"))]
     if positions.keys() & _SIDES:
         missing += _SIDES - positions.keys()
     return Header(grid, export, positions, missing)
@@ -119,12 +120,11 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
 def _explain(header: Header, layout: Layout, options: FileOptions) -> str:
     cells, missing = [cell.strip() for cell in header.grid.header], header.missing
     if not header.positions and any(re.match(r"\d+([-/.])\d+\1\d+|\d{8}$", cell) for cell in cells):
-        needed = ", ".join(group[0] for group in layout.needs)
-        return f"seems to have no header row. Add a first line that names the columns, such as {needed}"
+        return f"seems to have no header row. Add a first line that names the columns: {', '.join(missing)}"
     columns = {plain(cell): cell for at, cell in enumerate(cells) if [at] not in header.positions.values()}
     if "amount" in missing and all(any(side in column for column in columns) for side in _SIDES):
         missing = [*(field for field in missing if field != "amount"), "debit", "credit"]
-    wanted = {field: options.named(field) or field for field in missing}
+    wanted = {field: " + ".join(options.named.get(field, ())) or field for field in missing}
     flags, otherwise = [], ""
     for field, name in wanted.items():
         likely = [column for column in layout.usual(field) if column in columns]
@@ -132,9 +132,6 @@ def _explain(header: Header, layout: Layout, options: FileOptions) -> str:
         likely += get_close_matches(plain(name), columns, 1, cutoff=0.75)
         flags.append(f'--column {field}="{columns[likely[0]] if likely else "NAME"}"')
         if field == "account" and not likely and layout.kind == "history":
-            otherwise = ". If accounts head the report's sections, pass --account-from headings; "
-            otherwise += "for one account's statement, --account-from file-name"
-    return (
-        f"no column called {listed(wanted.values())}. It has {listed(filter(None, cells))}. "
-        f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings){otherwise}"
-    )
+            otherwise = ". Sections need --account-from headings, a statement --account-from file-name"
+    fix = f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings){otherwise}"
+    return f"no column called {listed(wanted.values())}. It has {listed(filter(None, cells))}. {fix}"

@@ -15,8 +15,7 @@ from ledgerwatch_models.errors import InputError
 
 __all__ = ["Exports", "HistoryFile", "left_out", "read_history"]
 
-Exports = Tabular | Sequence[Path | str]
-"""A table, a folder, or several files and folders."""
+Exports = Tabular | Sequence[Path | str]  # a table, a folder, or several files and folders
 
 
 def read_history(
@@ -27,10 +26,7 @@ def read_history(
     on_rows: Callable[[int], object] = lambda rows: None,
     optional: Collection[str] = (),
 ) -> HistoryFile:
-    """Raises InputError at the first value that cannot be read. `on_rows` hears of each batch.
-
-    A column that the options name must be in one of the files, or in `optional`.
-    """
+    """`on_rows` hears of each batch. A column that the options name must be in some file, or `optional`."""
     source = [source] if isinstance(source, Path | str) else source
     tables: Sequence[Tabular] = history_paths(source) if isinstance(source, Sequence) else [source]
     if not tables:
@@ -38,18 +34,14 @@ def read_history(
     files, lacking = [], []
     for table in tables:
         rows, chunks = HistoryRows(table, options, days, today), []
-        lacking.append(rows.lacking)
-        if table is tables[-1] and (absent := set.intersection(*lacking) - set(optional)):
-            raise InputError(
-                f"{rows.table.name}: no column called {listed(absent)}. It has {listed(rows.table.grid.header)}"
-            )
+        name, header = rows.table.name, rows.table.grid.header
+        lacking.append(rows.lacking - set(optional))
+        if table is tables[-1] and (absent := set.intersection(*lacking)):
+            raise InputError(f"{name}: no column called {listed(absent)}. It has {listed(header)}")
         for lines in rows:
             chunks.append(lines)
             on_rows(len(lines))
-        files.append(HistoryFile(rows.table.name, chunks, rows.rejected, rows.remarks))
-    file = combine(files, options, days)
-    if not file.chunks:
-        raise InputError(
-            " ".join([f"{file.name}: no transactions.", *left_out(file.rejected), *file.remarks])
-        )
+        files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks))
+    if not (file := combine(files, options, days)).chunks:
+        raise InputError(f"{file.name}: no transactions. {' '.join(left_out(file.rejected) + file.remarks)}")
     return file

@@ -14,8 +14,7 @@ from ledgerwatch_models.history import Series
 @dataclass(frozen=True)
 class HistoryFile:
     name: str
-    chunks: list[Lines]
-    """In the file's order, without repeats. None is empty."""
+    chunks: list[Lines]  # in the file's order, without repeats; none is empty
     rejected: list[Rejected]
     remarks: list[str]
 

@@ -16,37 +16,27 @@ from xxhash import xxh3_64_hexdigest
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
 from ledgerwatch.engine.lines import ADD, DETAILS, LINE, MAX_DETAIL_CHARACTERS, Lines, Rejected, series_name
 from ledgerwatch.ingest.files.amounts import SignedAmounts
-from ledgerwatch.ingest.files.cells import Mask, keyword
+from ledgerwatch.ingest.files.cells import UNCALCULATED, keyword
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.datev import postings
 from ledgerwatch.ingest.files.doubts import Doubts
-from ledgerwatch.ingest.files.header import EXPORTS, Layout, locate, plain
+from ledgerwatch.ingest.files.header import Layout, locate, plain
 from ledgerwatch.ingest.files.options import FileOptions, setting
 from ledgerwatch.ingest.files.report_rows import filled_down, records, with_account, with_headings
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
-from ledgerwatch.ingest.files.workbook import UNCALCULATED
 from ledgerwatch.ingest.names import account_name, currency_name, unguarded
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 
 _DETAILS = (*DETAILS, "entity")
-_OPTIONAL = (
-    "id",
-    "currency",
-    "posted_at",
-    "direction",
-    "contra_account",
-    "base_amount",
-    "reversal",
-    *_DETAILS,
-)
-HISTORY = Layout("history", (("account",), ("date", "timestamp"), AMOUNTS), _OPTIONAL)
+_OPTIONAL = f"id currency posted_at direction {' '.join(_DETAILS)}"
+HISTORY = Layout("history", "account date|timestamp amount|debit|credit", _OPTIONAL)
 _FILL_DOWN = f"If a blank means the same as above, pass {setting('fill_down')}"
 
 
 @lru_cache(maxsize=2**18)
 def cell_account(text: str) -> str:
-    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or text in (UNCALCULATED, "#REF!"):
+    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or text == UNCALCULATED:
         raise ValueError("has lost digits in a spreadsheet. Export accounts as text")
     return account_name(unguarded(text))
 
@@ -56,12 +46,9 @@ def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     accounts, account = batch.distinct("account", cell_account)
     codes, code = batch.distinct("currency", lambda text: currency_name(keyword(text)))
     pairs, pair = np.unique(account.astype(np.int64) * len(codes) + code, return_inverse=True)
-    # Every batch names most accounts again, and all the batches are kept.
-    spelled = [
-        intern(series_name(accounts[at // len(codes)], codes[at % len(codes)])) for at in pairs.tolist()
-    ]
-    names: dict[str, int] = {}
-    index = np.array([names.setdefault(name, len(names)) for name in spelled], np.int32)
+    spelled = [series_name(accounts[at // len(codes)], codes[at % len(codes)]) for at in pairs.tolist()]
+    names: dict[str, int] = {}  # interned, since every batch names most accounts again and all are kept
+    index = np.array([names.setdefault(intern(name), len(names)) for name in spelled], np.int32)
     return list(names), index[pair]
 
 
@@ -69,55 +56,36 @@ class HistoryRows:
     def __init__(self, source: Tabular, options: FileOptions, days: Days, today: date | None) -> None:
         self.table = table = Table(source, HISTORY, options)
         self.rejected: list[Rejected] = []
-        self.remarks = [f"Read the {table.export} export as such."] if table.export else []
-        self.lacking = {
-            options.named(field)
-            for field in {*_OPTIONAL, *sum(HISTORY.needs, ())} & options.columns.keys()
-            if any(options.columns[field]) and not locate(table.names, options.columns[field])
-        }
+        self.remarks: list[str] = []
+        named = [own for field, own in options.named.items() if field in HISTORY.fields and any(own)]
+        self.lacking = {" + ".join(own) for own in named if not locate(table.names, own)}
         """The columns that the user named and this file has not."""
-        described = EXPORTS.get(table.export, {})
-        defaults = {
-            name: described[name] for name in ("account_from", "fill_down", "decimal") if name in described
-        }
-        table.options = options.model_copy(
-            update={k: v for k, v in defaults.items() if not getattr(options, k)}
-        )
-        if (
-            re.match("(?i)(journal|voucher)(?!.*(line|[+]))", table.column("id"))
-            and options.repeated_ids != "replace"
-        ):
+        journal = re.match("(?i)(journal|voucher)(?!.*(line|[+]))", table.column("id"))
+        if journal and options.repeated_ids != "replace":
             table.positions["journal"] = table.positions.pop("id")
-            self.remarks.append(
-                f"Took {table.column('journal')!r} for the journal, so its equal lines all count."
-            )
         self._details = {field: field for field in _DETAILS if field in table}
         usual = set(map(plain, self._details))
         self._details |= {name: self._field(name) for name in options.dimensions if plain(name) not in usual}
-        own = {plain(name) for name in (*options.keep, *options.ignore)}
-        ignore = {k: v for k, v in described.get("ignore", {}).items() if plain(k) in {*table.names} - own}
-        self._filters = [(self._field(name), values, True) for name, values in options.keep.items()]
-        self._filters += [
-            (self._field(name), values, False) for name, values in (ignore | options.ignore).items()
-        ]
-        self._fill_accounts = options.fill_down
+        unsaid = {*table.names} - set(map(plain, [*options.keep, *options.ignore]))
+        drafts = {name: own for name, own in table.export.get("ignore", {}).items() if plain(name) in unsaid}
+        rules = (options.keep, True), (drafts | options.ignore, False)
+        self._filters = [(self._field(name), rule[name], kept) for rule, kept in rules for name in rule]
         self._dated = "date" if "date" in table else "timestamp"
-        self._dates, self._amounts = Dates(table, [self._dated, "posted_at"], days), SignedAmounts(table)
+        self._dates, self._amounts = Dates(table, days), SignedAmounts(table)
         self._today, self._filtered = to_day(today or date.today()), 0
 
     def _field(self, name: str) -> str:
         """Where a batch holds the column or field that an option names."""
-        if name not in ("account", *self.table.positions) and (found := locate(self.table.names, name)):
-            self.table.positions[f"[{name}]"] = found
-            return f"[{name}]"
+        if name not in self.table and (found := locate(self.table.names, name)):
+            self.table.positions[name := f"*{name}"] = found  # apart from any field of that name
         self.lacking |= {name} - {"account", *self.table.positions}
         return name
 
     def __iter__(self) -> Iterator[Lines]:
-        table, doubts, last, named = self.table, Doubts(self.table), None, 0
+        table, doubts, named = self.table, Doubts(self.table), 0
         for batch in records(map(self._filter, self._blocks()), "account", self._dated, self.rejected):
-            batch = last = postings(batch) if table.export == "DATEV" else batch
-            self._reject(batch, batch.blank("account"), "no_account", "it has no account")
+            batch = postings(batch) if table.export.get("name") == "DATEV" else batch
+            self.rejected += batch.rejected(batch.blank("account"), "no_account", "it has no account")
             batch = batch.where(~batch.blank("account"))
             if (undated := batch.blank(self._dated)).any():
                 raise InputError(f"{batch.error(int(undated.argmax()), self._dated, '')}. {_FILL_DOWN}")
@@ -127,13 +95,10 @@ class HistoryRows:
                 yield lines
         unnamed = [row.row for row in self.rejected if row.code == "no_account"]
         if len(unnamed) >= max(named, 2):
-            raise InputError(
-                f"{table.name}, row {unnamed[0]}: {table.column('account')} is empty, as in half the rows or more. "
-                f"{_FILL_DOWN}. To leave those rows out, pass --ignore account="
-            )
+            place = f"{table.name}, row {unnamed[0]}: {table.column('account')} is empty, as in half the rows"
+            raise InputError(f"{place}. {_FILL_DOWN}. To leave them out, pass --ignore account=")
         self.rejected.sort(key=lambda row: row.row or 0)
-        self.remarks += self._amounts.settle() + (doubts.settle(last, self._amounts.unsigned) if last else [])
-        self.remarks += self._choices()
+        self.remarks += [*self._amounts.settle(), *doubts.settle(self._amounts.unsigned), *self._choices()]
 
     def _choices(self) -> Iterator[str]:
         """What a person should know of how the file was read."""
@@ -143,25 +108,26 @@ class HistoryRows:
             yield f"Left out {counted(self._filtered, 'row')} of {table.name} by {columns}."
         if table.grid.encoding == "cp1252" and not table.options.encoding:
             yield "Took the text for cp1252. If names look wrong, pass --encoding."
-        renamed = [
-            field for field in table.positions if plain(table.column(field)) != plain(field.strip("[]"))
-        ]
+        if table.export:
+            yield f"Knew the header as that of {table.export['name']}."
+        renamed = [field for field in table.positions if plain(table.column(field)) != plain(field)]
         if guessed := [f"{table.column(f)!r} for {f}" for f in renamed if f not in table.options.columns]:
             yield f"Took {', '.join(guessed)}. To choose other columns, pass --column."
         if table.unused() and not table.export:
             yield f"Columns that were not used: {listed(table.unused().values())}."
 
     def _blocks(self) -> Iterator[Batch]:
-        table, options = self.table, self.table.options
-        blocks = with_headings(table, self._dated) if options.account_from == "headings" else table.blocks()
-        if options.account_from == "file-name":
+        table, blocks = self.table, self.table.blocks()
+        if table.options.account_from == "file-name":
             blocks = (with_account(batch, self._dated, Path(table.name).stem) for batch in blocks)
-        shared = {*self._details.values(), *(field for field, _, _ in self._filters)} - {
-            "account",
-            "id",
-            *AMOUNTS,
-        }
-        return filled_down(blocks, self._dated, shared, self._fill_accounts) if options.fill_down else blocks
+        elif table.options.account_from or table.export.get("sections"):
+            blocks = with_headings(table, self._dated)
+        if table.options.fill_down:
+            blocks = filled_down(blocks, "account", self._dated, set())
+        if table.options.fill_down or table.export.get("dated_once"):
+            shared = {*self._details.values(), *(field for field, _, _ in self._filters)} - {"id", *AMOUNTS}
+            blocks = filled_down(blocks, self._dated, "account", shared)
+        return blocks
 
     def _filter(self, batch: Batch) -> Batch:
         for field, values, kept in self._filters:
@@ -176,28 +142,18 @@ class HistoryRows:
         names, rows["series"] = series_names(batch)
         rows["day"], rows["time"] = self._dates.read(batch, self._dated)
         rows["amount"], rows["place"], rows["action"] = self._amounts.signed(batch), batch.rows, ADD
-        if "id" in self.table:
-            ids, room = batch["id"].cast(pa.binary()).to_pylist(), LINE["id"].itemsize
-            # One that is too long for a line ends in a digest of the whole.
-            rows["id"] = [
-                i if len(i) <= room else i[: room - 16] + xxh3_64_hexdigest(i).encode() for i in ids
-            ]
+        if "id" in self.table:  # one that is too long for a line ends in a digest of the whole
+            ids, room = batch["id"].cast(pa.binary()).to_pylist(), LINE["id"].itemsize - 16
+            rows["id"] = [i if len(i) <= room + 16 else i[:room] + xxh3_64_hexdigest(i).encode() for i in ids]
         if (posted := ~batch.blank("posted_at")).any():
             days, instants = self._dates.read(batch.where(posted), "posted_at")
             known = np.flatnonzero(posted)[days >= EARLIEST_DAY]  # the others are placeholders
             written[known], rows["time"][known] = days[days >= EARLIEST_DAY], instants[days >= EARLIEST_DAY]
-        early = rows["day"] < EARLIEST_DAY
-        ahead = (
-            np.maximum(rows["day"] - np.minimum(written, self._today), written - self._today) > FUTURE_DAYS
-        )
-        self._reject(batch, early, "too_early", f"dated before {to_date(EARLIEST_DAY)}")
-        self._reject(batch, ahead & ~early, "future", f"dated more than {FUTURE_DAYS} days ahead")
+        lead = np.maximum(rows["day"] - np.minimum(written, self._today), written - self._today)
+        early, ahead = rows["day"] < EARLIEST_DAY, lead > FUTURE_DAYS
+        self.rejected += batch.rejected(early, "too_early", f"dated before {to_date(EARLIEST_DAY)}")
+        self.rejected += batch.rejected(ahead & ~early, "future", f"dated more than {FUTURE_DAYS} days ahead")
         held = {name: batch[field] for name, field in self._details.items() if field in batch.cells}
-        details = {
-            name: pc.utf8_slice_codeunits(texts, 0, MAX_DETAIL_CHARACTERS) for name, texts in held.items()
-        }
+        details = {name: pc.utf8_slice_codeunits(held[name], 0, MAX_DETAIL_CHARACTERS) for name in held}
         lines = Lines(names, rows, details)
         return lines.take(~(early | ahead)) if (early | ahead).any() else lines
-
-    def _reject(self, batch: Batch, chosen: Mask, code: str, reason: str) -> None:
-        self.rejected += [batch.rejected(at, code, reason) for at in np.flatnonzero(chosen).tolist()]

@@ -1,8 +1,10 @@
 """Makes one history of several exports, in which each line counts once."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +20,22 @@ from ledgerwatch.ingest.files.cells import Mask
 from ledgerwatch.ingest.files.grids import BLOCK_ROWS
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.options import FileOptions, setting
-from ledgerwatch.wording import counted, listed
+from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 
 Hashes = NDArray[np.uint64]
 _UTC = Days()
-_UNFINISHED = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".swp", ".bak", "~")
-_NOT_EXPORTS = (".md", ".pdf", ".html", ".docx", ".png", ".jpg", ".toml", ".ini", ".db", ".log", "_success")
+_ENDINGS = "tmp|temp|part|partial|filepart|crdownload|download|lock|swp|bak|md|pdf|html|docx|png|jpg"
+_NO_EXPORT = re.compile(rf"(?i)^[.~]|^__|^_success|~$|\.({_ENDINGS}|toml|ini|db|log)$")
 
 
 def history_paths(paths: Iterable[Path | str]) -> list[Path]:
     """Each folder gives way to the exports in and below it, by name. A backtest's results are none."""
     found = []
     for path in map(Path, paths):
-        if not path.is_dir():
-            found.append(path)
-            continue
-        for inner in sorted(path.iterdir()):
-            name = inner.name.lower()
-            skipped = name.startswith((".", "~", "__")) or name.endswith(_UNFINISHED + _NOT_EXPORTS)
-            if not skipped and not (inner / "alerts.jsonl").exists():
-                found += history_paths([inner])
+        inner = [one for one in path.iterdir() if not _NO_EXPORT.search(one.name)] if path.is_dir() else []
+        wanted = sorted(one for one in inner if not (one / "alerts.jsonl").exists())
+        found += history_paths(wanted) if path.is_dir() else [path]
     return list(dict.fromkeys(found))
 
 
@@ -53,8 +50,8 @@ def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UT
 
     `days` tells a bare date from a time, so that an export with times can overlap one without.
     """
-    names = list(dict.fromkeys(file.name for file in files))
-    name = names[0] if len(names) == 1 else counted(len(names), "file")
+    names = {file.name for file in files}
+    name = min(names) if len(names) == 1 else counted(len(names), "file")
     rejected = [row for file in files for row in file.rejected]
     remarks = list(dict.fromkeys(remark for file in files for remark in file.remarks))
     if not any(file.chunks for file in files):
@@ -62,17 +59,15 @@ def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UT
     chunks = _coalesced(list(_respelled(files, options, remarks)))
     origin = np.repeat(np.arange(len(files), dtype=np.int32), [sum(map(len, f.chunks)) for f in files])
     keep = np.ones(len(origin), bool)
-    # Under `replace` a row with an id gives way to its last version, whichever files hold the others.
     if len(files) > 1:
         shared = repeated(np.concatenate([_content(chunk) for chunk in chunks]))
         lines = Lines.concatenate(_taken(chunks, shared))
-        copies = _copies(lines, origin[shared], files, days)
-        keep[shared] = ~copies | ((lines.rows["id"] != b"") & (options.repeated_ids == "replace"))
-        if not keep.all():
-            remarks.append(
-                f"Counted once {counted(int((~keep).sum()), 'row')} that an earlier file holds too. "
-                "If a column tells them apart, pass it as --dimension."
-            )
+        # Under `replace` a row with an id gives way to its last version, whichever files hold the others.
+        versions = (lines.rows["id"] != b"") & (options.repeated_ids == "replace")
+        keep[shared] = versions | ~_copies(lines, origin[shared], files, days)
+        if copies := int((~keep).sum()):
+            fix = "If a column tells them apart, pass it as --dimension"
+            remarks.append(f"Counted once {counted(copies, 'row')} that an earlier file holds too. {fix}.")
     ids = np.concatenate([id_hashes(chunk) for chunk in chunks]) * keep
     if (shared := repeated(ids) & (ids != 0)).any():
         lines = Lines.concatenate(_taken(chunks, shared))
@@ -85,24 +80,18 @@ def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UT
 def _respelled(files: Sequence[HistoryFile], options: FileOptions, remarks: list[str]) -> Iterator[Lines]:
     """An account keeps its first spelling, and its only currency in a file that names none."""
     key = str if options.case_sensitive else str.casefold
-    own = [dict.fromkeys(name for chunk in file.chunks for name in chunk.names) for file in files]
-    series = {name: series_of(name) for names in own for name in names}
-    spellings: dict[str, str] = {}
-    currencies: dict[str, set[str]] = {}
-    for account, currency in series.values():
-        spellings.setdefault(key(account), account)
-        currencies.setdefault(key(account), set()).update({currency} - {""})
-    if others := sorted({account for account, _ in series.values()} - set(spellings.values())):
-        remarks.append(
-            f"Took {listed(others[:3])} for {listed(spellings[key(account)] for account in others[:3])}. "
-            "If accounts that differ only in case are separate, pass --case-sensitive."
-        )
-    stated, implied = {}, {}
-    for name, (account, currency) in series.items():
-        known = currencies[key(account)]
-        stated[name] = series_name(spellings[key(account)], currency)
-        implied[name] = series_name(spellings[key(account)], min(known) if len(known) == 1 else "")
-    priced = {f.name for f, names in zip(files, own, strict=True) if any(series[n].currency for n in names)}
+    held = dict.fromkeys((file.name, name) for file in files for lines in file.chunks for name in lines.names)
+    series = {name: series_of(name) for _, name in held}
+    priced = {file for file, name in held if series[name].currency}
+    spelled = {key(one.account): one.account for one in reversed(series.values())}
+    currency: dict[str, str] = {}
+    for one in filter(attrgetter("currency"), series.values()):
+        if currency.setdefault(key(one.account), one.currency) != one.currency:
+            currency[key(one.account)] = ""
+    if other := min({one.account for one in series.values()} - {*spelled.values()}, default=None):
+        remarks.append(f"Took {other!r} for {spelled[key(other)]!r}, and the like. See --case-sensitive.")
+    stated = {name: series_name(spelled[key(account)], own) for name, (account, own) in series.items()}
+    implied = {name: series_name(stated[name], currency.get(key(name), "")) for name in series}
     for file in files:
         for chunk in file.chunks:
             names = [(stated if file.name in priced else implied)[name] for name in chunk.names]
@@ -129,38 +118,28 @@ def _copies(lines: Lines, origin: NDArray[np.int32], files: Sequence[HistoryFile
 
 def _surplus(lines: Lines, files: list[str], options: FileOptions) -> dict[int, Rejected]:
     """Of rows that share their id and series with another, those that do not count, by position."""
-    replacing, places = options.repeated_ids == "replace", lines.rows["place"].tolist()
-    ids, contents = id_hashes(lines).tolist(), _content(lines).tolist()
-    keys = ids if replacing else list(zip(ids, contents, strict=True))
-    order = range(len(lines))
-    counting = {keys[at]: at for at in (order if replacing else reversed(order))}
-    firsts: dict[int, int] = {}
-    surplus = {}
-
-    def place(other: int) -> str:
-        return f"row {places[other]}" + ("" if files[other] == files[at] else f" of {files[other]}")
-
-    for at in order:
-        other, first = counting[keys[at]], firsts.setdefault(ids[at], at)
-        row = lines.rows[at]
+    replacing, rows = options.repeated_ids == "replace", lines.rows
+    ids, contents, positions = id_hashes(lines), _content(lines), pd.Series(range(len(lines)))
+    # Without a choice, a row has to repeat the first of its id.
+    versions = positions.groupby(_mix(ids, contents) if options.repeated_ids == "add" else ids)
+    counting, surplus = versions.transform("last" if replacing else "first").to_numpy(), {}
+    for at in np.flatnonzero(counting != positions).tolist():
+        other, row, file = counting[at], rows[at], files[at]
         id_, account = row["id"].decode(errors="ignore"), series_of(lines.names[row["series"]]).account
-        if contents[at] != contents[first] and not options.repeated_ids:
+        place = f"row {rows['place'][other]}" + ("" if files[other] == file else f" of {files[other]}")
+        if (differs := contents[at] != contents[other]) and not replacing:
             raise InputError(
-                f"{files[at]}, row {places[at]}: id {id_!r} of account {account!r} has another amount or day "
-                f"in {place(first)}. Pass {setting('repeated_ids', 'replace', 'add')}: the later row "
-                "corrects the earlier, or both count. If the id names a journal, pass it as --column journal="
+                f"{file}, row {row['place']}: id {id_!r} of account {account!r} has another amount or day in "
+                f"{place}. Pass {setting('repeated_ids', 'replace', 'add')}: the later row corrects the "
+                "earlier, or both count. If the id names a journal, pass --column journal=NAME"
             )
-        if other != at:
-            same = contents[at] == contents[other]
-            code, verb = ("duplicate", "repeats") if same else ("replaced", "is replaced by")
-            content = f"{id_}, {account}, {to_date(int(row['day']))}, {money.texts(row['amount'][None])[0]}"
-            surplus[at] = Rejected(
-                code, f"{verb} {place(other)}", file=files[at], row=places[at], content=content
-            )
+        code, verb = ("replaced", "is replaced by") if differs else ("duplicate", "repeats")
+        content = f"{id_}, {account}, {to_date(int(row['day']))}, {money.texts(row['amount'][None])[0]}"
+        surplus[at] = Rejected(code, f"{verb} {place}", file=file, row=int(row["place"]), content=content)
     return surplus
 
 
-def occurrences(keys: Hashes) -> NDArray[np.int64]:
+def occurrences(keys: Hashes) -> NDArray[Any]:
     """How many equal keys stand before each."""
     return pd.Series(keys).groupby(keys, sort=False).cumcount().to_numpy()
 
@@ -187,12 +166,13 @@ def _content(lines: Lines) -> Hashes:
 def id_hashes(lines: Lines) -> Hashes:
     """Of each id with its series, or 0 where there is none."""
     words = np.ascontiguousarray(lines.rows["id"])[:, None].view("<u8")
-    return _mix(_texts(lines.names)[lines.rows["series"]], *words.T) * (words[:, 0] != 0)
+    return np.where(words[:, 0], _mix(_texts(lines.names)[lines.rows["series"]], *words.T), np.uint64(0))
 
 
 def _detail(lines: Lines, name: str) -> Hashes:
     encoded = lines.details[name].dictionary_encode()
-    return _texts([text and f"{name}={text}" for text in encoded.dictionary.to_pylist()])[encoded.indices]
+    texts = [text and f"{name}={text}" for text in encoded.dictionary.to_pylist()]
+    return _texts(texts)[np.asarray(encoded.indices, np.int64)]
 
 
 def _texts(texts: list[str]) -> Hashes:

@@ -1,7 +1,6 @@
 """Printed reports hold totals and notes, and name an account or a date once for all the rows below."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -14,13 +13,13 @@ from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
 TOTALS = ("total", "totals", "grand total")
+_A_TOTAL = "total_row", "a total of other rows"
 _DATED = r"^(\pL{3,9}\.?,? )?\pN"
 _BALANCE = r"(?i)^((grand|sub)[- ]?)?totals?:?$|^total for |^(opening|beginning|closing|ending) balance:?$"
 _SUBTOTAL = rf"{_BALANCE}|^((grand|sub)[- ]?)?totals?\b|\btotals?:?$"
 _CLOSES = re.compile(r"(?i)(?:sub-?)?totals?(?: for| of)?:? (.+?)(?: with sub.*)?|(.+) total:?")
-_TOTAL = re.compile(
-    r"(?i)\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance|net movement)\b|合计|合計|итого|^\*+$"
-)
+_SUMS = r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance|net movement)\b"
+_TOTAL = re.compile(rf"(?i){_SUMS}|合计|合計|итого|^\*+$")
 
 
 def records(blocks: Iterable[Batch], subject: str, dated: str, aside: list[Rejected]) -> Iterator[Batch]:
@@ -35,20 +34,17 @@ def records(blocks: Iterable[Batch], subject: str, dated: str, aside: list[Rejec
         footed = last.casefold() in TOTALS and batch[subject].index(last).as_py() == end > 0
         keep[-1] &= not footed
         for at in np.flatnonzero(~keep).tolist():
-            verdict = _verdict(batch, at, subject, dated, at > end, footed and at == end)
-            aside += [batch.rejected(at, *verdict)] if verdict else []
+            verdict = _A_TOTAL if footed and at == end else _verdict(batch, at, subject, dated, at > end)
+            aside += batch.rejected([at], *verdict) if verdict else []
             keep[at] = not verdict
         if keep.any():
             yield batch.where(keep)
 
 
-def _verdict(
-    batch: Batch, at: int, subject: str, dated: str, at_end: bool, foot: bool
-) -> tuple[str, str] | None:
+def _verdict(batch: Batch, at: int, subject: str, dated: str, at_end: bool) -> tuple[str, str] | None:
     cells = [cell for cell in batch.row_cells(at) if cell]
-    name, when, amount, debit, credit = (
-        batch.cells[field][at].as_py() if field in batch.cells else "" for field in (subject, dated, *AMOUNTS)
-    )
+    own = {field: texts[at].as_py() for field, texts in batch.cells.items()}
+    name, when, amount, debit, credit = (own.get(field, "") for field in (subject, dated, *AMOUNTS))
     figures = re.search(r"[\d#=]", amount + debit + credit)
     # Beside an account, a memo like "lump sum paid" is no label.
     labels = [name, when, *(cell for cell in cells if not name or len(cell.split()) < 3)]
@@ -57,11 +53,10 @@ def _verdict(
     balanced = debit and debit == credit  # the foot of one journal entry
     if re.fullmatch("(?i)pending|processing|vorgemerkt|offen|en attente", when):
         return "pending", "pending, and so not yet booked"
-    if foot or (undated and labelled) or (figures and not name and not when and (at_end or balanced)):
-        return "total_row", "a total of other rows"
-    if when == batch.table.column(dated) or (
-        batch.table.binding and not figures and (undated or len(cells) == 1)
-    ):
+    if (undated and labelled) or (figures and not name and not when and (at_end or balanced)):
+        return _A_TOTAL
+    remark = batch.table.binding and not figures and (undated or len(cells) == 1)
+    if remark or when == batch.table.column(dated):
         return "note_row", "a heading or note, with no date or amount"
     return None
 
@@ -73,13 +68,11 @@ def with_headings(table: Table, dated: str) -> Iterator[Batch]:
         accounts = pa.array(paths).take(np.searchsorted(starts, batch.rows, "right") - 1)
         if "account" in table:
             pairs = zip(accounts.to_pylist(), batch["account"].to_pylist(), strict=True)
-            yield batch.holding(
-                account=pa.array(path if path.endswith(f":{own}") else own for path, own in pairs)
-            )
+            accounts = pa.array(path if path.endswith(f":{own}") else own for path, own in pairs)
+            yield batch.holding(account=accounts)
         else:
-            yield with_account(batch, dated, accounts).where(
-                ~np.isin(batch.rows, starts) | ~batch.blank(*AMOUNTS)
-            )
+            heads = np.isin(batch.rows, starts) & batch.blank(*AMOUNTS)
+            yield with_account(batch, dated, accounts).where(~heads)
 
 
 def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
@@ -103,10 +96,8 @@ def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
         stack = [start for start in stack if ends.get(start, 0) > row] + [row] * (row in names)
         paths.append(":".join(names[start] for start in stack))
         if row in names and paths[-1] in seen and "account" not in table:
-            raise InputError(
-                f"{table.name}, row {row}: {paths[-1][:80]!r} heads two sections, "
-                "which may be two accounts. Export the report with account numbers"
-            )
+            twice = f"{table.name}, row {row}: {paths[-1][:80]!r} heads two sections"
+            raise InputError(f"{twice}, which may be two accounts. Export the report with account numbers")
         seen.add(paths[-1])
     return starts, paths
 
@@ -120,22 +111,16 @@ def with_account(batch: Batch, dated: str, accounts: Texts | str) -> Batch:
     return batch.holding(account=pc.if_else(undated, "", accounts))
 
 
-def filled_down(
-    batches: Iterable[Batch], dated: str, shared: set[str], accounts_too: bool
-) -> Iterator[Batch]:
-    """A row with only a date takes the account above. One with only an account takes the date and `shared`."""
-    above: dict[str, str] = defaultdict(str)
+def filled_down(batches: Iterable[Batch], lead: str, other: str, shared: set[str]) -> Iterator[Batch]:
+    """A row that has `other` but not `lead` takes it from above, with whichever of `shared` it lacks."""
+    above = dict.fromkeys([*shared - {lead}, lead], "")
     for batch in batches:
-        for lead, other, fields in ("account", dated, ()), (dated, "account", shared):
-            if lead == "account" and not accounts_too:
-                continue
-            entries = ~batch.blank(other) & ~matching(batch[other], _SUBTOTAL)
-            own = batch.where(entries)
-            for field in {lead, *fields} if len(own) else ():
-                carried = pc.fill_null_forward(pc.if_else(own.blank(lead), None, own[field])).fill_null(
-                    above[field]
-                )
-                above[field] = carried[-1].as_py()
-                texts = pc.if_else(own.blank(field), carried, own[field])
-                batch = batch.holding(**{field: pc.replace_with_mask(batch[field], pa.array(entries), texts)})
+        entries = ~batch.blank(other) & ~matching(batch[other], _SUBTOTAL)
+        own = batch.where(entries)
+        for field in above if len(own) else ():
+            heads = pc.if_else(own.blank(lead), None, own[field])
+            carried = pc.fill_null_forward(heads).fill_null(above[field])
+            above[field] = carried[-1].as_py()
+            texts = pc.if_else(own.blank(field), carried, own[field])
+            batch = batch.holding(**{field: pc.replace_with_mask(batch[field], pa.array(entries), texts)})
         yield batch

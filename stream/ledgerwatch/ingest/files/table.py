@@ -13,31 +13,29 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.ingest.files.cells import TYPED, Mask, Texts, cell_text, column_texts
+from ledgerwatch.ingest.files.cells import TYPED, UNCALCULATED, Mask, Texts, cell_text, column_texts
 from ledgerwatch.ingest.files.grids import grids
-from ledgerwatch.ingest.files.header import EXPORTS, Layout, find_header, plain
+from ledgerwatch.ingest.files.header import Layout, find_header, plain
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.workbook import UNCALCULATED
 from ledgerwatch_models.errors import InputError
 
 Tabular = Path | str | pd.DataFrame
 T = TypeVar("T")
 
 AMOUNTS = ("amount", "debit", "credit")
+DATE_FIELDS = re.compile("date|timestamp|posted_at|start|end")
 NUMBER_FIELDS = re.compile(r"(base_|min_)?amount|debit|credit|strength|delay|duration|q0\.\d+")
-_MAY_BE_MISSING = re.compile(
-    "id|posted_at|end|accounts|like|strength|delay|duration|min_amount|parent|formerly"
-)
+_SPARSE = re.compile("id|posted_at|end|accounts|like|strength|delay|duration|min_amount|parent|formerly")
 _MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "none", "null", "-"])
 """How R, pandas, spreadsheets and people mark an optional cell as having no value."""
+_NO_VALUE = "is a formula with no saved value. Open the workbook and save it"
 
 
 @dataclass(frozen=True)
 class Batch:
     table: "Table"
     first: int
-    columns: Sequence[Any]
-    """As the file has them, from row `first` on."""
+    columns: Sequence[Any]  # as the file has them, from row `first` on
     rows: NDArray[np.int64]
     cells: dict[str, Texts]
 
@@ -71,10 +69,9 @@ class Batch:
         for index, text in enumerate(encoded.dictionary.to_pylist()):
             try:
                 values.append(read(text))
-            except InputError:
-                raise
             except ValueError as error:
-                raise self.error(int(np.argmax(indices == index)), field, str(error)) from None
+                at = int(np.argmax(indices == index))
+                raise error if isinstance(error, InputError) else self.error(at, field, str(error)) from None
         return values, indices
 
     def each(self, field: str, read: Callable[[str], T]) -> list[T]:
@@ -87,33 +84,29 @@ class Batch:
 
     def error(self, at: int, field: str, cause: str) -> InputError:
         text = self[field][at].as_py().removesuffix(TYPED if NUMBER_FIELDS.fullmatch(field) else "")
-        faults = {
-            "": "is empty",
-            UNCALCULATED: "is a formula with no saved value. Open the workbook and save it",
-        }
-        problem = faults.get(text, f"{text[:80]!r} {cause}")
+        problem = {"": "is empty", UNCALCULATED: _NO_VALUE}.get(text, f"{text[:80]!r} {cause}")
         return InputError(f"{self.table.name}, row {self.rows[at]}: {self.table.column(field)} {problem}")
 
     def row_cells(self, at: int) -> list[str]:
         return [cell_text(column[int(self.rows[at]) - self.first]) for column in self.columns]
 
-    def rejected(self, at: int, code: str, reason: str) -> Rejected:
-        content = ", ".join(self.row_cells(at))[:200]
-        return Rejected(code, reason, file=self.table.name, row=int(self.rows[at]), content=content)
+    def rejected(self, chosen: Mask | list[int], code: str, reason: str) -> Iterator[Rejected]:
+        for at in chosen if isinstance(chosen, list) else np.flatnonzero(chosen).tolist():
+            content = ", ".join(self.row_cells(at))[:200]
+            yield Rejected(code, reason, file=self.table.name, row=int(self.rows[at]), content=content)
 
 
 class Table:
     def __init__(self, source: Tabular, layout: Layout, options: FileOptions) -> None:
-        self.source = source = Path(source) if isinstance(source, str) else source
+        source = Path(source) if isinstance(source, str) else source
         self.name = layout.kind if isinstance(source, pd.DataFrame) else str(source)
         self.layout, self.options = layout, options
-        self.binding = layout.kind == "history"
-        """The options describe the history. Other files follow them only where they fit."""
+        self.binding = layout.kind == "history"  # other files follow the options only where they fit
         header = find_header(self.name, grids(source, options.encoding), layout, options)
-        self._quoted = EXPORTS.get(header.export, {}).get("quoted", True) or header.grid.delimiter in ",;"
+        self._quoted = header.export.get("quoted", True) or header.grid.delimiter in ",;"
         if not self._quoted:
             header = find_header(self.name, grids(source, options.encoding, quoted=False), layout, options)
-        self.grid, self.export, self.positions = header.grid, header.export, header.positions
+        self.grid, self.export, self.positions, _ = header
         self.names = [plain(column) for column in self.grid.header]
         for at in (at for columns in self.positions.values() for at in columns):
             # A second description changes no total.
@@ -127,10 +120,8 @@ class Table:
         return " + ".join(self.grid.header[at].strip() for at in self.positions.get(field, ())) or field
 
     def unused(self) -> dict[int, str]:
-        used = {at for columns in self.positions.values() for at in columns}
-        return {
-            at: name.strip() for at, name in enumerate(self.grid.header) if at not in used and name.strip()
-        }
+        spare = {at for at, name in enumerate(self.names) if name}.difference(*self.positions.values())
+        return {at: name.strip() for at, name in enumerate(self.grid.header) if at in spare}
 
     def blocks(self) -> Iterator[Batch]:
         """Every row under the header. Each call reads the file again."""
@@ -139,14 +130,11 @@ class Table:
             yield Batch(self, first, columns, first + np.arange(len(columns[0])), cells)
 
     def _texts(self, field: str, columns: Sequence[Any]) -> Texts:
-        parts = [
-            column_texts(columns[at], bool(NUMBER_FIELDS.fullmatch(field))) for at in self.positions[field]
-        ]
+        number = bool(NUMBER_FIELDS.fullmatch(field))
+        parts = [column_texts(columns[at], number) for at in self.positions[field]]
         if not self._quoted:
             parts = [pc.replace_substring_regex(part, '^"(.*)"$', r"\1") for part in parts]
-        texts, joiner = parts[0], " " if field in ("date", "timestamp", "posted_at") else ":"
+        texts, joiner = parts[0], " " if DATE_FIELDS.fullmatch(field) else ":"
         if len(parts) > 1:
-            texts = pc.replace_substring_regex(
-                pc.binary_join_element_wise(*parts, joiner), "^:+$|^ +| +$", ""
-            )
-        return pc.if_else(pc.is_in(texts, _MISSING), "", texts) if _MAY_BE_MISSING.fullmatch(field) else texts
+            texts = pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), "^:+$|^ | $", "")
+        return pc.if_else(pc.is_in(texts, _MISSING), "", texts) if _SPARSE.fullmatch(field) else texts

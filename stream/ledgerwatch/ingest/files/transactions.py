@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 
 import msgspec
 import numpy as np
@@ -39,15 +38,12 @@ class Transactions:
             stamps = np.datetime_as_string(times.astype("datetime64[ms]"), timezone="UTC")
             posted = np.asarray(lines.detail("posted_at")) != ""
             columns = {name: column.to_pylist() for name, column in lines.details.items()}
-            columns["id"] = [
-                f"{f'{own}#' if own else UNNAMED}{mark:016x}" if mark else own
-                for own, mark in zip(lines.detail("id").to_pylist(), marks[chosen].tolist(), strict=True)
-            ]
+            named = zip(lines.detail("id").to_pylist(), marks[chosen].tolist(), strict=True)
+            columns["id"] = [f"{own or UNNAMED}#{mark:016x}" if mark else own for own, mark in named]
             series = np.array([series_of(name) for name in lines.names], object)[lines.rows["series"]]
             columns["account"], columns["currency"] = series.T.tolist()
-            columns["timestamp"] = np.where(
-                posted | (times == self._days.starts(days)), dates, stamps
-            ).tolist()
+            bare = posted | (times == self._days.starts(days))
+            columns["timestamp"] = np.where(bare, dates, stamps).tolist()
             columns["posted_at"] = np.where(posted, stamps, "").tolist()
             columns["amount"] = money.texts(lines.rows["amount"])
             for values in zip(*columns.values(), strict=True):
@@ -55,9 +51,7 @@ class Transactions:
                 yield fields["account"], msgspec.json.encode(fields)
 
 
-def read_transactions(
-    source: Exports, options: FileOptions, days: Days, today: date | None = None
-) -> Transactions:
+def read_transactions(source: Exports, options: FileOptions, days: Days) -> Transactions:
     # A line keeps only the start of its id, and one time.
     options = options.model_copy(update={"dimensions": (*options.dimensions, "id", "posted_at")})
-    return Transactions(read_history(source, options, days, today, optional=("id", "posted_at")), days)
+    return Transactions(read_history(source, options, days, optional=("id", "posted_at")), days)

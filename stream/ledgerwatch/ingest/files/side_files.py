@@ -1,0 +1,128 @@
+"""The small files that go with a history: its events, its accounts and the days known to be abnormal."""
+
+import logging
+import re
+from collections.abc import Iterator
+from datetime import date
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.lines import Rejected, series_of
+from ledgerwatch.engine.plan import Account
+from ledgerwatch.engine.published import Direction
+from ledgerwatch.ingest.files.amounts import Amounts
+from ledgerwatch.ingest.files.cells import keyword
+from ledgerwatch.ingest.files.dates import Dates
+from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.history_rows import cell_account, series_names
+from ledgerwatch.ingest.files.options import FileOptions
+from ledgerwatch.ingest.files.report_rows import TOTALS, records
+from ledgerwatch.ingest.files.table import Batch, Table, Tabular
+from ledgerwatch.ingest.names import account_name, tidy, unguarded
+from ledgerwatch.wording import listed
+from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
+from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import Series
+
+log = logging.getLogger(__name__)
+
+MAX_EVENT_DAYS = 3_660
+EVENTS = Layout("events", "name start", "end kind accounts like strength delay duration")
+ACCOUNTS = Layout("accounts", "account", "profile min_amount owner name parent formerly direction")
+_KINDS = dict.fromkeys(("bank holiday", "public holiday", "federal holiday"), HOLIDAY)
+_KINDS |= dict.fromkeys(("period end", "period_end"), PERIOD_END)
+_SIDES: dict[str, Direction | None] = {"above": "above", "below": "below", "both": None, "": None}
+
+
+class SideFile(Table):
+    def __init__(self, source: Tabular, layout: Layout, options: FileOptions) -> None:
+        super().__init__(source, layout, options)
+        self._dates, self.numbers = Dates(self), Amounts(self)
+        if layout in (EVENTS, ACCOUNTS) and self.unused():  # perhaps an optional one, misspelt
+            log.warning("Columns of %s that were not used: %s.", self.name, listed(self.unused().values()))
+
+    def records(self, subject: str, dated: str) -> Iterator[Batch]:
+        aside: list[Rejected] = []
+        yield from records(self.blocks(), subject, dated, aside)
+        for row in aside:
+            log.warning("Left out %s, row %s: %s.", row.file, row.row, row.reason)
+
+    def series(self, batch: Batch) -> list[Series]:
+        names, numbers = series_names(batch)
+        return [series_of(names[at]) for at in numbers.tolist()]
+
+    def dates(self, batch: Batch, field: str) -> list[date]:
+        read = [to_date(day) for day in self._dates.read(batch, field)[0].tolist()]
+        batch.refuse([not 1950 <= day.year < 2200 for day in read], field, "is outside 1950 to 2199")
+        return read
+
+    def optional_numbers(self, batch: Batch, field: str) -> list[float | None]:
+        values = self.numbers.floats(batch, field, optional=True)
+        batch.refuse(values < 0, field, "is negative")
+        return [None if np.isnan(value) else value for value in values.tolist()]
+
+    def whole_days(self, batch: Batch, field: str) -> list[int | None]:
+        counts = self.optional_numbers(batch, field)
+        faulty = [bool(days and (days % 1 or days > MAX_EVENT_DAYS)) for days in counts]
+        batch.refuse(faulty, field, f"is not a whole number of days up to {MAX_EVENT_DAYS:,}")
+        return [None if days is None else int(days) for days in counts]
+
+
+def read_events(source: Tabular, options: FileOptions) -> Calendar:
+    file, events = SideFile(source, EVENTS, options), list[Event]()
+    for batch in file.records("name", "start"):
+        batch = batch.holding(end=pc.if_else(batch.blank("end"), batch["start"], batch["end"]))
+        starts, ends = file.dates(batch, "start"), file.dates(batch, "end")
+        lengths = np.array([(end - start).days for start, end in zip(starts, ends, strict=True)])
+        batch.refuse(lengths < 0, "end", "is before the start")
+        batch.refuse(lengths > MAX_EVENT_DAYS, "end", f"is more than {MAX_EVENT_DAYS:,} days after the start")
+        kinds = [_KINDS.get(kind, kind) for kind in batch.each("kind", keyword)]
+        globs, likes = batch.each("accounts", _globs), batch.each("like", tidy)
+        delays = [days or 0 for days in file.whole_days(batch, "delay")]
+        steering = file.optional_numbers(batch, "strength"), delays, file.whole_days(batch, "duration")
+        events += map(Event, batch.each("name", account_name), starts, ends, kinds, globs, likes, *steering)
+    return Calendar(tuple(events))
+
+
+def _globs(text: str) -> tuple[str, ...]:
+    every = keyword(text) in ("all", "all accounts")
+    return () if every else tuple(re.findall(r"(?:\[.+?\]|[^ ,;])+", tidy(text)))
+
+
+def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
+    file, accounts = SideFile(source, ACCOUNTS, options), dict[str, Account]()
+    for batch in (block.where(~block.blank(*block.cells)) for block in file.blocks()):
+        sides = batch.each("direction", keyword)
+        batch.refuse([side not in _SIDES for side in sides], "direction", "is neither above nor below")
+        profiles = batch.each("profile", lambda text: keyword(text) or None)
+        fields = "owner", "name", "parent", "formerly"
+        texts = [batch.each(field, lambda text: tidy(unguarded(text)) or None) for field in fields]
+        least = file.optional_numbers(batch, "min_amount")
+        rows = map(Account, profiles, least, *texts, map(_SIDES.get, sides))
+        pairs = zip(batch.each("account", cell_account), rows, strict=True)
+        differs = [accounts.setdefault(code, row) != row for code, row in pairs]
+        batch.refuse(differs, "account", "is listed earlier with other values")
+    if len(accounts) > 1 and next(reversed(accounts)).casefold() in TOTALS:
+        log.warning("Left out the last row of %s, %r: a total.", file.name, accounts.popitem()[0])
+    for field in "parent", "formerly":
+        links = {code: {getattr(row, field)} - {code} for code, row in accounts.items()}
+        try:
+            TopologicalSorter(links).prepare()
+        except CycleError as error:
+            raise InputError(f"{file.name}: {field} goes in a circle: {listed(error.args[1])}") from None
+    return accounts
+
+
+def read_labels(source: Tabular, options: FileOptions) -> pd.DataFrame:
+    """Distinct days: `account`, `currency` where the file has one, `date` (datetime64) and `type`."""
+    file, rows = SideFile(source, Layout("labels", "account date", "type currency"), options), []
+    for batch in file.records("account", "date"):
+        columns = file.series(batch), file.dates(batch, "date"), batch.each("type", keyword)
+        rows += [(*series, day, kind) for series, day, kind in zip(*columns, strict=True)]
+    labels = pd.DataFrame(rows, columns=["account", "currency", "date", "type"]).astype({"date": "M8[ns]"})
+    labels = labels.drop_duplicates(["account", "currency", "date"], ignore_index=True)
+    return labels if "currency" in file else labels.drop(columns="currency")
