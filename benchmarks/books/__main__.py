@@ -5,13 +5,14 @@ import os
 from datetime import date
 from pathlib import Path
 
-from benchmarks.books import cost, detection, devon
+from benchmarks.books import cost, detection, devon, reviewer
 from benchmarks.quality.__main__ import markdown
 
 PARTS = {
     "devon": detection.on_devon,
     "events": detection.real_events,
     "company": detection.on_company,
+    "reviewer": reviewer.reviewed,
     "cost": cost.cost,
 }
 FIRST_SCORING_SEED = 100

@@ -105,6 +105,14 @@ def outcomes(errors, spoiled, unspoiled):
     ]
 
 
+def false_items(spoiled, errors):
+    """Those of which no part points at an error."""
+    true = {
+        each.item for each in spoiled for e in errors if e.is_named_by(each.accounts, each.start, each.end)
+    }
+    return {each.item for each in spoiled} - true
+
+
 def by_kind(outcomes):
     """Caught and planted, for each kind and then for `all`."""
     planted = Counter(outcome.error.kind for outcome in outcomes)

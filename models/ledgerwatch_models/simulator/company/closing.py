@@ -37,7 +37,7 @@ def month_ends(book: Daybook) -> None:
         accruals: list[Leg] = [(account, book.cents(end, usual, 0.15)) for account, usual in ACCRUALS.items()]
         accruals.append((chart.ACCRUED, -sum(leg[1] for leg in accruals)))
         depreciation = book.cents(end, 82_000, 0.003)
-        entries = {
+        entries: dict[str, tuple[date, list[Leg]]] = {
             "accrual": (end, accruals),
             "reversal": (end + timedelta(1), [(leg[0], -leg[1]) for leg in accruals]),
             "depreciation": (end, transfer(chart.DEPRECIATION, chart.ACCUMULATED_DEPRECIATION, depreciation)),

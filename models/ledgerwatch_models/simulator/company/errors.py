@@ -135,7 +135,8 @@ def _draw(lines: pd.DataFrame, together: Sequence[str], random: np.random.Genera
     chosen = keys.iloc[int(random.integers(len(keys)))]
     if not together:
         return lines[lines["date"] >= chosen["date"].replace(day=1)]
-    return lines[(keys[list(together)] == chosen[list(together)]).all(axis=1)]
+    alike: pd.Series[bool] = (keys[list(together)] == chosen[list(together)]).all(axis=1)
+    return lines[alike]
 
 
 def _describe(name: str, right: pd.DataFrame, wrong: pd.DataFrame) -> Planted:
