@@ -14,7 +14,7 @@ x-ledgerwatch: &ledgerwatch
   read_only: true
   tmpfs: [/tmp]
   stop_grace_period: 30s
-  environment:
+  environment: &settings
     LEDGERWATCH_CONFIG: /etc/ledgerwatch/ledgerwatch.toml
     LEDGERWATCH_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
     LEDGERWATCH_DATABASE__URL: postgresql://ledgerwatch@/ledgerwatch?host=/var/run/postgresql
@@ -87,6 +87,21 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
       demo-feed: {condition: service_healthy}
+
+  # Its log has the link that signs you in.
+  review:
+    <<: *ledgerwatch
+    command: [serve]
+    environment:
+      <<: *settings
+      LEDGERWATCH_SERVE__HOST: 0.0.0.0
+    ports: ["127.0.0.1:8400:8400"]
+    depends_on:
+      postgres: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8400))"]
+      interval: 15s
+      start_period: 1m
 
   demo-feed:
     <<: *ledgerwatch

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -49,7 +50,7 @@ class Stack:
 
     def run(self) -> None:
         folder = self._folder
-        prometheus_port, alerts_port = map(usual_or_free, (9090, 9093))
+        prometheus_port, alerts_port, review_port = map(usual_or_free, (9090, 9093, 8400))
         print("Starting Kafka, which Maven downloads the first time", flush=True)
         # Not on the usual port: a command with default settings must not reach a broker that will be deleted.
         kafka_port = free_port()
@@ -63,6 +64,7 @@ class Stack:
         config.write_text(
             f'{settings}\n[kafka]\nbootstrap_servers = "127.0.0.1:{kafka_port}"\n'
             f'\n[database]\nurl = "{database}"\n'
+            f"\n[serve]\nport = {review_port}\n"
             f"\n[alertmanager]\nurls = {json.dumps([f'http://127.0.0.1:{alerts_port}'])}\n"
         )
         hook = self._stops.enter_context(monitoring.webhook(show))
@@ -77,8 +79,12 @@ class Stack:
             "forecaster": [self._serve("forecaster", ["forecaster", "--history=ledger/daily.csv"])],
         }
         self._start("prometheus", monitoring.prometheus(folder, prometheus_port, alerts_port, jobs))
+        self._start("review", [LEDGERWATCH, "serve", "--config", config])
+        while not (link := re.search(r"http\S+key=\S+", (folder / "review.log").read_text())):
+            self._pause()
         print(
-            f"\nKafka         127.0.0.1:{kafka_port}\n"
+            f"\nReview app    {link[0]}\n"
+            f"Kafka         127.0.0.1:{kafka_port}\n"
             f"Prometheus    http://127.0.0.1:{prometheus_port}\n"
             f"Alertmanager  http://127.0.0.1:{alerts_port}\n"
             f"Logs          {folder}\n"

@@ -60,7 +60,7 @@ def settings_of(service, monkeypatch):
 
 def test_every_service_is_checked_confined_and_reachable_from_this_machine_only():
     others = {"kafka", "postgres", "prometheus", "alertmanager", "grafana"}
-    assert set(services()) == {"worker", "forecaster", "demo-feed"} | others
+    assert set(services()) == {"worker", "forecaster", "review", "demo-feed"} | others
     for name, service in services().items():
         assert "healthcheck" in service or ("build" in service and "HEALTHCHECK" in DOCKERFILE), name
         # PostgreSQL's full versions have two parts.
@@ -151,4 +151,13 @@ def test_the_database_has_no_network_and_those_that_use_it_mount_its_socket(monk
         if one["source"] == "postgres-socket"
     }
     url = parse_url(settings_of("worker", monkeypatch).database.url.get_secret_value())
-    assert mounts == dict.fromkeys(["postgres", "worker", "forecaster", "grafana"], url.query["host"])
+    assert mounts == dict.fromkeys(
+        ["postgres", "worker", "forecaster", "review", "grafana"], url.query["host"]
+    )
+
+
+def test_notifications_link_to_where_the_review_app_is_published(monkeypatch):
+    (published,) = services()["review"]["ports"]
+    assert settings_of("worker", monkeypatch).serve.url == f"http://127.0.0.1:{published['published']}"
+    serve = settings_of("review", monkeypatch).serve
+    assert (serve.host, serve.port) == ("0.0.0.0", port("review"))
