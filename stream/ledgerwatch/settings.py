@@ -243,6 +243,11 @@ class Settings(BaseSettings):
             raise ValueError("two sources read the same topic, which would count it twice")
         return sources
 
+    def with_forecast(self, **flags: object) -> "Settings":
+        """With those of a command's flags that were given, in place of their settings under [forecast]."""
+        given = {name: value for name, value in flags.items() if value}
+        return self.model_copy(update={"forecast": self.forecast.model_copy(update=given)})
+
     @property
     def days(self) -> Days:
         return Days(self.ledger.zone, self.ledger.cutoff)

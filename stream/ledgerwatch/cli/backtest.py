@@ -13,6 +13,7 @@ from ledgerwatch.cli.ledger_options import (
     Calendars,
     EmbeddingsPath,
     Events,
+    Forecasts,
     HistoryPath,
     ModeOption,
     Only,
@@ -46,9 +47,7 @@ def backtest(
     labels: Annotated[
         Path | None, typer.Option(help="Known anomalies to score against: account, date.")
     ] = None,
-    forecasts: Annotated[
-        Path | None, typer.Option(help="Your own forecasts, in place of the model's.")
-    ] = None,
+    forecasts: Forecasts = None,
     only: Only = None,
     largest: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only the N largest accounts.")

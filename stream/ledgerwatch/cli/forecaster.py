@@ -33,9 +33,8 @@ def forecaster(
     from ledgerwatch.runtime.plan_files import PlanFiles
     from ledgerwatch.runtime.service import serve
 
-    flags = {"events": events, "accounts": accounts, "embeddings": embeddings, "mode": mode}
-    forecast = settings.forecast.model_copy(update={name: value for name, value in flags.items() if value})
-    settings = settings.model_copy(update={"forecast": forecast})
+    settings = settings.with_forecast(events=events, accounts=accounts, embeddings=embeddings, mode=mode)
+    forecast = settings.forecast
     config = context.params["config"]
     files, source = PlanFiles(settings, Path(config) if config else None), modelled(forecast)
     narrator = Narrator()

@@ -23,6 +23,7 @@ Calendars = Annotated[
     typer.Option(help="Ready-made events, like US, DE-BY, NYSE or retail. Repeatable.", metavar="NAME"),
 ]
 Accounts = Annotated[Path | None, typer.Option(help="Each account's profile, min_amount and owner.")]
+Forecasts = Annotated[Path | None, typer.Option(help="Your own forecasts, in place of the model's.")]
 Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
 ModeOption = Annotated[
     Mode | None,

@@ -8,7 +8,7 @@ import typer
 from ledgerwatch_models.errors import InputError, ServiceError
 
 COMMANDS = (
-    *("demo", "backtest", "forecast", "fit", "scenario", "simulate", "generate_events"),
+    *("demo", "backtest", "watch", "forecast", "fit", "scenario", "simulate", "generate_events"),
     *("check", "worker", "forecaster", "produce", "alerts", "report", "explain"),
     *("serve", "review", "token"),
 )

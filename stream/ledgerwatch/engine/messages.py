@@ -137,7 +137,7 @@ class Forecasts(Record, frozen=True):
 
 
 class HistoryLines(Record, frozen=True):
-    """A part of the history file. Parts count only in order, from 0."""
+    """A part of the history file. Parts count only in order. Part 0 has no lines."""
 
     part: int
     handover: int

@@ -70,9 +70,10 @@ class PartitionStage:
         """The first part starts the history afresh, since a forecaster may have been given another file."""
         if message.part == 0:
             self.outputs.append(HistoryBegins(message.handover))
-        elif message.part != self._history_parts.get((), int):
+        elif message.part == self._history_parts.get((), int):
+            self.outputs.append(Counted(message.lines, message.late))
+        else:
             return
-        self.outputs.append(Counted(message.lines, message.late))
         self._history_parts[()] = message.part + 1
 
     def _collect(self) -> None:

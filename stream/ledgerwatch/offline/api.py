@@ -24,7 +24,7 @@ from ledgerwatch.ingest.files.side_files import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest
 from ledgerwatch.offline.ledger import Ledger, choose, open_ledger
-from ledgerwatch.offline.periods import Day, as_date, backtest_period, last_full_day
+from ledgerwatch.offline.periods import Day, as_date, backtest_period, first_day_as_of, last_full_day
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import ForecastSettings, Settings
@@ -126,6 +126,8 @@ def backtest(
     ledger = open_ledger(history, events, accounts, settings, narrator, calendars, as_of=morning)
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
+    if morning and until and not since and not given:
+        since = min(first_day_as_of(until + timedelta(1), ledger.file.first), until)
     first, last = backtest_period(ledger, since, until, given)
     known = ledger.before(last + timedelta(1))
     watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)

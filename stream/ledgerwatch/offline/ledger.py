@@ -83,7 +83,7 @@ def open_ledger(
             f"{file.name}: {len(file.series):,} accounts from {file.first} to {file.last} are past the "
             f"limit of {MAX_ACCOUNT_DAYS:,} account-days. Is the account column the right one?"
         )
-    remarks = _remarks(plan, {series.account for series in file.series}, needs_events)
+    remarks = remarks_on(plan, file, needs_events)
     summary = "\n".join([file.summary, *remarks])
     narrator.say(summary)
     return Ledger(settings, plan, file, total(file.chunks, settings.rules), summary)
@@ -106,8 +106,8 @@ def _known_on(morning: date, file: HistoryFile, settings: Settings) -> HistoryFi
     return replace(file, chunks=[chunk for chunk in chunks if len(chunk)])
 
 
-def _remarks(plan: Plan, accounts: set[str], needs_events: bool) -> list[str]:
-    remarks = []
+def remarks_on(plan: Plan, file: HistoryFile, needs_events: bool = True) -> list[str]:
+    remarks, accounts = [], {series.account for series in file.series}
     if events := plan.events.events:
         remarks.append(
             f"Read {counted(len(events), 'event')}, {events[0].start} to {max(e.end for e in events)}."

@@ -35,7 +35,7 @@ def backtest_period(
     asked, end = end, end or last_full_day(ledger)
     if start is None:
         recent = (pd.Period(end, "M") - (DEFAULT_MONTHS - 1)).start_time.date()
-        start = max(recent, history.start + max((end - history.start) / 2, timedelta(WARM_UP_DAYS)))
+        start = max(recent, _earliest_start(history.start, end))
         if start > end:
             raise InputError(
                 f"{ledger.file.name} begins on {history.start}. A backtest to {end} needs over "
@@ -53,6 +53,16 @@ def backtest_period(
             f"{start} to {end} lies outside {ledger.file.name}: {history.start} to {history.end}"
         )
     return start, end
+
+
+def first_day_as_of(morning: date, begins: date) -> date:
+    """Three months back, but no earlier than leaves half of a short history to learn from."""
+    recent = (pd.Timestamp(morning) - pd.DateOffset(months=DEFAULT_MONTHS)).date()
+    return max(recent, _earliest_start(begins, morning - timedelta(1)))
+
+
+def _earliest_start(begins: date, end: date) -> date:
+    return begins + max((end - begins) / 2, timedelta(WARM_UP_DAYS))
 
 
 def _known_days(month: Forecast) -> np.ndarray:

@@ -1,14 +1,15 @@
 """The report's first lines, for a terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report import phrases
-from ledgerwatch.report.findings import findings
+from ledgerwatch.report.findings import Finding, findings, identity, latest
 from ledgerwatch.report.scores import Scores
-from ledgerwatch.wording import counted
+from ledgerwatch.wording import counted, printable
 
 SHOWN = 10
 CAUSES_SHOWN = 2
@@ -30,8 +31,27 @@ def print_findings(
     if found:
         print()
     for finding in found[:SHOWN]:
-        print(f"  {finding.subject.start}  {finding.subject.severity:<8}  {finding.subject.summary}")
-        if causes := [cause for alert in finding.alerts[:1] for cause in alert.causes[:CAUSES_SHOWN]]:
-            print(f"{'':24}Likely: {phrases.causes(causes)}.")
+        _print_finding(finding)
     if len(found) > SHOWN:
         print(f"  and {len(found) - SHOWN:,} more")
+
+
+def print_news(events: Sequence[AlertEvent | IncidentEvent]) -> None:
+    """What opened, with the most money first, and then what late lines or later days changed."""
+    opened = {identity(event.data) for event in events if event.change == "opened"}
+    found = findings([event for event in events if identity(event.data) in opened])
+    print(f"{counted(len(found), 'new item')}:" if found else "Nothing new.", flush=True)
+    for finding in found:
+        subject = finding.subject
+        _print_finding(finding, f"  [{subject.incident if isinstance(subject, Incident) else subject.alert}]")
+    earlier = Counter(event.change for name, event in latest(events).items() if name not in opened)
+    if earlier:
+        changes = ", ".join(f"{count:,} {change}" for change, count in sorted(earlier.items()))
+        print(f"Earlier alerts: {changes}. `ledgerwatch alerts` lists them.", flush=True)
+
+
+def _print_finding(finding: Finding, suffix: str = "") -> None:
+    subject = finding.subject
+    print(printable(f"  {subject.start}  {subject.severity:<8}  {subject.summary}{suffix}"), flush=True)
+    if causes := [cause for alert in finding.alerts[:1] for cause in alert.causes[:CAUSES_SHOWN]]:
+        print(printable(f"{'':24}Likely: {phrases.causes(causes)}."), flush=True)

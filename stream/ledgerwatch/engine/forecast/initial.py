@@ -35,7 +35,8 @@ class Seed:
 def history_lines(seed: Seed | None, handover: int, rules: Rules) -> Iterator[HistoryLines]:
     if not seed:
         return
-    chunks, parts = seed.lines(), count()
+    chunks, parts = seed.lines(), count(1)
+    yield HistoryLines(0, handover, Lines.none(), np.zeros(0, np.uint8))
     for chunk, late in zip(chunks, history_lateness(chunks, rules), strict=True):
         watched = np.array(list(map(seed.in_feed, chunk.names)))[chunk.rows["series"]]
         if (kept := watched & (chunk.rows["day"] < handover)).any():

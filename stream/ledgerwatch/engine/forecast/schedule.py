@@ -84,7 +84,7 @@ class Schedule:
             case ClosedThrough(day):
                 self._closed[partition] = day
             case Started(start):
-                if not self._started:
+                if not self._started and not self._job.live_from:
                     require_same_history(start, self._past)
                 self._start = self._start or start
                 self._started.add(partition)

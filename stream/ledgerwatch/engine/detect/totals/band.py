@@ -82,10 +82,6 @@ _SENTENCES = {
 }
 
 
-def rule_sentence(word: str) -> str:
-    return Rule[word.upper().replace("-", "_")].sentence
-
-
 THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
     [(name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")]

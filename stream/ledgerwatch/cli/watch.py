@@ -1,0 +1,75 @@
+"""`ledgerwatch watch`"""
+
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ledgerwatch.cli.file_flags import reads_files
+from ledgerwatch.cli.ledger_options import Accounts, Calendars, EmbeddingsPath, Events, Forecasts, ModeOption
+from ledgerwatch_models.errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from ledgerwatch.settings import Settings
+
+_DATE = ["%Y-%m-%d"]
+
+
+@reads_files
+def watch(
+    settings: "Settings",
+    paths: Annotated[list[Path], typer.Argument(help="Exports, or folders of them.", exists=True)],
+    as_of: Annotated[
+        datetime | None, typer.Option(formats=_DATE, help="Judge the days before this.", show_default="today")
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep running, and take in files as they come.")
+    ] = False,
+    start: Annotated[
+        datetime | None,
+        typer.Option(
+            "--from", formats=_DATE, help="The first run's first day.", show_default="three months back"
+        ),
+    ] = None,
+    forget: Annotated[
+        list[Path] | None,
+        typer.Option(help="Take back the rows of an export that was deleted.", metavar="FILE"),
+    ] = None,
+    events: Events = None,
+    calendar: Calendars = None,
+    accounts: Accounts = None,
+    forecasts: Forecasts = None,
+    mode: ModeOption = None,
+    embeddings: EmbeddingsPath = None,
+) -> None:
+    """Take in new exports, and print and notify what is new. It needs no Kafka."""
+    from ledgerwatch.database.ownership import WATCH, open_as_owner
+    from ledgerwatch.forecasters import Given, modelled
+    from ledgerwatch.ingest.files.forecasts import read_forecasts
+    from ledgerwatch.plan_loading import load_plan
+    from ledgerwatch.report.narrator import Narrator
+    from ledgerwatch.report.terminal import print_news
+    from ledgerwatch.watch.following import changes
+    from ledgerwatch.watch.run import Job, run
+
+    flags = {"events": events, "calendars": calendar, "accounts": accounts, "embeddings": embeddings}
+    settings = settings.with_forecast(**flags, mode=mode, score_from=start and start.date())
+    source = Given(read_forecasts(forecasts, settings.files)) if forecasts else modelled(settings.forecast)
+    job = Job(paths, settings, load_plan(settings), source, as_of and as_of.date(), forget or (), [forecasts])
+    with open_as_owner(settings, WATCH) as database:
+        if not follow:
+            run(job, database, Narrator(), print_news)
+            return
+        for _ in changes(job, database):
+            try:
+                run(
+                    replace(job, plan=load_plan(settings)),
+                    database,
+                    Narrator(),
+                    lambda news: print_news(news) if news else None,
+                )
+                job = replace(job, forget=())
+            except (InputError, ServiceError) as error:
+                typer.echo(f"Waiting: {error}", err=True)

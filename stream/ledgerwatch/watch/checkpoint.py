@@ -1,0 +1,64 @@
+"""Loads a local service from the database, and commits all that a run did to it in one transaction."""
+
+from collections import defaultdict
+
+from ledgerwatch.database import Database, local_log
+from ledgerwatch.database.connection import Lock
+from ledgerwatch.engine.state import Changes, State
+from ledgerwatch.pipeline.local import LocalPartition, LocalService, Message
+from ledgerwatch.pipeline.storing import Storing
+from ledgerwatch.pipeline.topics import Topic
+
+_KEPT = (Topic.HISTORY, Topic.DATABASE)
+"""The other topics are read to their end within a run."""
+_STORED_AT_ONCE = 200
+
+
+class Checkpoint:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        with database.reading() as connection:
+            self._commits, saved = local_log.commits(connection), local_log.state(connection)
+            self._messages = {topic: local_log.messages(connection, topic) for topic in _KEPT}
+        self._saved: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        for path, value in saved.items():
+            stage, _, key = path.partition(":")
+            self._saved[stage][key] = value
+        self.state = State(self._saved["watch"])
+        """For all that is not a stage's."""
+        self._ends = self.state.table("ends", dict[str, int])
+
+    def restore(self, service: LocalService) -> None:
+        for runner in service.runners:
+            runner.saved = dict(self._saved[runner.stage])
+        for topic, end in self._ends.get((), dict).items():
+            held = [Message(None, value, at, 0) for at, value in self._messages.get(Topic(topic), [])]
+            service.log[topic, 0] = LocalPartition(held, end)
+
+    def commit(self, service: LocalService | None = None) -> None:
+        changes: Changes = {}
+        added = {}
+        if service:
+            ends = self._ends.get((), dict)
+            for topic in _KEPT:
+                fresh = service.log[topic, 0].read(ends.get(topic, 0))
+                added[str(topic)] = [(message.offset, message.value or b"") for message in fresh]
+            self._ends[()] = {str(topic): service.log[topic, 0].end for topic in Topic}
+            for runner in service.runners:
+                before, after = self._saved[runner.stage], runner.saved
+                changed = (key for key in before.keys() | after.keys() if before.get(key) != after.get(key))
+                changes |= {f"{runner.stage}:{key}": after.get(key) for key in changed}
+        changes |= {f"watch:{key}": value for key, value in self.state.take_changes().items()}
+        with self._database.writing(Lock.STORE) as connection:
+            local_log.commit(connection, self._commits, changes, added)
+        self._commits += 1
+
+    def store(self, service: LocalService) -> None:
+        """Writes the committed lines, totals and alerts to their tables, those of a killed run too."""
+        storing, pending = Storing(self._database, "watch"), service.log[Topic.DATABASE, 0]
+        unread = pending.read(storing.position or 0)
+        for at in range(0, len(unread), _STORED_AT_ONCE):
+            part = unread[at : at + _STORED_AT_ONCE]
+            storing.write((message.value or b"" for message in part), part[-1].offset + 1)
+        with self._database.writing(Lock.STORE) as connection:
+            local_log.forget(connection, Topic.DATABASE, before=pending.end)

@@ -1,0 +1,108 @@
+"""The exports that have been taken in, and the one ledger that they make together."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from ledgerwatch.engine.state import State
+from ledgerwatch.ingest.files.history import read_history
+from ledgerwatch.ingest.files.history_file import HistoryFile
+from ledgerwatch.ingest.files.overlap import combine
+from ledgerwatch.settings import Settings
+from ledgerwatch.watch.day_blocks import DayBlocks, Digests
+from ledgerwatch_models.errors import InputError
+
+
+class Export(msgspec.Struct, frozen=True):
+    path: str
+    stamp: str
+    """Differs once the file has changed, or the way in which it is read."""
+    order: int
+    """A later export has a higher one."""
+    days: Digests
+
+
+class Exports:
+    """One that is deleted or moved away still counts, so a folder can be cleared out."""
+
+    def __init__(self, state: State, blocks: DayBlocks, settings: Settings) -> None:
+        self._table, self._blocks, self._settings = state.table("export", Export), blocks, settings
+        self._taken = {export.path: export for export in (self._table[key] for key in self._table)}
+        self.faults: list[str] = []
+        """A sentence for each file that was left for another time."""
+
+    @property
+    def digests(self) -> list[Digests]:
+        return [export.days for export in self._taken.values()]
+
+    def forget(self, path: Path) -> None:
+        if not self._taken.pop(str(path.resolve()), None):
+            raise InputError(f"--forget {path}: no such export has been taken in")
+
+    def take_in(self, paths: Sequence[Path], say: Callable[[str], None]) -> HistoryFile:
+        """Reads those that are new or changed, and gives all that is known."""
+        read = [export for path in paths if (export := self._read(path, say))]
+        taken = self._taken
+        for export in read:
+            taken = _with(taken, export)
+        try:
+            ledger, self._taken = self._combined(taken), taken
+        except InputError:
+            ledger = self._take_one_by_one(read)
+        self._table.replace(
+            {(xxh3_64_intdigest(one.path.encode(errors="replace")),): one for one in self._taken.values()}
+        )
+        return ledger
+
+    def _take_one_by_one(self, read: list[Export]) -> HistoryFile:
+        """Files that can each be read may still contradict one another."""
+        ledger = self._combined(self._taken)
+        for export in read:
+            taken = _with(self._taken, export)
+            try:
+                ledger, self._taken = self._combined(taken), taken
+            except InputError as error:
+                self.faults.append(f"Left out {export.path}: {error}")
+        return ledger
+
+    def _read(self, path: Path, say: Callable[[str], None]) -> Export | None:
+        name, settings = str(path.resolve()), self._settings
+        try:
+            stamp = self._stamp(path)
+            if name in self._taken and self._taken[name].stamp == stamp:
+                return None
+            file = read_history(path, settings.files, settings.days)
+            if self._stamp(path) != stamp:
+                raise InputError("it is still being written")
+        except (InputError, OSError) as error:
+            self.faults.append(f"Left out {path}: {str(error).removeprefix(str(path)).lstrip(':, ')}")
+            return None
+        say(file.summary)
+        return Export(name, stamp, 0, self._blocks.put(file.chunks))
+
+    def _stamp(self, path: Path) -> str:
+        status, options = path.stat(), self._settings.files.model_dump_json(exclude_defaults=True)
+        return f"{status.st_size} {status.st_mtime_ns} {options}"
+
+    def _combined(self, taken: dict[str, Export]) -> HistoryFile:
+        """A day that several exports hold alike is read once, as the latest one's."""
+        holders: dict[int, str] = {}
+        for export in sorted(taken.values(), key=lambda one: one.order):
+            for digest in export.days.values():
+                holders.pop(digest, None)
+                holders[digest] = export.path
+        parts = [HistoryFile(path, [self._blocks.get(digest)], [], []) for digest, path in holders.items()]
+        return combine(parts, self._settings.files, self._settings.days)
+
+
+def _with(taken: dict[str, Export], export: Export) -> dict[str, Export]:
+    """A changed file replaces its earlier rows, and a renamed one those under its old name."""
+    days, earlier = export.days, taken.get(export.path)
+    if earlier and min(days) > min(earlier.days) and max(days) > max(earlier.days):
+        # It holds a window that has moved on, such as the last 30 days. What dropped out still happened.
+        days = {day: digest for day, digest in earlier.days.items() if day < min(export.days)} | days
+    order = 1 + max((one.order for one in taken.values()), default=0)
+    others = {path: one for path, one in taken.items() if one.days != export.days or Path(path).exists()}
+    return others | {export.path: Export(export.path, export.stamp, order, days)}

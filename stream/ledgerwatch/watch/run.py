@@ -1,0 +1,218 @@
+"""One run of `watch`. It works in memory and commits once, so a run that is killed has done nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from ledgerwatch.database import Database
+from ledgerwatch.database.alerts import Event, events_after
+from ledgerwatch.engine.aggregate.lateness import lateness
+from ledgerwatch.engine.aggregate.past import total
+from ledgerwatch.engine.aggregate.rhythm import Rhythm, rhythm_of
+from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.forecast.initial import Seed
+from ledgerwatch.engine.forecast.schedule import Assignment
+from ledgerwatch.engine.forecast.source import ForecastSource
+from ledgerwatch.engine.lines import Lines
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.published import read_event
+from ledgerwatch.engine.stored import Counted
+from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
+from ledgerwatch.ingest.files.overlap import history_paths
+from ledgerwatch.offline.feed import feed, known_by
+from ledgerwatch.offline.ledger import remarks_on
+from ledgerwatch.offline.periods import first_day_as_of
+from ledgerwatch.offline.replay import take_rejected
+from ledgerwatch.pipeline.decisions import addressed
+from ledgerwatch.pipeline.local import LocalService
+from ledgerwatch.pipeline.tasks import packed_lines
+from ledgerwatch.pipeline.topics import Topic
+from ledgerwatch.report.narrator import Narrator
+from ledgerwatch.runtime.delivery.notices import Notices
+from ledgerwatch.settings import Settings
+from ledgerwatch.watch.checkpoint import Checkpoint
+from ledgerwatch.watch.day_blocks import DayBlocks, Digests
+from ledgerwatch.watch.exports import Exports
+from ledgerwatch.watch.notifying import deliver, now_ms
+from ledgerwatch.wording import counted, listed
+from ledgerwatch_models.errors import InputError
+
+_STALE_DAYS = 31
+"""Exports that end longer ago than this are old books, and not a feed that has stopped."""
+
+
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[Path]
+    settings: Settings
+    plan: Plan
+    source: ForecastSource
+    as_of: date | None = None
+    forget: Sequence[Path] = ()
+    others: Sequence[Path | None] = ()
+    """Files that may lie among the exports, and are none."""
+
+    def exports(self) -> list[Path]:
+        forecast = self.settings.forecast
+        others = {path.resolve() for path in (forecast.events, forecast.accounts, *self.others) if path}
+        return [path for path in history_paths(self.paths) if path.resolve() not in others]
+
+
+class WatchState(msgspec.Struct):
+    days: str
+    """The zone and cut-off."""
+    live_from: int = 0
+    closed: int = 0
+    counted: Digests = {}
+    """The lines that the stages have been given."""
+    rhythm: Rhythm = msgspec.field(default_factory=Rhythm)
+    decided: int = 0
+    shown: int = 0
+    """The last decision and the last event that have been dealt with."""
+
+
+def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[Event]], None]) -> None:
+    """`show` is given the events that are new."""
+    settings, checkpoint = job.settings, Checkpoint(database)
+    saved, days = (
+        checkpoint.state.table("watch", WatchState),
+        f"{settings.ledger.zone} {settings.ledger.cutoff}",
+    )
+    own = saved.get((), lambda: WatchState(days))
+    if own.days != days:
+        raise InputError(f"{database.name} was written with the zone and cut-off {own.days}. Set them back")
+    blocks = DayBlocks(checkpoint.state)
+    exports = Exports(checkpoint.state, blocks, settings)
+    for path in job.forget:
+        exports.forget(path)
+    ledger = _known(job, exports, narrator)
+    until = _last_day(job, own, ledger, narrator, complete=not exports.faults)
+    digests = blocks.put(ledger.chunks)
+    changes = list(blocks.difference(own.counted, digests))
+    service = _advance(job, own, checkpoint, database, ledger, changes, until, narrator)
+    own.counted = digests
+    blocks.keep_only([digests, *exports.digests])
+
+    behind_ms = max(0, now_ms() - settings.days.end(until + 1))
+    notices = Notices(settings, checkpoint.state, behind_ms)
+    for value in service.log[Topic.NOTIFICATIONS, 0].take():
+        notices.hear(read_event(value), now_ms())
+    round_ = notices.review(now_ms())
+    saved[()] = own
+    checkpoint.commit(service)
+    checkpoint.store(service)
+
+    deliver(notices, round_, settings.alertmanager)
+    show(_unshown(database, own))
+    saved[()] = own
+    checkpoint.commit()
+
+
+def _known(job: Job, exports: Exports, narrator: Narrator) -> HistoryFile:
+    """The ledger as it stood on the morning of `as_of`, or as it stands."""
+    ledger, days = exports.take_in(job.exports(), narrator.say), job.settings.days
+    chunks = ledger.chunks
+    if job.as_of:
+        batch_wait = rhythm_of(chunks, days, before=to_day(job.as_of)).batch_wait
+        chunks = [
+            chunk.take(known_by(chunk, days.end(to_day(job.as_of) - 1), batch_wait)) for chunk in chunks
+        ]
+    if not any(map(len, chunks)):
+        what = f"no rows from before {job.as_of}" if ledger.chunks else "no export that can be read"
+        raise InputError(" ".join([f"{what} in {', '.join(map(str, job.paths))}.", *exports.faults]))
+    for fault in exports.faults:
+        narrator.say(fault)
+    return replace(ledger, chunks=[chunk for chunk in chunks if len(chunk)])
+
+
+def _last_day(job: Job, own: WatchState, ledger: HistoryFile, narrator: Narrator, *, complete: bool) -> int:
+    """The last day to judge. While a file is left out, days that no other reaches are not taken for empty."""
+    days = job.settings.days
+    yesterday = (to_day(job.as_of) if job.as_of else days.day(now_ms())) - 1
+    booked = days.day(max(int(chunk.rows["time"].max()) for chunk in ledger.chunks))
+    newest = min(booked, to_day(ledger.last))
+    stale = yesterday - newest > _STALE_DAYS and not job.as_of
+    if newest < yesterday and (stale or not complete):
+        narrator.say(f"The exports end on {to_date(newest)}, so later days wait.")
+        yesterday = newest
+    return max(own.closed, yesterday)
+
+
+def _advance(
+    job: Job,
+    own: WatchState,
+    checkpoint: Checkpoint,
+    database: Database,
+    ledger: HistoryFile,
+    changes: list[Lines],
+    until: int,
+    narrator: Narrator,
+) -> LocalService:
+    """Gives the stages people's decisions and the changed lines, and closes the days up to `until`."""
+    rules, first_run = replace(job.settings.rules, partitions=1), not own.live_from
+    if first_run:
+        chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), ledger.first)
+        own.live_from = min(to_day(chosen), until + 1)
+        own.closed, own.rhythm = own.live_from - 1, rhythm_of(ledger.chunks, rules.days, own.live_from)
+        for remark in remarks_on(job.plan, ledger):
+            narrator.say(remark)
+    seed = Seed(total(ledger.chunks, rules), lambda: ledger.chunks)
+    assignment = Assignment(
+        job.source, seed, live_from=own.live_from, on_failure=partial(_fall_back, narrator, set())
+    )
+    service = LocalService(rules, job.plan, assignment)
+    checkpoint.restore(service)
+
+    decisions = database.decisions(own.decided)
+    for address, value in addressed(decisions):
+        service.log[address].append(None, value)
+    own.decided = decisions[-1].sequence if decisions else own.decided
+    if not first_run:
+        _amend_history(service, own, [lines for lines in changes if lines.rows["day"][0] < own.live_from])
+        service.settle()  # A changed plan applies to the days that are about to close.
+
+    live = [Lines.concatenate([lines for lines in changes if lines.rows["day"][0] >= own.live_from])]
+    with narrator.task("Days", until + 1 - own.closed) as advance:
+        for _ in feed(service, live, range(own.closed, until + 1), own.rhythm):
+            advance(1)
+    for sentence in left_out(take_rejected(service)):
+        narrator.say(sentence)
+    if until > own.closed:
+        narrator.say(
+            f"Judged {counted(until - own.closed, 'day')}, {to_date(own.closed + 1)} to {to_date(until)}."
+        )
+    own.closed = until
+    return service
+
+
+def _amend_history(service: LocalService, own: WatchState, changes: list[Lines]) -> None:
+    """Lines dated before the first judged day go straight to the checks and the database."""
+    earliest = min(own.counted, default=0)
+    for lines in changes:
+        # An older export that is added afterwards was not booked late.
+        closed = own.closed if lines.rows["day"][0] >= earliest else 0
+        for packed in packed_lines(
+            Counted(lines, lateness(lines.rows, service.rules, closed, own.rhythm.batch_wait))
+        ):
+            for topic in Topic.SUMMARIES, Topic.DATABASE:
+                service.log[topic, 0].append(None, packed)
+
+
+def _fall_back(narrator: Narrator, told: set[str], error: Exception, accounts: list[str]) -> None:
+    if (cause := str(error)) not in told:
+        told.add(cause)
+        named = listed(accounts[:5]) + ", and more" * (len(accounts) > 5)
+        narrator.say(f"A fallback forecast stands in for {named}: {cause}")
+
+
+def _unshown(database: Database, own: WatchState) -> list[Event]:
+    events: list[Event] = []
+    with database.reading() as connection:
+        while news := events_after(connection, own.shown):
+            events += [event for _, event in news]
+            own.shown = news[-1][0]
+    return events
