@@ -40,22 +40,31 @@ def test_a_series_that_the_model_fails_on_falls_back_alone():
             return super().forecast(history, rows, live_from, plan)
 
     service, failed = Service(steady(FEW), partitions=1), []
-    service.assignment = replace(service.assignment, source=Failing(), on_failure=lambda _, names: failed.extend(names))
+    service.assignment = replace(
+        service.assignment, source=Failing(), on_failure=lambda _, names: failed.extend(names)
+    )
     service.restart_forecaster()
     service.live(LIVE, "2025-03-02", usual(FEW, fees={"03-02": 5000}, cash={"03-02": 5000}))
-    assert {alert["account"]: alert.get("fallback") for alert in service.alerts()} == {"cash": None, "fees": True}
+    assert {alert["account"]: alert.get("fallback") for alert in service.alerts()} == {
+        "cash": None,
+        "fees": True,
+    }
     assert (failed, len(service.read("notifications"))) == (["fees"], 2)
 
 
 def test_a_row_dated_1980_in_the_first_backlog_is_totalled_and_closes_no_other_day():
     service = Service(now="2025-03-04T12:00")
-    service.send([line("cash", "1980-01-02", 7), *(one for day in days(LIVE, "2025-03-04") for one in usual(FEW)(day))])
+    service.send(
+        [line("cash", "1980-01-02", 7), *(one for day in days(LIVE, "2025-03-04") for one in usual(FEW)(day))]
+    )
     service.wait(minutes=2)
     assert {day for _, day in service.totals()} == {"1980-01-02", "2025-03-01", "2025-03-02", "2025-03-03"}
     assert service.amounts()["cash", "1980-01-02"] == 7
 
 
-@pytest.mark.parametrize(("amount", "refused"), [(lambda day: 101, True), (lambda day: 100 + (day.day == 9), False)])
+@pytest.mark.parametrize(
+    ("amount", "refused"), [(lambda day: 101, True), (lambda day: 100 + (day.day == 9), False)]
+)
 def test_a_restart_with_another_company_s_history_is_refused_but_not_a_corrected_one(amount, refused):
     service = Service(steady(FEW))
     service.live(LIVE, LIVE, usual(FEW))
@@ -83,7 +92,10 @@ def test_a_mistyped_account_retires_and_is_revived_by_its_next_line():
         "2025-06-22",
         "2025-06-23",
     }
-    assert (totals["csah", "2025-06-22"]["amount"], totals["csah", "2025-06-22"]["status"]) == ("5.00", "scored")
+    assert (totals["csah", "2025-06-22"]["amount"], totals["csah", "2025-06-22"]["status"]) == (
+        "5.00",
+        "scored",
+    )
 
 
 @pytest.mark.parametrize("stamped", [True, False], ids=["with posted_at", "without"])
@@ -94,7 +106,9 @@ def test_a_nightly_batch_is_waited_for_from_the_first_night_and_one_long_overdue
         service.wait(f"{day + timedelta(1)}T02:00")
         service.wait(sent)
         for account in FEW:
-            service.send([line(account, day, 100, at="23:00", **{"posted_at": f"{sent}Z"} if stamped else {})])
+            service.send(
+                [line(account, day, 100, at="23:00", **{"posted_at": f"{sent}Z"} if stamped else {})]
+            )
             service.wait(seconds=5)
         service.wait(minutes=2)
         service.wait(hours=3)
@@ -122,7 +136,9 @@ def test_a_forecaster_keeps_only_its_share_and_the_sample_yet_sees_what_any_othe
         for message in service.log[Topic.HISTORY, number].messages:
             one_share.hear(number, read_message(message.value, ToForecaster))
     own = [service.log[Topic.TOTALS, 1].messages[0].key.decode()]
-    alone, among_all = (one.history.before(to_day(LIVE) + 3, own, 0).history for one in (one_share, service.schedule))
+    alone, among_all = (
+        one.history.before(to_day(LIVE) + 3, own, 0).history for one in (one_share, service.schedule)
+    )
     assert alone.series == among_all.series
     np.testing.assert_array_equal(alone.amounts, np.full((len(alone.series), 3), 100))
     assert sum(one_share.history.first(account) == to_day(LIVE) for account in accounts) < 35

@@ -51,22 +51,33 @@ class Desk:
         return [json.loads(line) for line in self.command("alerts --json").out.splitlines()]
 
     def story(self):
-        return [(e["type"].split(".", 1)[1], e["data"].get("account"), e["data"]["start"]) for e in self.events()]
+        return [
+            (e["type"].split(".", 1)[1], e["data"].get("account"), e["data"]["start"]) for e in self.events()
+        ]
 
     def holds(self, frame):
         """Asserts that the stored lines are these rows, and the totals their sums."""
-        rows = [(account, day, Decimal(str(amount))) for account, day, amount in frame[["account", "date", "amount"]].to_numpy()]
+        rows = [
+            (account, day, Decimal(str(amount)))
+            for account, day, amount in frame[["account", "date", "amount"]].to_numpy()
+        ]
         sums = pd.DataFrame(rows).groupby([0, 1])[2].sum()
         with open_database(load_settings()) as database, database.reading() as connection:
             stored = lines.of_days(connection, 0, 10**5)
             amounts = {
-                (account, str(one.total.date)): Decimal(one.total.amount)
+                (account, str(one.date)): Decimal(one.amount)
                 for account in frame["account"].unique()
                 for found in series.of_account(connection, account)
-                for one in totals.of_series(connection, found.id, 19_000, 21_000)
+                for one in totals.of_series(connection, found, 19_000, 21_000)
             }
-        columns = stored.rows["series"].tolist(), stored.rows["day"].tolist(), money.texts(stored.rows["amount"])
-        assert sorted((stored.names[s], str(to_date(d)), Decimal(a)) for s, d, a in zip(*columns, strict=True)) == sorted(rows)
+        columns = (
+            stored.rows["series"].tolist(),
+            stored.rows["day"].tolist(),
+            money.texts(stored.rows["amount"]),
+        )
+        assert sorted(
+            (stored.names[s], str(to_date(d)), Decimal(a)) for s, d, a in zip(*columns, strict=True)
+        ) == sorted(rows)
         assert {key: amount for key, amount in amounts.items() if amount} == sums[sums != 0].to_dict()
 
 

@@ -100,9 +100,7 @@ def test_an_export_that_does_not_come_is_one_incident_and_is_withdrawn_when_it_d
     assert ("incident.withdrawn", None, "2025-06-01") in desk.story()
 
 
-@pytest.mark.parametrize(
-    ("module", "name"), [(local_log, "commit"), (write, "apply"), (local_log, "forget")]
-)
+@pytest.mark.parametrize(("module", "name"), [(local_log, "commit"), (write, "apply"), (local_log, "forget")])
 def test_a_killed_run_loses_and_doubles_nothing(desk, books, monkeypatch, module, name):
     desk.export("a", books, last="2025-06-05")
     desk.watch("2025-06-06")
