@@ -34,7 +34,8 @@ def _on_conflict(table: Table, change: str) -> str:
 
 
 def columns_of(rows: Rows) -> Columns:
-    return {name: rows[name] for name in rows.dtype.names or ()}
+    columns = {name: rows[name] for name in rows.dtype.names or ()}
+    return {name: one.tolist() if one.dtype.kind == "S" else one for name, one in columns.items()}
 
 
 def insert(connection: Connection, table: Table, columns: Columns, on_conflict: str = "") -> None:

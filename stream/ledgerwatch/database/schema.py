@@ -76,6 +76,7 @@ def _total() -> list[Column[Any]]:
         *_required(SmallInteger, "status", "rule", "flagged", "fallback"),  # flagged: 1 above, -1 below
         *_optional(Double, *ESTIMATES),  # null unless it is scored
         *_required(BigInteger, "version", "context"),
+        *_required(LargeBinary, "hints"),  # `stored.HINTS`, without its trailing zeros
     ]
 
 

@@ -12,9 +12,10 @@ from ledgerwatch.database.totals import SCORED, Context
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.stored import DayTotals
+from ledgerwatch.engine.stored import HINTS, DayTotals
 
-ROW = np.dtype([(name, "f8" if name in ESTIMATES else "i8") for name in schema.totals.c.keys()])  # noqa: SIM118
+_KINDS = dict.fromkeys(ESTIMATES, "f8") | {"hints": f"S{HINTS.itemsize}"}
+ROW = np.dtype([(column.name, _KINDS.get(column.name, "i8")) for column in schema.totals.c], align=True)
 
 
 def to_rows(record: DayTotals, ids: NDArray[np.int32], contexts: dict[int, str]) -> Rows:
@@ -29,6 +30,7 @@ def to_rows(record: DayTotals, ids: NDArray[np.int32], contexts: dict[int, str])
         rows[name] = np.where(scored & np.isfinite(given[name]), given[name], np.nan)
     for name in "rule", "flagged", "fallback", "version":
         rows[name] = given[name].astype(np.int64) * scored
+    rows["hints"][scored] = given["hints"][scored].view(ROW["hints"])
     rows["context"][scored] = _contexts(record, scored, contexts)
     return rows
 

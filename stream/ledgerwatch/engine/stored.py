@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.detect.totals.band import THRESHOLDS
+from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS
 from ledgerwatch.engine.lines import Lines, Rows
 from ledgerwatch.engine.messages import Forecasts, Note, Record
 from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
@@ -30,6 +30,9 @@ class HistoryBegins(Record, frozen=True):
 
 
 STATUSES = ("unscored", "warming-up", "scored")
+EDGES = ("lower", "expected", "upper", "eventless", "scale")
+HINTS = np.dtype([(name, BAND[name]) for name in BAND.names or () if name not in EDGES])
+"""The rest of what the rule goes by, so that a day can be judged again. Stored as bytes: add at the end."""
 TOTAL = np.dtype(
     [
         ("debits", "<i8", 2),  # `money.Limbs`
@@ -37,7 +40,8 @@ TOTAL = np.dtype(
         ("count", "<i8"),
         ("revision", "<u4"),
         ("status", "u1"),  # index into STATUSES. The fields below mean something only where it is scored
-        *((name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")),
+        *((name, "<f8") for name in EDGES),
+        ("hints", HINTS),
         ("materiality", "<f4"),
         ("rule", "u1"),  # `band.Rule`
         ("flagged", "i1"),  # 1 above, -1 below

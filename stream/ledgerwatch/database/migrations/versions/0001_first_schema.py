@@ -110,6 +110,7 @@ def _create_tables() -> None:
         sa.Column("materiality", sa.Double),
         sa.Column("version", sa.BigInteger, nullable=False),
         sa.Column("context", sa.BigInteger, nullable=False),
+        sa.Column("hints", sa.LargeBinary, nullable=False),
         sqlite_with_rowid=False,
     )
     op.create_table(
@@ -134,6 +135,7 @@ def _create_tables() -> None:
         sa.Column("materiality", sa.Double),
         sa.Column("version", sa.BigInteger, nullable=False),
         sa.Column("context", sa.BigInteger, nullable=False),
+        sa.Column("hints", sa.LargeBinary, nullable=False),
         sqlite_with_rowid=False,
     )
     op.create_table(

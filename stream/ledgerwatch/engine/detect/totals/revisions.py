@@ -16,7 +16,7 @@ from ledgerwatch.engine.detect.totals.day_state import Notes, Status
 from ledgerwatch.engine.lines import SEPARATOR, Rows
 from ledgerwatch.engine.messages import CLOSED, Closed
 from ledgerwatch.engine.published import Total
-from ledgerwatch.engine.stored import STATUSES, TOTAL, DayTotals
+from ledgerwatch.engine.stored import HINTS, STATUSES, TOTAL, DayTotals
 
 _RULES = {rule.value: rule.word for rule in Rule}
 _EDGES = ("expected", "lower", "upper", "eventless", "scale")
@@ -31,6 +31,7 @@ def day_totals(day: int, names: list[str], windows: Rows, states: Rows, notes: N
         rows[field] = states[field]
     for edge in _EDGES:
         rows[edge] = np.where(states["status"] == Status.SCORED, states["band"][edge], 0)
+    rows["hints"] = states["band"][list(HINTS.names or ())]
     reached = (states["flagged"] != 0) & (verdict["direction"] == 0)
     rows["rule"], rows["materiality"] = (
         np.where(reached, Rule.LATER_DAY, verdict["rule"]),
