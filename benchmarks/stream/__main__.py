@@ -16,7 +16,7 @@ from benchmarks.stream.trial import trial
 from ops.kafka.broker import Broker
 
 CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
-TARGETS = {"quix": 6, "faust": 50}
+TARGETS = {"quix": 6, "faust": 50, "kafka-streams": 2}
 LINES_PER_ACCOUNT, DELAYS = 10, 3
 SCALE_LINES_PER_DAY, SCALE_PARTITIONS = 1_000_000, 4
 SCALE_DAYS = {10_000: 3, 100_000: 10}

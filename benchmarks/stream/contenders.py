@@ -7,10 +7,13 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from benchmarks.stream.forecasts import send_forecasts, send_initial_series
-from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, account_name
+from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, Day, account_name
+from ledgerwatch.database import lines, marks, open_url
+from ledgerwatch.engine.days import to_day
 from ledgerwatch.settings import load_settings
 
 PEERS = Path(__file__).resolve().with_name("peers")
@@ -66,6 +69,10 @@ class Contender:
         """Whatever else it needs while it runs."""
         yield
 
+    def has_stored(self, job: Job, day: Day) -> bool:
+        """Whether it is done with a day whose totals and alerts it has published."""
+        return True
+
 
 class Faust(Contender):
     accounts = 1_000  # A day of the others' size takes it minutes.
@@ -106,7 +113,7 @@ class KafkaStreams(Contender):
 
 
 class Ledgerwatch(Contender):
-    """`ledgerwatch worker` with its default settings."""
+    """`ledgerwatch worker` with its default settings, so it stores every line and total in SQLite."""
 
     needs_topics = False
     warm_up_days, measured_days = KafkaStreams.warm_up_days, KafkaStreams.measured_days
@@ -123,11 +130,20 @@ class Ledgerwatch(Contender):
             yield
             answering.cancel()
 
+    def has_stored(self, job: Job, day: Day) -> bool:
+        with open_url(job.folder / "ledgerwatch.db") as database, database.reading() as connection:
+            if (marks.read(connection, marks.SETTLED) or 0) < to_day(date.fromisoformat(str(day.date))):
+                return False
+            stored = lines.count(connection, to_day(date.fromisoformat(str(day.date))))
+        assert stored >= day.count, f"the database holds {stored} of {day.count} lines"
+        return True
+
     def _config(self, job: Job) -> Path:
         path = job.folder / "ledgerwatch.toml"
         path.write_text(
             f'kafka = {{ bootstrap_servers = "{job.broker}", prefix = "{job.name}" }}\n'
             f'sources.transactions.topic = "{job.source}"\n'
+            f'database.url = "sqlite:///{job.folder / "ledgerwatch.db"}"\n'
             "metrics.port = 0\n"
         )
         return path

@@ -22,6 +22,7 @@ LONGEST_COMMIT_INTERVAL = 5
 
 @dataclass
 class Trial:
+    contender: Contender
     job: Job
     process: Process
     feed: Feed
@@ -29,13 +30,14 @@ class Trial:
     days: list[Day] = field(default_factory=list)
 
     async def burst(self, days: int, lines_per_account: int) -> float:
-        """Transactions per CPU-second, from their release until the last day's totals and alerts are out."""
+        """Transactions per CPU-second, from their release until the last day's results are out and stored."""
         burst = [self._next_day(lines_per_account) for _ in range(days)]
         messages = chain.from_iterable(day.messages() for day in burst)
         await self.feed.write(messages, burst[-1].closers(self.feed.partitions))
         before = self.process.cpu_seconds()
         await self.feed.release()
         await self._until(lambda: all(map(self.results.has, reversed(burst))))
+        await self._until(lambda: self.contender.has_stored(self.job, burst[-1]))
         return sum(day.count for day in burst) / (self.process.cpu_seconds() - before)
 
     async def delay(self) -> float:
@@ -107,7 +109,7 @@ async def trial(contender: Contender, job: Job) -> AsyncIterator[Trial]:
             Feed(job.broker, job.source, job.partitions) as feed,
             Results(job.broker, job.totals, job.alerts, job.accounts) as results,
         ):
-            running = Trial(job, process, feed, results)
+            running = Trial(contender, job, process, feed, results)
             yield running
             for day in running.days:
                 results.check(day)
