@@ -23,6 +23,7 @@ def table(header, *rows, end="\n"):
         (table("account,date,amount,memo", "a,@,1234.50,x", "a,@,12", end=""), "row 3: seems cut off"),
         (table("account,date,amount", *["a,@,1234.50"] * 30, "a,@,12", end=""), "row 32: seems cut off"),
         (table("account,date,debit,credit", "a,@,5,", "b,@,", end=""), "row 3: seems cut off"),
+        (table("account,date,memo,debit,credit", "a,@,two", "lines,5,", "b,@,,,5"), "row 2: ends before its"),
         (table("account,date,amount,Unit", "a,@,5,USD", "a,@,900,JPY"), '--column currency="Unit"'),
         (table("account,date,amount,Side", "a,@,5,Soll", "a,@,9,Haben"), '--column direction="Side"'),
         (table("account,date,amount,Flag", "a,@,5,", "a,@,9,CR"), '--column direction="Flag"'),

@@ -158,8 +158,8 @@ def test_impossible_dates_are_left_out_with_the_reason():
     assert file.summary.startswith("Read 1 row of 1 account, 2025-01-02 to 2025-01-02")
 
 
-BOOKED = f"""id,account,timestamp,amount,currency,posted_at
-{"x" * 60},a,2025-01-31,5,usd,2025-02-05T09:00:00Z
+BOOKED = f"""id,account,timestamp,amount,currency,posted_at,vendor
+{"x" * 60},a,2025-01-31,5,usd,2025-02-05T09:00:00Z,Ace
 t2,a,2025-02-02T03:00:00Z,90071992547409.93,EUR,
 t2,a,2025-02-02T03:00:00Z,90071992547409.93,EUR,
 """
@@ -186,6 +186,7 @@ def test_messages_come_in_booking_order_and_decode_to_the_same_lines(tmp_path):
     assert [decoded.names[at] for at in decoded.rows["series"]] == ["a\x1fUSD", "a\x1fEUR"]
     for field in "day", "amount", "time":
         assert decoded.rows[field].tolist() == lines.rows[field].tolist()
+    assert decoded.detail("counterparty").to_pylist() == ["Ace", ""]
 
 
 def test_a_mark_for_no_id_makes_no_repeats(tmp_path):
@@ -206,7 +207,7 @@ def test_a_currency_code_has_one_spelling(tmp_path):
         ("1,cash,2025-01-02,5,,USD", "Left out 1 row, at row 3: repeats row 2"),
         ("2,cash,2025-01-02,5,,", "no currency are a series of their own, as in 'cash'"),
         ("2,Cash,2025-01-02,5,,USD", "Took 'Cash' for 'cash'"),
-        ("2,cash,2025-01-02,,,USD", "1 row with neither debit nor credit for zero, first at row 3"),
+        ("2,cash,2025-01-02,,,USD", "1 row with no amount for zero, first at row 3"),
     ],
 )
 def test_what_may_not_be_meant_is_pointed_out(tmp_path, more, remark):

@@ -85,6 +85,12 @@ def test_a_named_column_may_have_other_names_in_other_files(tmp_path):
     assert totals(tmp_path, columns={"amount": "Net|Value"}, dimensions=["Team"]) == {("a", DAY): 321}
 
 
+def test_a_file_that_lacks_the_column_to_keep_by_is_not_dropped(tmp_path):
+    folder(tmp_path, "account,date,amount a,@,1", "account,date,amount,Status a,@,20,Posted")
+    with pytest.raises(InputError, match=r"0\.csv: no column called 'Status'"):
+        read(tmp_path, keep={"Status": "Posted"})
+
+
 def test_an_id_with_a_second_amount_needs_a_choice(tmp_path):
     folder(
         tmp_path, *(f"id,account,date,amount {'x' * 50}7,a,@,{n} {'x' * 50}8,a,@,1" for n in (100, 150, 100))

@@ -22,7 +22,7 @@ Calendars = Annotated[
     list[str] | None,
     typer.Option(help="Ready-made events, like US, DE-BY, NYSE or retail. Repeatable.", metavar="NAME"),
 ]
-Accounts = Annotated[Path | None, typer.Option(help="Each account's profile, min_amount and owner.")]
+Accounts = Annotated[Path | None, typer.Option(help="Each account's name, parent, min_amount and so on.")]
 Forecasts = Annotated[Path | None, typer.Option(help="Your own forecasts, in place of the model's.")]
 Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
 ModeOption = Annotated[

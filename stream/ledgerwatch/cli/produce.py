@@ -18,7 +18,7 @@ def produce(
     settings: "Settings",
     close: Annotated[bool, typer.Option("--close", help="End a replay by closing its last day.")] = False,
 ) -> None:
-    """Send a file of transactions to the source topic, in time order."""
+    """Send files of transactions to the source topic, in time order."""
     from ledgerwatch.engine.days import to_day
     from ledgerwatch.ingest.files.transactions import read_transactions
     from ledgerwatch.ingest.source import Source
@@ -27,7 +27,12 @@ def produce(
     from ledgerwatch.runtime import produce as producing
     from ledgerwatch.wording import counted
 
-    plain = [source.topic for source in settings.sources.values() if source == Source(topic=source.topic)]
+    shapeless = {"topic", "dimensions", "repeated_ids"}
+    plain = [
+        source.topic
+        for source in settings.sources.values()
+        if source.model_dump(exclude=shapeless) == Source().model_dump(exclude=shapeless)
+    ]
     if not plain:
         raise InputError("`produce` writes the default message shape, but every source maps another one")
     narrator, transactions = Narrator(), read_transactions(history, settings.files, settings.days)

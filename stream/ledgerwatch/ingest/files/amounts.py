@@ -150,9 +150,8 @@ class SignedAmounts(Amounts):
             if signs - {0} == {-1} and self._table.options.signed_columns is None:
                 fix = f"Pass {setting('signed_columns')} if they carry their signs, else --no-signed-columns"
                 raise InputError(f"{self._table.name}: every {field} is negative. {fix}")
-        if self._sideless:
-            rows = counted(len(self._sideless), "row")
-            yield f"Took {rows} with neither debit nor credit for zero, first at row {self._sideless[0]}."
+        if rows := self._sideless:
+            yield f"Took {counted(len(rows), 'row')} with no amount for zero, first at row {rows[0]}."
 
 
 def _proof(mark: str, group: str) -> str:

@@ -73,7 +73,7 @@ class Dates:
         return days, instants
 
     def _iso(self, text: str) -> str:
-        text = keyword(text[:100])
+        text = keyword(re.sub(r"^(\d{8})\.0$", r"\1", text[:100]))
         if re.fullmatch(r"(?!\d{8}$)[0-9]{1,19}([.,][0-9]+)?", text):
             return _from_number(float(text.replace(",", ".")))
         day, clock = _WRITTEN.fullmatch(text).groups()  # type: ignore[union-attr]

@@ -1,5 +1,7 @@
 """What no description of columns can say of a DATEV posting batch."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,13 +14,13 @@ _YEAR_BEGINS, _CURRENCY = 12, 21  # cells of the line above the header
 
 def postings(batch: Batch) -> Batch:
     """Each row as two lines, for its account and its contra account, with full dates."""
-    about = dict(enumerate(map(cell_text, batch.table.grid.first_row)))
-    begins = about.get(_YEAR_BEGINS, "")
+    top = next((row for row in batch.table.grid.above if row[:1] in (["EXTF"], ["DTVF"])), [])
+    about = dict(enumerate(map(cell_text, top)))
 
     def with_year(text: str) -> str:
         if not text.isdigit() or len(text) > 4:
             return text
-        if not (begins.isdigit() and len(begins) == 8):
+        if not re.fullmatch(r"\d{8}", begins := about.get(_YEAR_BEGINS, "")):
             raise ValueError("has no year, and the EXTF line that gives it is missing above the header")
         day, month = text.zfill(4)[:2], text.zfill(4)[2:]
         return f"{int(begins[:4]) + (month + day < begins[4:])}-{month}-{day}"

@@ -20,7 +20,7 @@ _UNBOOKED = re.compile("void(ed)?|draft|pending|unposted|cancell?ed|deleted|decl
 class Doubts:
     def __init__(self, table: Table) -> None:
         self._table, self._unused = table, table.unused()
-        self._amounts = [field for field in AMOUNTS if field in table]
+        self._amounts = sorted(table.positions.keys() & AMOUNTS, key=table.positions.__getitem__)
         watched = [] if table.export else [*self._unused, *table.positions.get("currency", ())]
         self._words = {at: set[str]() for at in watched}
         guessed = "account" in table and "account" not in table.options.columns
@@ -28,7 +28,7 @@ class Doubts:
         self._codes = {at: dict[str, str]() for at in self._unused if table.names[at] in rivals}
 
     def watch(self, batch: Batch) -> None:
-        table = self._table
+        table, grid, final = self._table, self._table.grid, len(self._table.names) - 1
         for at, words in self._words.items():
             if len(words) <= _FEW:
                 words.update(map(keyword, batch.column(at).unique()[: 2 * _FEW].to_pylist()))
@@ -37,15 +37,17 @@ class Doubts:
                 if code and codes.setdefault(name, code) != code:
                     cause = f'is both {codes[name]} and {code}. Pass --column account="{self._unused[at]}"'
                     batch.refuse(pc.equal(batch["account"], name), "account", cause)
+        cells, places = batch.columns[table.positions[self._amounts[0]][0]], batch.rows - batch.first
+        if short := [at for at in places[batch.blank(*AMOUNTS)] if grid.delimiter and cells[at] is None]:
+            raise InputError(f"{table.name}, row {batch.first + short[0]}: ends before its amount")
         # With an unnamed column at the end, an unquoted 1,234.50 has room to spill into the next cell.
-        if table.grid.delimiter == "," and (len(batch.columns) > len(table.names) or not table.names[-1]):
-            field = max(self._amounts, key=table.positions.__getitem__)
+        if grid.delimiter == "," and (len(batch.columns) > len(table.names) or not table.names[-1]):
+            field = self._amounts[-1]
             rest = matching(batch.column(table.positions[field][0] + 1), r"^\d\d(\d(\.\d+)?)?\)?$")
             split = matching(batch[field], r"^\D*\d+$") & rest
             batch.refuse(split, field, "seems to go on in the next cell. Put it in quotation marks")
         # With no line break after it, a last row with fewer cells or decimals than all others is unfinished.
-        places, final = batch.rows - batch.first, len(table.names) - 1
-        if table.grid.unterminated and len(batch) > 1 and places[-1] + 1 == len(batch.columns[0]):
+        if grid.unterminated and len(batch) > 1 and places[-1] + 1 == len(batch.columns[0]):
             whole = np.array([batch.columns[final][at] is not None for at in places])
             cents = matching(batch.column(final), r"[.,]\d\d$") | (len(batch) < 20)
             if any(fits[:-1].all() and not fits[-1] for fits in (whole, cents)):

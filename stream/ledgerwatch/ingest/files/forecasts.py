@@ -29,10 +29,8 @@ def read_forecasts(source: Tabular, options: FileOptions) -> list[Forecast]:
     file = SideFile(source, FORECASTS, options)
     if not (months := _months(file, QUANTILES, ordered=True)):
         raise InputError(f"{file.name}: no forecasts under the header")
-    return [
-        Forecast(tuple(months[first]), first, values, np.full(len(values), np.nan), values[..., MEDIAN])
-        for first, values in ((first, np.stack([*months[first].values()])) for first in sorted(months))
-    ]
+    stacks = [(tuple(month), first, np.stack([*month.values()])) for first, month in sorted(months.items())]
+    return [Forecast(names, first, q, np.full(len(q), np.nan), q[..., MEDIAN]) for names, first, q in stacks]
 
 
 def read_quantiles(source: Tabular, options: FileOptions, window: Window) -> Native:

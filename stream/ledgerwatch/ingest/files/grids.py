@@ -45,7 +45,7 @@ class Grid:
 
     header: Sequence[str]
     blocks: Callable[[], Iterator[Block]]
-    first_row: Sequence[Any] = ()
+    above: Sequence[Sequence[Any]] = ()
     sheet: str = ""
     delimiter: str = ""
     encoding: str = ""
@@ -115,12 +115,12 @@ def _csv_rows(path: Path, encoding: str, mark: str, quoted: bool, strict: bool =
 
 
 def _under_each_row(path: Path, rows: Rows, top: Iterable[list[Any]], **about: Any) -> Iterator[Grid]:
-    first: list[Any] = []
+    seen: list[list[Any]] = []
     for above, row in enumerate(islice(top, HEADER_WITHIN), 1):
         if len(row) > MAX_COLUMNS:
             raise InputError(f"{path}, row {above}: more than {MAX_COLUMNS:,} columns")
-        first = first or row
-        yield Grid([str(cell) for cell in row], partial(_blocks, path, rows, above, len(row)), first, **about)
+        seen = [*seen, row]
+        yield Grid([str(cell) for cell in row], partial(_blocks, path, rows, above, len(row)), seen, **about)
 
 
 def _blocks(path: Path, rows: Rows, above: int, named: int) -> Iterator[Block]:

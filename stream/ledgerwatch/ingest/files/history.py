@@ -36,12 +36,13 @@ def read_history(
         rows, chunks = HistoryRows(table, options, days, today), []
         name, header = rows.table.name, rows.table.grid.header
         lacking.append(rows.lacking - set(optional))
-        if table is tables[-1] and (absent := set.intersection(*lacking)):
+        if absent := rows.lacking & {*options.keep} or (table is tables[-1] and set.intersection(*lacking)):
             raise InputError(f"{name}: no column called {listed(absent)}. It has {listed(header)}")
         for lines in rows:
             chunks.append(lines)
             on_rows(len(lines))
         files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks))
     if not (file := combine(files, options, days)).chunks:
-        raise InputError(f"{file.name}: no transactions. {' '.join(left_out(file.rejected) + file.remarks)}")
+        reasons = left_out(file.rejected) + [remark for remark in file.remarks if remark.startswith("Left")]
+        raise InputError(" ".join([f"{file.name}: no transactions.", *reasons]))
     return file

@@ -108,11 +108,10 @@ class HistoryRows:
             yield f"Left out {counted(self._filtered, 'row')} of {table.name} by {columns}."
         if table.grid.encoding == "cp1252" and not table.options.encoding:
             yield "Took the text for cp1252. If names look wrong, pass --encoding."
-        if table.export:
-            yield f"Knew the header as that of {table.export['name']}."
-        renamed = [field for field in table.positions if plain(table.column(field)) != plain(field)]
-        if guessed := [f"{table.column(f)!r} for {f}" for f in renamed if f not in table.options.columns]:
-            yield f"Took {', '.join(guessed)}. To choose other columns, pass --column."
+        asked = {f: locate(table.names, table.options.named.get(f, f)) for f in table.positions}
+        if guessed := [f"{table.column(f)!r} for {f}" for f, at in asked.items() if at != table.positions[f]]:
+            known = f", as in exports of {table.export['name']}" if table.export else ""
+            yield f"Took {', '.join(guessed)}{known}. To choose other columns, pass --column."
         if table.unused() and not table.export:
             yield f"Columns that were not used: {listed(table.unused().values())}."
 

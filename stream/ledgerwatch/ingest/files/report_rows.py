@@ -84,9 +84,9 @@ def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
             cells, row, current = batch.row_cells(at), int(batch.rows[at]), next(reversed(names))
             label, alone = next(filter(None, cells[: column + 1]), ""), sum(map(bool, cells)) == 1
             closed = (found := _CLOSES.fullmatch(label)) and latest.get(found[1] or found[2])
-            if closed and (closed not in ends or not alone):
+            if closed and (closed not in ends or not bare[at]):
                 ends[closed] = row
-            elif label and bare[at] and not re.search(_BALANCE if alone else _SUBTOTAL, label):
+            elif label and bare[at] and not re.search(_BALANCE, label):
                 repeated = label == names[current] and current not in ends  # at the top of a page
                 if (alone or not cells[column]) and not repeated:
                     names[row], latest[label] = label, row

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.lines import DETAILS, Rejected
 from ledgerwatch.ingest.files.cells import TYPED, UNCALCULATED, Mask, Texts, cell_text, column_texts
 from ledgerwatch.ingest.files.grids import grids
 from ledgerwatch.ingest.files.header import Layout, find_header, plain
@@ -108,9 +108,8 @@ class Table:
             header = find_header(self.name, grids(source, options.encoding, quoted=False), layout, options)
         self.grid, self.export, self.positions, _ = header
         self.names = [plain(column) for column in self.grid.header]
-        for at in (at for columns in self.positions.values() for at in columns):
-            # A second description changes no total.
-            if self.names.count(self.names[at]) > 1 and [at] != self.positions.get("memo"):
+        for at in (at for field in self.positions if field not in DETAILS for at in self.positions[field]):
+            if self.names.count(self.names[at]) > 1:
                 raise InputError(f"{self.name}: two columns are called {self.grid.header[at]!r}. Rename one")
 
     def __contains__(self, field: str) -> bool:
