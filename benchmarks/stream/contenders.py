@@ -131,10 +131,11 @@ class Ledgerwatch(Contender):
             answering.cancel()
 
     def has_stored(self, job: Job, day: Day) -> bool:
+        number = to_day(date.fromisoformat(day.date))
         with open_url(job.folder / "ledgerwatch.db") as database, database.reading() as connection:
-            if (marks.read(connection, marks.SETTLED) or 0) < to_day(date.fromisoformat(str(day.date))):
+            if (marks.read(connection, marks.SETTLED) or 0) < number:
                 return False
-            stored = lines.count(connection, to_day(date.fromisoformat(str(day.date))))
+            stored = lines.count(connection, number)
         assert stored >= day.count, f"the database holds {stored} of {day.count} lines"
         return True
 
