@@ -4,6 +4,14 @@ from ledgerwatch.database.entries import Entry
 from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch.report import phrases
 
+THRESHOLDS = {
+    "min_amount": "least amount worth an alert",
+    "breach": "distance for a lone day, where 1 is the band's edge",
+    "materiality": "least gap for a lone day, in typical days",
+    "run_evidence": "evidence that a run of days needs",
+    "run_materiality": "least gap for a day of a run, in typical days",
+}
+
 
 def deed(entry: Entry, what: str = "it") -> str:
     """What follows the person's name. `what` names the alert."""
@@ -19,7 +27,7 @@ def deed(entry: Entry, what: str = "it") -> str:
         case "sign-off":
             return f"signed off {phrases.month(entry.month or 0)}"
         case "adjustment":
-            return f"{'took back' if entry.adjusted.undoes else 'added'} {adjustment(entry.adjusted)}"
+            return "took a change back" if entry.adjusted.undoes else f"applied {adjustment(entry.adjusted)}"
     return f"commented on {what}"
 
 
@@ -27,7 +35,7 @@ def adjustment(adjusted: Adjusted) -> str:
     if event := adjusted.event:
         accounts = ", ".join(event.accounts) or "every account"
         return f"the event {event.name}, {phrases.period(event.start, event.end)}, for {accounts}"
-    if not adjusted.thresholds:
-        return f"the change numbered {adjusted.undoes}"
-    values = ", ".join(f"{name} = {value:,.12g}" for name, value in adjusted.thresholds.items())
-    return f"the threshold {values} for {'every account' if adjusted.accounts == '*' else adjusted.accounts}"
+    values = ", ".join(
+        f"{value:,.12g} as the {THRESHOLDS[name]}" for name, value in adjusted.thresholds.items()
+    )
+    return f"{values}, for {'every account' if adjusted.accounts == '*' else adjusted.accounts}"

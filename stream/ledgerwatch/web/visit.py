@@ -1,9 +1,10 @@
 """What every request has at hand, and how a page is rendered."""
 
+import glob
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
@@ -20,6 +21,8 @@ from ledgerwatch.database import Database, account_tree
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
+from ledgerwatch.engine.forecast.source import ForecastSource
+from ledgerwatch.forecasters import modelled
 from ledgerwatch.report import phrases
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
@@ -35,6 +38,11 @@ class Site:
     def tree(self, connection: Connection) -> AccountTree:
         self._tree = tree = account_tree.read(connection, self._tree)
         return tree
+
+    @cached_property
+    def forecaster(self) -> ForecastSource:
+        """Its model loads when the first event is previewed."""
+        return modelled(self.settings.forecast)
 
 
 class _Visit:
@@ -124,6 +132,7 @@ def _templates() -> jinja2.Environment:
         "day": phrases.day,
         "month": phrases.month,
         "counted": wording.counted,
+        "glob": glob.escape,
         "count": "{:,}".format,
         "json": lambda value: orjson.dumps(value).decode(),
         "alert_url": alert_url,

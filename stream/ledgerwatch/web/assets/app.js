@@ -72,7 +72,8 @@ addEventListener("keydown", (event) => {
 });
 
 // After a verdict, the focus returns to the same place in the queue, where the next alert now is.
-addEventListener("submit", ({ target }) => {
+addEventListener("submit", ({ target, submitter }) => {
+  if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
   if (target.id === "queue") sessionStorage.place = boxes().findIndex((box) => box.checked);
 });
 if (sessionStorage.place) focusRow(rows()[Math.min(sessionStorage.place, rows().length - 1)]);
