@@ -1,16 +1,24 @@
 """`ledgerwatch demo`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ledgerwatch.cli.ledger_options import make_folder
-from ledgerwatch.cli.options import Config
+from ledgerwatch.cli.options import Config, Port
+
+if TYPE_CHECKING:
+    from ledgerwatch.offline.demo import Demo
+    from ledgerwatch.settings import Settings
 
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder for the report and its data.")] = Path("demo-report"),
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Open the review app on it, in place of a report.")
+    ] = False,
+    port: Port = None,
     config: Config = None,
 ) -> None:
     """Find the errors in a simulated retailer's last quarter, with no broker."""
@@ -24,6 +32,9 @@ def demo(
     settings = Settings.model_construct(forecast=ForecastSettings(**model))
     make_folder(folder := out / "simulated")
     books = write_demo(folder)
+    if serve:
+        _serve(books, out / "demo.db", settings, port)
+        return
     result = api.backtest(
         books.history, FIRST, LAST, events=books.events, accounts=books.accounts, settings=settings
     )
@@ -32,3 +43,21 @@ def demo(
     print("", *verdicts(result, books.errors), sep="\n")
     print(f"\nReport: {report.resolve().as_uri()}")
     print(f"Next, try `ledgerwatch backtest` on your own export. The files in {folder} show the shape.")
+
+
+def _serve(books: "Demo", path: Path, settings: "Settings", port: int | None) -> None:
+    """The database is the demo's own, and keeps its verdicts from one start to the next."""
+    from ledgerwatch.database import open_url
+    from ledgerwatch.offline.demo import AS_OF, FIRST
+    from ledgerwatch.plan_loading import load_plan
+    from ledgerwatch.report.narrator import Narrator
+    from ledgerwatch.watch.run import Job, run
+    from ledgerwatch.web import server
+    from ledgerwatch.web.visit import Site
+
+    settings = settings.with_forecast(events=books.events, accounts=books.accounts, score_from=FIRST)
+    with server.listen(settings.serve, port) as listener, open_url(path) as database:
+        site = Site(database, settings)
+        job = Job([books.history], settings, load_plan(settings), site.forecaster, AS_OF)
+        run(job, database, Narrator(), lambda events: None)
+        server.run(site, listener)

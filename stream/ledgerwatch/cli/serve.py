@@ -11,5 +11,5 @@ def serve(port: Port = None, config: Config = None) -> None:
     from ledgerwatch.web.visit import Site
 
     settings = load_settings(config)
-    with open_database(settings) as database:
-        server.run(Site(database, settings), port)
+    with open_database(settings) as database, server.listen(settings.serve, port) as listener:
+        server.run(Site(database, settings), listener)

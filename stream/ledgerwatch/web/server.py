@@ -15,33 +15,33 @@ from ledgerwatch.web.visit import Site
 from ledgerwatch_models.errors import ServiceError
 
 
-def run(site: Site, port: int | None = None) -> None:
-    """Until it is interrupted. Port 0 takes any that is free."""
-    given = site.settings.serve
-    with _listen(given.host, given.port if port is None else port) as listener:
-        serve = ServeSettings(**given.model_dump(exclude_unset=True) | {"port": listener.getsockname()[1]})
-        site = replace(site, settings=site.settings.model_copy(update={"serve": serve}))
-        # A shared server's output goes to logs, which are no place for a way in.
-        alone = not serve.issuer and HttpUrl(serve.url).host in LOOPBACK
-        link = StartLink(login_name(), serve.session_hours) if alone else None
-        with site.database.reading() as connection:
-            site.tree(connection)
-        config = uvicorn.Config(
-            create_app(site, link), log_level="warning", access_log=False, server_header=False
+def run(site: Site, listener: socket.socket) -> None:
+    """Until it is interrupted."""
+    given = site.settings.serve.model_dump(exclude_unset=True)
+    serve = ServeSettings(**given | {"port": listener.getsockname()[1]})
+    site = replace(site, settings=site.settings.model_copy(update={"serve": serve}))
+    # A shared server's output goes to logs, which are no place for a way in.
+    alone = not serve.issuer and HttpUrl(serve.url).host in LOOPBACK
+    link = StartLink(login_name(), serve.session_hours) if alone else None
+    with site.database.reading() as connection:
+        site.tree(connection)
+    config = uvicorn.Config(
+        create_app(site, link), log_level="warning", access_log=False, server_header=False
+    )
+    if link:
+        print(
+            f"Open this link to review, as {link.name}:\n\n  {serve.url}/sign-in?key={link.key}\n", flush=True
         )
-        if link:
-            print(
-                f"Open this link to review, as {link.name}:\n\n  {serve.url}/sign-in?key={link.key}\n",
-                flush=True,
-            )
-        else:
-            way = "your identity provider" if serve.issuer else "a token from `ledgerwatch token NAME`"
-            print(f"The review app is at {serve.url}. Sign in with {way}.", flush=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+    else:
+        way = "your identity provider" if serve.issuer else "a token from `ledgerwatch token NAME`"
+        print(f"The review app is at {serve.url}. Sign in with {way}.", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(settings: ServeSettings, port: int | None = None) -> socket.socket:
+    """Port 0 takes any that is free."""
+    host, port = settings.host, settings.port if port is None else port
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

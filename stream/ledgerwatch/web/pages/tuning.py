@@ -11,7 +11,7 @@ from ledgerwatch.database import entries, plan, trail
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.stored import Adjusted
-from ledgerwatch.ingest.files.events import MAX_EVENT_DAYS
+from ledgerwatch.ingest.files.side_files import MAX_EVENT_DAYS
 from ledgerwatch.web import previews
 from ledgerwatch.web.deeds import THRESHOLDS, adjustment
 from ledgerwatch.web.fields import Comment, Day, Name, Number, Text
