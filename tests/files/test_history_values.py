@@ -178,7 +178,10 @@ def test_messages_come_in_booking_order_and_decode_to_the_same_lines(tmp_path):
     assert [json.loads(value)["id"] for value in values] == ["t2", "x" * 60]
 
     now = 1_767_225_600_000
-    messages = [SimpleNamespace(key=None, value=value, offset=0, timestamp=now) for value in reversed(values)]
+    messages = [
+        SimpleNamespace(key=None, value=value, offset=0, timestamp=now, headers=())
+        for value in reversed(values)
+    ]
     decoded, (lines,) = (
         Decoder("default", Source(), NEW_YORK).decode(messages, 0, now).lines,
         transactions.file.chunks,

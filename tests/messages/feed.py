@@ -1,17 +1,19 @@
 """Builds messages and reads back what a decoder made of them."""
 
 import json
-from collections import defaultdict, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from datetime import datetime
 from decimal import Decimal
 
 from ledgerwatch.engine import money
+from ledgerwatch.engine.aggregate.deduplication import Deduplication
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.engine.lines import ADD, series_of
+from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.source import Source
 
-Record = namedtuple("Record", "key value offset timestamp")
+Record = namedtuple("Record", "key value offset timestamp headers", defaults=[()])
 Line = namedtuple("Line", "account currency day amount fingerprint time place action id")
 
 
@@ -68,10 +70,53 @@ def only_rejection(decoded):
 
 
 def totals(decoded):
-    """By account, counting a day's lines once for each fingerprint, as the engine does."""
-    seen, sums = set(), defaultdict(Decimal)
-    for line in lines(decoded):
-        if not line.fingerprint or (line.day, line.fingerprint) not in seen:
-            sums[f"{line.account} {line.currency}".strip()] += min(line.action, ADD) * line.amount
-        seen.add((line.day, line.fingerprint))
-    return {account: total for account, total in sums.items() if total}
+    """By account, as a new aggregator counts them."""
+    return Counting().count(decoded).totals
+
+
+class Counting:
+    """Decoders and deduplication as workers run them, and the lines that a database would then hold."""
+
+    def __init__(self, saved=None, **source):
+        self.saved = defaultdict(dict, {"aggregator": dict(saved or {})})
+        self.held, self.outcomes, self.rejected, self.offset = Counter(), Counter(), [], 0
+        self.restart(**source)
+
+    def restart(self, **source):
+        self._source = Source(**source) if source or not self.offset else self._source
+        self._states = {"aggregator": State(self.saved["aggregator"])}
+        self._decoders, self.deduplication = {}, Deduplication(self._states["aggregator"])
+
+    def send(self, *values, partition=0):
+        if partition not in self._decoders:
+            self._states[partition] = State(self.saved[partition])
+            self._decoders[partition] = Decoder("feed", self._source, UTC, self._states[partition])
+        messages = [one._replace(offset=self.offset + one.offset) for one in records(values)]
+        self.offset += len(messages)
+        return self.count(self._decoders[partition].decode(messages, partition, NOW))
+
+    def count(self, decoded):
+        self.admitted = self.deduplication.admit(decoded.lines)
+        for line in lines(self.admitted):
+            stored = f"{line.account} {line.currency}".strip(), line.day, line.amount, line.id
+            self.held[stored] += line.action
+            assert self.held[stored] >= 0, "a reversal matches no line"
+        self.outcomes.update(counted=self.admitted.counted, duplicate=self.admitted.duplicates)
+        self.rejected += [one.reason for one in decoded.rejected]
+        self.rejected += [reason for _, _, reason in self.admitted.refused]
+        for name, state in self._states.items():
+            changed = self.saved[name] | state.take_changes()
+            self.saved[name] = {key: value for key, value in changed.items() if value is not None}
+        return self
+
+    @property
+    def standing(self):
+        """Each line's account, day and amount."""
+        return sorted(line[:3] for line in self.held.elements())
+
+    @property
+    def totals(self):
+        sums = defaultdict(Decimal)
+        for account, _, amount in self.standing:
+            sums[account] += amount
+        return {account: total for account, total in sums.items() if total}

@@ -1,6 +1,7 @@
 """A Schema Registry on loopback, and certificates for it and for a broker."""
 
 import json
+import re
 import ssl
 import subprocess
 import threading
@@ -12,12 +13,18 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.asked.append(self.path)
+        # Like a real registry, it looks past a subject that tells it nothing.
+        path = (
+            self.path
+            if self.path in server.answers
+            else re.sub(r"subject=[^&%]*&?", "", self.path).rstrip("?")
+        )
         if server.authorization != self.headers["Authorization"]:
             status, answer = 401, {"error_code": 401, "message": self.headers["Authorization"]}
         elif server.outage:
             status, answer = server.outage, {"error_code": server.outage}
-        elif self.path in server.answers:
-            status, answer = 200, server.answers[self.path]
+        elif path in server.answers:
+            status, answer = 200, server.answers[path]
         else:
             status, answer = 404, {"error_code": 40403}
         self.send_response(status)

@@ -1,13 +1,10 @@
-from collections import Counter
 from decimal import Decimal as D
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from ledgerwatch.engine.lines import ADD, NO_TIME, PRESUME, REMEMBER, REVERSE
+from ledgerwatch.engine.lines import ADD, NO_TIME, REVERSE
 from tests.messages import feed
-from tests.messages.feed import encode, lines, ms, only_rejection, payment, totals
+from tests.messages.feed import Counting, encode, lines, ms, only_rejection, payment, totals
 
 DECIMAL = {"field": "amount", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}}
 SCHEMA = {"type": "struct", "fields": [{"field": side, "fields": [DECIMAL]} for side in ("before", "after")]}
@@ -41,13 +38,9 @@ def test_changes_add_and_reverse(wrap):
     decoded = decode(*map(wrap, changes), ({"id": 1}, None), {"schema": None, "payload": None})
     time = ms("2025-11-28T14:03:11Z")
     assert [(line.action, line.amount, line.time) for line in lines(decoded)] == [
-        (REMEMBER, 10, NO_TIME),
         (ADD, 10, time),
-        (PRESUME, 10, NO_TIME),
         (REVERSE, 10, NO_TIME),
-        (REMEMBER, 25, NO_TIME),
         (ADD, 25, time),
-        (PRESUME, 25, NO_TIME),
         (REVERSE, 25, NO_TIME),
     ]
     assert (decoded.ignored, decoded.rejected) == (2, [])
@@ -65,30 +58,76 @@ def test_a_row_updated_twice_moved_repeated_and_snapshotted_again_equals_the_tab
     assert totals(decoded) == {"bank": 20, "cash": 7}
 
 
-EDIT = st.tuples(st.integers(1, 3), st.sampled_from("ab-"), st.sampled_from([1, 2, "NaN"]), st.integers(1, 2))
+@pytest.mark.parametrize(
+    ("events", "total"),
+    [
+        ([("r", None, 100, 5), ("c", None, 100, 4)], 100),
+        ([("r", None, 150, 5), ("u", 100, 150, 4)], 150),
+        ([("r", None, 100, 5), ("u", 100, 150, 4)], 150),  # Its transaction committed after the snapshot.
+        ([("u", 100, 150, 2), ("c", None, 100, 1)], 150),
+        ([("u", 100, 150, None), ("c", None, 100, None)], 150),
+        ([("d", 100, None, 2), ("c", None, 100, 1)], 0),
+        ([("c", None, 100, 1), ("u", 150, 200, 3)], 200),
+        ([("c", None, 100, 1), ("d", 150, None, 3)], 0),
+        ([("c", None, 100, 1), ("u", 150, 150, 3)], 150),
+        ([("u", 90, 100, 1), ("c", None, 200, 3)], 200),
+        ([("c", None, 100, 1), ("r", None, 200, 3)], 200),
+    ],
+)
+@pytest.mark.parametrize("partitions", [1, 2])
+def test_a_change_counts_as_its_difference_from_what_was_last_counted(events, total, partitions):
+    counting = Counting(debezium=True)
+    for at, (op, before, after, lsn) in enumerate(events):
+        counting.send(
+            change(op, before and row(before), after and row(after), lsn), partition=at % partitions
+        )
+    assert (sum(counting.totals.values()), counting.rejected) == (total, [])
 
 
-@given(st.lists(EDIT), st.integers(0, 4))
-def test_any_history_with_repeats_bad_rows_and_a_missed_start_equals_the_table(edits, missed):
-    table, log, sent = {}, [], []
+def test_rows_that_share_a_key_are_told_apart_by_their_ids():
+    key = {"account": "cash"}
+    rows = [(key, change("r", None, row(100 * number, id=number))[1]) for number in (1, 2, 3)]
+    assert totals(decode(*rows, *rows)) == {"cash": 600}
+    assert totals(decode(*rows, (key, change("d", row(100), None)[1]), (key, None))) == {"cash": 500}
+    assert "map `id`" in only_rejection(decode(rows[0], id=[])).reason
 
-    def snapshot(lsn):
-        return [change("r", None, image, lsn) for image in table.values()]
 
-    for lsn, (key, account, amount, day) in enumerate(edits):
-        before = table.pop(key, None)
-        if account != "-":
-            table[key] = row(amount, account, id=key, timestamp=20400 + day)
-        if (before or key in table) and lsn >= missed:
-            op = "c" if not before else "u" if key in table else "d"
-            log.append(change(op, before, table.get(key), lsn))
-            sent.append(log[-1])
-        if lsn % 7 == 6:
-            sent += log[-3:] + snapshot(lsn)
-    expected = Counter()
-    for image in table.values():
-        expected[image["account"]] += image["amount"] if image["amount"] != "NaN" else 0
-    assert totals(decode(*sent, *snapshot(len(edits)))) == +expected
+def test_a_tombstone_takes_off_a_row_whose_delete_was_compacted_away():
+    assert totals(decode(change("c", None, row(5)), ({"id": 1}, None))) == {}
+
+
+def test_a_change_replayed_by_another_mysql_server_counts_once():
+    def at(message, number, file):
+        return message[0], message[1] | {"source": {"gtid": f"3e11fa47:{number}", "file": file, "pos": 4}}
+
+    created, updated = change("c", None, row(100)), change("u", row(100), row(150))
+    counting = Counting(debezium=True).send(at(created, 9, "a.000007"), at(created, 9, "b.000001"))
+    assert (counting.totals, counting.outcomes) == ({"cash": 100}, {"counted": 1, "duplicate": 1})
+    counting.send(at(updated, 10, "a.000007"), at(created, 9, "b.000009"))
+    assert counting.totals == {"cash": 150}
+
+
+def test_changes_count_after_a_restored_database_starts_its_log_again():
+    def at(message, lsn, time):
+        return message[0], message[1] | {"source": {"lsn": lsn, "ts_ms": ms(time)}}
+
+    created = at(change("c", None, row(100)), 900, "2025-11-28T10:00:00Z")
+    assert totals(decode(created, at(change("u", row(100), row(150)), 7, "2025-11-29T10:00:00Z"))) == {
+        "cash": 150
+    }
+
+
+def test_a_replayed_update_changes_nothing_and_is_a_duplicate():
+    update = change("u", row(100), row(150), 2)
+    counting = Counting(debezium=True).send(change("c", None, row(100)), update).send(update)
+    assert (lines(counting.admitted), counting.outcomes) == ([], {"counted": 3, "duplicate": 2})
+
+
+def test_a_corrected_counterparty_is_a_reversal_and_an_addition():
+    old, new = row(5, counterparty="Acme"), row(5, counterparty="Apex")
+    admitted = Counting(debezium=True).send(change("c", None, old)).send(change("u", old, new, 2)).admitted
+    assert [line.action for line in lines(admitted)] == [REVERSE, ADD]
+    assert admitted.lines.details["counterparty"].to_pylist() == ["Acme", "Apex"]
 
 
 def test_a_row_first_met_in_an_update_or_delete_counts_as_it_now_stands():
@@ -134,8 +173,9 @@ def test_a_row_counts_from_when_a_filter_keeps_it():
 
 
 def test_an_update_of_unmapped_columns_is_ignored():
-    decoded = decode(change("u", row(5, note="a"), row(5, note="b")))
-    assert (lines(decoded), decoded.ignored) == ([], 1)
+    update = change("u", row(5, note="a"), row(5, note="b"), 2)
+    counting = Counting(debezium=True).send(change("c", None, row(5))).send(update)
+    assert (lines(counting.admitted), counting.outcomes.total(), decode(update).ignored) == ([], 1, 1)
 
 
 def test_encoded_decimals_take_their_scale_from_the_schema_the_value_or_the_settings():
@@ -148,10 +188,17 @@ def test_encoded_decimals_take_their_scale_from_the_schema_the_value_or_the_sett
     assert "decimal_scale" in only_rejection(decode(created)).reason
 
 
-def test_base64_that_looks_like_a_number_is_still_base64():
+def test_digits_are_base64_only_where_the_schema_or_a_setting_says_so():
     created = change("c", None, row("1234"))
     expected = {"cash": D(0xD76DF8 - 2**24) / 100}
-    assert totals(decode(wrapped(created))) == totals(decode(created, decimal_scale=2)) == expected
+    assert (
+        totals(decode(wrapped(created)))
+        == totals(decode(created, decimal_scale=2, base64_digits=True))
+        == expected
+    )
+    for amount in "1200", "12.00", "-5":
+        refused = only_rejection(decode(change("c", None, row(amount)), decimal_scale=2))
+        assert "spells a number, but decimal_scale" in refused.reason
 
 
 @pytest.mark.parametrize("timestamp", [20420, 1764338591000, 1764338591000000])

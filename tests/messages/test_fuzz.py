@@ -8,7 +8,7 @@ import pytest
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.lines import ADD
+from ledgerwatch.engine.lines import ADD, REVERSE
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.messages import amounts, times
 from ledgerwatch.ingest.source import Source
@@ -97,15 +97,19 @@ def mistyped(rng, text):
 def test_every_message_has_an_outcome_that_the_batching_does_not_change(name):
     rng, (settings, good) = random.Random(name), FEEDS[name]
     messages = records([(damaged(rng, {"id": 1}), damaged(rng, good)) for _ in range(2500)])
-    decoder = Decoder(name, Source(**settings), Days("America/New_York", time(17)))
-    whole = decoder.decode(messages, 0, NOW)
+    days = Days("America/New_York", time(17))
+    decoder, other = (Decoder(name, Source(**settings), days, restatement_days=20_000) for _ in range(2))
+    whole = other.decode(messages, 0, NOW)
     cuts = [0, *sorted(rng.choices(range(len(messages)), k=200)), len(messages)]
     parts = [decoder.decode(messages[start:end], 0, NOW) for start, end in pairwise(cuts)]
 
     assert [line for part in parts for line in lines(part)] == lines(whole)
     assert [rejected for part in parts for rejected in part.rejected] == whole.rejected
     assert sum(part.ignored for part in parts) == whole.ignored
-    counted, rejected = {line.place for line in lines(whole)}, {each.offset for each in whole.rejected}
+    # A reversal without a row's mark comes from the decoder's memory, and not from the message.
+    rows = whole.lines.rows
+    read = (rows["action"] == ADD) | ((rows["action"] == REVERSE) & (rows["row_mark"] != 0))
+    counted, rejected = set(rows["place"][read].tolist()), {each.offset for each in whole.rejected}
     # An update that spoils a row still reverses it.
     assert not {line.place for line in lines(whole) if line.action == ADD} & rejected
     assert len(counted | rejected) + whole.ignored == len(messages)

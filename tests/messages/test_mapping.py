@@ -147,9 +147,9 @@ def test_the_same_transaction_twice_counts_once():
     assert totals(decode(payment(), payment(amount=129.9))) == {"cash": D("129.9")}
 
 
-def test_equal_payments_without_ids_and_lines_that_share_an_id_all_count():
+def test_equal_payments_without_ids_all_count_as_may_lines_that_share_an_id():
     assert totals(decode(payment(id=...), payment(id=...), payment(id=""))) == {"cash": D("389.7")}
-    assert totals(decode(payment(), payment(amount=1), payment(account="b"))) == {
+    assert totals(decode(payment(), payment(amount=1), payment(account="b"), repeated_ids="add")) == {
         "cash": D("130.9"),
         "b": D("129.9"),
     }

@@ -17,6 +17,7 @@ def seen(*values, **source):
         (payment(__op="u"), {}, "ExtractNewRecordState"),
         (payment(id=...), {}, "sent twice counts twice"),
         (payment(status="Posted"), {"keep": {"status": "booked"}}, "Every message is ignored"),
+        (payment(), {"counterparty": "vendor"}, "No message has vendor"),
         (payment(), {"currency": "ccy"}, "No message has ccy"),
         (payment(timestamp="2025-12-01T13:00:00"), {}, "close no day"),
     ],
@@ -34,7 +35,16 @@ def test_an_update_is_shown_as_its_two_lines_with_no_advice():
     assert (shown.counted, shown.advice) == (1, [])
 
 
+def test_a_repeated_id_is_found_before_the_start():
+    newest_first = payment(amount=150), payment(id="t-2"), payment(amount=100), payment(amount=100)
+    shown = seen(*newest_first)
+    assert (shown.counted, shown.rejected) == (3, 1)
+    assert "rejected: its id was counted in this account as 100.00 on 2025-11-28" in shown.examples[1]
+    assert "repeated_ids" in shown.advice[0]
+    assert seen(*newest_first, repeated_ids="replace").advice == []
+
+
 def test_post_dated_lines_need_no_advice_while_something_moves_the_clock():
-    assert seen(payment(timestamp="2025-12-31"), payment()).advice == []
+    assert seen(payment(timestamp="2025-12-31"), payment(id="t-2")).advice == []
     assert seen(payment(timestamp="2025-12-31", posted_at="2025-12-01T11:00:00Z")).advice == []
     assert seen(wrapped(change("r", None, row(5))), debezium=True).advice == []

@@ -56,7 +56,7 @@ def test_after_the_cut_off_it_is_the_next_day(clock, day):
 
 @pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "America/New_York"])
 @pytest.mark.parametrize("cutoff", [time(0), time(17)])
-@pytest.mark.parametrize("date", ["2025-03-09", 20156, 20250309])
+@pytest.mark.parametrize("date", ["2025-03-09", "2025-03-09Z", "2025-03-09+09:00", 20156, 20250309])
 def test_a_bare_date_is_that_day_in_every_zone(zone, cutoff, date):
     assert dated(date, days=Days(zone, cutoff))[0] == "2025-03-09"
 
@@ -74,6 +74,17 @@ def test_a_bare_date_is_that_day_in_every_zone(zone, cutoff, date):
 def test_a_time_without_a_zone_is_in_the_sources(local, instant):
     assert dated(local, zone="America/New_York")[1] == ms(instant)
     assert dated(ms(local + "Z"), zone="America/New_York", local_epochs=True)[1] == ms(instant)
+
+
+@pytest.mark.parametrize("timestamp", ["2025-11-28T02:00:00Z", "2025-11-28T02:00:00.000000001Z"])
+def test_local_times_may_be_written_with_a_z(timestamp):
+    assert dated(timestamp, days=NEW_YORK, local_epochs=True) == ("2025-11-28", ms("2025-11-28T07:00:00Z"))
+    assert dated(timestamp, days=NEW_YORK)[0] == "2025-11-27"
+
+
+def test_a_z_beside_a_numeric_local_time_is_a_true_instant():
+    booked = "2025-11-28T14:00:00Z"
+    assert dated(ms("2025-11-28T02:00:00Z"), booked, days=NEW_YORK, local_epochs=True)[1] == ms(booked)
 
 
 def test_a_bare_date_moves_the_clock_to_when_it_was_written_or_to_its_start():

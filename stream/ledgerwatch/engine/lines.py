@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import msgspec
@@ -22,6 +23,19 @@ NO_TIME = -1
 ADD, REMEMBER, REVERSE, PRESUME = 1, 0, -1, 2
 """PRESUME adds a line that should have come earlier, if it did not. It is no line read, so has no outcome."""
 
+
+class Repeat(IntEnum):
+    """What a line does to one that was counted under its identity with other content."""
+
+    REFUSE = 0
+    ACCUMULATE = 1
+    REPLACE = 2
+    # These replace it too, unless the database's log shows them to be the older.
+    INSERT = 3
+    UPDATE = 4
+    SNAPSHOT = 5
+
+
 LINE = np.dtype(
     [
         ("series", "<i4"),  # index into `Lines.names`
@@ -32,6 +46,14 @@ LINE = np.dtype(
         ("place", "<i8"),  # Kafka offset, or row number in a file
         ("action", "i1"),  # ADD; REVERSE an earlier line of this same amount; only REMEMBER the fingerprint
         ("id", "S40"),  # the start of the transaction's id, in UTF-8, to show to people
+        # The rest is for deduplication alone. With an identity of 0, only the fingerprint matters.
+        ("identity", "<u8"),  # shared by all versions of a line in one series
+        ("repeat", "u1"),
+        ("digest", "<u4"),  # of the details that tell versions apart
+        ("log", "<u4"),  # of a change event: which database log it is from,
+        ("position", "<u8"),  # where in that log,
+        ("logged", "<u4"),  # when, in seconds,
+        ("row_mark", "<u8"),  # and the fingerprint under which format 1 remembered its row
     ]
 )
 

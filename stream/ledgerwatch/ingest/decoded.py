@@ -1,5 +1,6 @@
 """What a source's decoder makes of one fetched batch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -12,6 +13,9 @@ class Message(Protocol):
 
     @property
     def value(self) -> bytes | None: ...
+
+    @property
+    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
 
     @property
     def offset(self) -> int: ...

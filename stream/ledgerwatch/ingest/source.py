@@ -1,7 +1,7 @@
 """`[sources.NAME]` in the settings: a topic, and where its messages keep each part of a line."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -45,11 +45,13 @@ _STRICT = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
 class Registry(BaseModel):
-    """A Schema Registry, which Avro needs."""
+    """A Schema Registry, which Avro and Protobuf need."""
 
     model_config = _STRICT
 
     url: str
+    context: str = ""
+    """Needed only where the registry cannot tell it from the topic's name."""
     username: str | None = None
     password: SecretStr = SecretStr("")
     token: SecretStr | None = None
@@ -82,6 +84,8 @@ class Source(BaseModel):
 
     id: Words = ("id",)
     """Several fields are joined. A message without an id always counts."""
+    repeated_ids: Literal["replace", "add"] | None = None
+    """What an id means when it comes again with another amount or day. Unset, it is rejected."""
     account: Annotated[Words, Field(min_length=1)] = ("account",)
     """Several fields are joined by `separator`. One that ends in `?` may be empty."""
     separator: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")] = ":"
@@ -92,7 +96,7 @@ class Source(BaseModel):
     zone: str | None = None
     """Of times that name none. By default, the ledger's."""
     local_epochs: bool = False
-    """Numeric times count from midnight in `zone`, as Debezium writes a column of local times."""
+    """Times written as if in UTC are local times in `zone`, as in Debezium's columns without a zone."""
 
     amount: str = "amount"
     debit: str = ""
@@ -106,6 +110,8 @@ class Source(BaseModel):
     """Of minor units, where ISO 4217 is silent or the feed departs from it. `*` stands for any other."""
     decimal_scale: Decimals | None = None
     """Amounts are Kafka Connect's base64 decimals of this scale, and no schema says so."""
+    base64_digits: bool = False
+    """Text such as `1200`, which may be a number or base64, is base64."""
 
     journal: str = "journal"
     """Groups the lines of one entry. Unlike `id`, it removes no repeats."""
@@ -135,6 +141,10 @@ class Source(BaseModel):
     @property
     def amount_paths(self) -> list[str]:
         return [self.debit, self.credit] if self.debit else [self.amount]
+
+    @property
+    def has_entries(self) -> bool:
+        return bool(paths.lines_array(self.paths))
 
     @property
     def paths(self) -> list[str]:
@@ -172,6 +182,8 @@ class Source(BaseModel):
             raise ValueError("`debit` and `credit` take the place of `amount` and `direction`")
         if {word.lower() for word in self.debit_values} & {word.lower() for word in self.credit_values}:
             raise ValueError("`debit_values` and `credit_values` share a value")
+        if self.debezium and self.repeated_ids == "add":
+            raise ValueError('a change event replaces its row, so `repeated_ids` cannot be "add"')
         if self.decimals and not self.minor_units:
             raise ValueError("`decimals` needs `minor_units = true`")
         for path in *self.account_paths, *self.amount_paths, *self.keep, *self.ignore:

@@ -39,7 +39,9 @@ class RouteTask:
     ) -> None:
         """`counts` gives the number of partitions of every source topic."""
         self._rules, self._topic = settings.rules, settings.sources[name].topic
-        self._decoder = Decoder(name, settings.sources[name], settings.days)
+        self._decoder = Decoder(
+            name, settings.sources[name], settings.days, state, self._rules.restatement_days
+        )
         self._partition, self._counts = partition, counts
         self._state, self._heads = state, state.table("head", RouteState)
         self._at_end_since: int | None = None

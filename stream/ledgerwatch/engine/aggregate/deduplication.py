@@ -1,23 +1,15 @@
-"""The fingerprints of the lines counted on each day that can still be restated."""
+"""Counts each line once, and each new version of a line as its difference from the last."""
 
 from dataclasses import dataclass
-from itertools import count, pairwise, takewhile
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
-from ledgerwatch.engine.lines import ADD, PRESUME, REMEMBER, Lines, Rows
+from ledgerwatch.engine.aggregate.images import IMAGE, Image, Outcomes, Version, as_images, images_of
+from ledgerwatch.engine.aggregate.seen import Mask, Seen
+from ledgerwatch.engine.keyed_rows import Ints, KeyedRows, runs
+from ledgerwatch.engine.lines import ADD, NO_TIME, PRESUME, REMEMBER, REVERSE, Lines, Rows
 from ledgerwatch.engine.state import State
-
-Fingerprints = NDArray[np.uint64]
-_SMALL_RECORD = 512
-
-
-class _Day:
-    def __init__(self, stored: list[Fingerprints]) -> None:
-        self.records = len(stored)
-        self.arrays = [np.sort(np.concatenate(stored))] if stored else []
-        """A few sorted arrays, largest first."""
 
 
 @dataclass(frozen=True)
@@ -32,58 +24,97 @@ class Admitted:
 
 class Deduplication:
     def __init__(self, state: State) -> None:
-        self._table = state.table("seen", np.ndarray)
-        self._in_use: dict[int, _Day] = {}
+        self._seen, self._images = Seen(state), KeyedRows(state, "image", IMAGE)
+        self._first_open_day = state.table("images_from", int)
 
     def admit(self, lines: Lines) -> Admitted:
-        """Gives each line its one outcome, whatever batches the lines come in."""
-        actions = lines.rows["action"]
-        read = (actions != REMEMBER) & (actions != PRESUME)
-        new = np.flatnonzero(self._new(lines.rows) & (actions != REMEMBER))
-        rows = lines.rows.take(new)
-        rows["action"][~read[new]] = ADD
-        details = {name: column.take(new) for name, column in lines.details.items()}
-        counted = int(read[new].sum())
-        return Admitted(Lines(lines.names, rows, details), counted, int(read.sum()) - counted, [])
+        """Gives each line its one outcome. Totals do not depend on the batches that lines come in."""
+        rows, outcomes = lines.rows, Outcomes(self._first_open_day.get((), int))
+        by_fingerprint = rows["identity"] == 0
+        new = self._compare(rows, np.flatnonzero(~by_fingerprint), outcomes)
+        by_fingerprint[outcomes.beside] = True
+        new[by_fingerprint] = self._seen.add(rows["day"][by_fingerprint], rows["fingerprint"][by_fingerprint])
+        new &= rows["action"] != REMEMBER
+        changes = _changes(lines, np.flatnonzero(new), outcomes.reversed)
 
-    def _new(self, rows: Rows) -> NDArray[np.bool_]:
-        """Which lines are new, remembering them. Of equal lines, the first is."""
-        new = np.asarray(rows["fingerprint"] == 0)
-        places = np.flatnonzero(~new)
-        places = places[np.argsort(rows["day"][places], kind="stable")]
-        days, of_places = rows["day"][places], rows["fingerprint"][places]
-        for start, stop in pairwise(np.flatnonzero(np.diff(days, prepend=-1, append=-1)).tolist()):
-            day = int(days[start])
-            prints, firsts = np.unique(of_places[start:stop], return_index=True)
-            for known in self._day(day).arrays:
-                unseen = known.take(np.searchsorted(known, prints), mode="clip") != prints
-                prints, firsts = prints[unseen], firsts[unseen]
-            if len(prints):
-                new[places[start + firsts]] = True
-                self._remember(day, prints)
-        return new
+        read = (rows["action"] != REMEMBER) & (rows["action"] != PRESUME)
+        new[list(outcomes.reversed)] = True
+        counted = int((new & read).sum())
+        refused = [(at, "id", reason) for at, reason in sorted(outcomes.refused.items())]
+        return Admitted(changes, counted, int(read.sum()) - counted - len(refused), refused)
 
     def forget_before(self, day: int) -> None:
-        """Of the later days, only the packed form is kept until they get another line."""
-        self._table.delete_before(day)
-        self._in_use.clear()
+        self._first_open_day[()] = day
+        self._seen.forget_before(day)
+        self._images.forget_before(day)
 
-    def _day(self, day: int) -> _Day:
-        if day not in self._in_use:
-            keys = takewhile(self._table.__contains__, ((day, index) for index in count()))
-            self._in_use[day] = _Day([self._table[key] for key in keys])
-        return self._in_use[day]
+    def _compare(self, rows: Rows, identified: Ints, outcomes: Outcomes) -> Mask:
+        """Which lines are to be added. Only identities whose versions differ are followed one by one."""
+        new = np.zeros(len(rows), np.bool_)
+        if not len(identified):
+            return new
+        own, seen = images_of(rows), self._seen.holds(rows["day"], rows["fingerprint"])
+        order = identified[np.argsort(rows["identity"][identified])]
+        keys = rows["identity"][order]
+        starting = np.concatenate([[True], keys[1:] != keys[:-1]])
+        group = np.cumsum(starting) - 1
+        firsts = np.minimum.reduceat(order, np.flatnonzero(starting))
+        images = own.take(firsts)
+        positions, stored = self._images.find(keys[starting])
+        images[positions] = stored
+        known = np.zeros(len(images), np.bool_)
+        known[positions] = True
 
-    def _remember(self, day: int, prints: Fingerprints) -> None:
-        # Merging arrays of like size keeps both lookups and inserts logarithmic.
-        known, merged = self._day(day), prints
-        while known.arrays and len(known.arrays[-1]) <= 4 * len(merged):
-            merged = np.sort(np.concatenate([known.arrays.pop(), merged]), kind="stable")
-        known.arrays.append(merged)
+        irregular = (seen | own["gone"])[order]
+        again = np.flatnonzero(known[group] | (order != firsts[group]))
+        irregular[again] |= own.take(order[again]) != images.take(group[again])
+        followed = np.zeros(len(images), np.bool_)
+        followed[group[irregular]] = True
+        changed = ~known & ~followed
+        new[firsts[changed]] = True
 
-        last = (day, known.records - 1)
-        if len(prints) < _SMALL_RECORD and last in self._table and len(self._table[last]) < _SMALL_RECORD:
-            self._table[last] = np.concatenate([self._table[last], prints])
-        else:
-            self._table[day, known.records] = prints
-            known.records += 1
+        if followed.any():
+            chosen = np.flatnonzero(followed[group])
+            at = order[chosen][np.lexsort((order[chosen], group[chosen]))]
+            versions, groups = self._versions(rows.take(at), at, seen[at]), np.flatnonzero(followed)
+            lasts = zip(as_images(images[groups]), known[groups].tolist(), strict=True)
+            left = {}
+            for number, (start, stop), (last, is_known) in zip(
+                groups, runs(group[chosen]), lasts, strict=True
+            ):
+                image = outcomes.follow(last if is_known else None, versions[start:stop])
+                if image and not (is_known and image == last):
+                    left[number] = image
+            np.maximum.at(images["until"], group[chosen], rows["day"][order[chosen]])
+            for name, column in zip(Image._fields, zip(*left.values(), strict=True), strict=False):
+                images[name][list(left)] = np.array(column, IMAGE[name])
+            changed[list(left)] = new[outcomes.added] = True
+        self._images.add(images if changed.all() else images.take(np.flatnonzero(changed)))
+        return new
+
+    def _versions(self, rows: Rows, at: Ints, seen: Mask) -> list[Version]:
+        marks = rows["row_mark"]
+        flags = seen, marks != 0, self._seen.holds(rows["day"], marks), rows["fingerprint"] == marks
+        images = as_images(images_of(rows))
+        return list(
+            map(Version, at.tolist(), rows["place"].tolist(), images, *(one.tolist() for one in flags))
+        )
+
+
+def _changes(lines: Lines, added: Ints, taken_off: dict[int, Image]) -> Lines:
+    """In the batch's order, with each reversal before the version that caused it."""
+    at = np.concatenate([np.array(list(taken_off), np.intp), added])
+    order = np.argsort(at, kind="stable")
+    rows = lines.rows.take(at[order])
+    rows["action"][rows["action"] == PRESUME] = ADD
+    details = {name: column.take(at[order]) for name, column in lines.details.items()}
+    if taken_off:
+        reversals = np.flatnonzero(order < len(taken_off))
+        old = np.array([image.content for image in taken_off.values()], np.int64)[order[reversals]]
+        rows["action"][reversals], rows["time"][reversals] = REVERSE, NO_TIME
+        rows["day"][reversals], rows["amount"][reversals] = old[:, 0], old[:, 1:3]
+        # Only a digest of the old details was kept, so a reversal has them only if they are still at hand.
+        unknown = np.zeros(len(rows), np.bool_)
+        unknown[reversals] = rows["digest"][reversals] != old[:, 3]
+        details = {name: pc.if_else(unknown, "", column) for name, column in details.items()}
+    return Lines(lines.names, rows, details)

@@ -41,11 +41,21 @@ def signed_amounts(table: Table, source: Source, currency: Texts | None) -> mone
     return money.carry(-amounts if source.flip_sign else amounts)
 
 
-def read_amount(value: Any, decimals: int | None = None, scale: int | None = None) -> int:
-    """In millionths. `decimals` is that of minor units; with a `scale`, text is an encoded decimal."""
+def read_amount(
+    value: Any, decimals: int | None = None, scale: int | None = None, digits: bool = False
+) -> int:
+    """In millionths. `decimals` is that of minor units; with a `scale`, text is an encoded decimal.
+
+    Text that spells a number is refused then, unless `digits` says that it is encoded too.
+    """
     if isinstance(value, dict) and value.keys() == {"scale", "value"}:
         amount = _encoded(value["value"], value["scale"])
     elif isinstance(value, str) and scale is not None:
+        if _NUMBER.fullmatch(value.strip()) and not (digits and _BASE64.fullmatch(value)):
+            raise ValueError(
+                "spells a number, but decimal_scale says that amounts are base64; remove decimal_scale, or "
+                "set base64_digits = true if this is base64 too"
+            )
         amount = _encoded(value, scale)
     else:
         amount = _spelled(str(value).strip() if type(value) in (str, int) else "")
@@ -76,7 +86,8 @@ def _column(table: Table, source: Source, path: str, decimals: Ints | None) -> m
         try:
             minor = None if decimals is None else int(decimals[row])
             amounts[row] = divmod(
-                read_amount(table.columns[path][row], minor, source.decimal_scale), money.BASE
+                read_amount(table.columns[path][row], minor, source.decimal_scale, source.base64_digits),
+                money.BASE,
             )
         except ValueError as error:
             table.reject_row(row, "amount", path, str(error))

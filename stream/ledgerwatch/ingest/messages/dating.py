@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ledgerwatch.engine.days import DAY_MS, EARLIEST_DAY, FUTURE_DAYS, Days, to_date
 from ledgerwatch.engine.lines import NO_TIME
 from ledgerwatch.ingest.messages.faults import Ints, Mask
-from ledgerwatch.ingest.messages.table import Table
+from ledgerwatch.ingest.messages.table import Table, matching
 from ledgerwatch.ingest.messages.times import Kind, times
 from ledgerwatch.ingest.source import Source
 
@@ -39,7 +39,9 @@ def _place(
     kinds, values = times(table, path)
     # Wild values stay out of range, but come near enough for a calendar.
     values = np.clip(values, (EARLIEST_DAY - 5) * DAY_MS, written + (FUTURE_DAYS + 5) * DAY_MS)
-    local = (kinds == Kind.LOCAL) | ((kinds == Kind.EPOCH) & source.local_epochs)
+    local = kinds == Kind.LOCAL
+    if source.local_epochs:
+        local |= (kinds == Kind.EPOCH) | ((kinds == Kind.UTC) & ~_has_numeric_time(table, source))
     if local.any():
         values[local] -= _offsets(values[local], source.zone or days.zone)
     day = days.of(values)
@@ -48,6 +50,12 @@ def _place(
         start, end, at = days.starts(day[bare]), days.starts(day[bare] + 1), written[bare]
         values[bare] = np.where((start <= at) & (at < end), at, start)
     return kinds != Kind.MISSING, day, values
+
+
+def _has_numeric_time(table: Table, source: Source) -> Mask:
+    """A feed that writes its local times as numbers keeps `Z` for true instants."""
+    paths = filter(None, (source.timestamp, source.posted_at))
+    return np.asarray(np.any([matching(table.words(path), "^[0-9]+$") for path in paths], axis=0))
 
 
 def _offsets(local: Ints, zone: str) -> Ints:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Generic, Literal, TypeVar
@@ -12,6 +13,8 @@ import numpy as np
 from ledgerwatch.ingest.decoded import Message
 from ledgerwatch.ingest.messages.documents import Documents
 from ledgerwatch.ingest.messages.faults import Faults, Unreadable
+from ledgerwatch.ingest.messages.keys import Key, Keys
+from ledgerwatch.ingest.messages.positions import NOWHERE, Position, position, spelled
 from ledgerwatch.ingest.messages.registry import Schemas
 from ledgerwatch.ingest.messages.shape import Shape
 from ledgerwatch.ingest.messages.table import Table
@@ -23,24 +26,10 @@ _PARTIAL_BEFORE = (
     "the change does not carry the whole row as it was before, so it cannot be reversed; "
     "in PostgreSQL set REPLICA IDENTITY FULL on the table, in MySQL binlog_row_image=FULL"
 )
-_POSITION = (
-    "lsn",
-    "file",
-    "pos",
-    "row",
-    "commit_lsn",
-    "change_lsn",
-    "event_serial_no",
-    "scn",
-    "rs_id",
-    "ssn",
-)
-"""What PostgreSQL, MySQL, SQL Server, Db2 and Oracle put in `source` to say where in the log a change is."""
 _FILLER = re.compile(r"|0[.0]*(E-[0-9]+)?|AA==|1970-01-01.*")
 """What stands in a column that the log left out."""
 _SIDES = {"c": ("after",), "r": ("after",), "u": ("before", "after"), "d": ("before",), "m": ()}
 _LAST = ("last", "last_in_data_collection")
-_CANONICAL = msgspec.json.Encoder(order="sorted")
 
 
 class Change(msgspec.Struct, Generic[Row]):
@@ -60,11 +49,10 @@ class Image:
     message: int
     op: str
     side: str
-    key: bytes
-    """The row's primary key. Empty if the message has none."""
-    key_columns: frozenset[str]
-    position: bytes
-    """In the database's log. Empty if unknown."""
+    key: Key
+    position: Position
+    spelled: bytes
+    """The position as a change's fingerprint has it."""
     scales: dict[str, int]
     """Of the columns that the message's schema calls decimals."""
 
@@ -73,6 +61,8 @@ class Image:
 class Changes:
     images: list[Image] = field(default_factory=list)
     rows: list[Any] = field(default_factory=list)
+    tombstones: dict[int, Key] = field(default_factory=dict)
+    """By message."""
     ignored: int = 0
     snapshot: Literal["running", "over"] | None = None
     hollow: set[int] = field(default_factory=set)
@@ -101,15 +91,15 @@ class Debezium:
     def __init__(self, source: Source, shape: Shape, schemas: Schemas) -> None:
         self._source, self._shape = source, shape
         self._values = Documents(Envelope[shape.type] | None, schemas)  # type: ignore[name-defined]
-        self._keys = Documents(Any, schemas)
+        self._keys = Keys(schemas)
 
     def read(self, messages: Sequence[Message], faults: Faults) -> tuple[Changes, Table]:
         """The table's `message` and `faults` go by image."""
         changes = Changes()
-        for index, envelope in enumerate(self._values.read_all([each.value for each in messages], faults)):
+        for index, envelope in enumerate(self._values.read_all(messages, faults)):
             try:
                 if index not in faults:
-                    self._add(changes, index, envelope, messages[index].key)
+                    self._add(changes, index, envelope, messages[index])
             except Unreadable as fault:
                 faults[index] = fault.code, fault.reason
         table = self._shape.table(changes.rows, np.arange(len(changes.rows)), {})
@@ -118,9 +108,9 @@ class Debezium:
         for row, index in enumerate(table.message.tolist()):
             image = changes.images[index]
             if image.side == "before":
-                if _left_out(table, row, dated - image.key_columns):
+                if _left_out(table, row, dated.difference(image.key.columns)):
                     changes.hollow.add(index)
-                if _left_out(table, row, dated.union(source.account_paths) - image.key_columns):
+                if _left_out(table, row, dated.union(source.account_paths).difference(image.key.columns)):
                     faults[image.message] = "change", _PARTIAL_BEFORE
             for path in image.scales.keys() & source.amount_paths:
                 value = table.columns[path][row]
@@ -129,12 +119,12 @@ class Debezium:
                     table.columns[path][row] = {"scale": image.scales[path], "value": value}
         return changes, table
 
-    def _add(
-        self, changes: Changes, index: int, envelope: Envelope[Any] | None, raw_key: bytes | None
-    ) -> None:
+    def _add(self, changes: Changes, index: int, envelope: Envelope[Any] | None, message: Message) -> None:
         change = envelope if envelope is None or envelope.payload is msgspec.UNSET else envelope.payload
         if envelope is None or change is None:
             changes.ignored += 1
+            with suppress(Unreadable):
+                changes.tombstones[index] = self._keys.read(message)
             return
         if change.op == "t":
             raise Unreadable("change", "the table was truncated, and the rows that it held stay counted")
@@ -148,31 +138,14 @@ class Debezium:
         for side, row in rows.items():
             if row is None:
                 raise Unreadable("change", _PARTIAL_BEFORE if side == "before" else "after is missing")
-        if not rows or (
-            change.op == "u" and _CANONICAL.encode(change.before) == _CANONICAL.encode(change.after)
-        ):
+        if not rows:
             changes.ignored += 1
             return
-        key, key_columns = self._key(raw_key)
-        place = [origin.get(name) for name in _POSITION]
-        if place.count(None) == len(place):
-            place = [origin.get(name) for name in ("ts_ns", "ts_us", "ts_ms", "ord")]
-        position = b"" if place.count(None) == len(place) else _CANONICAL.encode(place)
-        scales = _scales(bytes(envelope.schema))
-        changes.images += [Image(index, change.op, side, key, key_columns, position, scales) for side in rows]
+        # An incremental snapshot reads rows as they are now, whatever position it names.
+        place = NOWHERE if phase == "incremental" else position(origin)
+        shared = self._keys.read(message), place, spelled(origin), _scales(bytes(envelope.schema))
+        changes.images += [Image(index, change.op, side, *shared) for side in rows]
         changes.rows += rows.values()
-
-    def _key(self, raw: bytes | None) -> tuple[bytes, frozenset[str]]:
-        """The same for a row whichever converter wrote it."""
-        try:
-            key = self._keys.read(raw or None)
-        except Unreadable as fault:
-            if fault.code != "malformed":
-                raise
-            return raw or b"", frozenset()  # Kafka Connect's StringConverter.
-        if isinstance(key, dict) and key.keys() == {"schema", "payload"}:
-            key = key["payload"]
-        return b"" if key is None else _CANONICAL.encode(key), frozenset(key if isinstance(key, dict) else ())
 
 
 def _left_out(table: Table, row: int, paths: set[str]) -> bool:

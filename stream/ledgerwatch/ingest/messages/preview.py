@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -12,8 +12,10 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine import money
+from ledgerwatch.engine.aggregate.deduplication import Deduplication
 from ledgerwatch.engine.days import Days, to_date
-from ledgerwatch.engine.lines import ADD, NO_TIME, REVERSE, series_of
+from ledgerwatch.engine.lines import ADD, NO_TIME, REVERSE, Lines, Rejected, Rows, series_of
+from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.decoded import Decoded, Message
 from ledgerwatch.ingest.decoder import Decoder
 from ledgerwatch.ingest.messages.documents import Documents
@@ -41,8 +43,11 @@ def preview(
     name: str, source: Source, days: Days, messages: Sequence[tuple[int, Message]], now_ms: int, show: int
 ) -> Preview:
     """`messages` are pairs of partition and message, newest first."""
-    decoder, documents = Decoder(name, source, days), Documents(Any, Schemas(source.registry), Decimal)
-    results = [decoder.decode([message], partition, now_ms) for partition, message in messages]
+    decoder, documents = Decoder(name, source, days), Documents(Any, Schemas(source), fraction=Decimal)
+    oldest_first = sorted(range(len(messages)), key=lambda at: (messages[at][1].timestamp or 0, -at))
+    decoded = {at: decoder.decode([messages[at][1]], messages[at][0], now_ms) for at in oldest_first}
+    repeats = _refused(decoded)
+    results = [repeats.get(at, decoded[at]) for at in range(len(messages))]
     contents = [_content(documents, message) for _, message in messages]
     # The newest, and then one of each kind of rejection.
     causes = {
@@ -55,22 +60,41 @@ def preview(
         examples.append(f"partition {partition}, offset {message.offset}: {_shortened(text)}")
         examples += [f"  -> {outcome}" for outcome in _outcome(results[index])]
     rejected = sum(len(one.rejected) for one in results)
-    counted = sum(len(one.lines) > 0 and not one.rejected for one in results)
+    counted = sum(len(_read(one)) > 0 and not one.rejected for one in results)
     advice = list(_advice(source, results, contents))
+    if repeats:
+        advice.append(
+            f"An id comes again with another amount or day in {len(repeats):,} of these. Set "
+            '`repeated_ids = "replace"` if those are corrections, or `"add"` if they are further lines.'
+        )
     return Preview(counted, len(results) - counted - rejected, rejected, examples, advice)
+
+
+def _refused(decoded: dict[int, Decoded]) -> dict[int, Decoded]:
+    """The messages that a worker would reject for repeating an id. `decoded` has the oldest first."""
+    owners = [at for at, one in decoded.items() for _ in range(len(one.lines))]
+    admitted = Deduplication(State()).admit(Lines.concatenate([one.lines for one in decoded.values()]))
+    return {
+        owners[line]: replace(decoded[owners[line]], lines=Lines.none(), rejected=[Rejected(code, reason)])
+        for line, code, reason in admitted.refused
+    }
 
 
 def _content(documents: Documents, message: Message) -> Any:
     """Without Kafka Connect's schema, which is long. As text, if it is not a document."""
     with suppress(Unreadable, InvalidOperation):
-        content = documents.read(message.value)
+        content = documents.read(message.value, message)
         wrapped = isinstance(content, dict) and content.keys() == {"schema", "payload"}
         return {"payload": content["payload"]} if wrapped else content
     return (message.value or b"")[:_SHOWN_CHARACTERS].decode(errors="backslashreplace")
 
 
+def _read(result: Decoded) -> Rows:
+    return result.lines.rows[np.isin(result.lines.rows["action"], (ADD, REVERSE))]
+
+
 def _outcome(result: Decoded) -> Iterator[str]:
-    rows = result.lines.rows[np.isin(result.lines.rows["action"], (ADD, REVERSE))]
+    rows = _read(result)
     if result.rejected or not len(rows):
         yield f"rejected: {result.rejected[0].reason}" if result.rejected else "ignored"
     for row, amount in zip(rows[:_SHOWN_LINES], money.to_ints(rows["amount"]), strict=False):
@@ -87,20 +111,23 @@ def _advice(source: Source, results: list[Decoded], contents: list[Any]) -> Iter
     changes = [change for each in objects if _is_change(change := each.get("payload", each))]
     if changes and not source.debezium:
         yield "These are Debezium's change events. Set `debezium = true`, and give paths within the row."
-    if any(field.removeprefix("payload.") in _FLATTENED for each in objects for field in _fields(each)):
+    flattened = any(name.removeprefix("payload.") in _FLATTENED for each in objects for name in _fields(each))
+    if flattened and source.repeated_ids != "replace":
         yield (
-            "Debezium's ExtractNewRecordState has flattened these, so an update counts beside the row that "
-            "it replaces, and a delete reverses nothing. Read the change events themselves."
+            "Debezium's ExtractNewRecordState has flattened these, so updates and deletes repeat an id. "
+            'Set `repeated_ids = "replace"`, or read the change events themselves.'
         )
     rows = [change.get("after") or change.get("before") for change in changes] or objects
     fields = Counter(field for row in rows for field in dict.fromkeys(_fields(row)))
     optional = [name for name in ("id", "currency", "posted_at") if name not in source.model_fields_set]
     expected = source.model_copy(update=dict.fromkeys(optional, "")).paths
+    mapped = source.model_fields_set | source.dimensions.keys()
+    expected += [path for name, path in source.detail_paths.items() if name in mapped]
     missing = [path for path in expected if path not in source.ignore and not _occurs(path, fields)]
     if fields and missing:
         found = ", ".join(_shortened(field) for field, _ in fields.most_common(_SHOWN_FIELDS))
         yield f"No message has {', '.join(missing)}. Their fields are: {found}"
-    prints = [int(one) for result in results for one in result.lines.rows["fingerprint"]]
+    prints = [int(one) for result in results for one in result.lines.rows["identity"]]
     if prints and not any(prints):
         yield "No line has an id, so a message that is sent twice counts twice. Set `id` if there is one."
     added = [one for one in results if (one.lines.rows["action"] == ADD).any()]

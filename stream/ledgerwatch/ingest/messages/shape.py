@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, repeat
+from operator import attrgetter, is_
 from typing import Any
 
 import msgspec
@@ -42,13 +42,16 @@ class Shape:
         root = tree(paths)
         grafted = (_graft(root, name, way) for name, ways in detail_paths.items() for way in ways)
         self._details = list(filter(None, grafted))
-        self.type = self._type(root)
+        self.type = self._type(root, msgspec.Raw)
+        self.lean_type = self._type(root, None)
+        """Refuses a message that has a field for details alone, and so saves looking for them."""
 
-    def table(self, documents: list[Any], messages: Ints, faults: Faults) -> Table:
+    def table(self, documents: list[Any], messages: Ints, faults: Faults, lean: bool = False) -> Table:
         """`documents` are of `self.type`, and `messages` says which message each came from."""
+        sought = [detail for detail in self._details if not (lean and detail.raw)]
         if not self._array:
             columns = {path: self._follow(documents, way) for path, way in self._steps.items()}
-            found = self._read_details(documents, documents, None)
+            found = self._read_details(sought, documents, documents, None)
             return Table(columns, np.zeros_like(messages), messages, faults, found)
 
         # An entry without lines gets an empty one, which a filter may yet ignore.
@@ -65,16 +68,18 @@ class Shape:
         for path, way in self._steps.items():
             if EACH in way:
                 columns[path] = self._follow(lines, way[len(self._array) + 1 :])
-        found = self._read_details(documents, lines, document)
+        found = self._read_details(sought, documents, lines, document)
         return Table(columns, position, messages[document], faults, found)
 
-    def _read_details(self, documents: list[Any], lines: list[Any], owners: Ints | None) -> dict[str, Texts]:
+    def _read_details(
+        self, sought: list[_Detail], documents: list[Any], lines: list[Any], owners: Ints | None
+    ) -> dict[str, Texts]:
         found: dict[str, Texts] = {}
-        for detail in self._details:
+        for detail in sought:
             own = EACH in detail.field
             way = detail.field[len(self._array) + 1 :] if own else detail.field
             values = self._follow(lines if own else documents, way)
-            if values.count(None) == len(values):
+            if all(map(is_, values, repeat(None))):
                 continue
             texts = details.column(details.parsed(values) if detail.raw else values, detail.within)
             if not own and owners is not None:
@@ -93,20 +98,23 @@ class Shape:
                 values = [getattr(value, attribute, None) for value in values]
         return values
 
-    def _type(self, node: Tree) -> Any:
+    def _type(self, node: Tree, raw: Any) -> Any:
         if node is _RAW:
-            return msgspec.Raw
+            return raw
         if not node:
             return Any
         if EACH in node:
-            return list[self._type(node[EACH])] | None  # type: ignore[misc]
+            return list[self._type(node[EACH], raw)] | None  # type: ignore[misc]
         indexes = [step for step in node if isinstance(step, int)]
         members: list[str | int] = list(range(max(indexes) + 1) if indexes else node)
         # Attributes get names of our own, since a field's need not be an identifier.
         names = [self._attributes.setdefault(step, f"f{len(self._attributes)}") for step in members]
         struct = msgspec.defstruct(
             "Document",
-            [(name, self._type(node.get(step, {})), None) for name, step in zip(names, members, strict=True)],
+            [
+                (name, self._type(node.get(step, {}), raw), None)
+                for name, step in zip(names, members, strict=True)
+            ],
             rename=dict(zip(names, map(str, members), strict=True)),
             array_like=bool(indexes),
             gc=False,

@@ -1,12 +1,12 @@
 """A batch's lines as columns of raw values, so that each conversion runs once for the batch."""
 
-import json
 import reprlib
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -52,7 +52,7 @@ class Table:
         except (pa.ArrowTypeError, pa.ArrowInvalid):
             plain = [str(value) if type(value) is int else value for value in values]
             for row in [row for row, value in enumerate(plain) if isinstance(value, bool | list | dict)]:
-                plain[row] = json.dumps(values[row])
+                plain[row] = _spelled(values[row])
                 if code:
                     self.reject_row(row, code, path, "is neither text nor a number")
             texts = pa.array(plain, pa.string())
@@ -73,13 +73,20 @@ class Table:
         if value is None or (isinstance(value, str) and not value.strip()):
             reason = f"{place} is missing"
         else:
-            shown = json.dumps(value) if isinstance(value, bool) else _SHORT.repr(value)
+            shown = _spelled(value) if isinstance(value, bool) else _SHORT.repr(value)
             reason = f"{place}: {shown} {problem}"
         self.faults.setdefault(int(self.message[row]), (code, reason))
 
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring, _SHORT.maxlevel = 60, 2
+
+
+def _spelled(value: Any) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:  # A whole number past 64 bits.
+        return str(value)
 
 
 def mask(flags: Any) -> Mask:

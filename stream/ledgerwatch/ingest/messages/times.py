@@ -24,12 +24,15 @@ class Kind(IntEnum):
     LOCAL = 2
     DATE = 3
     EPOCH = 4
+    UTC = 5
+    """An instant that ends in `Z`."""
 
 
 _DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _CLOCK = _DATE + r"[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?"
 _PLAIN = (
-    (Kind.INSTANT, _CLOCK + r"(Z|[+-][01][0-9]:[0-5][0-9])$", pa.timestamp("us", "UTC")),
+    (Kind.UTC, _CLOCK + "Z$", pa.timestamp("us", "UTC")),
+    (Kind.INSTANT, _CLOCK + r"[+-][01][0-9]:[0-5][0-9]$", pa.timestamp("us", "UTC")),
     (Kind.EPOCH, r"^[1-9][0-9]{8,17}$", pa.int64()),
     (Kind.DATE, _DATE + "$", pa.timestamp("us")),
     (Kind.LOCAL, _CLOCK + "$", pa.timestamp("us")),
@@ -38,6 +41,7 @@ _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?([eE]\+?[0-9]{1,2})?")
 _ISO = re.compile(
     r"([0-9]{4}-?[0-9]{2}-?[0-9]{2})(?:[T ]([0-9][0-9:.,]*) ?(Z|UTC|[+-][0-9:]+)?(\[[^]]+\])?)?"
 )
+_DATE_WITH_OFFSET = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:Z|[+-][0-9]{2}:[0-9]{2})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_EPOCH_DAY = 100_000
 # Since 1980, no count of one unit could be taken for a count of another.
@@ -70,6 +74,8 @@ def read_time(value: Any) -> tuple[Kind, int]:
     text = str(value).strip().upper() if type(value) in (str, int) else "?"
     if not text:
         return Kind.MISSING, 0
+    if dated := _DATE_WITH_OFFSET.fullmatch(text):
+        text = dated[1]
     if iso := _ISO.fullmatch(text):
         day, clock, offset, zone = iso.groups()
         if clock is None:
@@ -77,7 +83,8 @@ def read_time(value: Any) -> tuple[Kind, int]:
         if zone and not offset:
             raise ValueError(text)
         moment = datetime.fromisoformat(f"{day}T{clock}{(offset or 'Z').replace('UTC', 'Z')}")
-        return Kind.INSTANT if offset else Kind.LOCAL, (moment - _EPOCH) // timedelta(milliseconds=1)
+        kind = Kind.LOCAL if not offset else Kind.UTC if text.endswith("Z") else Kind.INSTANT
+        return kind, (moment - _EPOCH) // timedelta(milliseconds=1)
     if not _NUMBER.fullmatch(text):
         raise ValueError(text)
     count = max(Decimal(text), Decimal(0))
