@@ -133,9 +133,18 @@ def test_a_repeated_id_counts_once_even_after_its_day_has_closed():
 
 def test_equal_payments_with_no_id_and_lines_that_share_a_journal_id_all_count():
     unnamed = {"account": "cash", "timestamp": str(LIVE), "amount": "5"}
-    journal = [line(account, LIVE, amount, id="j-1") for account, amount in [("a", 7), ("a", 2), ("b", -9)]]
+    legs = [("a", 7), ("a", 2), ("b", -9)]
+    journal = [line(account, LIVE, amount, id="j-1", journal="j-1") for account, amount in legs]
     amounts = closed_day([unnamed, unnamed, *journal]).amounts()
     assert {account: amount for (account, _), amount in amounts.items()} == {"cash": 10, "a": 9, "b": -9}
+
+
+def test_an_id_that_comes_again_with_another_amount_is_rejected():
+    service = closed_day([line("cash", LIVE, 5, id="t"), line("cash", LIVE, 5, id="u")])
+    service.send([line("cash", LIVE, 7, id="t")])
+    service.settle()
+    assert list(service.amounts().values()) == [10]
+    assert ["repeated_ids" in each["reason"] for each in service.read("rejected")] == [True]
 
 
 def test_currencies_are_never_summed_together():
