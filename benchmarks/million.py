@@ -55,7 +55,7 @@ class Fallback:
 
 
 def posting(day, accounts):
-    """The accounts that post on a day, and their amounts in cents. Each posts at least once in the history."""
+    """The accounts that post on a day, and their amounts in cents. Each posts in the history."""
     random, numbers = np.random.default_rng(day), np.arange(accounts)
     posts = (numbers < accounts * BUSY_SHARE) | (random.random(accounts) < SPARSE_CHANCE)
     posts |= LIVE.start - 30 - numbers % 60 == day
@@ -109,7 +109,8 @@ def measure(folder, accounts):
     print(f"{accounts:,} accounts, with {write_history(history, accounts):,} lines of history", flush=True)
     with Broker(folder / "broker") as broker:
         config.write_text(
-            f'kafka.bootstrap_servers = "{broker.address}"\ndatabase.url = "sqlite:///{database}"\nmetrics.port = 0\n'
+            f'kafka.bootstrap_servers = "{broker.address}"\n'
+            f'database.url = "sqlite:///{database}"\nmetrics.port = 0\n'
         )
         topic_admin.create(load_settings(config).kafka, {"transactions": (1, topic_kinds.ANY)})
         asyncio.run(send(broker.address, accounts))

@@ -1,4 +1,4 @@
-"""The first release's own code runs its quick start on a real broker, is stopped, and is replaced by today's."""
+"""The first release's own code runs on a real broker, is stopped, and is replaced by today's."""
 
 import json
 import os
