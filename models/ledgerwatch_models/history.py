@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 Floats = NDArray[np.float64]
+SAMPLE_SIZE = 2000
 
 
 class Series(NamedTuple):
@@ -58,6 +60,14 @@ class History:
         days = max(0, self.column(day))
         flagged = None if self.flagged is None else self.flagged[:, :days]
         return History(self.series, self.start, self.amounts[:, :days], flagged)
+
+    def sample(self) -> "History":
+        """The series that others learn from. Those with the lowest hashes, so any forecaster has the same."""
+        if len(self.series) <= SAMPLE_SIZE:
+            return self
+        names = ("\x1f".join(filter(None, series)) for series in self.series)
+        hashes = np.array([xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
+        return self.select(np.sort(np.argsort(hashes)[:SAMPLE_SIZE]).tolist())
 
     def select(self, rows: Sequence[int]) -> "History":
         chosen = list(rows)

@@ -1,20 +1,24 @@
 """Where the schedule gets its forecasts: from the model, or from a file."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.settings import ForecastSettings
-from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, WARM_UP_DAYS, Forecast
 from ledgerwatch_models.forecasting.forecaster import Forecaster
 from ledgerwatch_models.forecasting.scale import recent_scale
+from ledgerwatch_models.forecasting.store import fingerprint
 from ledgerwatch_models.forecasting.timesfm import TimesFM, is_timesfm
 from ledgerwatch_models.history import History
+
+LEARNED_DAYS = 1030
+"""Before the start of a quarter. The history of its third month still holds them all."""
 
 
 class Modelled:
@@ -29,25 +33,25 @@ class Modelled:
     def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
         origin = to_day(history.end) + 1
         calendar = plan.calendar(history.start.year, to_date(origin).year)
-        embeddings = self._given or self._fit(history, origin, live_from, calendar, plan)
+        embeddings = self._given or self._fit(history, origin, live_from, plan)
         days = month_end(origin) - origin + 1
         return self.forecaster.forecast(
             history, rows, to_date(origin), days, calendar, embeddings, plan.profiles
         )
 
-    def _fit(
-        self, history: History, origin: int, live_from: int, calendar: Calendar, plan: Plan
-    ) -> Embeddings:
+    def _fit(self, history: History, origin: int, live_from: int, plan: Plan) -> Embeddings:
         from ledgerwatch_models.embeddings.fit import fit_embeddings
 
         day = to_date(origin)
         until = max(
             day.replace(month=day.month - (day.month - 1) % 3, day=1), to_date(month_start(live_from))
         )
-        key = (until, calendar, frozenset(plan.profiles.items()))
+        since = max(history.start, until - timedelta(LEARNED_DAYS))
+        known = history.sample().between(min(since, until), until - timedelta(1))
+        known = known.select(np.flatnonzero(~np.isnan(known.amounts).all(axis=1)).tolist())
+        calendar = plan.calendar(since.year, until.year)
+        key = (fingerprint(until, known.series, known.amounts), calendar, frozenset(plan.profiles.items()))
         if key not in self._fitted:
-            known = history.before(until)
-            known = known.select(np.flatnonzero(~np.isnan(known.amounts).all(axis=1)).tolist())
             self._fitted = dict(list(self._fitted.items())[-2:]) | {
                 key: fit_embeddings(known, calendar, plan.profiles)
             }

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.forecasting import impact
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.forecasting.forecaster import Forecaster
@@ -84,15 +86,16 @@ def test_a_young_account_borrows_a_promotion_that_it_has_never_seen(ledger, fore
     assert black_friday_error() < 0.5 * black_friday_error(embeddings=Embeddings())
 
 
-def test_the_cache_answers_until_the_history_changes(ledger, forecast, tmp_path):
-    backbone = Echo()
-    first, again = (forecast([0, 1], Forecaster(backbone, cache=tmp_path)) for _ in range(2))
-    assert backbone.asked == 2
+def test_the_cache_answers_until_the_history_changes(ledger, forecast, tmp_path, monkeypatch):
+    fits = Mock(wraps=impact.fit_pattern)
+    monkeypatch.setattr(impact, "fit_pattern", fits)
+    first, again = (forecast([0, 1], Forecaster(Echo(), cache=tmp_path)) for _ in range(2))
+    assert fits.call_count == 2
     assert (first.quantiles == again.quantiles).all()
     amounts = ledger.history.amounts.copy()
     amounts[1, 900] += 1
-    forecast([0, 1], Forecaster(backbone, cache=tmp_path), replace(ledger.history, amounts=amounts))
-    assert backbone.asked == 3
+    forecast([0, 1], Forecaster(Echo(), cache=tmp_path), replace(ledger.history, amounts=amounts))
+    assert fits.call_count == 3
 
 
 def test_a_damaged_cache_is_named(forecast, tmp_path):

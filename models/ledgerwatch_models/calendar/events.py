@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 HOLIDAY = "holiday"
 PERIOD_END = "period-end"
+WORKDAY = "workday"
+"""A weekend day that is worked, as China does to bridge its holidays."""
 
 
 def event_key(name: str) -> str:
@@ -47,6 +50,13 @@ class Calendar:
     def __post_init__(self) -> None:
         ordered = sorted(set(self.events), key=lambda event: (event.start, event.end, repr(event)))
         object.__setattr__(self, "events", tuple(ordered))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(tuple((event.start.toordinal(), event.end.toordinal()) for event in self.events))
 
     def for_account(self, account: str) -> "Calendar":
         if not any(event.accounts for event in self.events):

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 import holidays
 from dateutil.easter import easter
 
-from ledgerwatch_models.calendar.events import HOLIDAY, Calendar, Event, event_key
+from ledgerwatch_models.calendar.events import HOLIDAY, WORKDAY, Calendar, Event, event_key
 from ledgerwatch_models.errors import InputError
 
 PROMOTION = "promotion"
@@ -103,6 +103,9 @@ def _holidays(name: str, years: range) -> Iterator[Event]:
             while (title, end + timedelta(1)) in days:
                 end += timedelta(1)
             yield Event(title, start, end, HOLIDAY)
+    for day in table.weekend_workdays:
+        if day.year in years:
+            yield Event("Working weekend day", day, day, WORKDAY)
 
 
 def _table(name: str, years: range) -> holidays.HolidayBase:

@@ -7,9 +7,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar
+from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, WORKDAY, Calendar
 
 Ints = NDArray[np.int64]
+Weekend = tuple[int, ...]
+"""Weekdays, with Monday as 0."""
+USUAL_WEEKEND = (5, 6)
 MARGIN = 70
 """Days looked at on either side, so that the first and last periods are whole."""
 LONGEST_PERIOD = 42
@@ -20,13 +23,15 @@ NEAR = 8
 
 @dataclass(frozen=True)
 class Position:
-    """One item for each day. A business day is a weekday that is not a holiday."""
+    """One item for each day. A business day is a day of the working week that is not a holiday."""
 
     weekday: Ints
     holiday: Ints
     business: Ints
-    fortnight: Ints
-    """Tells odd weeks from even ones, for payrolls."""
+    weekend: Ints
+    """0 on a weekend day that the calendar says is worked."""
+    day_of_four_weeks: Ints
+    """For payrolls."""
     day_of_month: Ints
     day_of_year: Ints
     month: Ints
@@ -48,21 +53,22 @@ class Position:
 
 
 @lru_cache(maxsize=64)
-def position(calendar: Calendar, first: date, last: date) -> Position:
+def position(calendar: Calendar, first: date, last: date, weekend: Weekend = USUAL_WEEKEND) -> Position:
     start = first - timedelta(MARGIN)
     days = np.arange(np.datetime64(start), np.datetime64(last + timedelta(MARGIN + 1)))
     index, number = np.arange(len(days)), days.astype(np.int64)
-    holiday, other, closes = np.zeros((3, len(days)), dtype=bool)
+    holiday, worked, other, closes = np.zeros((4, len(days)), dtype=bool)
     for event in calendar.events:
         begin, stop = max(0, (event.start - start).days), max(0, (event.end - start).days + 1)
         if event.kind == PERIOD_END:
             closes[max(0, stop - 1) : stop] = True
         else:
-            (holiday if event.kind == HOLIDAY else other)[begin:stop] = True
+            {HOLIDAY: holiday, WORKDAY: worked}.get(event.kind, other)[begin:stop] = True
 
     months = days.astype("datetime64[M]")
     weekday = (number + 3) % 7
-    business = (weekday < 5) & ~holiday
+    resting = np.isin(weekday, weekend) & ~worked
+    business = ~resting & ~holiday
     ends = _period_ends(closes, months != (days + 1).astype("datetime64[M]"))
     period_first = np.maximum(index - _since(np.roll(ends, 1)), 0)
     period_last = np.minimum(index + _until(ends), index[-1])
@@ -72,7 +78,8 @@ def position(calendar: Calendar, first: date, last: date) -> Position:
         "weekday": weekday,
         "holiday": holiday,
         "business": business,
-        "fortnight": (number + 3) // 7 % 2,
+        "weekend": resting,
+        "day_of_four_weeks": (number + 3) % 28,
         "day_of_month": (days - months).astype(np.int64) + 1,
         "day_of_year": (days - days.astype("datetime64[Y]")).astype(np.int64) + 1,
         "month": month + 1,

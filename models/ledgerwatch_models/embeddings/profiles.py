@@ -18,10 +18,12 @@ def typical_day(amounts: Floats) -> float:
     active = amounts[np.abs(amounts) > 0]
     if not len(active):
         return 0.0
-    sizes = np.abs(active)
-    real = active[sizes >= 0.1 * np.quantile(sizes, 0.9, method="lower")]
+    sizes = np.sort(np.abs(active))
+    least = 0.1 * sizes[int(0.9 * (len(sizes) - 1))]
+    real = active[np.abs(active) >= least]
+    median = (sizes[-(len(real) // 2) - 1] + sizes[-((len(real) + 1) // 2)]) / 2
     # The first day breaks a tie, so that negating an account always negates the result.
-    return float(np.median(np.abs(real)) * np.sign(np.sign(real).sum() or real[0]))
+    return float(median * np.sign(np.sign(real).sum() or real[0]))
 
 
 def infer_profile(amounts: Floats, start: date) -> str:

@@ -8,11 +8,9 @@ import numpy as np
 
 from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PATH_DAYS, Embeddings
 from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.expected import active_logs, expected_path
-from ledgerwatch_models.forecasting.forecast import MEDIAN
-from ledgerwatch_models.forecasting.loglinear import Factors, fit_account, fit_profile
+from ledgerwatch_models.forecasting.learning import SMALL_CHANGE
+from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
 from ledgerwatch_models.forecasting.store import fingerprint
-from ledgerwatch_models.forecasting.timetable import without_slips
 from ledgerwatch_models.history import Floats
 
 LEAST_ACTIVE_DAYS = 14
@@ -31,11 +29,7 @@ class Profile:
 
     @cached_property
     def factors(self) -> Factors:
-        return fit_profile(self.design, active_logs(self.totals), self.vectors)
-
-    @cached_property
-    def median(self) -> Floats:
-        return expected_path(self.design, self.totals, self.factors)[:, MEDIAN]
+        return fit_profile(self.design, np.log(self.totals), self.vectors)
 
 
 @lru_cache(maxsize=64)
@@ -48,15 +42,11 @@ def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> P
     held = days + PATH_DAYS - (embeddings.until - (origin - timedelta(design.past))).days
     known = (held >= 0) & (held < PATH_DAYS)
     totals[days[known]] = embeddings.paths[embeddings.profiles.index(name), held[known]]
-    if np.isfinite(active_logs(totals)).sum() < LEAST_ACTIVE_DAYS:
+    totals[~(totals > SMALL_CHANGE)] = np.nan
+    if np.isfinite(totals).sum() < LEAST_ACTIVE_DAYS:
         return None
     vectors = np.zeros((len(design.windows), DIMENSIONS))
     for row, key in enumerate(design.windows):
         if (vector := embeddings.vector(key, origin)) is not None:
             vectors[row] = vector
-    return Profile(design, without_slips(design.position, totals), vectors)
-
-
-def fit_borrowing(design: Design, totals: Floats, profile: Profile | None) -> Factors:
-    """An account's fit. `totals` is in typical days."""
-    return fit_account(design, active_logs(totals), profile.factors if profile else None)
+    return Profile(design, totals, vectors)

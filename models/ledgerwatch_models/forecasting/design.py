@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
-from ledgerwatch_models.calendar.position import Ints, Position, position
+from ledgerwatch_models.calendar.position import Ints, Position, Weekend, position
 from ledgerwatch_models.forecasting.store import fingerprint
 from ledgerwatch_models.history import Floats
 
@@ -38,6 +38,10 @@ class Group(IntEnum):
     SIMILAR = 8
     BORROWED = 9
     CLOSE = 10
+    TIMETABLE = 11
+    MONTH = 12
+    TREND = 13
+    SHIFT = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +66,9 @@ class Design:
 
 
 @lru_cache(maxsize=8)
-def design(calendar: Calendar, origin: date, past: int, horizon: int) -> Design:
+def design(calendar: Calendar, origin: date, past: int, horizon: int, weekend: Weekend) -> Design:
     first, last = origin - timedelta(past), origin + timedelta(horizon - 1)
-    at = position(calendar, first, last)
+    at = position(calendar, first, last, weekend)
     events = [
         event
         for event in calendar.events
@@ -104,10 +108,10 @@ def _calendar_blocks(at: Position, past: int) -> Iterator[tuple[Group, np.ndarra
     angle = 2 * np.pi * at.day_of_year[:, None] / 365.25 * np.array([1, 2])
     yield Group.LEVEL, np.ones(day.shape)
     yield Group.WALK, day < -np.arange(LEVEL_STEP, past, LEVEL_STEP)
-    # The past says nothing of this step, so it only widens the band.
-    yield Group.WALK, day >= 0
-    yield Group.SEASON, np.hstack([np.minimum(day, 90) / 365, np.sin(angle) / [1, 3], np.cos(angle) / [1, 3]])
-    yield Group.WEEKDAY, np.column_stack([at.weekday[:, None] == np.arange(7), at.weekday >= 5])
+    yield Group.TREND, np.minimum(day, 90) / 365
+    yield Group.SEASON, np.hstack([np.sin(angle) / [1, 3], np.cos(angle) / [1, 3]])
+    yield Group.MONTH, at.month[:, None] == np.arange(1, 13)
+    yield Group.WEEKDAY, np.column_stack([at.weekday[:, None] == np.arange(7), at.weekend])
     business_left = np.where(at.business, at.business_days_left, 99)[:, None]
     closing = (at.days_left < 4) | (at.business_days_left < 3)
     yield (

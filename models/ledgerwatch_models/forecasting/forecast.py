@@ -35,3 +35,9 @@ class Forecast:
     """(series, days). The band mixes different outcomes, so any total inside it is ordinary."""
     during: NDArray[np.bool_] | None = None
     """(series, days). An event other than a holiday is under way. Without it, any day may be such a day."""
+    absent: Floats | None = None
+    """(series, days). The chance that nothing is posted."""
+    plausible: Floats | None = None
+    """(series, days, 2). Where a posting may or may not come, the least and most that one could well be."""
+    closing: Floats | None = None
+    """(series, days). The total that would close the year, or 0 on a day that cannot."""

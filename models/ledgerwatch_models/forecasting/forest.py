@@ -1,40 +1,20 @@
 """A quantile forest: a day is expected to be like the past days that share its leaves."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from ledgerwatch_models.history import Floats
 
-TREES = 32
+TREES = 24
 IN_BAG = 0.7
+LEAF, FEATURES = 2, 0.7
 
 
-@dataclass(frozen=True)
-class Neighbours:
-    """For every day, a weight on each known day of other weeks."""
+def forest_quantiles(features: Floats, target: Floats, levels: Floats) -> Floats:
+    """(days, levels), each day's from the known days of other weeks. NaN where there are none.
 
-    weights: csr_array
-    """(days, known days), the columns in rising order of `values`."""
-    values: Floats
-
-    def share(self, chosen: np.ndarray) -> Floats:
-        """(days,). The weight on those of `values` that are chosen."""
-        return np.asarray(self.weights @ chosen.astype(float))
-
-    def quantiles(self, levels: tuple[float, ...]) -> Floats:
-        """(days, levels)."""
-        starts = self.weights.indptr
-        running = np.concatenate([[0], np.cumsum(self.weights.data)])
-        found = np.searchsorted(running[1:], running[starts[:-1], None] + levels)
-        return np.asarray(
-            self.values[self.weights.indices[np.clip(found, starts[:-1, None], starts[1:, None] - 1)]]
-        )
-
-
-def grow_forest(features: Floats, target: Floats) -> Neighbours:
-    """`features` is (days, features). `target` is (days,), NaN where unknown, and known at least once."""
+    `features` is (days, features). `target` is (days,), NaN where unknown.
+    """
     from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
 
@@ -50,7 +30,7 @@ def grow_forest(features: Floats, target: Floats) -> Neighbours:
             bagged = (random.rand(week[-1] + 1) < IN_BAG)[week] & np.isfinite(target)
             if not bagged.any():
                 continue
-            tree = ExtraTreeRegressor(min_samples_leaf=2, max_features=0.7, random_state=random)
+            tree = ExtraTreeRegressor(min_samples_leaf=LEAF, max_features=FEATURES, random_state=random)
             leaf = nodes + tree.fit(x[bagged], roots[bagged], check_input=False).tree_.apply(x)
             nodes += tree.tree_.node_count
             members.append((leaf[known][bagged[known]], np.flatnonzero(bagged[known])))
@@ -59,4 +39,8 @@ def grow_forest(features: Floats, target: Floats) -> Neighbours:
     inside = csr_array((1 / np.bincount(leaves)[leaves], (leaves, columns)), (nodes, len(known)))
     weights = csr_array((1 / np.bincount(days)[days], (days, asked)), (len(target), nodes)) @ inside
     weights.sort_indices()
-    return Neighbours(weights, target[known])
+
+    starts, stops = weights.indptr[:-1, None], weights.indptr[1:, None]
+    running = np.concatenate([[0], np.cumsum(weights.data)])
+    found = np.clip(np.searchsorted(running[1:], running[starts] + levels), starts, stops - 1)
+    return np.where(stops > starts, target[known[weights.indices[found]]], np.nan)

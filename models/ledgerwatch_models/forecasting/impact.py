@@ -1,108 +1,109 @@
-"""The default mode. A regressor draws the expected path, and the backbone gets it as its one covariate."""
+"""The default mode: each series is cleaned, and then forecast as a busy or as a sparse one."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 
-from ledgerwatch_models.embeddings.profiles import typical_day
-from ledgerwatch_models.forecasting import cleaning
-from ledgerwatch_models.forecasting.allowances import (
-    allow_closures,
-    allow_moved_postings,
-    allow_unscheduled_postings,
-    allow_unseen_days,
-)
-from ledgerwatch_models.forecasting.backbone import Task
-from ledgerwatch_models.forecasting.borrowing import Profile, fit_borrowing
-from ledgerwatch_models.forecasting.cleaning import Mask
-from ledgerwatch_models.forecasting.design import Design
-from ledgerwatch_models.forecasting.expected import expected_path
-from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
+from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.closing import closing_totals
+from ledgerwatch_models.embeddings.artefact import Embeddings
+from ledgerwatch_models.embeddings.profiles import infer_profile
+from ledgerwatch_models.forecasting.borrowing import borrow
+from ledgerwatch_models.forecasting.busy import Pattern, busy_outlook, fit_pattern, is_busy
+from ledgerwatch_models.forecasting.design import Design, design
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
+from ledgerwatch_models.forecasting.learning import Past, learnable
+from ledgerwatch_models.forecasting.ledger import ledger_days
+from ledgerwatch_models.forecasting.level import follow
+from ledgerwatch_models.forecasting.outlook import Outlook
 from ledgerwatch_models.forecasting.scale import recent_scale
-from ledgerwatch_models.forecasting.shifts import accept_shifts
-from ledgerwatch_models.forecasting.timetable import ACTIVE, SPARSE, without_slips
-from ledgerwatch_models.history import Floats
+from ledgerwatch_models.forecasting.sparse import sparse_outlook
+from ledgerwatch_models.forecasting.store import Store, fingerprint
+from ledgerwatch_models.history import History
+from ledgerwatch_models.scenarios.analogues import Analogues
 
-CONTEXT_DAYS = 224
-"""What the backbone reads. The path already carries the years before."""
-BACKBONE_SHARE = 0.35
-PEAK = 2.0
-"""In typical days. The backbone flattens peaks, and closes too, so it has no say in those."""
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A forecast that lacks only the backbone's opinion. Arrays are in units of `unit`, a typical day."""
-
-    unit: float
-    scale: float
-    task: Task | None
-    quantiles: Floats
-    """(horizon, LEVELS)."""
-    ordinary: Mask
-    """(horizon,). The days on which the backbone has a say."""
-    event_factor: Floats
-    """(horizon,). What events multiply the day by."""
-    open_day: Floats
-    """(horizon,). For a holiday that shuts the account, the day that it would have been; else NaN."""
-
-    def finish(self, backbone: Floats | None) -> tuple[Floats, Floats]:
-        """The quantiles and the eventless median, in money. `backbone` is its answer to `task`, on LEVELS."""
-        quantiles = self.quantiles
-        if backbone is not None:
-            quantiles = quantiles + BACKBONE_SHARE * self.ordinary[:, None] * (backbone - quantiles)
-        eventless = np.where(np.isnan(self.open_day), quantiles[:, MEDIAN] / self.event_factor, self.open_day)
-        return np.sort(quantiles * self.unit, axis=1) + 0.0, eventless * self.unit + 0.0
+METHOD = 9
+"""Part of the cache key of a fit. Raise it with any change that moves one."""
+HISTORY_DAYS = 1096
+"""No forecast reads further back than this from the start of its month."""
+YOUNG_DAYS = 90
+"""A series with fewer days before the month is fitted at each renewal."""
 
 
-def draft(design: Design, past: Floats, flagged: Mask, profile: Profile | None) -> Draft:
-    """`past` is the totals of the design's past days, NaN where unknown."""
-    horizon = len(design.columns) - design.past
-    totals = np.pad(cleaning.without_mistypes(past), (0, horizon), constant_values=np.nan)
-    totals, flagged = accept_shifts(design, totals, np.pad(flagged, (0, horizon)), profile)
-    posted, totals = totals, _without(totals, cleaning.one_offs(flagged))
-    unit = typical_day(totals)
-    if not unit:
-        ones = np.ones(horizon)
-        return Draft(0.0, 0.0, None, np.zeros((horizon, len(LEVELS))), ones < 0, ones, ones * np.nan)
+class Impact:
+    """One forecast of some of a ledger's series."""
 
-    # Rounding makes the forecast the same in any unit of money, and for either sign.
-    totals = without_slips(design.position, (totals / unit).round(6))
-    factors = fit_borrowing(design, totals, profile)
-    incidents = cleaning.unscored_incidents(totals, factors)
-    if (incidents := incidents & cleaning.one_offs(incidents | flagged)).any():
-        totals = _without(totals, incidents)
-        factors = fit_borrowing(design, totals, profile)
-    quantiles = allow_moved_postings(expected_path(design, totals, factors), design.position)
-    quantiles = allow_unseen_days(quantiles, totals, design.position, profile)
-    # These two read flagged days as well, or what was flagged once would be flagged every time.
-    posted = (posted / unit).round(6)
-    quantiles = allow_unscheduled_postings(allow_closures(quantiles, posted, design), posted)
+    def __init__(
+        self,
+        history: History,
+        origin: date,
+        days: int,
+        calendar: Calendar,
+        embeddings: Embeddings,
+        profiles: Mapping[str, str],
+        store: Store | None,
+    ) -> None:
+        self._origin, self._days = origin, days
+        self._embeddings, self._profiles, self._store = embeddings, profiles, store
+        month = origin.replace(day=1)
+        self._first, self._last = month - timedelta(HISTORY_DAYS), origin - timedelta(1)
+        self._now = (origin - self._first).days
+        self._history = history
+        self._ledger = ledger_days(history.sample().between(self._first, self._last))
+        self._analogues = Analogues(history, calendar, origin, days, profiles, learned=embeddings.keys)
+        horizon = max(origin.day - 1 + days, 31)
+        self._design: Callable[[Calendar], Design] = cache(
+            lambda own: design(own, month, HISTORY_DAYS, horizon, self._ledger.weekend)
+        )
 
-    median, holiday = quantiles[:, MEDIAN], design.position.holiday > 0
-    usual = np.exp(factors.mean - factors.events)
-    busy = (median[design.position.business > 0] > ACTIVE).mean() > 0.8
-    shut = holiday & (median <= ACTIVE) & (design.position.weekday < 5) & busy
-    active = median > ACTIVE
-    ordinary = (active & (median <= PEAK) & (active.mean() > SPARSE))[design.past :]
-    return Draft(
-        unit=unit,
-        scale=abs(unit) * recent_scale(totals[: design.past]),
-        task=_task(totals[: design.past], quantiles) if ordinary.any() else None,
-        quantiles=quantiles[design.past :],
-        ordinary=ordinary,
-        event_factor=np.where(active, np.exp(factors.events), 1)[design.past :],
-        open_day=np.where(shut, usual, np.nan)[design.past :],
-    )
+    def forecast(self, rows: Sequence[int], warned: set[str]) -> Forecast:
+        own = self._history.select(rows).between(self._first, self._last)
+        shape = len(rows), self._days
+        quantiles, plausible = np.zeros((*shape, len(LEVELS))), np.zeros((*shape, 2))
+        eventless, absent, closing = np.zeros((3, *shape))
+        during, scale = np.zeros(shape, bool), np.zeros(len(rows))
+        for at, row in enumerate(rows):
+            columns = self._design(self._analogues.calendar(row))
+            hidden = self._ledger.gaps | self._analogues.hidden(row, self._first, self._last)
+            amounts = np.full(len(columns.columns), np.nan)
+            amounts[: self._now] = np.where(hidden, np.nan, own.amounts[at])
+            flagged = np.zeros(len(amounts), bool)
+            flagged[: self._now] = own.flagged is not None and own.flagged[at]
+            past = learnable(amounts, flagged & np.isfinite(amounts), self._first, HISTORY_DAYS)
+            during[at] = self._analogues.during(row)
+            if not past.unit:
+                continue
+            outlook = self._outlook(columns, past, own.series[at].account)
+            quantiles[at] = np.sort(outlook.quantiles[: self._days] * past.unit)
+            plausible[at] = np.sort(outlook.plausible[: self._days] * past.unit)
+            eventless[at], absent[at] = (
+                outlook.eventless[: self._days] * past.unit,
+                1 - outlook.chance[: self._days],
+            )
+            scale[at] = abs(past.unit) * (recent_scale(past.totals[: self._now]) or 1)
+            closing[at] = closing_totals(own.amounts[at], quantiles[at, :, MEDIAN], self._first)
+        native = Forecast(own.series, self._origin, quantiles + 0.0, scale, eventless + 0.0, during=during)
+        native = replace(native, absent=absent, plausible=plausible, closing=closing)
+        return self._analogues.steer(native, rows, warned)
 
-
-def _without(totals: Floats, days: Mask) -> Floats:
-    kept = np.where(days, np.nan, totals)
-    return kept if np.isfinite(kept).any() else totals
-
-
-def _task(past: Floats, quantiles: Floats) -> Task:
-    first = max(len(past) - CONTEXT_DAYS, min(int(np.isfinite(past).argmax()), len(past) - 1))
-    # One freak day would set the scale on which the backbone sees all the others.
-    limit = 2 * np.abs(quantiles[first:]).max()
-    return Task(np.clip(past[first:], -limit, limit), quantiles[None, first:, MEDIAN].round(6))
+    def _outlook(self, columns: Design, past: Past, account: str) -> Outlook:
+        grown = np.isfinite(past.totals[:HISTORY_DAYS]).sum() >= YOUNG_DAYS
+        fitted = np.where(
+            np.arange(len(past.totals)) < (HISTORY_DAYS if grown else self._now), past.totals, np.nan
+        )
+        if not is_busy(fitted):
+            return sparse_outlook(columns, past, self._now)
+        name = self._profiles.get(account) or infer_profile(fitted[: self._now], self._first)
+        profile = borrow(self._embeddings, name, columns, self._origin.replace(day=1))
+        key = fingerprint(METHOD, columns.digest, fitted, past.shifts, profile and profile.digest)
+        if self._store and (held := self._store.get([key])):
+            pattern = Pattern.unpacked(held[key])
+        else:
+            pattern = fit_pattern(columns, fitted, past.shifts, profile)
+            if self._store:
+                self._store.put({key: pattern.packed()})
+        level = follow(past.totals, pattern.quantiles, pattern.knee, self._now)
+        return busy_outlook(columns, past, pattern, level.quantiles, self._now)

@@ -1,10 +1,13 @@
 """An active day as a product: level, season, weekday, close, and the events in play."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ledgerwatch_models.calendar.position import Ints
 from ledgerwatch_models.forecasting.design import WINDOWS, Design, Group
+from ledgerwatch_models.forecasting.learning import Span
 from ledgerwatch_models.forecasting.ridge import fit_ridge
 from ledgerwatch_models.history import Floats
 
@@ -20,34 +23,68 @@ PRIORS = {
     Group.SIMILAR: 0.1,
     Group.BORROWED: 0.3,
     Group.CLOSE: 0.1,
+    Group.TIMETABLE: 0.5,
+    Group.MONTH: 0.03,
+    Group.TREND: 0.1,
+    Group.SHIFT: 2.0,
 }
 """Each group's standard deviation before any data, in log units."""
 OWN_SHARE = 0.2
 """How much of an event's prior spread is left once the profile has had its say."""
-OCCURRENCE_SPREAD = 0.1
-"""No two occurrences are alike: a response varies by this share of itself."""
+KNEES = (0.05, 0.5, 5.0)
+"""In typical days. Totals far above the knee vary in proportion, and those below it by differences."""
 
 
 @dataclass(frozen=True)
 class Factors:
-    """Logarithms, one for each day. The three parts add up to the day, less its level."""
+    """A profile's days, as logarithms. The three parts add up to the day, less its level."""
 
     calendar: Floats
     holidays: Floats
     events: Floats
-    mean: Floats
     variance: Floats
-    """Of `mean`, noise aside."""
-    noise: float
     traits: Floats
     """(days, DIMENSIONS). The response, split by where the events behind it lie in the embedding space."""
 
-    @property
-    def spread(self) -> Floats:
-        varies = OCCURRENCE_SPREAD * (self.holidays + self.events)
-        # A quiet day has fewer lines to average out.
-        noise = self.noise * np.exp(-0.3 * np.clip(self.mean, -1.5, 0))
-        return np.sqrt(noise**2 + self.variance + varies**2)
+
+@dataclass(frozen=True)
+class AccountFit:
+    """One item for each day. A past day's mean is that of a fit without it."""
+
+    mean: Floats
+    level: Floats
+    events: Floats
+    """Two of the parts of `mean`."""
+    variance: Floats
+    """Of `mean`, noise aside."""
+    noise: float
+
+
+def to_scale(totals: Floats, knee: float) -> Floats:
+    """Like a logarithm around a typical day, but it passes through zero, so totals may have either sign."""
+    return np.asarray(np.hypot(1, knee) * (np.arcsinh(totals / knee) - np.arcsinh(1 / knee)))
+
+
+def from_scale(values: Floats, knee: float) -> Floats:
+    return np.asarray(knee * np.sinh(np.clip(values / np.hypot(1, knee) + np.arcsinh(1 / knee), -20, 20)))
+
+
+def knee_of(totals: Floats, lag: int) -> float:
+    """The knee under which changes over `lag` items are likeliest, by Box and Cox's method."""
+    known = np.isfinite(totals[lag:] + totals[:-lag])
+    later, earlier = totals[lag:][known], totals[:-lag][known]
+    if len(later) < 10:
+        return KNEES[0]
+    knees = np.array(KNEES)[:, None]
+    changes = np.abs(np.arcsinh(later / knees) - np.arcsinh(earlier / knees)).mean(axis=1)
+    costs = np.log(changes + 1e-9) + np.log(np.hypot(later, knees)).mean(axis=1)
+    # Events and seasons multiply, so ratios stand unless they are clearly worse.
+    return KNEES[int(np.argmin(costs + 0.03 * np.arange(len(KNEES))))]
+
+
+def shift_columns(days: Ints, shifts: Sequence[Span]) -> Floats:
+    """A step up to each lasting run, and one back from it."""
+    return np.asarray(days[:, None] >= np.ravel(shifts), dtype=float)[:, : 2 * len(shifts)]
 
 
 def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
@@ -59,7 +96,7 @@ def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
     windows = np.array(list(design.windows.values())).reshape(len(vectors), len(logs), WINDOWS)
     similar = np.tensordot(windows, vectors, (0, 0)).reshape(len(logs), -1)
     groups = np.concatenate([design.groups, np.full(similar.shape[1], Group.SIMILAR)])
-    fit = fit_ridge(np.hstack([design.columns, similar]), logs, groups, _priors(groups))
+    fit = fit_ridge(np.hstack([design.columns, similar]), logs, groups, priors(groups))
     own, shared = np.split(fit.weights, [len(design.groups)])
     shapes = own[design.parts >= 0].reshape(-1, WINDOWS) + vectors @ shared.reshape(WINDOWS, -1).T
     responses = np.einsum("edw,ew->de", windows, shapes)
@@ -69,32 +106,37 @@ def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
     # An account is part of its profile, so it must not be handed its own day back as a prediction.
     events += fit.mean - design.columns @ own - similar @ shared
     calendar = design.columns @ (own * np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD, Group.CLOSE)))
-    return Factors(calendar, holidays, events, fit.mean, fit.variance, fit.noise, responses @ vectors)
+    return Factors(calendar, holidays, events, fit.variance, responses @ vectors)
 
 
-def fit_account(design: Design, logs: Floats, profile: Factors | None) -> Factors:
+def fit_account(
+    design: Design, sizes: Floats, extra: Mapping[Group, Floats], profile: Factors | None
+) -> AccountFit:
     """The account takes its profile's factors at a strength of its own, and adds what is peculiar to it."""
-    columns, groups, prior = design.columns, design.groups, _priors(design.groups)
-    borrowed = np.zeros((len(logs), 3))
+    blocks, borrowed = dict(extra), np.zeros(len(sizes))
     if profile:
-        borrowed = np.column_stack([profile.calendar, profile.holidays, profile.events])
-        prior = prior * np.where(design.parts == -1, 1, OWN_SHARE)
+        borrowed = profile.calendar + profile.holidays + profile.events
         # An account may settle a day later than its profile does.
         later = -np.diff(profile.events, prepend=0) * (design.position.since_event > 0)
-        traits = np.column_stack([later, profile.traits])
-        columns = np.hstack([columns, borrowed, traits])
-        groups = np.concatenate([groups, [Group.BORROWED] * 4, [Group.SIMILAR] * profile.traits.shape[1]])
-        prior = np.concatenate([prior, _priors(groups[len(prior) :])])
-    fit = fit_ridge(columns, logs - borrowed.sum(axis=1), groups, prior)
-    own, strengths, leanings = np.split(fit.weights, len(design.groups) + np.array([0, 3]))
-    events = design.columns @ (own * (design.parts != -1))
-    variance = fit.variance
+        blocks[Group.BORROWED] = np.column_stack([profile.calendar, profile.holidays, profile.events, later])
+        blocks[Group.SIMILAR] = profile.traits
+    columns = np.hstack([design.columns, *blocks.values()])
+    groups = np.concatenate([design.groups, *([group] * block.shape[1] for group, block in blocks.items())])
+    groups = groups.astype(np.int64)
+    of_events = np.pad(design.parts != -1, (0, len(groups) - len(design.parts)))
+    fit = fit_ridge(
+        columns, sizes - borrowed, groups, priors(groups) * np.where(of_events & bool(profile), OWN_SHARE, 1)
+    )
+
+    lent = np.flatnonzero(np.isin(groups, (Group.BORROWED, Group.SIMILAR)))
+    of_events[lent[1:]] = True
+    events, variance = columns @ (fit.weights * of_events), fit.variance
     if profile:
-        events += borrowed[:, 1:] @ (1 + strengths[1:]) + traits @ leanings
-        variance = variance + profile.variance * min(1, max(1 + strengths[2], 0) ** 2)
-    nothing = np.zeros(len(logs))
-    return Factors(nothing, nothing, events, fit.mean + borrowed.sum(axis=1), variance, fit.noise, nothing)
+        events += profile.holidays + profile.events
+        variance = variance + profile.variance * np.clip(1 + fit.weights[lent[2]], 0, 1) ** 2
+    level = columns @ (fit.weights * np.isin(groups, (Group.LEVEL, Group.WALK)))
+    return AccountFit(fit.mean + borrowed, level, events, variance, fit.noise)
 
 
-def _priors(groups: np.ndarray) -> Floats:
+def priors(groups: Ints) -> Floats:
     return np.take([PRIORS[group] for group in Group], groups)

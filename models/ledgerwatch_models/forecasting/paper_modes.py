@@ -1,7 +1,8 @@
-"""The covariates of the paper's five modes (Alipour et al., 2026, section 5.2)."""
+"""The paper's five modes (Alipour et al., 2026, section 5.2)."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,11 @@ import pandas as pd
 from ledgerwatch_models.calendar.events import PERIOD_END, Calendar, Event
 from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PHASES, Embeddings, phase_lags
 from ledgerwatch_models.errors import InputError
-from ledgerwatch_models.history import Floats
+from ledgerwatch_models.forecasting.backbone import CachedBackbone, Task
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
+from ledgerwatch_models.forecasting.quantiles import regrid
+from ledgerwatch_models.forecasting.scale import recent_scale
+from ledgerwatch_models.history import Floats, History
 
 LEAD_DAYS = 7
 LAG_BUCKETS = ((1, 3), (4, 7), (8, 14))
@@ -22,6 +27,30 @@ WIDTHS = {
     "phase": len(PHASES) * DIMENSIONS,
 }
 """How many covariates each mode adds to those of the calendar."""
+
+
+def paper_forecast(
+    mode: str,
+    backbone: CachedBackbone,
+    history: History,
+    origin: date,
+    days: int,
+    calendar: Calendar,
+    embeddings: Embeddings,
+) -> Forecast:
+    """Every series of `history` as published: 24 months of context as they stand, and no calibration."""
+    first, last = (pd.Timestamp(origin) - pd.DateOffset(months=24)).date(), origin + timedelta(days - 1)
+    covariates_of = cache(lambda own: covariates(mode, own, embeddings, first, origin, last))
+    tasks = []
+    for series, past in zip(
+        history.series, history.between(first, origin - timedelta(1)).amounts, strict=True
+    ):
+        born = int(np.isfinite(past).argmax())
+        tasks.append(Task(past[born:], covariates_of(calendar.for_account(series.account))[:, born:]))
+    answers = [regrid(answer, backbone.levels, normal=False) for answer in backbone.answers(tasks, days)]
+    quantiles = np.reshape(answers, (len(tasks), days, len(LEVELS)))
+    scale = np.array([recent_scale(task.context) for task in tasks])
+    return Forecast(history.series, origin, quantiles, scale, quantiles[..., MEDIAN])
 
 
 def covariates(

@@ -1,67 +1,103 @@
-"""The timetables that payments follow."""
+"""The rules that payments follow, such as "the 15th, or the business day before", and which ones fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
-from scipy.ndimage import binary_dilation
+from scipy.sparse import csr_array
+from scipy.special import rel_entr
 
 from ledgerwatch_models.calendar.position import Ints, Position
+from ledgerwatch_models.forecasting.design import Design
+from ledgerwatch_models.forecasting.learning import Mask
 from ledgerwatch_models.history import Floats
 
-ACTIVE = 0.08
-"""In typical days. A smaller total is small change, to which proportions do not apply."""
-SPARSE = 0.25
-"""An account that is active on a smaller share of days posts to a timetable."""
-MOST_MISSED = 0.2
-"""An account that departs from its timetable on a larger share of due days has none to break."""
-DISTURBED_DAYS = 4
-LEAST_DAYS = 5
-"""A slot seen less often would only repeat its own noise."""
+MOST_RULES = 30
+DOUBT = 1.5
+"""A rule must be this much likelier than the luckiest of its kind would be by chance, in log units."""
 
 
-def timetable_medians(at: Position, totals: Floats) -> Floats:
-    """(days, timetables). Under each timetable, the median total of the days in the same slot."""
-    slots = np.array(
-        [
-            at.day_of_month,
-            at.day_of_month + 32 * at.month_of_quarter,
-            at.business_days_left,
-            at.business_days_left + 32 * at.month_of_quarter,
-            at.business_day,
-            at.weekday + 7 * ((at.day_of_month - 1) // 7),  # as in "the second Wednesday"
-            at.weekday + 7 * at.fortnight,
-        ]
-    )
-    medians = _medians(slots, np.where(at.business, totals, np.nan))
-    # A payment due on a closed day moves to the next business day, or to the one before.
-    day, reach = np.arange(len(totals)), np.arange(DISTURBED_DAYS)[:, None]
-    earlier, later = day - np.minimum(reach, at.closed_before), day + np.minimum(reach, at.closed_after)
-    rolled = [medians[:2].take(days, axis=1, mode="clip").max(axis=1) for days in (earlier, later)]
-    on_business_days = np.vstack([*rolled, medians[2:]]) * at.business
-    return np.vstack([_medians(at.days_left[None], totals), on_business_days]).T
+@dataclass(frozen=True)
+class Rules:
+    members: csr_array
+    """(rules, days). The days that each rule names."""
+    cost: Floats
+    """(rules,). The log likelihood that a rule must gain to be believed."""
+
+    def days(self, rule: int) -> Ints:
+        return np.asarray(self.members.indices[self.members.indptr[rule] : self.members.indptr[rule + 1]])
 
 
-def _medians(slots: Ints, totals: Floats) -> Floats:
-    keys = slots + 1000 * np.arange(len(slots))[:, None]
-    values = pd.Series(np.tile(totals, len(slots)))
-    groups = values.groupby(keys.ravel())
-    medians = groups.transform("median").where(groups.transform("count") >= LEAST_DAYS, values.median())
-    return medians.fillna(0).to_numpy().reshape(keys.shape)
+@lru_cache(maxsize=8)
+def rules_of(design: Design) -> Rules:
+    rules, days, costs = [], [], []
+    for slots, falls_on, counts in _kinds(design.position):
+        names, numbers = np.unique(slots[counts], return_inverse=True)
+        rules.append(numbers + len(costs))
+        days.append(falls_on[counts])
+        # Among rules that fit equally well, the earlier kind is the commoner.
+        costs += [np.log(max(len(names), 1) * 5) + DOUBT + 1e-3 * len(rules)] * len(names)
+    pairs = np.concatenate(rules), np.concatenate(days)
+    members = csr_array((np.ones(len(pairs[0])), pairs), (len(costs), len(design.columns)))
+    members.data[:] = 1
+    return Rules(members, np.array(costs))
 
 
-def without_slips(at: Position, totals: Floats) -> Floats:
-    """For a sparse account, forgets the days around each posting that was due and did not come that day.
+def _kinds(at: Position) -> Iterator[tuple[Ints, Ints, Mask]]:
+    """For each kind of rule and each day: its slot, the day on which that is paid, and whether it counts."""
+    day, business = np.arange(len(at.weekday)), at.business > 0
+    # What falls due on a closed day moves to the business day before, or to the one after.
+    before = np.where(business, day, day - at.closed_before - 1)
+    after = np.where(business, day, day + at.closed_after + 1)
+    moves = [(moved, (moved >= 0) & (moved < len(day))) for moved in (before, after, day)]
+    for weeks in 1, 2, 4:
+        yield from ((at.day_of_four_weeks % (7 * weeks), *move) for move in moves)
+    for cycle in 0, at.month_of_quarter, at.month:
+        yield at.business_days_left + 64 * cycle, day, business
+        yield at.business_day + 64 * cycle, day, business
+        yield at.days_left + 64 * cycle, day, at.days_left < 4
+        yield from ((np.where(at.days_left, at.day_of_month, 0) + 64 * cycle, *move) for move in moves)
+        # As in "the second Wednesday" and "the last Friday".
+        yield at.weekday + 7 * ((at.day_of_month - 1) // 7) + 64 * cycle, day, business
+        yield at.weekday + 64 * cycle, day, business & (at.days_left < 7)
+    yield at.month, day, business
+    yield at.day_of_year // 7, day, business
 
-    Otherwise one missed close would put zero inside the band of every later one.
-    """
-    known = np.isfinite(totals)
-    if (totals[known] > ACTIVE).mean() > SPARSE:
-        return totals
-    due = timetable_medians(at, totals).T > ACTIVE
-    due = known & due[(due != (totals > ACTIVE))[:, known].sum(axis=1).argmin()]
-    missed = due & (np.abs(totals) <= ACTIVE)
-    disturbed = binary_dilation(missed, iterations=DISTURBED_DAYS)
-    extra = (totals > ACTIVE) & ~due & ~disturbed
-    # Four misses in a row are a new timetable.
-    if (missed | extra).sum() > MOST_MISSED * due.sum() or missed[due][-4:].all():
-        return totals
-    return np.where(disturbed, np.nan, totals)
+
+def posting_rules(rules: Rules, posted: Mask, known: Mask, business: Mask) -> list[Ints]:
+    """The days of each rule that says whether the account posts. No day belongs to two."""
+    found: list[Ints] = []
+    free = np.ones(len(known), dtype=bool)
+    while len(found) < MOST_RULES and np.count_nonzero(hit := posted & known & free) > 1:
+        seen = known & free
+        rates = np.bincount(business[hit], minlength=2) / np.maximum(
+            np.bincount(business[seen], minlength=2), 1
+        )
+        hits, days, usual = (rules.members @ values for values in (hit, seen, rates.take(business) * seen))
+        likely = np.flatnonzero(np.abs(hits - usual) > 1.5)
+        hits, days, usual = hits[likely], days[likely], usual[likely]
+        gain = rel_entr(hits, usual) + rel_entr(days - hits, days - usual + 1e-9) - rules.cost[likely]
+        if not len(gain) or gain.max() <= 0:
+            break
+        named = rules.days(likely[gain.argmax()])
+        found.append(named[free[named]])
+        free[named] = False
+    return found
+
+
+def size_rules(rules: Rules, residuals: Floats) -> Floats:
+    """(days, rules). The rules whose days are larger or smaller than the rest, by matching pursuit."""
+    known = np.isfinite(residuals)
+    left, days, columns = np.nan_to_num(residuals), rules.members @ known, []
+    for _ in range(MOST_RULES):
+        variance = left @ left / max(known.sum(), 1) + 1e-6
+        # One freak day must not make a rule.
+        sums = rules.members @ np.clip(left, -3 * variance**0.5, 3 * variance**0.5)
+        gain = np.where(days > 2, sums**2 / (2 * variance * np.maximum(days, 1)) - 0.8 * rules.cost, 0)
+        if gain.max() <= 0:
+            break
+        columns.append(np.bincount(rules.days(int(gain.argmax())), minlength=len(known)))
+        named = known & (columns[-1] > 0)
+        left[named] -= left[named].mean()
+    return np.reshape(columns, (-1, len(known))).T

@@ -63,6 +63,10 @@ class Analogues:
                 spans = []  # a young account needs its few days more than it needs them clean
         return covered(spans, first, last)
 
+    def during(self, row: int) -> Mask:
+        """The days of the forecast on which an event other than a holiday is under way."""
+        return covered(self._roles_of(row).under_way, self._origin, self._last)
+
     def steer(self, forecast: Forecast, rows: Sequence[int], warned: set[str] | None = None) -> Forecast:
         """`forecast` holds the series `rows`, from the origin. No warning in `warned` is given again."""
         warned = set() if warned is None else warned

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event, event_key
+from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, WORKDAY, Calendar, Event, event_key
 
 LEAD_UP = 7
 """Days before an event that belong to its response: stocking up, or waiting for the sale."""
@@ -19,6 +19,7 @@ SAME_OCCURRENCE = timedelta(14)
 ROUTINE = 18
 """More differently named events of a kind than this in a year are a routine, such as numbered pay runs."""
 MAX_ANALOGUES = 20
+SHAPING = (HOLIDAY, PERIOD_END, WORKDAY)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Roles:
     """To be steered within the horizon."""
     hidden: tuple[Event, ...]
     """Kept out of the native forecast's context."""
+    under_way: tuple[tuple[date, date], ...]
+    """The first and last days of the events within the horizon, but for those that shape the calendar."""
 
 
 def response_days(event: Event) -> tuple[date, date]:
@@ -48,7 +51,7 @@ def assign_roles(calendar: Calendar, since: date, origin: date, last: date, lear
     one_offs = [rows[0] for rows in namesakes.values() if _is_one_off(rows)]
     ordinary, first_time, hidden = [], [], []
     for event in calendar.events:
-        if event.kind in (HOLIDAY, PERIOD_END):
+        if event.kind in SHAPING:
             # These shape the business calendar, so they stay in it, under the name that they are like.
             ordinary.append(replace(event, name=event.like, like="") if event.like else event)
             continue
@@ -67,7 +70,9 @@ def assign_roles(calendar: Calendar, since: date, origin: date, last: date, lear
             ordinary.append(event)
         elif min(begins, event.start) < origin:
             hidden.append(event)
-    return Roles(Calendar(tuple(ordinary)), tuple(first_time), tuple(hidden))
+    coming = (event for event in calendar.events if event.end >= origin and event.start <= last)
+    under_way = tuple((event.start, event.end) for event in coming if event.kind not in SHAPING)
+    return Roles(Calendar(tuple(ordinary)), tuple(first_time), tuple(hidden), under_way)
 
 
 def choose_analogues(event: Event, completed: Sequence[Event]) -> list[Event]:

@@ -35,7 +35,7 @@ from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
 from ledgerwatch_models.forecasting.forecaster import MAX_HORIZON
 from ledgerwatch_models.history import History
 
-_SECONDS_EACH = {"impact": 0.5, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
+_SECONDS_EACH = {"impact": 0.05, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
 """For one account-month on two cores: only a first guess, until the progress bar has measured it."""
 
 

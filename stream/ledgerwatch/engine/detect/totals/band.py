@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, Mask, rest, slip, tally
 from ledgerwatch.engine.detect.totals.deviation import EDGE, deviation
 from ledgerwatch.engine.lines import Rows
+from ledgerwatch_models.closing import is_closing
 from ledgerwatch_models.forecasting.forecast import LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Floats
 
@@ -21,7 +22,13 @@ ALLOWANCE = 1.6
 """In standard deviations. What a day may stray by before it counts towards a run."""
 MOST_FROM_A_DAY = 2.7
 ESTABLISHED = 7
-"""A run this many days old is not ended by one ordinary day."""
+"""A run this many days old goes on for as long as its days are more like it than like ordinary days."""
+SURPLUS = 1.5
+"""A tally holds no more than this above its threshold, so that a run ends soon after its cause."""
+ENDING_ODDS = 6.0
+"""The log odds, for ordinary days against more of the same, at which an established run ends."""
+RUN_SIZES = (1.5, 6.0)
+"""In standard deviations. An established run is taken to be no fainter and no stronger."""
 LEAST_LIFT = 0.15
 """As a share of the expected total. A fainter response to an event is not looked for."""
 MISSING_SHARE = 0.45
@@ -57,6 +64,7 @@ class Rule(IntEnum):
     MISSED_EVENT = 6
     MADE_UP = 7
     AWAITED = 8
+    CLOSING_ENTRY = 9
     LATER_DAY = 255
 
     @property
@@ -78,6 +86,7 @@ _SENTENCES = {
     Rule.MISSED_EVENT: "An event should have moved the total, which looked more like a day with no event.",
     Rule.MADE_UP: "The total was outside the band, but only made up for the days just before it.",
     Rule.AWAITED: "A close fell short on its first day. It is flagged only if its next day falls short too.",
+    Rule.CLOSING_ENTRY: "The total took the year's sum back to zero, as a closing entry does.",
     Rule.LATER_DAY: "It was not enough alone, but later days showed it to be part of a run.",
 }
 
@@ -86,6 +95,7 @@ THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
     [(name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")]
     + [(name, "?") for name in ("unsure", "during", "followed")]
+    + [(name, "<f4") for name in ("absent", "least", "most", "closing")]
 )
 """As in Forecast. A day is `followed` if a larger total is due the day after, or after a Friday on Monday."""
 VERDICT = np.dtype(
@@ -107,6 +117,10 @@ def bands(forecast: Forecast) -> Rows:
     band["eventless"], band["scale"] = forecast.eventless, forecast.scale[:, None]
     band["unsure"] = False if forecast.unsure is None else forecast.unsure
     band["during"] = True if forecast.during is None else forecast.during
+    band["absent"] = 0 if forecast.absent is None else forecast.absent
+    band["closing"] = 0 if forecast.closing is None else forecast.closing
+    if forecast.plausible is not None:
+        band["least"], band["most"] = np.moveaxis(forecast.plausible, -1, 0)
     size = np.abs(band["expected"])
     fridays = (forecast.start.weekday() + np.arange(len(size.T))) % 7 == 4
     band["followed"][:, :-1] = size[:, 1:] > size[:, :-1]
@@ -119,7 +133,8 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     gap = actual - band["expected"]
     side, materiality = np.sign(gap), np.minimum(np.abs(gap) / np.maximum(band["scale"], 1e-9), 1e6)
     undue = np.abs(band["expected"]) <= IDLE * band["scale"]
-    idle = undue & (np.abs(actual) <= IDLE * band["scale"])
+    closing = is_closing(actual, band["closing"])
+    idle = closing | (undue & (np.abs(actual) <= IDLE * band["scale"]))
     outside = (actual > band["upper"]) | (actual < band["lower"])
     worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
     material = worthwhile & (materiality >= thresholds["run_materiality"])
@@ -134,17 +149,23 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     lone &= np.abs(score) > EDGE * thresholds["breach"]
 
     after, enough = np.zeros(len(actual), EVIDENCE), np.maximum(thresholds["run_evidence"], 1e-9)
-    strayed = np.minimum(np.array([score, -score]) - ALLOWANCE, MOST_FROM_A_DAY * material)
+    established = (evidence["drift"]["weight"] >= enough) & (evidence["drift"]["age"] >= ESTABLISHED)
+    size = np.clip(evidence["size"], *RUN_SIZES)
+    allowance, surplus = np.where(established, [size / 2, ENDING_ODDS / size], [[ALLOWANCE], [SURPLUS]])
+    counts = material | (established & worthwhile & (materiality >= thresholds["run_materiality"] / 2))
+    strayed = np.minimum(np.array([score, -score]) - allowance, MOST_FROM_A_DAY * counts)
     unresponsive = _unresponsive(score, eventless, band, worthwhile)
-    drift = after["drift"] = tally(evidence["drift"], strayed, enough)
-    missed = after["missed"] = tally(evidence["missed"], unresponsive, enough)
+    drift = after["drift"] = tally(evidence["drift"], strayed, enough + surplus)
+    missed = after["missed"] = tally(evidence["missed"], unresponsive, enough + SURPLUS)
     after["slip"], after["slip_days"] = slip(evidence, gap, (undue | outside) & ~made_up)
+    after["size"] = _run_size(evidence["size"], score * drift["direction"], drift["age"])
     after[idle] = rest(evidence[idle])
 
     adds = (side == drift["direction"]) & (strayed.max(axis=0) > 0)
-    drifting = (drift["weight"] >= enough) & (adds | (worthwhile & ~lone & (drift["age"] > ESTABLISHED)))
+    drifting = (drift["weight"] >= enough) & (adds | (worthwhile & ~lone & established))
     missing = (missed["weight"] >= enough) & worthwhile & (side == missed["direction"])
     rules = {
+        Rule.CLOSING_ENTRY: closing,
         Rule.IDLE: idle,
         Rule.MISSED_EVENT: missing,
         Rule.LONE_DAY: lone,
@@ -160,6 +181,12 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], drift["age"], lone])
     verdict["materiality"], verdict["breach"] = materiality, np.abs(own) / EDGE
     return after, verdict
+
+
+def _run_size(before: Floats, score: Floats, age: Rows) -> Floats:
+    """A moving average over about the run's last week."""
+    newest = 1 / np.clip(age, 1, ESTABLISHED)
+    return np.asarray((1 - newest) * before + newest * np.clip(score, 0, RUN_SIZES[1]))
 
 
 def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask) -> Floats:

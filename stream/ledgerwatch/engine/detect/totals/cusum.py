@@ -11,8 +11,6 @@ MAX_REACH = 35
 """A verdict covers at most this many days."""
 MAX_IDLE_DAYS = 4
 """Evidence survives this many idle days in a row: a weekend and its holidays."""
-SURPLUS = 1.5
-"""A tally holds no more than this above its threshold, so that a long run ends soon after its cause."""
 SLIP_DAYS = 2
 """A posting may come this many working days early or late."""
 
@@ -30,19 +28,20 @@ EVIDENCE = np.dtype(
         ("slip", "<f4"),  # actual less expected, from a surprising day on
         ("slip_days", "u1"),  # how much longer that may be made up
         ("idle", "u1"),  # idle days in a row, counted to one past MAX_IDLE_DAYS
+        ("size", "<f4"),  # the drift's usual deviation of late
     ]
 )
 """All zeros before the first day."""
 
 
-def tally(before: Rows, gains: Floats, threshold: Floats) -> Rows:
+def tally(before: Rows, gains: Floats, most: Floats) -> Rows:
     """A two-sided CUSUM. `gains` is (up and down, series): what the day adds to the case for each."""
     rising, falling = gains
     carried = before["weight"] + np.where(before["direction"] > 0, rising, falling)
     fresh, side = np.maximum(rising, falling), np.where(rising > falling, 1, -1)
     goes_on = (before["weight"] > 0) & (carried > np.maximum(fresh, 0))
     after = np.zeros(len(before), TALLY)
-    after["weight"] = np.clip(np.where(goes_on, carried, fresh), 0, threshold + SURPLUS)
+    after["weight"] = np.clip(np.where(goes_on, carried, fresh), 0, most)
     after["direction"] = np.where(goes_on, before["direction"], side * (fresh > 0))
     after["age"] = np.where(goes_on, np.minimum(before["age"] + 1, MAX_REACH), fresh > 0)
     return after

@@ -1,6 +1,7 @@
 """How far a total lies from its forecast, measured against the band."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
@@ -11,6 +12,8 @@ KNEE = 0.4
 """Below this share of the expected total, differences count. Above it, ratios do."""
 LEAST_REACH = 0.02
 """In units of the scale. No side of a band is taken to be narrower."""
+PLAUSIBLE = 3.9
+"""The deviation of the most that a posting could well be. A lone day is flagged from there on."""
 MOST = 1000.0
 
 
@@ -31,4 +34,16 @@ def deviation(totals: Floats, band: Rows) -> Floats:
     centre = np.arcsinh(expected / knee)
     reach = np.abs(np.arcsinh(np.where(totals > expected, upper, lower) / knee) - centre)
     score = EDGE * (np.arcsinh(totals / knee) - centre) / np.maximum(reach, 1e-12)
-    return np.asarray(np.clip(score, -MOST, MOST))
+    return np.asarray(np.sign(score) * np.minimum(np.abs(score), _most_surprise(totals, band, knee)))
+
+
+def _most_surprise(totals: Floats, band: Rows, knee: Floats) -> Floats:
+    """A band cannot show that a posting may fail to come, or come when it is rare. The forecast says so."""
+    above, expected = totals > band["expected"], band["expected"]
+    edge, far = np.where(above, band["upper"], band["lower"]), np.where(above, band["most"], band["least"])
+    past_edge, room = (np.abs(np.arcsinh(value / knee) - np.arcsinh(edge / knee)) for value in (totals, far))
+    possible = np.where(above, far > np.maximum(edge, 0), far < np.minimum(edge, 0))
+    most = np.where(possible, EDGE + (PLAUSIBLE - EDGE) * past_edge / np.maximum(room, 1e-12), MOST)
+    # No total between nothing and the expected one is rarer than nothing at all.
+    short = (totals * expected >= 0) & (np.abs(totals) < np.abs(expected))
+    return np.minimum(np.where(short, np.minimum(most, np.abs(ndtri(band["absent"]))), most), MOST)

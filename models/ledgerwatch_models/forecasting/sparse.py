@@ -1,0 +1,78 @@
+"""An account that is idle on most days: postings that follow a timetable, and postings that follow none."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ledgerwatch_models.calendar.position import Ints
+from ledgerwatch_models.forecasting.chance import chances
+from ledgerwatch_models.forecasting.design import Design, Group
+from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.learning import SMALL_CHANGE, Past
+from ledgerwatch_models.forecasting.loglinear import from_scale, knee_of, priors, shift_columns, to_scale
+from ledgerwatch_models.forecasting.outlook import FAR, Outlook, with_empty_days
+from ledgerwatch_models.forecasting.ridge import fit_ridge
+from ledgerwatch_models.forecasting.timetable import posting_rules, rules_of
+from ledgerwatch_models.history import Floats
+
+RECENT_POSTINGS = 100
+LEAST_SPREAD = 0.4
+"""Of the logarithms of unscheduled postings. A few equal bills do not show that the next will be equal."""
+STEP = 91
+"""Days between the steps that the size of a scheduled posting may take."""
+
+
+def sparse_outlook(design: Design, past: Past, origin: int) -> Outlook:
+    at, known, sizes = design.position, np.isfinite(past.totals), np.abs(past.totals)
+    real = sizes > SMALL_CHANGE
+    rules = posting_rules(rules_of(design), real, known, at.business > 0)
+    rules = [days for days in rules if 2 * real[days].sum() > known[days].sum()]
+    rule = np.zeros(len(known), np.int64)
+    for number, days in enumerate(rules):
+        rule[days] = number + 1
+    chance = chances(at, rules, np.where(rule, real, sizes > 0), known, origin)
+    coming = chance[origin:]
+
+    others = np.sort(past.totals[(rule == 0) & (sizes > 0)][-RECENT_POSTINGS:]) if known.any() else sizes[:0]
+    ranks = (np.arange(len(others)) + 0.5) / max(len(others), 1)
+    quantiles = with_empty_days(coming, lambda at: np.interp(at, ranks, others) if len(others) else 0 * at)
+    # Flagged postings count here, or what was flagged once would be flagged every time.
+    unscheduled = past.posted[(chance < 1) & (np.abs(past.posted) > SMALL_CHANGE)][-RECENT_POSTINGS:]
+    reach = [-_largest_plausible(-unscheduled), _largest_plausible(unscheduled)]
+    plausible = np.outer((coming < 1) & ((at.business[origin:] > 0) | (coming > 0.002)), reach)
+
+    if (scheduled := rule[origin:] > 0).any():
+        knee = knee_of(past.totals[real & (rule > 0)], 1)
+        mean, spread = _scheduled_sizes(design, past, rule, knee, origin)
+        quantiles[scheduled] = with_empty_days(
+            coming[scheduled],
+            lambda levels: from_scale(mean[:, None] + spread[:, None] * ndtri(levels), knee),
+        )
+    return Outlook(coming, quantiles, plausible, quantiles[:, MEDIAN])
+
+
+def _largest_plausible(amounts: Floats) -> float:
+    logs = np.log(amounts[amounts > 0])
+    if len(logs) < 2:
+        return 0.0
+    return float(np.exp(logs.mean() + FAR * max(logs.std(), LEAST_SPREAD) * (1 + 1 / len(logs))))
+
+
+def _scheduled_sizes(
+    design: Design, past: Past, rule: Ints, knee: float, origin: int
+) -> tuple[Floats, Floats]:
+    """The mean and the spread of each coming day that a rule names, on the scale of `knee`."""
+    days, at = np.flatnonzero(rule), design.position
+    age = (origin - days)[:, None]
+    blocks = [
+        (Group.LEVEL, np.ones(age.shape)),
+        (Group.TREND, np.maximum(age, -90) / 365),
+        (Group.WALK, np.sqrt(STEP / 28) * (age > np.arange(STEP // 2, origin, STEP))),
+        (Group.TIMETABLE, rule[days, None] == np.arange(2, rule.max() + 1)),
+        (Group.PERIOD, np.column_stack([at.month_of_quarter[days] == 3, at.month[days] == 12])),
+        (Group.MONTH, at.month[days, None] == np.arange(1, 13)),
+        (Group.SHIFT, shift_columns(days, past.shifts)),
+    ]
+    groups = np.concatenate([np.full(block.shape[1], group) for group, block in blocks])
+    sizes = to_scale(np.where(np.abs(past.totals[days]) > SMALL_CHANGE, past.totals[days], np.nan), knee)
+    fit = fit_ridge(np.hstack([block for _, block in blocks]), sizes, groups, priors(groups))
+    return fit.mean[days >= origin], np.sqrt(fit.noise**2 + fit.variance[days >= origin])
