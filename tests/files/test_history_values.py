@@ -101,6 +101,8 @@ def test_currency_signs_are_never_summed_together():
             "20251128",
             "45989",
             "28-Nov-25",
+            "2025. 11. 28.",
+            "28NOV2025",
         ),
         *("November 28, 2025", "Fri, 28 Nov 2025", "11/28/2025 11:30 PM", "2025-11-28 23:59:59.123456789"),
         *("2025-11-29T04:59:59Z", "2025-11-29 05:59:00+01:00", "2025-11-29 01:00:00 UTC", "1764374460"),
@@ -112,7 +114,16 @@ def test_dates_as_people_write_them(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["2025-02-30", "31/31/2025", "soon", "2025-11", "2025-11-28 25:00", "2025-11-28 9:00 EST"]
+    "text",
+    [
+        "2025-02-30",
+        "31/31/2025",
+        "soon",
+        "14 junk 2025",
+        "2025-11",
+        "2025-11-28 25:00",
+        "2025-11-28 9:00 EST",
+    ],
 )
 def test_what_is_not_a_date_is_refused(text):
     with pytest.raises(InputError, match="row 1: date"):
@@ -210,6 +221,7 @@ def test_a_currency_code_has_one_spelling(tmp_path):
         ("1,cash,2025-01-02,5,,USD", "Left out 1 row, at row 3: repeats row 2"),
         ("2,cash,2025-01-02,5,,", "no currency are a series of their own, as in 'cash'"),
         ("2,Cash,2025-01-02,5,,USD", "Took 'Cash' for 'cash'"),
+        ("2,Total,2025-01-02,5,,USD\n3,cash,2025-01-03,5,,USD", "Took 'Total' for an account"),
         ("2,cash,2025-01-02,,,USD", "1 row with no amount for zero, first at row 3"),
     ],
 )

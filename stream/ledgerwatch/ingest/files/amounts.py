@@ -24,8 +24,9 @@ _UNIT = r"[A-Z]{0,3}[$¢-¥₠-₿฿]|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|R|�
 _DIGITS = r"(?P<digits>\d[\d.,' ]*?|[.,]\d+|-)(?P<exponent>[eE][-+]?\d{1,3})?"
 _WRITTEN = re.compile(rf"([-+( ]*)({_UNIT})?([-+( ]*){_DIGITS}([-) ]*)({_UNIT})?([-) ]*)((?i:cr|dr))?\.?")
 _NEGATIVE = "-", "()", "cr"
-SIGNS = dict.fromkeys(("debit", "débit", "dr", "d", "dbit", "soll", "s", "+", "+1", "in"), 1)
-SIGNS |= dict.fromkeys(("credit", "crédit", "cr", "c", "crdt", "haben", "h", "-", "-1", "out"), -1)
+_DEBITS = "debit|débit|dr|d|dbit|soll|s|+|+1|in|deposit|sale|invoice|charge"
+_CREDITS = "credit|crédit|cr|c|crdt|haben|h|-|-1|out|withdrawal|refund|credit note"
+SIGNS = dict.fromkeys(_DEBITS.split("|"), 1) | dict.fromkeys(_CREDITS.split("|"), -1)
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 
 

@@ -1,6 +1,7 @@
 """Dates and times as people and programs write them."""
 
 import re
+from calendar import month_name
 from datetime import datetime, time, timedelta
 from functools import cached_property
 
@@ -26,6 +27,7 @@ _FORMATS |= {"wn4": "%b %d %Y", "wnn": "%b %d %y"}
 """By the shape of a date's parts: a word, a short number, or so many digits."""
 _WRITTEN = re.compile(r"(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*)?(.*?)(?:(?:t|,? )(\d\d?:\d\d.*))?")
 _TIME = re.compile(r"(\d\d?)(:[\d:.,]+) ?([ap]m)? ?(z|utc|gmt)? ?([-+][\d:]+)?")
+_MONTHS = {name: name[:3] for name in ("sept", *map(str.lower, month_name))}
 _NO_DATE = "is not a date. Dates like 2025-11-28 always work"
 _SERIALS = range(29_221, 73_051)  # 1980 to 2099, as a spreadsheet counts days
 _SPANNED_MS = (-2 * 10**12, 9 * 10**12)  # 1906 to 2255, which zone arithmetic can take
@@ -77,7 +79,7 @@ class Dates:
         if re.fullmatch(r"(?!\d{8}$)[0-9]{1,19}([.,][0-9]+)?", text):
             return _from_number(float(text.replace(",", ".")))
         day, clock = _WRITTEN.fullmatch(text).groups()  # type: ignore[union-attr]
-        parts = [part if part.isdigit() else part[:3] for part in re.findall(r"\d+|[a-z]{3,}", day)]
+        parts = [_MONTHS.get(part, part) for part in re.findall(r"\d+|[a-z]{3,}", day)]
         shape = "".join("w" if part.isalpha() else "n" if len(part) < 3 else str(len(part)) for part in parts)
         form, cause = _FORMATS.get(shape, "none"), _NO_DATE
         if shape in ("nnn", "nn4"):

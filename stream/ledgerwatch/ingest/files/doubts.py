@@ -12,7 +12,7 @@ from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
 _FEW = 60  # a column with more distinct values holds no side, currency or status
-_CURRENCY = re.compile("usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|hkd|sgd|inr|sek|nok|dkk|pln|mxn|brl|zar")
+_CURRENCY = re.compile("usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|hkd|sgd|inr|sek|nok|dkk|pln|mxn|brl|zar|.*[$€£¥]")
 _FOREIGN = re.compile("(?i)(?=.*(amount|debit|credit)).*(currency|foreign|original|source|entered|fx|fcy)")
 _UNBOOKED = re.compile("void(ed)?|draft|pending|unposted|cancell?ed|deleted|declined|failed")
 
@@ -40,11 +40,12 @@ class Doubts:
         cells, places = batch.columns[table.positions[self._amounts[0]][0]], batch.rows - batch.first
         if short := [at for at in places[batch.blank(*AMOUNTS)] if grid.delimiter and cells[at] is None]:
             raise InputError(f"{table.name}, row {batch.first + short[0]}: ends before its amount")
-        # With an unnamed column at the end, an unquoted 1,234.50 has room to spill into the next cell.
-        if grid.delimiter == "," and (len(batch.columns) > len(table.names) or not table.names[-1]):
-            field = self._amounts[-1]
+        # An unquoted 1,234.50 passes the count of cells if a column has no name, or if every row has one.
+        field, named = self._amounts[-1], max(at for at, name in enumerate(table.names) if name) + 1
+        if grid.delimiter == "," and len(batch.columns) > named:
             rest = matching(batch.column(table.positions[field][0] + 1), r"^\d\d(\d(\.\d+)?)?\)?$")
             split = matching(batch[field], r"^\D*\d+$") & rest
+            split &= matching(batch.column(named), ".") | (split.all() and named > final)
             batch.refuse(split, field, "seems to go on in the next cell. Put it in quotation marks")
         # With no line break after it, a last row with fewer cells or decimals than all others is unfinished.
         if grid.unterminated and len(batch) > 1 and places[-1] + 1 == len(batch.columns[0]):
@@ -59,7 +60,7 @@ class Doubts:
         foreign = next(filter(_FOREIGN.match, self._unused.values()), None)
         for at, seen in self._words.items():
             name, words, field, cause = table.grid.header[at].strip(), seen - {""}, "currency", ""
-            coded = len(words) > 1 and {*map(len, words)} == {3} and any(map(_CURRENCY.match, words))
+            coded = len(words) > 1 and max(map(len, words)) <= 3 and any(map(_CURRENCY.fullmatch, words))
             if at not in self._unused and len(words) > 1 and foreign and not _FOREIGN.match(amount):
                 cause = f"may be the currency of {foreign!r} only"
             elif coded and not foreign and "currency" not in table:

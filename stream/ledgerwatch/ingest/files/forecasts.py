@@ -22,10 +22,7 @@ FORECASTS = Layout("forecasts", f"account date {' '.join(QUANTILES)}", "currency
 
 
 def read_forecasts(source: Tabular, options: FileOptions) -> list[Forecast]:
-    """One for each calendar month in the file, with NaN where it has no day.
-
-    A file has no scale, so that is NaN too, and no event-less median, so that is the median.
-    """
+    """One for each month. Missing days and the scale are NaN; the event-less median is the median."""
     file = SideFile(source, FORECASTS, options)
     if not (months := _months(file, QUANTILES, ordered=True)):
         raise InputError(f"{file.name}: no forecasts under the header")

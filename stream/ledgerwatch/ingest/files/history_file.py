@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
+from ledgerwatch.ingest.files.report_rows import TOTALS
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.history import Series
 
@@ -38,6 +39,8 @@ class HistoryFile:
             text += f" in {', '.join(currencies) if len(currencies) < 6 else f'{len(currencies)} currencies'}"
             if bare := [one.account for one in self.series if not one.currency]:
                 doubts.append(f"Rows with no currency are a series of their own, as in {listed(bare[:3])}.")
+        if total := next((one for one in self.series if one.account.casefold() in TOTALS), None):
+            doubts.append(f"Took {total.account!r} for an account. If it sums others, see --ignore.")
         text += f", {self.first} to {self.last}, from {self.name}."
         return "\n".join([text, *left_out(self.rejected, self.name), *doubts, *self.remarks])
 

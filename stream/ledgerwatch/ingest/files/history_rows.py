@@ -85,10 +85,10 @@ class HistoryRows:
         table, doubts, named = self.table, Doubts(self.table), 0
         for batch in records(map(self._filter, self._blocks()), "account", self._dated, self.rejected):
             batch = postings(batch) if table.export.get("name") == "DATEV" else batch
-            self.rejected += batch.rejected(batch.blank("account"), "no_account", "it has no account")
-            batch = batch.where(~batch.blank("account"))
             if (undated := batch.blank(self._dated)).any():
                 raise InputError(f"{batch.error(int(undated.argmax()), self._dated, '')}. {_FILL_DOWN}")
+            self.rejected += batch.rejected(batch.blank("account"), "no_account", "it has no account")
+            batch = batch.where(~batch.blank("account"))
             doubts.watch(batch)
             named += len(batch)
             if len(batch) and len(lines := self._lines(batch)):

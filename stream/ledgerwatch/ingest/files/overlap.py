@@ -46,10 +46,7 @@ def row_hashes(lines: Lines) -> Hashes:
 
 
 def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UTC) -> HistoryFile:
-    """Oldest first. A row that several files hold counts as often as it stands in any one of them.
-
-    `days` tells a bare date from a time, so that an export with times can overlap one without.
-    """
+    """Oldest first. A row that several files hold counts as often as it stands in any one of them."""
     names = {file.name for file in files}
     name = min(names) if len(names) == 1 else counted(len(names), "file")
     rejected = [row for file in files for row in file.rejected]
@@ -106,6 +103,7 @@ def _copies(lines: Lines, origin: NDArray[np.int32], files: Sequence[HistoryFile
     """The rows that an earlier file holds too. Rows are compared by the columns that all their files have."""
     key = _content(lines)
     group = pd.factorize(key)[0]
+    # A bare date has no time, so that an export with times can overlap one without.
     times = np.where(lines.rows["time"] == days.starts(lines.rows["day"]), 0, lines.rows["time"])
     columns = [(part, np.bincount(origin, part != 0, len(files)) > 0) for part in (times, id_hashes(lines))]
     for name in lines.details:

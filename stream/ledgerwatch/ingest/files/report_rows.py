@@ -30,9 +30,9 @@ def records(blocks: Iterable[Batch], subject: str, dated: str, aside: list[Rejec
         keep = matching(batch[dated], _DATED) & ~batch.blank(subject)
         end = np.flatnonzero(keep).max(initial=-1)
         # A dated total passes for an account, but one that appears only on the last row.
-        last = batch[subject][-1].as_py()
+        last = batch[subject][end].as_py()
         footed = last.casefold() in TOTALS and batch[subject].index(last).as_py() == end > 0
-        keep[-1] &= not footed
+        keep[end] &= not footed
         for at in np.flatnonzero(~keep).tolist():
             verdict = _A_TOTAL if footed and at == end else _verdict(batch, at, subject, dated, at > end)
             aside += batch.rejected([at], *verdict) if verdict else []
