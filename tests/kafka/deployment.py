@@ -2,11 +2,13 @@
 
 import json
 import os
+import ssl
 import subprocess
 import sys
 import time
 import uuid
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 
 import httpx
@@ -17,6 +19,8 @@ from ops.kafka.broker import free_port
 
 ROOT = Path(__file__).parents[2]
 LEDGERWATCH = str(Path(sys.executable).with_name("ledgerwatch"))
+_TLS = ssl.create_default_context()
+"""Or each poll of a process would load the system's certificates."""
 _ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
@@ -29,15 +33,17 @@ def toml(sections):
 
 
 class Process(subprocess.Popen):
-    def __init__(self, command, log):
+    def __init__(self, command, log, variables=None):
         self.log, self.port = log, free_port()
-        environment = os.environ | _ONE_THREAD | {"LEDGERWATCH_METRICS__PORT": str(self.port)}
+        environment = (
+            os.environ | _ONE_THREAD | {"LEDGERWATCH_METRICS__PORT": str(self.port)} | (variables or {})
+        )
         with log.open("a") as output:
             super().__init__(list(map(str, command)), stdout=output, stderr=output, env=environment, cwd=ROOT)
 
     def get(self, path):
         try:
-            return httpx.get(f"http://127.0.0.1:{self.port}{path}", trust_env=False)
+            return httpx.get(f"http://127.0.0.1:{self.port}{path}", trust_env=False, verify=_TLS)
         except httpx.TransportError:
             return httpx.Response(503)
 
@@ -59,7 +65,9 @@ class Deployment:
     def __init__(self, broker, folder):
         self.broker, self.folder, self.prefix = broker, folder, f"lw-{uuid.uuid4().hex[:8]}"
         self.source, self.config = f"{self.prefix}-transactions", folder / "ledgerwatch.toml"
-        self.processes, self._readers = [], {}
+        self.processes, self._readers, self._started = [], {}, count()
+        self.environment = {}
+        """For the processes that are started from now on."""
         self.sections = {
             "kafka": {
                 "bootstrap_servers": broker,
@@ -96,7 +104,8 @@ class Deployment:
         )
 
     def _spawn(self, name, command):
-        self.processes.append(Process(command, self.folder / f"{name}-{len(self.processes)}.log"))
+        log = self.folder / f"{name}-{next(self._started)}.log"
+        self.processes.append(Process(command, log, self.environment))
         return self.processes[-1]
 
     def run(self, *arguments, status=0, environment=None):
@@ -120,7 +129,7 @@ class Deployment:
 
     def create_source(self, partitions=3):
         with self.admin() as admin:
-            admin.create_topics({self.source: {"num_partitions": partitions, "replication_factor": 1}})
+            admin.create_topics({self.source: {"num_partitions": partitions}})
             admin.wait_for_topics([self.source], timeout_ms=60_000)
 
     def producer(self, **options):

@@ -1,0 +1,78 @@
+"""A ledger that is sent while the faults strike."""
+
+import json
+import random
+import threading
+import time
+from datetime import date, timedelta
+from decimal import Decimal
+from itertools import count
+
+from kafka.errors import KafkaError
+
+from tests.engine.service import line
+
+ACCOUNTS = [f"account-{number:02}" for number in range(24)]
+LIVE = date(2000, 1, 1)
+"""Long ago, since the clock stops at today however many days a run sends."""
+HOURS = range(2, 22)
+PARTITIONS = 3
+
+
+def write_history(folder):
+    dates = [LIVE - timedelta(days) for days in range(70, 0, -1)]
+    rows = "".join(f"{account},{day},100\n" for account in ACCOUNTS for day in dates)
+    (path := folder / "history.csv").write_text(f"account,date,amount\n{rows}")
+    return path
+
+
+class Feed(threading.Thread):
+    """An hour of lines at a time, a tenth of them twice, with anomalies and now and then an incident."""
+
+    def __init__(self, deployment, seed):
+        super().__init__(daemon=True)
+        self._deployment, self._rng, self._producer = deployment, random.Random(seed), None
+        self.sent, self.stopping, self.last_day = [], threading.Event(), None
+
+    def run(self):
+        for day in (LIVE + timedelta(number) for number in count()):
+            broken = self._rng.random() < 0.05
+            factors = {
+                name: 5 if broken else self._rng.choices([1, 0, 4], [40, 1, 1])[0] for name in ACCOUNTS
+            }
+            for hour in HOURS:
+                lines = [
+                    line(name, day, Decimal(self._rng.randrange(450, 550) * factor) / 100, at=f"{hour:02}:00")
+                    for name, factor in factors.items()
+                ]
+                self.sent += lines
+                self._send(lines + self._rng.sample(self.sent[-2000:], len(lines) // 10))
+                time.sleep(0.1)
+            if self.stopping.is_set():
+                self.last_day = day
+                return
+
+    def closing_line(self):
+        return line(ACCOUNTS[0], self.last_day + timedelta(1), 0, id="end")
+
+    def finish(self):
+        self.stopping.set()
+        self.join()
+        self._send([self.closing_line()] * PARTITIONS)
+        self._producer.close()
+
+    def _send(self, lines):
+        while True:
+            try:
+                self._producer = self._producer or self._deployment.producer()
+                sends = [
+                    self._producer.send(
+                        self._deployment.source, json.dumps(one).encode(), partition=number % PARTITIONS
+                    )
+                    for number, one in enumerate(lines)
+                ]
+                return [send.get(60) for send in sends]
+            except KafkaError:
+                if self._producer:
+                    self._producer.close(timeout=0)
+                self._producer = None
