@@ -8,12 +8,12 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError as AsyncKafkaError
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 
 from ledgerwatch.runtime.bulk import BulkConsumer, RecordConsumer
+from ledgerwatch.runtime.sending import Producer
 from ledgerwatch.runtime.tokens import AsyncTokens, NoToken, tokens_for
 from ledgerwatch.settings import KafkaSettings
 from ledgerwatch_models.errors import InputError, ServiceError
@@ -70,8 +70,8 @@ def consumer(kafka: KafkaSettings, kind: type[BulkConsumer] = RecordConsumer) ->
     )
 
 
-def producer(kafka: KafkaSettings, transactional_id: str | None = None) -> AIOKafkaProducer:
-    return AIOKafkaProducer(
+def producer(kafka: KafkaSettings, transactional_id: str | None = None) -> Producer:
+    return Producer(
         **options(kafka),
         transactional_id=transactional_id,
         enable_idempotence=True,

@@ -2,12 +2,48 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError, NodeNotReadyError
+from aiokafka.protocol.transaction import EndTxnRequest
 
 Outbox = defaultdict[TopicPartition, list[tuple[bytes | None, bytes | None]]]
 """Keys and values, in order."""
+
+
+class UnansweredCommit(ConnectionError):
+    pass
+
+
+class Producer(AIOKafkaProducer):  # type: ignore[misc]
+    """Gives up where aiokafka would send a commit again.
+
+    A commit does not say which transaction it ends. If the first copy was only delayed, it would commit half
+    of the next one. Taking the transactional id afresh fences it.
+    """
+
+    async def commit_transaction(self) -> None:
+        self.client.send = partial(_send_commit_once, self.client.send)
+        try:
+            await super().commit_transaction()
+        except KafkaError as error:
+            raise error.__cause__ if isinstance(error.__cause__, UnansweredCommit) else error from None
+        finally:
+            del self.client.send
+
+
+async def _send_commit_once(
+    send: Callable[..., Awaitable[Any]], node: int, request: Any, **options: Any
+) -> Any:
+    try:
+        return await send(node, request, **options)
+    except KafkaError as error:
+        if isinstance(request, EndTxnRequest) and not isinstance(error, NodeNotReadyError):
+            raise UnansweredCommit(f"broker {node} did not answer a commit") from None
+        raise
 
 
 async def send(producer: AIOKafkaProducer, outbox: Outbox) -> None:
