@@ -1,10 +1,12 @@
 """The alert stage. It sees the whole ledger, and settles each day once every partition has reported it."""
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
 from ledgerwatch.engine.alerts.lifecycle import alert_events
 from ledgerwatch.engine.messages import Finding, PlanPart, Raised, Summary
+from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import assembled, gather
 from ledgerwatch.engine.rules import Rules
@@ -40,6 +42,8 @@ class AlertStage:
     def apply(self, message: ToAlerts) -> None:
         own = self._own
         match message:
+            case Reviewed() if self._heard_before(message):
+                pass
             case Finding():
                 self._take(message)
             case Summary(partition, day, lines, watched):
@@ -96,6 +100,14 @@ class AlertStage:
         for event in alert_events(findings, self._rules):
             self.outputs.append(Announced(alert=event))
             self.outputs += self._incidents.hear(day, event)
+
+    def _heard_before(self, reviewed: Reviewed) -> bool:
+        """A worker that dies while it passes verdicts on sends them again. A new database reuses numbers."""
+        heard, key = self._state.table("verdict-heard", int), (reviewed.sequence,)
+        digest = xxh3_64_intdigest(pack(reviewed))
+        repeated = key in heard and heard[key] == digest
+        heard[key] = digest
+        return repeated
 
     def _take_plan(self, part: PlanPart) -> None:
         parts = gather([self._arriving[key] for key in self._arriving], part)
