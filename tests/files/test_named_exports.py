@@ -117,13 +117,13 @@ def test_odoo_s_drafts_do_not_count_unless_they_are_asked_for(tmp_path):
 
 def test_a_quickbooks_journal_shares_an_entry_s_date_and_details_among_its_lines(tmp_path):
     text = "Trans #,Type,Date,Num,Name,Memo,Account,Debit,Credit\n"
-    text += "1,Bill,03/14/2025,77,Ace,,Rent,5.00,\n,,,,,,Payables,,5.00\n,,,,,,,5.00,5.00\n"
+    text += "1,Bill,03/14/2025,77,Ace,,Rent,5.00,\n,,,,,,Total Rewards,,5.00\n,,,,,,,5.00,5.00\n"
     text += (
         "2,Deposit,03/14/2025,,,,Bank,9.00,\n,,,,,,Sales,,9.00\n,,,,,,,9.00,9.00\nTOTAL,,,,,,,14.00,14.00\n"
     )
     path = saved(tmp_path, text)
-    assert on("2025-03-14", path) == {"Rent": 5, "Payables": -5, "Bank": 9, "Sales": -9}
-    assert on("2025-03-14", path, keep={"Type": "bill"}) == {"Rent": 5, "Payables": -5}
+    assert on("2025-03-14", path) == {"Rent": 5, "Total Rewards": -5, "Bank": 9, "Sales": -9}
+    assert on("2025-03-14", path, keep={"Type": "bill"}) == {"Rent": 5, "Total Rewards": -5}
     assert details(path)["journal"] == ["1", "1", "2", "2"]
     assert details(path)["counterparty"] == ["Ace", "Ace", "", ""]
 

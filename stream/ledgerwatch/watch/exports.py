@@ -43,7 +43,7 @@ class Exports:
 
     def take_in(self, paths: Sequence[Path], say: Callable[[str], None]) -> HistoryFile:
         """Reads those that are new or changed, and gives all that is known."""
-        read = [export for path in paths if (export := self._read(path, say))]
+        read = [export for path in paths if (export := self._read(path, say, len(paths) > 1))]
         taken = self._taken
         for export in read:
             taken = _with(taken, export)
@@ -67,13 +67,15 @@ class Exports:
                 self.faults.append(f"Left out {export.path}: {error}")
         return ledger
 
-    def _read(self, path: Path, say: Callable[[str], None]) -> Export | None:
+    def _read(self, path: Path, say: Callable[[str], None], one_of_many: bool) -> Export | None:
         name, settings = str(path.resolve()), self._settings
         try:
             stamp = self._stamp(path)
             if name in self._taken and self._taken[name].stamp == stamp:
                 return None
-            file = read_history(path, settings.files, settings.days)
+            # Exports differ a little, so one of many may lack a column that the others have.
+            named = [*settings.files.dimensions, *map(" + ".join, settings.files.named.values())]
+            file = read_history(path, settings.files, settings.days, optional=named if one_of_many else ())
             if self._stamp(path) != stamp:
                 raise InputError("it is still being written")
         except (InputError, OSError) as error:

@@ -17,7 +17,6 @@ from ledgerwatch.ingest.files.options import DateOrder, setting
 from ledgerwatch.ingest.files.table import DATE_FIELDS, Batch, Table
 
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
-_DATE_LENGTH = len("2025-01-31")
 _MIDNIGHT = r"^(.{10})([T ]00:00(:00(\.0+)?)?(Z|[-+][\d:]+)?)?$"
 _ZONED = r":\d\d(\.\d+)?(Z|[-+][\d:]+)$"
 _YEAR_LAST = r"^(?:\pL+,? )?(?P<a>\d\d?)[-/. ]+(?P<b>\d\d?)[-/. ]+(?P<year>\d{4}|\d\d)"
@@ -51,7 +50,7 @@ class Dates:
             # Programs pad a date to midnight in some zone, which must not move it to the day before.
             self._only_midnights = bool(matching(texts, _MIDNIGHT).all())
         if not self._timed:
-            texts = pc.utf8_slice_codeunits(texts, 0, _DATE_LENGTH)
+            texts = pc.utf8_slice_codeunits(texts, 0, len("2025-01-31"))
         elif field == "date" and self._only_midnights:
             texts = pc.replace_substring_regex(texts, _MIDNIGHT, r"\1")
         zoned = matching(texts, _ZONED)
@@ -64,7 +63,7 @@ class Dates:
             batch.distinct(field, self._iso)  # finds the row
             raise batch.error(0, field, f"or a later one is not a date ({error})") from None
         instants = instants.clip(*_SPANNED_MS)
-        bare = np.asarray(pc.equal(pc.binary_length(texts), _DATE_LENGTH))
+        bare = np.asarray(pc.equal(pc.binary_length(texts), len("2025-01-31")))
         if (local := ~zoned & ~bare).any():
             naive = pd.DatetimeIndex(instants[local].astype("datetime64[ms]"))
             aware = naive.tz_localize(self._days.zone, np.ones(len(naive), bool), timedelta(hours=1))

@@ -83,7 +83,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(f"{path}: {error}. Pass {setting('encoding', 'NAME')}") from None
-    except (OSError, pa.ArrowException, CalamineError, BadZipFile) as error:
+    except (OSError, KeyError, pa.ArrowException, CalamineError, BadZipFile) as error:
         raise InputError(f"{path}: cannot be read: {error}. Is it whole, and what its name says?") from None
 
 

@@ -25,7 +25,6 @@ class Layout(NamedTuple):
     needs: str
     optional: str = ""
 
-    @property
     def fields(self) -> list[str]:
         return f"{self.needs} {self.optional}".replace("|", " ").split()
 
@@ -90,12 +89,12 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
     export: dict[str, Any] = next(known, {}) if history else {}
     described: dict[str, str] = export.get("columns", {})
     given = {field: locate(names, own) for field, own in options.named.items()}
-    taken = {at for field in layout.fields for at in given.get(field, ())}
+    taken = {at for field in layout.fields() for at in given.get(field, ())}
     free = ["" if at in taken else name for at, name in enumerate(names)]
     off = {field for field, name in (described | options.named).items() if history and not any(name)}
     off |= {"account"} if history and options.account_from else set()
     positions: dict[str, list[int]] = {}
-    for group in [*f"{layout.needs} {layout.optional}".split(), *sorted(described.keys() - layout.fields)]:
+    for group in [*f"{layout.needs} {layout.optional}".split(), *sorted(described.keys() - layout.fields())]:
         fields = [field for field in group.split("|") if field not in off]
         usual = {f: [free.index(name) for name in layout.usual(f) if name in free] for f in fields}
         # The user's choice, the export's, the field's own name, a usual one. Rival dates need a choice.

@@ -57,9 +57,8 @@ class HistoryRows:
         self.table = table = Table(source, HISTORY, options)
         self.rejected: list[Rejected] = []
         self.remarks: list[str] = []
-        named = [own for field, own in options.named.items() if field in HISTORY.fields and any(own)]
+        named = [own for field, own in options.named.items() if field in HISTORY.fields() and any(own)]
         self.lacking = {" + ".join(own) for own in named if not locate(table.names, own)}
-        """The columns that the user named and this file has not."""
         journal = re.match("(?i)(journal|voucher)(?!.*(line|[+]))", table.column("id"))
         if journal and options.repeated_ids != "replace":
             table.positions["journal"] = table.positions.pop("id")

@@ -56,6 +56,6 @@ class FileOptions(BaseModel):
 
 def setting(name: str, *values: str) -> str:
     """How a message tells the user to choose."""
-    flag = "column" if name == "columns" else name.replace("_", "-")
+    flag = name.replace("_", "-")
     flags = " or ".join(f"--{flag} {value}" for value in values) or f"--{flag}"
     return f"{flags} (`{name}` under [files] in the settings)"

@@ -53,7 +53,10 @@ def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UT
     remarks = list(dict.fromkeys(remark for file in files for remark in file.remarks))
     if not any(file.chunks for file in files):
         return HistoryFile(name, [], rejected, remarks)
-    chunks = _coalesced(list(_respelled(files, options, remarks)))
+    # Small chunks are joined, so that thousands of them cost little more than their rows.
+    blocks = iter(np.cumsum([0, *(len(chunk) for file in files for chunk in file.chunks)]) // BLOCK_ROWS)
+    runs = groupby(_respelled(files, options, remarks), lambda _: next(blocks))
+    chunks = [Lines.concatenate(list(run)) for _, run in runs]
     origin = np.repeat(np.arange(len(files), dtype=np.int32), [sum(map(len, f.chunks)) for f in files])
     keep = np.ones(len(origin), bool)
     if len(files) > 1:
@@ -144,12 +147,6 @@ def occurrences(keys: Hashes) -> NDArray[Any]:
 
 def repeated(keys: Hashes) -> Mask:
     return np.asarray(pd.Index(keys).duplicated(keep=False))
-
-
-def _coalesced(chunks: list[Lines]) -> list[Lines]:
-    """Joins small chunks, so that thousands of them cost little more than their rows."""
-    blocks = iter(np.cumsum([0, *map(len, chunks)]) // BLOCK_ROWS)
-    return [Lines.concatenate(list(run)) for _, run in groupby(chunks, lambda _: next(blocks))]
 
 
 def _taken(chunks: list[Lines], chosen: Mask) -> list[Lines]:

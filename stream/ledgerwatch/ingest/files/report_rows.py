@@ -17,7 +17,6 @@ _A_TOTAL = "total_row", "a total of other rows"
 _DATED = r"^(\pL{3,9}\.?,? )?\pN"
 _BALANCE = r"(?i)^((grand|sub)[- ]?)?totals?:?$|^total for |^(opening|beginning|closing|ending) balance:?$"
 _SUBTOTAL = rf"{_BALANCE}|^((grand|sub)[- ]?)?totals?\b|\btotals?:?$"
-_CLOSES = re.compile(r"(?i)(?:sub-?)?totals?(?: for| of)?:? (.+?)(?: with sub.*)?|(.+) total:?")
 _SUMS = r"\b((sub-?)?totals?|totale|totaal|sum|summe|gesamt(summe)?|balance|net movement)\b"
 _TOTAL = re.compile(rf"(?i){_SUMS}|合计|合計|итого|^\*+$")
 
@@ -77,14 +76,13 @@ def with_headings(table: Table, dated: str) -> Iterator[Batch]:
 
 def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
     """The rows at which the account changes, and to what. A section ends at its total or the next heading."""
-    column, names, ends, latest = table.positions[dated][0], {0: ""}, {}, {"": 0}
+    column, names, ends, latest = table.positions[dated][0], {0: ""}, {}, dict[str | None, int]()
     for batch in table.blocks():
         bare = batch.blank(*AMOUNTS)
         for at in np.flatnonzero(bare | ~matching(batch[dated], _DATED)).tolist():
             cells, row, current = batch.row_cells(at), int(batch.rows[at]), next(reversed(names))
             label, alone = next(filter(None, cells[: column + 1]), ""), sum(map(bool, cells)) == 1
-            closed = (found := _CLOSES.fullmatch(label)) and latest.get(found[1] or found[2])
-            if closed and (closed not in ends or not bare[at]):
+            if (closed := latest.get(_closed(label))) and (closed not in ends or not bare[at]):
                 ends[closed] = row
             elif label and bare[at] and not re.search(_BALANCE, label):
                 repeated = label == names[current] and current not in ends  # at the top of a page
@@ -102,20 +100,28 @@ def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
     return starts, paths
 
 
+def _closed(label: str) -> str | None:
+    found = re.fullmatch(r"(?i)(?:sub-?)?totals?(?: for| of)?:? (.+?)(?: with sub.*)?|(.+) total:?", label)
+    return found[1] or found[2] if found else None
+
+
 def with_account(batch: Batch, dated: str, accounts: Texts | str) -> Batch:
     """An undated row gets none, and so can be told for a total, unless it is to get the date above."""
-    undated = batch.blank(dated)
+    undated, total = batch.blank(dated), _BALANCE if isinstance(accounts, str) else _SUBTOTAL
     for at in np.flatnonzero(undated).tolist() if batch.table.options.fill_down else ():
         words = [cell for cell in batch.row_cells(at) if re.search(r"[^\W\d]{2}", cell)]
-        undated[at] = not words or any(re.search(_SUBTOTAL, cell) for cell in words)
+        undated[at] = not words or any(re.search(total, cell) for cell in words)
     return batch.holding(account=pc.if_else(undated, "", accounts))
 
 
 def filled_down(batches: Iterable[Batch], lead: str, other: str, shared: set[str]) -> Iterator[Batch]:
     """A row that has `other` but not `lead` takes it from above, with whichever of `shared` it lacks."""
-    above = dict.fromkeys([*shared - {lead}, lead], "")
+    above, seen = dict.fromkeys([*shared - {lead}, lead], ""), set[str]()
     for batch in batches:
-        entries = ~batch.blank(other) & ~matching(batch[other], _SUBTOTAL)
+        # "Total Rewards" is an account, unless "Rewards" is one.
+        seen.update(names := batch[other].unique().to_pylist())
+        closers = [name for name in names if re.search(_BALANCE, name) or _closed(name) in seen]
+        entries = ~np.asarray(pc.is_in(batch[other], pa.array(["", *closers])))
         own = batch.where(entries)
         for field in above if len(own) else ():
             heads = pc.if_else(own.blank(lead), None, own[field])

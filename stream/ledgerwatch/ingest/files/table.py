@@ -26,8 +26,7 @@ AMOUNTS = ("amount", "debit", "credit")
 DATE_FIELDS = re.compile("date|timestamp|posted_at|start|end")
 NUMBER_FIELDS = re.compile(r"(base_|min_)?amount|debit|credit|strength|delay|duration|q0\.\d+")
 _SPARSE = re.compile("id|posted_at|end|accounts|like|strength|delay|duration|min_amount|parent|formerly")
-_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "none", "null", "-"])
-"""How R, pandas, spreadsheets and people mark an optional cell as having no value."""
+_NO_ENTRY = pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "none", "null", "-"])
 _NO_VALUE = "is a formula with no saved value. Open the workbook and save it"
 
 
@@ -136,4 +135,4 @@ class Table:
         texts, joiner = parts[0], " " if DATE_FIELDS.fullmatch(field) else ":"
         if len(parts) > 1:
             texts = pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), "^:+$|^ | $", "")
-        return pc.if_else(pc.is_in(texts, _MISSING), "", texts) if _SPARSE.fullmatch(field) else texts
+        return pc.if_else(pc.is_in(texts, _NO_ENTRY), "", texts) if _SPARSE.fullmatch(field) else texts
