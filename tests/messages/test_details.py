@@ -56,6 +56,7 @@ def test_a_line_has_its_own_detail_or_else_that_of_its_entry():
     mapping = {"account": "lines[].gl", "amount": "lines[].amount", "ignore": {"lines[].gl": "x"}}
     decoded = decode(payment(lines=legs, memo="shared " * 400), **mapping)
     assert [memo[:6] for memo in details(decoded)["memo"]] == ["own", "shared"]
+    assert details(decoded)["journal"] == ["t-1", "t-1"]
 
 
 def test_a_changed_row_has_the_details_of_its_image():

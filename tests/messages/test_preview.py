@@ -15,6 +15,7 @@ def seen(*values, **source):
     [
         (wrapped(change("c", None, row(5))), {}, "Set `debezium = true`"),
         (payment(__op="u"), {}, "ExtractNewRecordState"),
+        (({"id": 1}, None), {}, "If they delete rows"),
         (payment(id=...), {}, "sent twice counts twice"),
         (payment(status="Posted"), {"keep": {"status": "booked"}}, "Every message is ignored"),
         (payment(), {"counterparty": "vendor"}, "No message has vendor"),

@@ -8,25 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ledgerwatch.engine.hash_index import MAX_NUMBER, Hashes, HashIndex, Ints
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.state import Key, State
 
-Hashes = NDArray[np.uint64]
-Ints = NDArray[np.intp]
 Columns = dict[str, np.ndarray]  # type: ignore[type-arg]
 
 KEYED = [("key", "<u8"), ("until", "<i4")]
 """The fields that every row has. `until` is the last day on which it is needed."""
 _RECORD_ROWS, _SMALL_RECORD = 2048, 256
-_NUMBER = np.uint64(2**24 - 1)
-"""The bits of an index entry that hold a record's number. The others are those of a row's key."""
+_RECORDS_AT_ONCE = 1024
 
 
 class KeyedRows:
-    """Rows are only appended, to packed records filed by day, so a step saves little more than it added.
-
-    Beside them stands an index of 8 bytes a row, which says in which records a key may be.
-    """
+    """Rows are only appended, to packed records filed by day, so a step saves little more than it added."""
 
     def __init__(self, state: State, name: str, dtype: np.dtype[Any]) -> None:
         self._table, self._dtype = state.table(name, Columns), dtype
@@ -55,25 +50,21 @@ class KeyedRows:
         """A row that supersedes another must be kept at least as long."""
         if not len(rows):
             return
-        if len(self._records) + len(rows) > _NUMBER:
+        if len(self._records) + len(rows) > MAX_NUMBER:
             self._build_index()
         rows = rows.take(np.argsort(rows["until"], kind="stable")) if np.ptp(rows["until"]) else rows
-        entries = rows["key"] & ~_NUMBER
+        numbers = np.empty(len(rows), np.uint64)
         for first, last in runs(rows["until"]):
             for start in range(first, last, _RECORD_ROWS):
                 part = slice(start, min(start + _RECORD_ROWS, last))
-                entries[part] |= np.uint64(self._append(rows[part]))
-        # Merging arrays of like size keeps both lookups and inserts logarithmic.
-        while self._index and len(self._index[-1]) <= 4 * len(entries):
-            entries = np.concatenate([self._index.pop(), entries])
-        entries.sort(kind="stable")
-        self._index.append(entries)
+                numbers[part] = self._append(rows[part])
+        self._index.add(rows["key"], numbers)
 
     def forget_before(self, day: int) -> None:
         self._table.delete_before(day)
         for old in [old for old in self._rows if old < day]:
             del self._rows[old], self._last[old]
-        if 2 * sum(map(len, self._index)) > 3 * self._rows.total():
+        if 3 * self._index.size > 4 * self._rows.total():
             self._build_index()
 
     def _build_index(self) -> None:
@@ -81,31 +72,23 @@ class KeyedRows:
         """By number: a day, and a place among that day's records."""
         self._last = {day: number for number, (day, _) in enumerate(self._records)}
         self._rows: Counter[int] = Counter()
-        self._index: list[Hashes] = []
-        """A few sorted arrays, largest first."""
-        parts = []
-        for number, record in enumerate(self._records):
-            parts.append(self._table[record]["key"] & ~_NUMBER | np.uint64(number))
-            self._rows[record[0]] += len(parts[-1])
-        if parts:
-            self._index.append(np.concatenate(parts))
-            self._index[0].sort()
+        self._index = HashIndex()
+        for first in range(0, len(self._records), _RECORDS_AT_ONCE):
+            records = self._records[first : first + _RECORDS_AT_ONCE]
+            keys = [self._table[record]["key"] for record in records]
+            for (day, _), own in zip(records, keys, strict=True):
+                self._rows[day] += len(own)
+            numbers = np.arange(first, first + len(keys), dtype=np.uint64)
+            self._index.add(np.concatenate(keys), np.repeat(numbers, list(map(len, keys))))
 
     def _candidates(self, keys: Hashes) -> Iterator[tuple[Key, Ints]]:
         """Each record that may hold some of the keys, newest first, with their positions."""
-        lowest = keys & ~_NUMBER
-        positions, numbers = [np.zeros(0, np.intp)], [np.zeros(0, np.uint64)]
-        for entries in self._index:
-            starts = np.searchsorted(entries, lowest)
-            hits = np.flatnonzero(entries.take(starts, mode="clip") & ~_NUMBER == lowest)
-            counts = np.searchsorted(entries, keys[hits] | _NUMBER, "right") - starts[hits]
-            positions.append(np.repeat(hits, counts))
-            numbers.append(entries[np.repeat(starts[hits], counts) + ranks(counts)] & _NUMBER)
-        order = np.argsort(of_hits := np.concatenate(numbers))
-        asked, of_hits = np.concatenate(positions)[order], of_hits[order]
+        asked, numbers = self._index.find(keys)
+        order = np.argsort(numbers)
+        asked, numbers = asked[order], numbers[order]
         spans = defaultdict(list)  # A record that was forgotten and begun again has two numbers.
-        for start, stop in runs(of_hits):
-            spans[self._records[of_hits[start]]].append(asked[start:stop])
+        for start, stop in runs(numbers):
+            spans[self._records[numbers[start]]].append(asked[start:stop])
         for record in sorted(filter(self._table.__contains__, spans), reverse=True):
             yield record, np.unique(np.concatenate(spans[record]))
 
@@ -137,8 +120,3 @@ def runs(values: NDArray[Any]) -> Iterator[tuple[int, int]]:
     """The start and stop of each stretch of equal values."""
     bounds = np.flatnonzero(values[1:] != values[:-1]) + 1
     return pairwise([0, *bounds.tolist(), len(values)] if len(values) else [])
-
-
-def ranks(counts: Ints) -> Ints:
-    """0 to count - 1, for each count in turn."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

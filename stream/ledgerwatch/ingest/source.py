@@ -147,6 +147,10 @@ class Source(BaseModel):
         return bool(paths.lines_array(self.paths))
 
     @property
+    def ids_name_entries(self) -> bool:
+        return self.has_entries and not paths.lines_array(self.id_paths)
+
+    @property
     def paths(self) -> list[str]:
         """Every field that decides what is counted, once each."""
         every = [*self.id, *self.account_paths, self.currency, self.timestamp, self.posted_at]

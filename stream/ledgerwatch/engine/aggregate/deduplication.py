@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 
 from ledgerwatch.engine.aggregate.images import IMAGE, Image, Outcomes, Version, as_images, images_of
 from ledgerwatch.engine.aggregate.seen import Mask, Seen
-from ledgerwatch.engine.keyed_rows import Ints, KeyedRows, runs
+from ledgerwatch.engine.hash_index import Ints
+from ledgerwatch.engine.keyed_rows import KeyedRows, runs
 from ledgerwatch.engine.lines import ADD, NO_TIME, PRESUME, REMEMBER, REVERSE, Lines, Rows
 from ledgerwatch.engine.state import State
 

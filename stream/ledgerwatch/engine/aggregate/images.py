@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from ledgerwatch.engine import money
@@ -59,7 +60,7 @@ def as_images(images: Rows) -> list[Image]:
     return list(map(Image._make, images[list(Image._fields)].tolist()))
 
 
-class Version(NamedTuple):
+class Version(msgspec.Struct, frozen=True, gc=False):
     at: int
     """Its position in the batch."""
     place: int

@@ -6,7 +6,8 @@ from itertools import count, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.keyed_rows import Hashes, Ints, runs
+from ledgerwatch.engine.hash_index import Hashes, Ints
+from ledgerwatch.engine.keyed_rows import runs
 from ledgerwatch.engine.state import State
 
 Mask = NDArray[np.bool_]

@@ -44,8 +44,7 @@ class Envelope(Change[Row]):
     schema: msgspec.Raw = msgspec.Raw(b"null")
 
 
-@dataclass(frozen=True, slots=True)
-class Image:
+class Image(msgspec.Struct, frozen=True, gc=False):
     message: int
     op: str
     side: str

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.keyed_rows import Hashes, ranks
+from ledgerwatch.engine.hash_index import Hashes, ranks
 from ledgerwatch.engine.lines import ADD, LINE, Lines, Rows
 from ledgerwatch.ingest.messages import names
 from ledgerwatch.ingest.messages.amounts import signed_amounts
 from ledgerwatch.ingest.messages.dating import date_lines
+from ledgerwatch.ingest.messages.details import column
 from ledgerwatch.ingest.messages.faults import Ints, Mask
 from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.messages.table import Table, among, empty
@@ -60,5 +62,10 @@ def draft(table: Table, source: Source, days: Days, offsets: Ints, written: Ints
     rows["action"] = ADD
     rows["id"] = ids = names.ids(table, source)
     series = hashes(names.as_list(distinct.view(pa.binary())))[rows["series"]]
-    details = {name: texts for name, texts in table.details.items() if not empty(texts).all()}
+    details = table.details
+    if source.ids_name_entries and "journal" not in source.model_fields_set:
+        own = column(list(map(bytes.decode, ids)), ())
+        given = details.get("journal", own)
+        details = details | {"journal": pc.if_else(empty(given), own, given)}
+    details = {name: texts for name, texts in details.items() if not empty(texts).all()}
     return Draft(table, Lines(names.as_list(distinct), rows, details), ids, series)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.engine.keyed_rows import Hashes
+from ledgerwatch.engine.hash_index import Hashes
 from ledgerwatch.ingest.messages.names import as_list
 from ledgerwatch.ingest.messages.table import Texts
 

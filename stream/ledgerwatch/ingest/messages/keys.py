@@ -1,6 +1,6 @@
 """A message's key, which is the same for a row whichever converter wrote it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -14,7 +14,7 @@ _NUMBER_BYTES = (2, 4, 8)
 """Of what Kafka Connect's ShortConverter, IntegerConverter and LongConverter write."""
 
 
-class Key(NamedTuple):
+class Key(msgspec.Struct, frozen=True, gc=False):
     text: bytes
     """Empty if the message has none."""
     value: Any

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerwatch.engine.keyed_rows import KEYED, Hashes, KeyedRows, ranks
+from ledgerwatch.engine.hash_index import Hashes, ranks
+from ledgerwatch.engine.keyed_rows import KEYED, KeyedRows
 from ledgerwatch.engine.lines import LINE, MAX_NAME_BYTES, NO_TIME, REVERSE, Lines, Repeat, Rows
 from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.messages.positions import NOWHERE, Position

@@ -62,6 +62,9 @@ def preview(
     rejected = sum(len(one.rejected) for one in results)
     counted = sum(len(_read(one)) > 0 and not one.rejected for one in results)
     advice = list(_advice(source, results, contents))
+    deletes = any(message.key and message.value is None and not message.headers for _, message in messages)
+    if deletes and not source.debezium and source.repeated_ids != "replace":
+        advice.append('Null values are ignored. If they delete rows, set `repeated_ids = "replace"`.')
     if repeats:
         advice.append(
             f"An id comes again with another amount or day in {len(repeats):,} of these. Set "
