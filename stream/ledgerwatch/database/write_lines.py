@@ -14,7 +14,7 @@ from ledgerwatch.database.schema import line_blocks
 BLOCK_LINES = 4096
 MERGED_BATCHES = 16
 """A day's batches are merged this many at a time, or more."""
-MERGED_LINES = 1_000_000
+MERGED_LINES = 250_000
 """No merge holds more lines than this in memory."""
 SMALL_BATCH = 2 * BLOCK_LINES
 
