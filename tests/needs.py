@@ -91,6 +91,7 @@ _PROBES = {
     "chronos": lambda: _weights(Chronos()),
     "compose": compose,
     "openssl": lambda: _output("openssl", "version"),
+    "pdftotext": lambda: _output("pdftotext", "-v"),
     "pg_config": _postgres_by_pg_config,
     "postgres": _postgres,
     "timesfm": lambda: _weights(TimesFM()),

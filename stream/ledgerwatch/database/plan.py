@@ -68,4 +68,4 @@ def names(connection: Connection, accounts: Iterable[str]) -> dict[str, str]:
     """Of those that have one."""
     table = schema.accounts
     named = bulk.among(connection, table.c.account, accounts) & (table.c.name != "")
-    return dict(connection.execute(select(table.c.account, table.c.name).where(named)).tuples().all())
+    return dict(connection.execute(select(table.c.account, table.c.name).where(named)).all())

@@ -1,0 +1,110 @@
+from io import BytesIO
+
+import openpyxl
+
+from tests.database.records import DAY, alert, total
+from tests.web.books import FORMULA, MARKUP
+from tests.web.conftest import field, words
+
+EXPLANATION = "/month-end/explanation?month=2025-03&account=rent"
+
+
+def sign(person, **more):
+    seen = field(person.get("/month-end"), "seen")
+    return person.post("/month-end/sign-off", data={"month": "2025-03", "seen": seen} | more)
+
+
+def sheets(person):
+    book = openpyxl.load_workbook(BytesIO(person.get("/month-end/workbook?month=2025-03&least=0").content))
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n", "d"}
+    tables = {sheet.title: list(sheet.values) for sheet in book}
+    return {
+        title: [dict(zip(rows[0], row, strict=True)) for row in rows[1:]] for title, rows in tables.items()
+    }
+
+
+def test_roll_ups_follow_the_chart_of_accounts_and_former_codes(either_desk):
+    ann = either_desk.person()
+    # Fees: 29 days of 100, with 400 and 90,000. Last year's rent was posted to `lease`.
+    assert "Running costs costs 94,200 3,200 +91,000 3,140 120" in words(ann.get("/accounts?month=2025-03"))
+    below = words(ann.get("/accounts?month=2025-03&under=costs"))
+    assert (
+        "Card fees fees 93,300 3,100 +90,200 3,000 0 Premises premises 900 100 +800 140 120 Total 94,200"
+        in below
+    )
+    assert "Office rent rent 900" in words(ann.get("/accounts?month=2025-03&q=OFFICE"))
+
+
+def test_an_account_that_never_alerted_has_its_days_and_their_reasons(desk):
+    page = words(desk.person().get("/account?account=quiet&month=2025-03"))
+    assert "It has never alerted" in page
+    assert "Mon 10 5.00" in page
+    assert "Not judged yet" in page
+
+
+def test_large_variances_pass_both_marks_and_come_largest_first(desk):
+    ann = desk.person()
+    page = words(ann.get("/month-end?percent=30&least=50"))
+    assert "March 2025" in page
+    assert "3 large variances" in page  # The bank is 29% out, and FORMULA 20.
+    assert page.index("+90,200") < page.index("+800") < page.index("+50.00")
+    assert "+780" in words(ann.get("/month-end?basis=last_year&least=0"))
+
+
+def test_a_variance_has_a_drafted_sentence_that_a_person_can_replace(desk):
+    ann = desk.person()
+    assert (
+        "Office rent came to 900 in March 2025, 800 (800%) more than expected. Compared with February 2025, "
+        "Harbor rose by 600; Pier came to 200, after nothing."
+    ) in words(ann.get(EXPLANATION))
+    credit = words(ann.get("/month-end/explanation?month=2025-03&account=bank"))
+    assert "a net credit of 900 in March 2025, 200 (29%) more than expected" in credit
+    ann.post(
+        "/month-end/explanation", data={"month": "2025-03", "account": "rent", "comment": "A second floor"}
+    )
+    assert "A second floor Ann" in words(ann.get(EXPLANATION))
+
+
+def test_a_sign_off_needs_a_reason_for_open_alerts_and_notices_later_changes(desk):
+    ann = desk.person()
+    assert sign(ann).status_code == 400
+    assert "Signed off Ann signed" in words(sign(ann, comment="Immaterial"))
+    desk.database.write([total("rent", "900.01", revision=2, expected=100.0)])
+    assert "Totals have changed since" in words(ann.get("/month-end"))
+    sign(ann, comment="A cent")
+    desk.database.write([alert("a-late")])
+    assert "Alerts or their verdicts have changed since" in words(ann.get("/month-end"))
+
+
+def test_nobody_signs_figures_that_they_have_not_seen_or_a_month_under_way(desk):
+    ann = desk.person()
+    form = {"month": "2025-03", "seen": field(ann.get("/month-end"), "seen"), "comment": "Fine"}
+    assert ann.post("/month-end/sign-off", data=form | {"month": "2025-04"}).status_code == 400
+    desk.database.write([total("quiet", "7", day=DAY + 1)])
+    assert ann.post("/month-end/sign-off", data=form).status_code == 409
+    assert ann.get("/api/trail").json() == []
+
+
+def test_the_workbook_holds_every_alert_and_decision_with_text_as_text(desk):
+    ann, bob = desk.person(), desk.person("Bob")
+    desk.database.write([alert("a-huge", "bank", actual="90071992547409.93")])
+    ann.post("/act", data={"action": "normal", "alert": "a-formula", "comment": "{=SUM(A1)}"})
+    bob.post("/act", data={"action": "error", "alert": "a-formula", "comment": "@cmd"})
+    sign(bob, comment="=2+2")
+    book = sheets(desk.person("Vic", "viewer"))
+    alerts = {row["Alert"]: row for row in book["Alerts"]}
+    assert len(alerts) == 6
+    assert [alerts["a-formula"][name] for name in ("Account", "At stake", "Verdict", "Decided by")] == [
+        FORMULA,
+        20,
+        "Error",
+        "Bob",
+    ]
+    assert (alerts["a-markup"]["Account"], alerts["a-huge"]["Actual"]) == (MARKUP, "90071992547409.93")
+    assert [(row["Who"], row["Action"], row["Comment"]) for row in book["Trail"]] == [
+        ("Ann", "marked the alert as Normal", "{=SUM(A1)}"),
+        ("Bob", "marked the alert as Error", "@cmd"),
+        ("Bob", "signed off March 2025", "=2+2"),
+    ]
+    assert {"Item": "Changed since", "Value": "No"} in book["Summary"]
+    assert "Harbor rose by 600" in book["Variances"][1]["Explanation"]
