@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.lines import LINE, Lines, Rows
@@ -42,8 +43,14 @@ def details(table: pa.Table) -> dict[str, pa.StringArray]:
     return {name.removeprefix(_DETAIL): table[name].combine_chunks().fill_null("") for name in names}
 
 
-def detail(table: pa.Table, name: str) -> pa.ChunkedArray | None:
-    return table[_DETAIL + name] if _DETAIL + name in table.column_names else None
+def series_with(block: bytes, detail: str, values: pa.StringArray) -> list[int]:
+    """Of the lines whose `detail` is one of these. Only those two columns are unpacked."""
+    schema = pa.ipc.read_schema(pa.py_buffer(block))
+    if (at := schema.get_field_index(_DETAIL + detail)) < 0:
+        return []
+    both = pa.ipc.IpcReadOptions(use_threads=False, included_fields=[schema.get_field_index("series"), at])
+    table = pa.ipc.open_stream(block, options=both).read_all()
+    return list(table["series"].filter(pc.is_in(table[_DETAIL + detail], values)).to_pylist())
 
 
 def concatenate(tables: Iterable[pa.Table]) -> pa.Table:

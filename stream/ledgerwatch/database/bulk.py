@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, ColumnElement, Connection, Table, any_, func, literal, select
+from sqlalchemy import ARRAY, ColumnElement, Connection, CursorResult, Table, any_, func, literal, select
 
 from ledgerwatch.database.connection import is_sqlite
 from ledgerwatch.engine.lines import Rows
@@ -78,7 +78,13 @@ def matching(connection: Connection, table: Table, keys: NDArray[np.int64]) -> l
         tables = f"unnest(%t::bigint[]) AS wanted(value), LATERAL (SELECT * FROM {own} LIMIT 1) AS found"
         listed = _array(keys)
     found = connection.exec_driver_sql(f"SELECT {', '.join(table.c.keys())} FROM {tables}", (listed,))
-    return list(map(tuple, found))
+    return tuples(found)
+
+
+def tuples(result: CursorResult[Any]) -> list[Any]:
+    """The driver's own rows, which are several times cheaper, and which NumPy takes as they are."""
+    with result:
+        return list(result.cursor.fetchall())
 
 
 def among(connection: Connection, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:

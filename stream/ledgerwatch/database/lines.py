@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from ledgerwatch.database import blocks, series
+from ledgerwatch.database import blocks, bulk, series
 from ledgerwatch.database.schema import line_blocks
 from ledgerwatch.engine.lines import REVERSE, Lines, Rows, series_name
 
@@ -35,14 +35,15 @@ def of_journals(connection: Connection, journals: Collection[str], first: int, l
     wanted = pa.array([journal for journal in journals if journal], pa.string())
     days, touched = line_blocks.c.day.between(first, last), set()
     for arrow in connection.scalars(select(line_blocks.c.arrow).where(days)) if len(wanted) else ():
-        block = blocks.decode(arrow)
-        if (column := blocks.detail(block, "journal")) is not None:
-            touched.update(block["series"].filter(pc.is_in(column, wanted)).to_pylist())
+        touched.update(blocks.series_with(arrow, "journal", wanted))
     if not touched:
         return Lines.none()
     # A reversal need not name the journal of the line that it cancels, so whole series are read.
-    numbers = pa.array(touched, pa.int32())
-    found = _read(connection, days, lambda block: block.filter(pc.is_in(block["series"], numbers)))
+    numbers, start = np.array(sorted(touched), np.int32), line_blocks.c.first_series
+    ranges = connection.execute(select(start, line_blocks.c.last_series).where(days))
+    starts = {low for low, high in ranges if ((numbers >= low) & (numbers <= high)).any()}
+    chosen = days & bulk.among(connection, start, starts)
+    found = _read(connection, chosen, lambda block: block.filter(np.isin(block["series"], numbers)))
     return found.take(pc.is_in(found.detail("journal"), wanted).to_numpy(zero_copy_only=False))
 
 

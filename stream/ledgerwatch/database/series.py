@@ -59,11 +59,10 @@ def named(connection: Connection, ids: Sequence[int]) -> dict[int, Series]:
     return {number: Series(account, currency) for number, account, currency in rows}
 
 
-def every(connection: Connection) -> list[Series]:
-    """In order of id."""
+def every(connection: Connection) -> list[tuple[str, str]]:
+    """The account and currency of each, in order of id."""
     table = schema.series
-    rows = connection.execute(select(table.c.account, table.c.currency).order_by(table.c.id))
-    return list(map(Series._make, rows.all()))
+    return bulk.tuples(connection.execute(select(table.c.account, table.c.currency).order_by(table.c.id)))
 
 
 def accounts_like(connection: Connection, text: str, limit: int = 1000) -> list[str]:

@@ -73,9 +73,7 @@ def figures(connection: Connection, first: int, last: int, numbers: Sequence[int
         query = query.where(bulk.among(connection, table.c.series, numbers))
     parts = [np.zeros(0, FIGURES)]
     for day in connection.scalars(days_between(first, last).order_by(schema.days.c.day)).all():
-        with connection.execute(query, {"day": day}) as result:
-            # The driver's own tuples, which NumPy takes as they are.
-            parts.append(np.array(result.cursor.fetchall(), FIGURES))
+        parts.append(np.array(bulk.tuples(connection.execute(query, {"day": day})), FIGURES))
     return np.concatenate(parts)
 
 

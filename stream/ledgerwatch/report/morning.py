@@ -22,6 +22,8 @@ CHART_DAYS = 28
 """A chart begins this long before what it is about."""
 EARLIER_TOTALS = 100_000
 """How many totals from before the review are read, for its charts."""
+Names = list[tuple[str, str]]
+"""Accounts and currencies, by the id of their series less one."""
 _COLUMNS = {"amount": "amount", "lower": "q0.02", "expected": "q0.5", "upper": "q0.98"}
 
 
@@ -58,7 +60,7 @@ def read_morning(connection: Connection, since: date) -> Morning:
     return Morning(events, _frame(reviewed, names), history, calendar, notes)
 
 
-def _worth_a_chart(events: Sequence[alerts.Event], names: list[Series], recent: Rows, room: int) -> list[int]:
+def _worth_a_chart(events: Sequence[alerts.Event], names: Names, recent: Rows, room: int) -> list[int]:
     """The series of the largest alerts, and then some of those that an event moved most."""
     raised = sorted((one.data for one in events if isinstance(one, AlertEvent)), key=stake, reverse=True)
     ids = {name: number for number, name in enumerate(names, 1)}
@@ -68,21 +70,21 @@ def _worth_a_chart(events: Sequence[alerts.Event], names: list[Series], recent: 
     return list(dict.fromkeys(filter(None, [*alerting, *moved.tolist()])))[:room]
 
 
-def _frame(rows: Rows, names: list[Series]) -> pd.DataFrame:
-    accounts, currencies = (np.array(part, object)[rows["series"] - 1] for part in zip(*names, strict=True))
-    frame = pd.DataFrame({"account": accounts, "date": rows["day"].astype("datetime64[D]")})
+def _frame(rows: Rows, names: Names) -> pd.DataFrame:
+    frame = pd.DataFrame(names, columns=["account", "currency"]).take(rows["series"] - 1)
+    frame = frame.reset_index(drop=True).assign(date=rows["day"].astype("datetime64[D]"))
     frame = frame.assign(**{column: rows[name] for name, column in _COLUMNS.items()})
     frame = frame.assign(eventless=rows["eventless"], flagged=(rows["flagged"] != 0).astype(int))
-    return frame.assign(currency=currencies) if currencies.any() else frame
+    return frame if (frame["currency"] != "").any() else frame.drop(columns="currency")
 
 
-def _history(rows: Rows, names: list[Series], start: int, until: int) -> History:
+def _history(rows: Rows, names: Names, start: int, until: int) -> History:
     numbers, at = np.unique(rows["series"], return_inverse=True)
     end = max(rows["day"].max(initial=start) + 1, until)
     # A day of history has a total only if it had lines.
     amounts = np.tile(np.where(np.arange(start, end) < until, 0.0, np.nan), (len(numbers), 1))
     amounts[at, rows["day"] - start] = rows["amount"]
-    return History(tuple(names[number - 1] for number in numbers.tolist()), to_date(start), amounts)
+    return History(tuple(Series(*names[number - 1]) for number in numbers.tolist()), to_date(start), amounts)
 
 
 def _calendar(connection: Connection, first_year: int, last_year: int) -> Calendar:
