@@ -56,7 +56,7 @@ def verdicts(result: Backtest, errors: list[Planted]) -> Iterator[str]:
     first, last = PROMOTION_DAYS
     noisy = sum(any(alert.start <= last and alert.end >= first for alert in alerts) for alerts in false)
     outcome = f"{noisy} of the false alerts fell on its days" if noisy else "it was expected: no alert"
-    yield f"{PROMOTION} lifted sales to {_lift(result):.1f} times the weekend before, and {outcome}."
+    yield f"{PROMOTION} weekend sold {_lift(result):.1f} times as much as the one before, and {outcome}."
     yield "\nThe errors that were planted:"
     for error in errors:
         caught = any(_names(alerts, error) for alerts in items)
