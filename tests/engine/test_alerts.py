@@ -59,7 +59,7 @@ def test_an_alert_gives_a_controller_the_figures_events_and_largest_lines():
         ("refund", "-520.00"),
         ("middle", "99.00"),
     ]
-    assert alert["summary"] in {
+    assert alert["summary"].split(". ")[0] in {
         f"sales was {share}% above the 100.00 expected four days after Spring sale" for share in (180, 181)
     }
 

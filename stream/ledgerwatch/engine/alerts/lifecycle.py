@@ -1,21 +1,184 @@
-"""Turns findings into the events of alerts."""
+"""Keeps the signals, gathers them into alerts, and says what has changed in each."""
 
-from collections.abc import Sequence
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from ledgerwatch.engine.messages import Finding
-from ledgerwatch.engine.published import AlertEvent
-from ledgerwatch.engine.rules import Rules
+import msgspec
+
+from ledgerwatch.engine.alerts.merging import merged, ranked, related
+from ledgerwatch.engine.alerts.signals import Signal
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.published import Alert, Change
+from ledgerwatch.engine.state import State
+
+News = tuple[Change, Alert]
 
 
-def alert_events(findings: Sequence[Finding], rules: Rules) -> list[AlertEvent]:
-    return [
-        AlertEvent(
-            id=f"{finding.alert.alert}-{finding.alert.revision}",
-            source=rules.source,
-            type=f"ledgerwatch.alert.{finding.change}",
-            subject=finding.alert.account,
-            time=rules.days.end_text(finding.day),
-            data=finding.alert,
-        )
-        for finding in findings
-    ]
+class Told(msgspec.Struct):
+    """What readers were last told of an alert."""
+
+    alert: Alert
+    state: Literal["open", "closed", "withdrawn"]
+    since: int = 0
+    """The day on which it first opened."""
+
+
+class Alerts:
+    def __init__(self, state: State) -> None:
+        self._signals, self._told = state.table("signal", Signal), state.table("told", Told)
+        self._holding: defaultdict[str | int, set[int]] = defaultdict(set)
+        """The signals with each series or link."""
+        self._members: defaultdict[str, set[int]] = defaultdict(set)
+        self._open: set[int] = set()
+        self._changed: set[int] = set()
+        self._bereft: set[str] = set()
+        """Alerts that have lost a signal."""
+        for (key,) in self._signals:
+            self._index(key, self._signals[key,])
+
+    def signal(self, key: int) -> Signal | None:
+        return self._signals[key,] if (key,) in self._signals else None
+
+    def open_signal(self, key: int) -> Signal | None:
+        return self._signals[key,] if key in self._open else None
+
+    def in_series(self, name: str) -> list[Signal]:
+        return [self._signals[key,] for key in sorted(self._holding.get(name, ()))]
+
+    def signals_of(self, alert: str) -> list[Signal]:
+        return [self._signals[key,] for key in sorted(self._members.get(alert, ()))]
+
+    def put(self, signal: Signal) -> None:
+        key = number(signal.alert.alert)
+        signal.within = old.within if (old := self.signal(key)) else ""
+        self._store(key, signal)
+        self._changed.add(key)
+
+    def remove(self, key: int) -> None:
+        if (old := self.signal(key)) and old.within:
+            self._bereft.add(old.within)
+        self._store(key, None)
+        self._changed.discard(key)
+
+    def inherit(self, alert: Alert, *, is_open: bool) -> None:
+        """Of an alert that an earlier release raised, given its next revision."""
+        if (number(alert.alert),) not in self._told:
+            last = msgspec.structs.replace(alert, revision=alert.revision - 1)
+            self._told[number(alert.alert),] = Told(last, "open" if is_open else "closed")
+            self._bereft.add(alert.alert)
+
+    def reconcile(self, day: int) -> Iterator[News]:
+        """What has changed since the last call."""
+        groups, concerned = self._regroup()
+        self._changed, self._bereft = set(), set()
+        for group in groups:
+            name = self._name(group, concerned)
+            concerned.discard(name)
+            for signal in group:
+                signal.within = name
+                self._store(number(signal.alert.alert), signal)
+            yield from self._update(name, group, day)
+        for name in sorted(concerned):
+            told = self._told[number(name),]
+            if told.state != "withdrawn":
+                yield self._tell(told, "withdrawn", told.alert)
+
+    def forget_before(self, day: int) -> None:
+        """An alert goes as a whole, once it has ended."""
+        for (key,) in self._told:
+            told = self._told[key,]
+            if told.state != "open" and to_day(told.alert.end) < day:
+                self._told.delete((key,))
+                for member in list(self._members.get(told.alert.alert, ())):
+                    self._store(member, None)
+        for key in list(self._members.get("", ())):
+            if not (signal := self._signals[key,]).open and to_day(signal.alert.end) < day:
+                self._store(key, None)
+
+    def _regroup(self) -> tuple[list[list[Signal]], set[str]]:
+        """The groups that a change may have reached, and the alerts that their signals were in."""
+        concerned, seen, groups = set(self._bereft), set(), []
+        pending = [*self._changed, *(key for name in concerned for key in self._members.get(name, ()))]
+        while pending:
+            if (key := pending.pop()) in seen:
+                continue
+            seen.add(key)
+            group = [self._signals[key,]]
+            for signal in group:
+                if signal.within and signal.within not in concerned:
+                    concerned.add(signal.within)
+                    pending += self._members[signal.within]
+                for other in self._near(signal) - seen if signal.heeded else ():
+                    if (neighbour := self._signals[other,]).heeded and related(signal, neighbour):
+                        seen.add(other)
+                        group.append(neighbour)
+            if group[0].heeded:
+                groups.append(ranked(group))
+            else:
+                self._store(key, msgspec.structs.replace(group[0], within=""))
+        return sorted(groups, key=lambda group: group[0].alert.alert), concerned
+
+    def _near(self, signal: Signal) -> set[int]:
+        return set().union(*(self._holding.get(handle, ()) for handle in _handles(signal)))
+
+    def _name(self, group: list[Signal], unclaimed: set[str]) -> str:
+        """The oldest alert that any of them was in goes on. A new one is named after its first signal."""
+        if held := {signal.within or signal.alert.alert for signal in group} & unclaimed:
+            return min(held, key=lambda name: (self._told[number(name),].since, name))
+        name = group[0].alert.alert
+        while (number(name),) in self._told and self._told[number(name),].state != "withdrawn":
+            name = hashlib.sha256(name.encode()).hexdigest()[:16]
+        return name
+
+    def _update(self, name: str, group: list[Signal], day: int) -> Iterator[News]:
+        alert, goes_on = msgspec.structs.replace(merged(group), alert=name), any(each.open for each in group)
+        told = self._told.get((number(name),), lambda: Told(msgspec.structs.replace(alert, revision=0), "withdrawn", day))
+        alert = msgspec.structs.replace(alert, revision=told.alert.revision)
+        if told.state == "withdrawn" or (goes_on and told.state == "closed"):
+            yield self._tell(told, "opened", alert)
+        elif alert != told.alert:
+            yield self._tell(told, "updated", alert)
+        if told.state == "open" and not goes_on:
+            yield self._tell(told, "closed", alert)
+
+    def _tell(self, told: Told, change: Change, alert: Alert) -> News:
+        told.alert = msgspec.structs.replace(alert, revision=told.alert.revision + 1)
+        if change != "updated":
+            told.state = "open" if change == "opened" else change
+        self._told[number(alert.alert),] = told
+        return change, told.alert
+
+    def _store(self, key: int, signal: Signal | None) -> None:
+        if old := self.signal(key):
+            _discard(self._holding, _handles(old), key)
+            _discard(self._members, [old.within], key)
+            self._open.discard(key)
+        if signal:
+            self._signals[key,] = signal
+            self._index(key, signal)
+        else:
+            self._signals.delete((key,))
+
+    def _index(self, key: int, signal: Signal) -> None:
+        self._members[signal.within].add(key)
+        if signal.open:
+            self._open.add(key)
+        for handle in _handles(signal):
+            self._holding[handle].add(key)
+
+
+def number(alert: str) -> int:
+    return int(alert, 16)
+
+
+def _handles(signal: Signal) -> set[str | int]:
+    return {*signal.series, *signal.links}
+
+
+def _discard(index: dict, handles: Iterable[str | int], key: int) -> None:  # type: ignore[type-arg]
+    for handle in handles:
+        index[handle].discard(key)
+        if not index[handle]:
+            del index[handle]

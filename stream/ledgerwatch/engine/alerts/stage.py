@@ -4,11 +4,13 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
-from ledgerwatch.engine.alerts.lifecycle import alert_events
+from ledgerwatch.engine.alerts.lifecycle import News
+from ledgerwatch.engine.alerts.raising import Raising
 from ledgerwatch.engine.messages import Finding, PlanPart, Raised, Summary
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import assembled, gather
+from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewed, Settled
@@ -36,7 +38,7 @@ class AlertStage:
         """The day for which each run's newest finding waits."""
         self._plan_parts, self._arriving = state.table("plan", PlanPart), state.table("arriving", PlanPart)
         self.plan = assembled([self._plan_parts[key] for key in self._plan_parts]) or Plan()
-        self._incidents = Incidents(rules, state)
+        self._raising, self._incidents = Raising(rules, state), Incidents(rules, state)
         self.outputs: list[Announced | Notification | Settled] = []
 
     def apply(self, message: ToAlerts) -> None:
@@ -50,11 +52,16 @@ class AlertStage:
                 own.summarised[partition] = day
                 own.lines[day] = own.lines.get(day, 0) + lines
                 own.watched[day] = own.watched.get(day, 0) + watched
+            case Counted():
+                self._raising.detector.add(message)
+            case HistoryBegins(until):
+                self._raising.detector.forget_before(until)
             case Raised(day, event):
                 self.outputs += self._incidents.hear(day, event)
             case PlanPart():
                 self._take_plan(message)
             case Reviewed():
+                self._raising.review(message, self.plan)
                 self.outputs += self._incidents.review(message)
 
     def work(self) -> bool:
@@ -70,7 +77,7 @@ class AlertStage:
         findings = sorted(
             (self._waiting[key] for key in keys), key=lambda f: (f.alert.alert, f.alert.revision)
         )
-        self._raise(day, findings)
+        self._announce(day, self._raising.close(day, findings, self.plan))
         for key in keys:
             self._waiting.delete(key)
         self._waiting_until = {run: last for run, last in self._waiting_until.items() if last > day}
@@ -82,6 +89,7 @@ class AlertStage:
 
     def save(self) -> Changes:
         self._saved[()] = self._own
+        self._raising.detector.save()
         self._incidents.save()
         return self._state.take_changes()
 
@@ -89,15 +97,23 @@ class AlertStage:
         """What late lines change is told at once, unless earlier news of the same run is waiting."""
         own, run = self._own, finding.alert.alert
         if finding.day <= own.settled and run not in self._waiting_until:
-            self._raise(finding.day, [finding])
+            self._announce(finding.day, self._raising.restate(finding, self.plan))
             return
         own.findings += 1
         # Scoring that waited for a forecast is dated before a restatement that came meanwhile.
         day = self._waiting_until[run] = max(finding.day, self._waiting_until.get(run, 0))
         self._waiting[day, own.findings] = finding
 
-    def _raise(self, day: int, findings: list[Finding]) -> None:
-        for event in alert_events(findings, self._rules):
+    def _announce(self, day: int, news: list[News]) -> None:
+        for change, alert in news:
+            event = AlertEvent(
+                id=f"{alert.alert}-{alert.revision}",
+                source=self._rules.source,
+                type=f"ledgerwatch.alert.{change}",
+                subject=alert.account,
+                time=self._rules.days.end_text(day),
+                data=alert,
+            )
             self.outputs.append(Announced(alert=event))
             self.outputs += self._incidents.hear(day, event)
 

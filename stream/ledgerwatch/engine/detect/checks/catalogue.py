@@ -22,7 +22,7 @@ DAY_TOTAL = "day-total"
 _CHECKS = (
     Check(
         "renamed",
-        "Renamed account or department",
+        "Renumbered account",
         "A new code took over the lines of one that stopped. The new one inherits its history.",
     ),
     Check(

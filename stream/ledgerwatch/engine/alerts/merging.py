@@ -1,0 +1,94 @@
+"""Which signals are one error, and the alert that they make together."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+import msgspec
+
+from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
+from ledgerwatch.engine.detect.checks.finding import MAX_ACCOUNTS
+from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.published import Alert
+from ledgerwatch.wording import counted
+
+_ORDER = {name: place for place, name in enumerate(CHECKS)}
+_SEVERITIES = ("minor", "moderate", "major")
+
+
+def related(one: Signal, other: Signal) -> bool:
+    if not set(one.links).isdisjoint(other.links):
+        return True
+    apart = one.alert.start > other.alert.end or other.alert.start > one.alert.end
+    if apart or set(one.series).isdisjoint(other.series):
+        return False
+    return _explains(one, other) or _explains(other, one)
+
+
+def _explains(one: Signal, other: Signal) -> bool:
+    """Of two that share an account and a day."""
+    if one.finding is None:
+        return False
+    if other.finding is None:
+        return one.finding.whole or one.stake >= EXPLAINS * other.stake
+    if other.finding.check == "drift":
+        return False
+    elsewhere = any(other.finding.about.get(name, value) != value for name, value in one.finding.about.items())
+    return one.finding.whole and one.finding.absent == other.finding.absent and not elsewhere
+
+
+def ranked(signals: Sequence[Signal]) -> list[Signal]:
+    """The one that says most of what happened comes first."""
+
+    def rank(signal: Signal) -> tuple[int, float, float, str]:
+        surprise = signal.finding.surprise if signal.finding else 0.0
+        # A department's batch is also a part of the ledger's, and the narrower of them fits best.
+        first = surprise if signal.finding and signal.finding.whole else signal.stake
+        return _ORDER.get(signal.alert.check, len(_ORDER)), -first, -surprise, signal.alert.alert
+
+    return sorted(signals, key=rank)
+
+
+def _lead(signals: Sequence[Signal]) -> Alert:
+    """Where a line is only part of an unusual day, the figures are the day's."""
+    first = signals[0]
+    runs = [each for each in signals if not each.finding and each.series[0] in first.series]
+    if not runs or not first.finding or first.finding.whole or first.finding.check in ("drift", "renamed"):
+        return first.alert
+    run = max(runs, key=lambda each: (each.series[0] == first.series[0], each.stake))
+    same_way = run.alert.direction == first.alert.direction or run.series[0] != first.series[0]
+    if same_way and 2 * first.stake >= run.stake:
+        own = run.alert if run.series[0] == first.series[0] else first.alert
+        causes = first.alert.causes or own.causes
+        return msgspec.structs.replace(own, check=first.alert.check, summary=first.alert.summary, causes=causes)
+    return msgspec.structs.replace(run.alert, summary=f"{run.alert.summary}. {first.alert.summary}")
+
+
+def merged(signals: Sequence[Signal]) -> Alert:
+    """`signals` are ranked. Those on the same days tell of the same money, so it is counted once."""
+    lead = _lead(signals)
+    counting = [lead]
+    for alert in (signal.alert for signal in signals[1:]):
+        alike = alert.check != DAY_TOTAL and (alert.check, alert.direction, alert.currency) == (lead.check, lead.direction, lead.currency)
+        if alike and all(alert.start > each.end or each.start > alert.end for each in counting):
+            counting.append(alert)
+    accounts = list(dict.fromkeys(series_of(name).account for signal in signals for name in signal.series))
+    whole = msgspec.structs.replace(
+        lead,
+        start=min(signal.alert.start for signal in signals),
+        end=max(signal.alert.end for signal in signals),
+        accounts=accounts[:MAX_ACCOUNTS] if len(accounts) > 1 else [],
+    )
+    if len(counting) == 1:
+        return whole
+    amounts = {
+        name: str(sum(Decimal(getattr(alert, name)) for alert in counting))
+        for name in ("actual", "expected", "lower", "upper", "debits", "credits")
+    }
+    return msgspec.structs.replace(
+        whole,
+        severity=max((alert.severity for alert in counting), key=_SEVERITIES.index),
+        count=sum(alert.count for alert in counting),
+        summary=f"{lead.summary}. The like was found on {counted(len(counting) - 1, 'other day')}",
+        **amounts,
+    )

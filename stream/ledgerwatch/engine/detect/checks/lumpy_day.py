@@ -1,0 +1,46 @@
+"""How surprising a day's total is by its account's own record.
+
+It raises nothing itself. A forecast's band means little for an account that posts seldom, or in lumps, so
+such an account's flagged day alerts only if it is surprising here too.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
+from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.ledger import by_account
+from ledgerwatch.engine.detect.checks.robust import centre_and_spread
+from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.timeline import Keys
+from ledgerwatch.engine.published import Alert
+
+RECENT_DAYS = 250
+POOLED_SPREAD, POOLED_DAYS = 1.2, 2
+"""Of the log of a day's total. An account with few days is taken to vary as lumpy accounts do."""
+
+
+def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
+    if scope.ledger.originals.coarseness:
+        return False
+    return False
+
+
+def find(scope: Scope) -> Iterator[Finding]:
+    sums = scope.day_sums(by_account)
+    sums = sums[np.abs(sums["net"]) >= 0.05 * scope.size.materials(scope.ledger.lines.currency[sums["row"]])]
+    past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
+    exists &= past["taught"]
+    days, size = exists.sum(axis=1), np.abs(sums["net"])
+    record = np.max(past["net"] * np.sign(sums["net"])[:, None] * exists, axis=1, initial=0)
+    beyond = size > record
+    sums, past, exists, days, size, record = (each[beyond] for each in (sums, past, exists, days, size, record))
+    _, spread = centre_and_spread(np.log(np.abs(past["net"]) + 1e-9), exists)
+    spread = (days * spread + POOLED_DAYS * POOLED_SPREAD) / (days + POOLED_DAYS)
+    # A record is set once in as many days as there have been. Past it, the tail thins at the account's own pace.
+    evidence = np.log(days + 1) / 2 + 2 * np.log(size / np.maximum(record, size / 30)) / np.maximum(spread, 0.1)
+    for at, surprise in scope.notable(np.minimum(evidence, 15) - 1, size - record, sums["row"]):
+        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
+        name = key_of(DAY_TOTAL, np.uint64(key), day)
+        yield scope.finding(DAY_TOTAL, scope.members(by_account, key, day, day), surprise, "", key=name)

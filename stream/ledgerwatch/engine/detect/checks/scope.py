@@ -1,0 +1,234 @@
+"""What one examination looks at, and the means to turn what it sees into findings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.detect.checks.columns import Columns, bits
+from ledgerwatch.engine.detect.checks.finding import MAX_ACCOUNTS, Finding
+from ledgerwatch.engine.detect.checks.ledger import Grouping, Ledger, by_account, by_department, by_journal, by_ledger, by_source
+from ledgerwatch.engine.detect.checks.size import Size
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, mix, text_key
+from ledgerwatch.engine.lines import UNNAMED, Rows, series_of
+from ledgerwatch.engine.published import Largest
+from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar
+from ledgerwatch_models.history import Floats
+
+LEAST_SURPRISE = 3.0
+"""Nothing less surprising is a finding, however many false alerts a team will bear."""
+TRUSTED = 7.0
+"""Evidence beyond this counts for a third: what a model calls one in a million is seldom so rare."""
+SMALL_SHARES, SMALL_PENALTIES = np.log([1e-6, 0.05, 0.6, 0.9]), (60.0, 8.0, 3.0, 0.0)
+"""The surprise that an error loses, by its size as a share of the material line."""
+MOST_EXAMINED = 300
+"""Lines in a day."""
+LARGEST_LINES = 3
+LONGEST_ENTRY = 40
+"""Lines in a journal."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    ledger: Ledger
+    days: Ints
+    """Sorted. Each is examined against the days before it."""
+    today: int
+    born: int
+    """The ledger's first day."""
+    size: Size
+    calendar: Calendar
+    replaying: bool = False
+    """It asks what would have been raised at the time, even if that would since have been withdrawn."""
+
+    @cached_property
+    def rows(self) -> Ints:
+        """All that are dated on these days."""
+        near = np.flatnonzero(self.ledger.lines.day >= self.days[0])
+        return near[np.isin(self.ledger.lines.day[near], self.days, kind="table")]
+
+    @cached_property
+    def lines(self) -> Columns:
+        return self.ledger.lines.take(self.rows)
+
+    @cached_property
+    def examined_rows(self) -> Ints:
+        return self.worth_examining(self.rows)
+
+    @cached_property
+    def examined(self) -> Columns:
+        return self.ledger.lines.take(self.examined_rows)
+
+    def worth_examining(self, rows: Ints) -> Ints:
+        """Lines that are nearly material, and each account's largest of a day unless it is tiny."""
+        lines = self.ledger.lines
+        shares = np.abs(lines.amount[rows]) / self.size.materials(lines.currency[rows])
+        kept = (shares >= 0.05) & ~lines.summed[rows] & (lines.count[rows] == 1)
+        order = np.lexsort((-shares[kept], lines.day[rows[kept]]))
+        rows, shares = rows[kept][order], shares[kept][order]
+        days = lines.day[rows]
+        chosen = shares >= 0.5
+        chosen[np.unique(mix(lines.series[rows], days), return_index=True)[1]] = True
+        rows, days = rows[chosen], days[chosen]
+        return rows[np.arange(len(rows)) - days.searchsorted(days) < MOST_EXAMINED]
+
+    @cached_property
+    def feeds(self) -> list[Grouping]:
+        """The ways of grouping lines that this ledger has the columns for, widest first."""
+        columns = self.ledger.originals.columns
+        departments = [by_department] if columns & {"department", "cost_centre"} else []
+        return [by_ledger, *departments, *([by_source] if "source" in columns else []), by_account]
+
+    def day_sums(self, grouping: Grouping) -> Rows:
+        """Of each group on each of these days on which it has lines."""
+        keys = grouping(self.lines)
+        first = np.unique(mix(keys, self.lines.day), return_index=True)[1]
+        return self.ledger.sums(grouping).latest(keys[first], self.lines.day[first], 1)[0][:, 0]
+
+    def members(self, grouping: Grouping, key: int, first: int, last: int) -> Ints:
+        """The rows of one group on some days."""
+        days = self.ledger.lines.day
+        rows = np.flatnonzero((days >= first) & (days <= last))
+        return rows[grouping(self.ledger.lines.take(rows)) == key]
+
+    def reorganised(self, days: Ints) -> Floats:
+        """How many times likelier than usual it is that an account is new, by how many lately were."""
+        born = np.sort(self.ledger.sums(by_account).first_values()["day"])
+        lately = born.searchsorted(days, side="right") - born.searchsorted(np.maximum(days - 30, self.born + 60))
+        return np.asarray(np.maximum(lately / (2 + 0.02 * self.size.accounts), 1) ** 2)
+
+    def during_events(self, days: Ints, *, holidays_only: bool = False, margin: int = 0) -> Mask:
+        return np.isin(days[..., None] + np.arange(-margin, margin + 1), self._events[holidays_only]).any(-1)
+
+    @cached_property
+    def _events(self) -> tuple[list[int], list[int]]:
+        events, holidays = [], []
+        for event in self.calendar.events:
+            days = range(to_day(event.start), to_day(event.end) + 1)
+            events += days if event.kind != PERIOD_END else []
+            holidays += days if event.kind == HOLIDAY else []
+        return events, holidays
+
+    def notable(self, evidence: Floats, stakes: Floats, rows: Ints) -> Iterator[tuple[int, float]]:
+        """The position and surprise of each that is worth a finding.
+
+        `evidence` is the log of how much likelier it is as an error than as an ordinary entry.
+        """
+        shares = np.abs(stakes) / self.size.materials(self.ledger.lines.currency[rows])
+        tempered = np.minimum(evidence, TRUSTED + (evidence - TRUSTED) / 3)
+        surprises = tempered - np.interp(np.log(shares + 1e-12), SMALL_SHARES, SMALL_PENALTIES)
+        for at in np.flatnonzero(surprises >= LEAST_SURPRISE).tolist():
+            yield at, round(float(surprises[at]), 3)
+
+    def text(self, column: str, row: int) -> str:
+        if column == "department":
+            return self._text(column, row) or self._text("cost_centre", row)
+        return self._text(column, row)
+
+    def _text(self, column: str, row: int) -> str:
+        return self.ledger.originals.text(column, int(self.ledger.lines.place[row]))
+
+    def account(self, row: int) -> str:
+        return series_of(self.text("series", row)).account
+
+    def phrase(self, row: int) -> str:
+        """Such as `41,200.00 for v32 in 5701`."""
+        party = self.text("counterparty", row)
+        return f"{self.ledger.lines.amount[row]:,.2f}{f' for {party}' if party else ''} in {self.account(row)}"
+
+    def names(self, rows: Ints) -> list[str]:
+        """Of their series, with the most money first."""
+        lines = self.ledger.lines
+        _, first, index = np.unique(lines.posted_to[rows], return_index=True, return_inverse=True)
+        order = np.argsort(-np.bincount(index, np.abs(lines.amount[rows])), kind="stable")[:MAX_ACCOUNTS]
+        return [name for row in rows[first[order]].tolist() if (name := self.text("series", row))]
+
+    def with_other_sides(self, row: int) -> list[str]:
+        """Its series, and then the others of its journal, unless that is a whole batch."""
+        line, others = self.ledger.lines.take(np.array([row])), []
+        if line.journal[0]:
+            rows, _ = self.ledger.rows(by_journal).between(by_journal(line), line.day, line.day)
+            others = self.names(rows) if len(rows) <= LONGEST_ENTRY else []
+        return list(dict.fromkeys([self.text("series", row), *others]))
+
+    def shared(self, rows: Ints) -> dict[str, str]:
+        """The dimensions on which these rows agree."""
+        keys = {name: getattr(self.ledger.lines, name)[rows] for name in ("counterparty", "department", "source")}
+        return {name: self.text(name, rows[0]) for name, own in keys.items() if own[0] and (own == own[0]).all()}
+
+    def entries(self, rows: Ints) -> list[int]:
+        """Links to their journals. Without one, a line's other side is the opposite amount on its day."""
+        lines, links = self.ledger.lines, []
+        for row in rows.tolist():
+            entry, day, amount = lines.journal[row], lines.day[row], lines.amount[row : row + 1]
+            if not entry:
+                same_day, _ = self.ledger.rows(by_ledger).between(mix(lines.currency[row]), day, day)
+                two_sided = (lines.amount[same_day] == -amount).any()
+                entry = bits(np.abs(amount))[0] if two_sided else lines.identity[row]
+            links.append(int(mix(entry, day)[0]))
+        return list(dict.fromkeys(links))
+
+    def party_links(self, rows: Ints, days: Ints) -> list[int]:
+        """Links to their counterparties on these days; or else to their accounts."""
+        lines = self.ledger.lines
+        parties = np.where(lines.counterparty[rows] != 0, lines.counterparty[rows], lines.series[rows])
+        return list(mix(parties, days).tolist())
+
+    def finding(self, check: str, rows: ArrayLike, surprise: float, summary: str, **given: Any) -> Finding:
+        """On these rows, which by default should not be there at all."""
+        lines, rows = self.ledger.lines, np.atleast_1d(rows)
+        rows = rows[np.argsort(-np.abs(lines.amount[rows]), kind="stable")]
+        kept, debit = self.ledger.originals.rows(lines.place[rows]), lines.debit[rows]
+        amounts = money.to_ints(kept["amount"])
+        debits = sum(amount for amount, side in zip(amounts, debit.tolist(), strict=True) if side)
+        credits = sum(amounts) - debits
+        # Whole journals net to nothing, so one side stands for them.
+        balanced = abs(debits + credits) * 2 < max(debits, -credits)
+        largest = [
+            Largest("" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount))
+            for id_, amount in zip(kept["id"][:LARGEST_LINES].tolist(), amounts, strict=False)
+        ]
+        start, end = int(lines.day[rows].min()), int(lines.day[rows].max())
+        found = {
+            "key": key_of(check, lines.identity[rows[0]]),
+            "day": end,
+            "series": self.names(rows) if len(rows) > 1 else self.with_other_sides(rows[0]),
+            "start": start,
+            "end": end,
+            "actual": money.text(debits if balanced else debits + credits),
+            "expected": 0.0,
+            "count": int(lines.count[rows].sum()),
+            "debits": money.text(debits),
+            "credits": money.text(-credits),
+            "largest": largest,
+            "about": self.shared(rows),
+            "lines": lines.identity[rows].tolist(),
+            "links": self.entries(rows[:LARGEST_LINES]) + self.party_links(rows[:1], lines.day[rows[:1]]),
+        }
+        return Finding(check=check, surprise=surprise, summary=summary, **(found | given))
+
+    def absence(self, check: str, usual: Ints, surprise: float, summary: str, **given: Any) -> Finding:
+        """On the lack of lines like the `usual` ones."""
+        found = {"series": self.names(usual), "about": self.shared(usual), "actual": "0.00", "absent": True}
+        return Finding(check=check, surprise=surprise, summary=summary, **(found | given))
+
+    def group_name(self, grouping: Grouping, row: int) -> str:
+        if grouping is by_account:
+            return self.account(row)
+        column = grouping.__name__.removeprefix("by_")
+        if column == "ledger":
+            return "the ledger"
+        return f"{column} {name}" if (name := self.text(column, row)) else f"the lines with no {column}"
+
+
+def key_of(check: str, *parts: ArrayLike) -> int:
+    return int(mix(np.uint64(text_key(check)), *parts)[0])
+
+
+def spoken(day: int) -> str:
+    return f"{to_date(day).day} {to_date(day):%B}"

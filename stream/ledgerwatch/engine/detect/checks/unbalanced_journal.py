@@ -1,0 +1,34 @@
+"""A journal whose debits and credits differ, in a ledger whose journals balance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.ledger import by_journal
+
+SPREAD_DAYS = 35
+"""The lines of one journal may be dated this far apart."""
+ROUNDING = 0.02
+
+
+def find(scope: Scope) -> Iterator[Finding]:
+    ledger = scope.ledger
+    if not scope.lines.journal.any() or ledger.originals.cut:
+        return
+    sums = scope.day_sums(by_journal)
+    sums = sums[(ledger.lines.journal[sums["row"]] != 0) & (np.abs(sums["net"]) > ROUNDING + 1e-12 * sums["debits"])]
+    if not len(sums):
+        return
+    timeline = ledger.sums(by_journal)
+    parts, owners = timeline.between(sums["key"], sums["day"] - SPREAD_DAYS, sums["day"] + SPREAD_DAYS)
+    differences = np.bincount(owners, parts["net"], len(sums))
+    earlier = timeline.values[timeline.values["day"] < scope.days[-1]]
+    evidence = np.log((len(earlier) + 1) / ((np.abs(earlier["net"]) > ROUNDING).sum() + 1))
+    for at, surprise in scope.notable(np.full(len(sums), evidence), differences, sums["row"]):
+        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
+        excess = "debits exceed its credits" if differences[at] > 0 else "credits exceed its debits"
+        summary = f"Journal {scope.text('journal', row)} does not balance: its {excess} by {abs(differences[at]):,.2f}"
+        rows, name = scope.members(by_journal, key, day, day), key_of("unbalanced-journal", np.uint64(key), day)
+        yield scope.finding("unbalanced-journal", rows, surprise, summary, key=name, actual=f"{differences[at]:.2f}")
