@@ -135,7 +135,8 @@ class LedgerDetector:
             ledger.wake()
         dated = dated[dated >= max(first, day - REVISED_DAYS)]
         again = [f.day for f in self.standing.values() if ((f.start <= dated) & (dated <= f.day)).any()]
-        again += [later for notice in notices for later in range(notice.start + 1, day)]
+        again += [later for notice in [*notices, *self._mistaken()] for later in range(notice.start + 1, day)]
+        again += [notice.start for notice in self._mistaken()]
         days = {day, *dated.tolist(), *again}
         found = examine(replace(self.scope(plan), days=np.array(sorted(days))))
         thresholds = self._calibration.thresholds(plan.checks, own.size.accounts, day)
@@ -203,7 +204,7 @@ class LedgerDetector:
 
     def _follow_renamings(self, plan: Plan) -> list[Finding]:
         own, scope = self._own, self.scope(plan)
-        today = scope.ledger.lines.posted_to[scope.ledger.lines.day == scope.today]
+        today = scope.ledger.lines.posted_to[scope.ledger.lines.known == scope.today]
         # An old code that is used again was not given up after all.
         revived = set(today.tolist()) & set(own.renamings.values())
         own.renamings = {new: old for new, old in own.renamings.items() if old not in revived}
@@ -213,6 +214,11 @@ class LedgerDetector:
         own.renamings |= {each.new: each.old for each in found}
         self._rename(own.renamings | declared)
         return [each.notice for each in found]
+
+    def _mistaken(self) -> list[Finding]:
+        """Notices of renamings that no longer hold."""
+        holding = set(map(renamed.notice_key, self._own.renamings))
+        return [f for key, f in self.standing.items() if f.check == "renamed" and key not in holding]
 
     def _rename(self, earlier: dict[int, int]) -> None:
         if earlier != self._corrections.earlier:
@@ -230,6 +236,7 @@ class LedgerDetector:
         changes: Changes = {
             key: None for key, f in self.standing.items() if f.provisional or (f.day in examined and f.check != "renamed")
         }
+        changes |= {f.key: None for f in self._mistaken()}
         changes |= {f.key: f for f in sorted(passed, key=lambda f: f.day)}
         changes = {key: f for key, f in changes.items() if f != self.standing.get(key)}
         expired = [key for key, f in self.standing.items() if f.day < self._own.closed - REVISED_DAYS]

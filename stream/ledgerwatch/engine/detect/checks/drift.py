@@ -103,4 +103,4 @@ def _latest_shift(measured: Floats) -> tuple[int, float, float]:
     step = (strays[best, -length:][:FEWEST_WEEKS].mean() - (before[best, -FEWEST_WEEKS:].mean() - levels[best])) / change if change else 0
     if abs(change) < LEAST_CHANGE or weakest < abs(change) / 2 or step < 0.6 or last_year / change > 0.4:
         return 0, 0.0, 0.0
-    return length, change, float(tail(np.array(min(weakest, abs(change)) / spreads[best])))
+    return length, change, float(tail(np.array(min(weakest, abs(change)) / spreads[best] * np.sqrt(min(length, 8) / FEWEST_WEEKS))))

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
 from ledgerwatch.engine.detect.checks.finding import Finding
 from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.robust import centre_and_spread
+from ledgerwatch.engine.detect.checks.robust import centre_and_spread, quantile
 from ledgerwatch.engine.detect.checks.scope import Scope, key_of
 from ledgerwatch.engine.detect.checks.timeline import Keys
 from ledgerwatch.engine.published import Alert
@@ -19,12 +20,27 @@ from ledgerwatch.engine.published import Alert
 RECENT_DAYS = 250
 POOLED_SPREAD, POOLED_DAYS = 1.2, 2
 """Of the log of a day's total. An account with few days is taken to vary as lumpy accounts do."""
+NARROW = 5.0
+"""A band's far edge over its near one."""
+BUSY_WITHIN, BUSY_SHARE = 91, 0.45
+"""Of calendar days: three working days in five."""
+UNEVEN = np.log(2)
+"""The median change in an account's gross flow from the same day of the week before."""
 
 
 def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
-    if scope.ledger.originals.coarseness:
+    """Unless its band is narrow, or it posts on most days and about as much from one week to the next."""
+    lower, upper, start = float(run.lower), float(run.upper), to_day(run.start)
+    if scope.ledger.originals.coarseness or (lower * upper > 0 and 1 / NARROW <= upper / lower <= NARROW):
         return False
-    return False
+    days, _ = scope.ledger.sums(by_account).between(series, start - BUSY_WITHIN, start - 1)
+    if len(days) < BUSY_SHARE * min(BUSY_WITHIN, start - scope.born):
+        return True
+    gross = np.full(BUSY_WITHIN, np.nan)
+    gross[days["day"] - start] = np.log(2 * days["debits"] - days["net"] + 1e-9)
+    changes = np.abs(gross[7:] - gross[:-7])
+    totals_only = days["count"].max(initial=0) <= 1
+    return not totals_only and bool(quantile(changes, np.isfinite(changes)) > UNEVEN)
 
 
 def find(scope: Scope) -> Iterator[Finding]:

@@ -85,8 +85,8 @@ def _of_lines(scope: Scope, rows: Ints) -> _Streams:
     """Lines of one size, for a counterparty that is paid for other things too."""
     lines, last, timeline = scope.ledger.lines, scope.ledger.lines.take(rows), scope.ledger.rows(by_pair_size)
     past, exists = timeline.latest(by_pair_size(last), last.day, RECENT)
-    exists[:, 1:] &= lines.day[past[:, 1:]] != lines.day[past[:, :-1]]
     exists &= np.abs(lines.amount[past] / last.amount[:, None] - 1) < 0.06
+    exists[:, 1:] &= ~exists[:, :-1] | (lines.day[past[:, 1:]] != lines.day[past[:, :-1]])
     neighbours = mix(by_pair(last)[:, None], size_bins(last.amount)[:, None] + np.arange(-1, 2))
     later, came = timeline.earliest(neighbours, last.day[:, None] + 1, 1)
     following = np.where(came, lines.day[later], NEVER).min(axis=(1, 2), initial=NEVER)

@@ -13,7 +13,7 @@ from ledgerwatch.engine.detect.checks.finding import Finding
 from ledgerwatch.engine.detect.checks.ledger import by_account
 from ledgerwatch.engine.detect.checks.robust import quantile
 from ledgerwatch.engine.detect.checks.scope import Scope, key_of, spoken
-from ledgerwatch.engine.detect.checks.timeline import Keys, Mask, text_key
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, text_key
 from ledgerwatch.engine.lines import Rows, series_name, series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch_models.history import Floats
@@ -48,7 +48,8 @@ def find(scope: Scope) -> Iterator[Renaming]:
     recent = timeline.values[timeline.values["day"] > today - YOUNG_DAYS - STOPPED_WITHIN]
     old = np.unique(recent["key"])
     past, exists = timeline.latest(old, today, RECENT)
-    stopped = _stopped(past, exists, today)
+    delays = quantile(ledger.lines.known[past["row"]] - past["day"], exists, 0.9)
+    stopped = _stopped(past, exists, today - delays.astype(int))
     old, past, exists = old[stopped], past[stopped], exists[stopped]
     free = np.ones(len(old), bool)
     for first in firsts:
@@ -84,11 +85,11 @@ def first_codes(earlier: Mapping[int, int]) -> dict[int, int]:
     return firsts
 
 
-def _stopped(past: Rows, exists: Mask, today: int) -> Mask:
+def _stopped(past: Rows, exists: Mask, today: Ints) -> Mask:
     gaps, silent = -np.diff(past["day"], axis=1), today - past["day"][:, 0]
     longer = ((gaps > silent[:, None] + 2 * (gaps > 20)) & exists[:, 1:]).sum(axis=1)
     # A weekend is a long gap for an account that posts daily, but it does not fall on a Tuesday.
-    due_today = (exists & ((today - past["day"]) % 7 == 0) & (past["day"] >= today - 28)).sum(axis=1) == 4
+    due_today = (exists & ((today[:, None] - past["day"]) % 7 == 0) & (past["day"] >= today[:, None] - 28)).sum(axis=1) == 4
     rare = due_today | (longer <= RARE * exists.sum(axis=1))
     return np.asarray(rare & (silent > 0) & (exists.sum(axis=1) >= FEWEST_DAYS))
 
@@ -111,12 +112,17 @@ def _fit(scope: Scope, first: Rows, old: Keys, past: Rows, exists: Mask) -> Floa
     if not parties.any():
         longest = quantile(-np.diff(past["day"], axis=1), exists[:, 1:], 1)
         regular = longest <= 3 * quantile(-np.diff(past["day"], axis=1), exists[:, 1:]) + 3
+        regular &= lines.source[past["row"][:, 0]] == lines.source[first["row"]]
         return np.asarray(likeness * (possible & regular & (likeness > 1 / ALIKE) & (born - last <= longest + 3)))
     shared = np.zeros(len(old))
     for at in np.flatnonzero(possible & (likeness > 0)).tolist():
         theirs = ledger.rows(by_account).between(old[at : at + 1], born - 365, born)[0]
         shared[at] = np.isin(parties, lines.counterparty[theirs]).mean()
     return np.asarray((shared + likeness) * (shared >= SHARED))
+
+
+def notice_key(new: int) -> int:
+    return key_of("renamed", np.uint64(new))
 
 
 def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
@@ -130,7 +136,7 @@ def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
         row,
         CERTAIN,
         summary,
-        key=key_of("renamed", first["key"]),
+        key=notice_key(int(first["key"])),
         series=[scope.text("series", each) for each in (row, last["row"])],
         expected=float(scope.ledger.lines.amount[row]),
         lines=[],

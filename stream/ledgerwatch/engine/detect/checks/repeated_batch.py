@@ -54,7 +54,7 @@ def _evidence(kind: str, sums: Rows, past: Rows, exists: Rows) -> Floats:
     precedents = (exists & as_many & (past_repeated >= np.maximum(repeated[:, None] // 2, 2))).sum(axis=1)
     by_precedent = np.log((exists.sum(axis=1) + 1) / np.maximum(precedents, 1e-9))
     evidence = np.where(distinct < FEW_LINES, np.minimum(evidence, by_precedent), evidence)
-    return np.where((repeated >= 2) & (exists.sum(axis=1) > 0), evidence, -np.inf)
+    return np.where((repeated >= 2) & (repeated > usual * distinct) & (exists.sum(axis=1) > 0), evidence, -np.inf)
 
 
 def _describe(scope: Scope, grouping: Grouping, kind: str, sum_: Rows, day_before: int, surprise: float) -> Iterator[Finding]:

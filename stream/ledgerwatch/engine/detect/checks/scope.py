@@ -20,13 +20,15 @@ from ledgerwatch.engine.published import Largest
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar
 from ledgerwatch_models.history import Floats
 
-LEAST_SURPRISE = 3.0
-"""Nothing less surprising is a finding, however many false alerts a team will bear."""
+LEAST_EVIDENCE = 5.0
+"""For a finding, however many false alerts a team will bear."""
+SMALL = 0.2
+"""As a share of the material line. A smaller error needs ever more evidence."""
 TRUSTED = 7.0
 """Evidence beyond this counts for a third: what a model calls one in a million is seldom so rare."""
 SMALL_SHARES, SMALL_PENALTIES = np.log([1e-6, 0.05, 0.6, 0.9]), (60.0, 8.0, 3.0, 0.0)
 """The surprise that an error loses, by its size as a share of the material line."""
-MOST_EXAMINED = 300
+ALWAYS_EXAMINED, MOST_EXAMINED = 20, 300
 """Lines in a day."""
 LARGEST_LINES = 3
 LONGEST_ENTRY = 40
@@ -72,7 +74,7 @@ class Scope:
         order = np.lexsort((-shares[kept], lines.day[rows[kept]]))
         rows, shares = rows[kept][order], shares[kept][order]
         days = lines.day[rows]
-        chosen = shares >= 0.5
+        chosen = (shares >= 0.5) | (np.arange(len(rows)) - days.searchsorted(days) < ALWAYS_EXAMINED)
         chosen[np.unique(mix(lines.series[rows], days), return_index=True)[1]] = True
         rows, days = rows[chosen], days[chosen]
         return rows[np.arange(len(rows)) - days.searchsorted(days) < MOST_EXAMINED]
@@ -122,7 +124,7 @@ class Scope:
         shares = np.abs(stakes) / self.size.materials(self.ledger.lines.currency[rows])
         tempered = np.minimum(evidence, TRUSTED + (evidence - TRUSTED) / 3)
         surprises = tempered - np.interp(np.log(shares + 1e-12), SMALL_SHARES, SMALL_PENALTIES)
-        for at in np.flatnonzero(surprises >= LEAST_SURPRISE).tolist():
+        for at in np.flatnonzero(tempered + 2 * np.log(np.clip(shares / SMALL, 1e-9, 1)) >= LEAST_EVIDENCE).tolist():
             yield at, round(float(surprises[at]), 3)
 
     def text(self, column: str, row: int) -> str:
