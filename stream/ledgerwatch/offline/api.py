@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ledgerwatch.engine.days import renewal_start, to_day
+from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
 from ledgerwatch.engine.forecast.schedule import SERIES_PER_FORECAST
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import Given, Modelled, model_forecaster
@@ -140,6 +141,8 @@ def backtest(
     source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
     examined = counted(len({series.account for series in watched}), "account")
     description = f"Backtest of {examined}, {first} to {last}, with {source}."
+    if idle := lacking(columns_of(ledger.file.chunks)):
+        description += f" {idle}"
     narrator.say(description)
     if (last - ledger.file.last).days > 4:
         narrator.say(

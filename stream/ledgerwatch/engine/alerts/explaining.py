@@ -27,7 +27,10 @@ def causes_of_run(alert: Alert, scope: Scope, series: Keys) -> list[Cause]:
 def causes_of_finding(finding: Finding, scope: Scope, series: Keys) -> list[Cause]:
     """What all its lines share comes first."""
     lines, actual = scope.ledger.lines, float(finding.actual)
-    shared = [Cause(name, value, finding.actual, money.estimate(finding.expected)) for name, value in finding.about.items()]
+    shared = [
+        Cause(name, value, finding.actual, money.estimate(finding.expected))
+        for name, value in finding.about.items()
+    ]
     if "counterparty" in finding.about:
         return shared
     if finding.lines and not finding.expected:

@@ -31,6 +31,7 @@ class Alerts:
         self._holding: defaultdict[str | int, set[int]] = defaultdict(set)
         """The signals with each series or link."""
         self._members: defaultdict[str, set[int]] = defaultdict(set)
+        self._keys: set[int] = set()
         self._open: set[int] = set()
         self._changed: set[int] = set()
         self._bereft: set[str] = set()
@@ -39,7 +40,7 @@ class Alerts:
             self._index(key, self._signals[key,])
 
     def signal(self, key: int) -> Signal | None:
-        return self._signals[key,] if (key,) in self._signals else None
+        return self._signals[key,] if key in self._keys else None
 
     def open_signal(self, key: int) -> Signal | None:
         return self._signals[key,] if key in self._open else None
@@ -134,7 +135,9 @@ class Alerts:
 
     def _update(self, name: str, group: list[Signal], day: int) -> Iterator[News]:
         alert, goes_on = msgspec.structs.replace(merged(group), alert=name), any(each.open for each in group)
-        told = self._told.get((number(name),), lambda: Told(msgspec.structs.replace(alert, revision=0), "withdrawn", day))
+        told = self._told.get(
+            (number(name),), lambda: Told(msgspec.structs.replace(alert, revision=0), "withdrawn", day)
+        )
         alert = msgspec.structs.replace(alert, revision=told.alert.revision)
         if told.state == "withdrawn" or (goes_on and told.state == "closed"):
             yield self._tell(told, "opened", alert)
@@ -155,6 +158,7 @@ class Alerts:
             _discard(self._holding, _handles(old), key)
             _discard(self._members, [old.within], key)
             self._open.discard(key)
+            self._keys.discard(key)
         if signal:
             self._signals[key,] = signal
             self._index(key, signal)
@@ -162,6 +166,7 @@ class Alerts:
             self._signals.delete((key,))
 
     def _index(self, key: int, signal: Signal) -> None:
+        self._keys.add(key)
         self._members[signal.within].add(key)
         if signal.open:
             self._open.add(key)

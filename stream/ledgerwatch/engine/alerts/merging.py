@@ -33,7 +33,9 @@ def _explains(one: Signal, other: Signal) -> bool:
         return one.finding.whole or one.stake >= EXPLAINS * other.stake
     if other.finding.check == "drift":
         return False
-    elsewhere = any(other.finding.about.get(name, value) != value for name, value in one.finding.about.items())
+    elsewhere = any(
+        other.finding.about.get(name, value) != value for name, value in one.finding.about.items()
+    )
     return one.finding.whole and one.finding.absent == other.finding.absent and not elsewhere
 
 
@@ -60,7 +62,9 @@ def _lead(signals: Sequence[Signal]) -> Alert:
     if same_way and 2 * first.stake >= run.stake:
         own = run.alert if run.series[0] == first.series[0] else first.alert
         causes = first.alert.causes or own.causes
-        return msgspec.structs.replace(own, check=first.alert.check, summary=first.alert.summary, causes=causes)
+        return msgspec.structs.replace(
+            own, check=first.alert.check, summary=first.alert.summary, causes=causes
+        )
     return msgspec.structs.replace(run.alert, summary=f"{run.alert.summary}. {first.alert.summary}")
 
 
@@ -69,7 +73,11 @@ def merged(signals: Sequence[Signal]) -> Alert:
     lead = _lead(signals)
     counting = [lead]
     for alert in (signal.alert for signal in signals[1:]):
-        alike = alert.check != DAY_TOTAL and (alert.check, alert.direction, alert.currency) == (lead.check, lead.direction, lead.currency)
+        alike = alert.check != DAY_TOTAL and (alert.check, alert.direction, alert.currency) == (
+            lead.check,
+            lead.direction,
+            lead.currency,
+        )
         if alike and all(alert.start > each.end or each.start > alert.end for each in counting):
             counting.append(alert)
     accounts = list(dict.fromkeys(series_of(name).account for signal in signals for name in signal.series))

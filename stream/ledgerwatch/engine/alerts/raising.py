@@ -54,13 +54,17 @@ class Raising:
 
     def review(self, reviewed: Reviewed, plan: Plan) -> None:
         signals = self._alerts.signals_of(reviewed.alert.alert)
-        self._verdicts.learn(reviewed, signals, [line for each in signals for line in self._doubted(each, plan)])
+        self._verdicts.learn(
+            reviewed, signals, [line for each in signals for line in self._doubted(each, plan)]
+        )
 
     def _doubted(self, signal: Signal, plan: Plan) -> list[int]:
         if signal.finding:
             return signal.finding.lines
         ledger, alert = self.detector.scope(plan).ledger, signal.alert
-        rows, _ = ledger.rows(by_account).between(self._key(signal.series[0]), to_day(alert.start), to_day(alert.end))
+        rows, _ = ledger.rows(by_account).between(
+            self._key(signal.series[0]), to_day(alert.start), to_day(alert.end)
+        )
         large = np.abs(ledger.lines.amount[rows]) >= signal.stake / 10
         return list(ledger.lines.identity[rows[large]].tolist())
 
@@ -115,7 +119,12 @@ class Raising:
         if self.detector.is_renumbered(name, end, plan):
             return False
         closing = scope.ledger.inactive
-        closing_amount = closing.amount[(closing.series == key) & (closing.day >= start) & (closing.day <= end) & (closing.day > scope.born)].sum()
+        closing_amount = closing.amount[
+            (closing.series == key)
+            & (closing.day >= start)
+            & (closing.day <= end)
+            & (closing.day > scope.born)
+        ].sum()
         gap = float(run.alert.actual) - float(run.alert.expected)
         if closing_amount and abs(gap - closing_amount) < (1 - CLOSING_SHARE) * abs(gap):
             return False
@@ -131,15 +140,20 @@ class Raising:
         direction = plan.accounts.get(signal.alert.account, Account()).direction
         old = self._alerts.signal(number(signal.alert.alert))
         raised = bool(old and old.within)
-        return direction in (None, signal.alert.direction) and (raised or not self._verdicts.is_normal(signal))
+        return direction in (None, signal.alert.direction) and (
+            raised or not self._verdicts.is_normal(signal)
+        )
 
     def _prefer_runs_to_a_silent_feed(self, findings: Iterable[Finding | None]) -> None:
-        """Where most accounts alert by themselves, they make the incident that says that the feed was silent."""
+        """Where most accounts alert by themselves, they make the incident of a silent feed."""
         for finding in findings:
             if not (finding and finding.whole_feed and (silence := self._alerts.signal(finding.key))):
                 continue
             alerting = sum(
-                any(not each.finding and each.heeded and to_day(each.alert.end) >= finding.start for each in self._alerts.in_series(name))
+                any(
+                    not each.finding and each.heeded and to_day(each.alert.end) >= finding.start
+                    for each in self._alerts.in_series(name)
+                )
                 for name in finding.series
             )
             if 2 * alerting >= len(finding.series):

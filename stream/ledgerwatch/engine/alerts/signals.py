@@ -7,8 +7,8 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.alerts.explaining import causes_of_finding, causes_of_run
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detect.checks.finding import Finding
-from ledgerwatch.engine.detect.checks.missing_entry import missing_links
 from ledgerwatch.engine.detect.checks.ledger import by_account
+from ledgerwatch.engine.detect.checks.missing_entry import missing_links
 from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Keys
 from ledgerwatch.engine.lines import series_name, series_of
@@ -78,10 +78,12 @@ def of_run(alert: Alert, *, is_open: bool) -> Signal:
 
 
 def explain_run(signal: Signal, scope: Scope, series: Keys) -> None:
-    """Adds what only the lines can say: its severity, its causes and the entries that it shares with others."""
+    """Adds what only the lines can say: its severity, its causes, and the entries behind it."""
     alert = signal.alert
     severity = scope.size.severity(signal.stake, alert.currency or "") or alert.severity
-    signal.alert = msgspec.structs.replace(alert, severity=severity, causes=causes_of_run(alert, scope, series))
+    signal.alert = msgspec.structs.replace(
+        alert, severity=severity, causes=causes_of_run(alert, scope, series)
+    )
     signal.links = _entries(alert, scope, series) + _omissions(alert, scope, series)
 
 

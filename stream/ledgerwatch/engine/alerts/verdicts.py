@@ -43,7 +43,9 @@ class Verdicts:
         if key in self._lessons and self._lessons[key].sequence >= reviewed.sequence:
             return
         if reviewed.verdict == "normal":
-            lesson.normal = [(_likeness(each), each.stake) for each in signals or [of_run(reviewed.alert, is_open=False)]]
+            lesson.normal = [
+                (_likeness(each), each.stake) for each in signals or [of_run(reviewed.alert, is_open=False)]
+            ]
         elif reviewed.verdict != "reversed":
             lesson.unlearned = list(lines)
         self._lessons[key] = self._saved[key] = lesson

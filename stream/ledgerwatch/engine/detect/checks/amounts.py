@@ -6,7 +6,14 @@ A counterparty with few lines borrows from its account, and an account with few 
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.columns import Columns, bits
-from ledgerwatch.engine.detect.checks.ledger import Grouping, Ledger, by_account, by_ledger, by_pair, size_bins
+from ledgerwatch.engine.detect.checks.ledger import (
+    Grouping,
+    Ledger,
+    by_account,
+    by_ledger,
+    by_pair,
+    size_bins,
+)
 from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, mix
 from ledgerwatch_models.history import Floats
 
@@ -45,7 +52,7 @@ def earlier_of_size(ledger: Ledger, grouping: Grouping, lines: Columns, amounts:
 
 
 def likelihood(ledger: Ledger, lines: Columns, amounts: Floats) -> Floats:
-    """(..., lines): the chance that each line's account and counterparty give an amount of about this size."""
+    """(..., lines): the chance of an amount of about this size, for each line's account and counterparty."""
     chance = np.full(amounts.shape, ANY_SIZE)
     for grouping in (by_ledger, by_account, by_pair):
         alike = earlier_of_size(ledger, grouping, lines, amounts)

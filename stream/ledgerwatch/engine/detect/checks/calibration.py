@@ -1,4 +1,4 @@
-"""One budget of false alerts sets every check's threshold, by what the ledger's own past would have raised."""
+"""One budget of false alerts sets every check's threshold, by what the ledger's past would have raised."""
 
 from collections.abc import Iterable
 
@@ -43,8 +43,15 @@ class Calibration(msgspec.Struct):
         first = max(self.first, last - YEAR)
         budget = settings.false_alerts * accounts * max(last - first, FEWEST_DAYS) / YEAR
         past = self.past[(self.past["day"] >= first) & (self.past["day"] < last)]
-        own = {name: np.inf if name in settings.off else _allowing(past[past["check"] == name.encode()], LARGEST_SHARE * budget) for name in CHECKS}
-        common = _allowing(past[past["surprise"] > [own[name.decode()] for name in past["check"].tolist()]], budget)
+        own = {
+            name: np.inf
+            if name in settings.off
+            else _allowing(past[past["check"] == name.encode()], LARGEST_SHARE * budget)
+            for name in CHECKS
+        }
+        common = _allowing(
+            past[past["surprise"] > [own[name.decode()] for name in past["check"].tolist()]], budget
+        )
         return {name: max(threshold, common) for name, threshold in own.items()}
 
 

@@ -1,9 +1,12 @@
 """What each check is called, what it looks for and which columns it needs; and the `[checks]` settings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator
+
+from ledgerwatch.engine.days import DAY_MS
+from ledgerwatch.engine.lines import Lines
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,13 @@ class Checks(BaseModel):
         if unknown := sorted(names - set(CHECKS)):
             raise ValueError(f"there is no check named {unknown[0]!r}: choose from {', '.join(CHECKS)}")
         return names
+
+
+def columns_of(chunks: Sequence[Lines]) -> set[str]:
+    """The details that these lines have, and `posted_at` if any was booked after its day."""
+    columns = {name for chunk in chunks for name in chunk.details}
+    late = any((chunk.rows["time"] // DAY_MS > chunk.rows["day"] + 1).any() for chunk in chunks)
+    return columns | {"posted_at"} if late else columns
 
 
 def lacking(columns: Collection[str]) -> str | None:

@@ -27,20 +27,30 @@ def not_activity(ledger: Ledger, days: Ints, born: int) -> set[int]:
 
 
 def _sweeps(ledger: Ledger, lines: Columns, born: int) -> tuple[Mask, Mask]:
-    """Lines that take their account's year back to zero or bring it forward; and those whose account had none."""
-    _, first, side = np.unique(mix(lines.series, lines.day, lines.debit), return_index=True, return_inverse=True)
-    totals, days, timeline = np.bincount(side, lines.amount, len(first)), lines.day[first], ledger.sums(by_account)
+    """Lines that zero their account's year or bring it forward; and those whose account was idle in it."""
+    _, first, side = np.unique(
+        mix(lines.series, lines.day, lines.debit), return_index=True, return_inverse=True
+    )
+    totals, days, timeline = (
+        np.bincount(side, lines.amount, len(first)),
+        lines.day[first],
+        ledger.sums(by_account),
+    )
     # Nothing sweeps up a year without dwarfing the days just before it, which is quicker to see.
     past, exists = timeline.latest(lines.series[first], days - 1, 5)
     idle = ~(exists & (past["day"] >= days[:, None] - YEAR)).any(axis=1)
     large = np.flatnonzero(np.abs(totals) > 2 * np.median(np.abs(past["net"]) * exists, axis=1))
     year, owners = timeline.between(lines.series[first][large], days[large] - YEAR, days[large] - 1)
-    net, gross, active = (np.bincount(owners, each, len(large)) for each in (year["net"], np.abs(year["net"]), None))
+    net, gross, active = (
+        np.bincount(owners, each, len(large)) for each in (year["net"], np.abs(year["net"]), None)
+    )
     largest = np.zeros(len(large))
     np.maximum.at(largest, owners, np.abs(year["net"]))
     own_day = timeline.latest(lines.series[first][large], days[large], 1)[0][:, 0]["net"] - totals[large]
     share = -totals[large] / np.where(net + own_day == 0, np.inf, net + own_day)
-    most = MOST_SHARE * np.maximum(YEAR / (days[large] - born + 1), 1)  # The history may hold part of the year.
+    most = MOST_SHARE * np.maximum(
+        YEAR / (days[large] - born + 1), 1
+    )  # The history may hold part of the year.
     outsized = np.abs(totals[large]) >= OUT_OF_SCALE * largest
     closes = (np.abs(share - 1) <= EXACT) | (outsized & (share >= LEAST_SHARE) & (share <= most))
     closes &= (2 * np.abs(net) > gross) & (active >= FEWEST_DAYS)
@@ -55,10 +65,14 @@ def _brought_forward(ledger: Ledger, lines: Columns, totals, outsized: Mask) -> 
     year_ago = (months - 12).astype("datetime64[D]").astype(int)
     year, owners = ledger.sums(by_account).between(lines.series, year_ago, lines.day - 1)
     balance = np.bincount(owners, year["net"], len(lines)).astype(float)
-    for series, day, amount in zip(ledger.inactive.series, ledger.inactive.day, ledger.inactive.amount, strict=True):
+    for series, day, amount in zip(
+        ledger.inactive.series, ledger.inactive.day, ledger.inactive.amount, strict=True
+    ):
         balance += amount * ((lines.series == series) & (year_ago <= day) & (day < lines.day))
     busy = np.bincount(owners, minlength=len(lines)) >= FEWEST_DAYS
-    return np.asarray((months.astype("datetime64[D]").astype(int) == lines.day) & busy & (np.abs(totals - balance) < 0.005))
+    return np.asarray(
+        (months.astype("datetime64[D]").astype(int) == lines.day) & busy & (np.abs(totals - balance) < 0.005)
+    )
 
 
 def _with_other_side(lines: Columns, sweeps: Mask, idle: Mask) -> Mask:
@@ -69,4 +83,8 @@ def _with_other_side(lines: Columns, sweeps: Mask, idle: Mask) -> Mask:
     in_journal = mostly[journals] & (lines.journal != 0)
     if in_journal.any():
         return np.asarray(in_journal | (sweeps & (lines.journal == 0)))
-    return np.asarray(sweeps | (np.abs(lines.amount + lines.amount[sweeps].sum()) < 0.005) | (idle & (len(np.unique(lines.series[sweeps])) > 1)))
+    return np.asarray(
+        sweeps
+        | (np.abs(lines.amount + lines.amount[sweeps].sum()) < 0.005)
+        | (idle & (len(np.unique(lines.series[sweeps])) > 1))
+    )

@@ -100,7 +100,9 @@ def as_columns(block: Block, first_place: int) -> Columns:
         taught=np.ones(len(rows), bool),
         gap=np.full(len(rows), NEVER, np.int16),
     )
-    return columns.take(np.argsort(rows["known"].astype(np.uint64) << np.uint64(48) | contents >> np.uint64(16)))
+    return columns.take(
+        np.argsort(rows["known"].astype(np.uint64) << np.uint64(48) | contents >> np.uint64(16))
+    )
 
 
 def standing(lines: Columns) -> Mask:

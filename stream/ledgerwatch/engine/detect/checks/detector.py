@@ -77,7 +77,7 @@ class Checking(msgspec.Struct):
 
 
 class LedgerDetector:
-    """What it finds on a day depends only on the lines known by then, and never on their order or batching."""
+    """What it finds depends only on the lines known by then, and never on their order or batching."""
 
     def __init__(self, state: State) -> None:
         self._kept, self._findings = KeptLines(state), state.table("suspect", Finding)
@@ -148,7 +148,9 @@ class LedgerDetector:
         """Of the last closed day."""
         own, year = self._own, to_date(self._own.closed).year
         ledger = self._ledger or self._load(own.closed)
-        return Scope(ledger, np.array([own.closed]), own.closed, own.born, own.size, plan.calendar(year - 2, year))
+        return Scope(
+            ledger, np.array([own.closed]), own.closed, own.born, own.size, plan.calendar(year - 2, year)
+        )
 
     @property
     def calibrated(self) -> bool:
@@ -234,7 +236,9 @@ class LedgerDetector:
         passed = [f for f in found if f.key in self.standing or f.surprise > thresholds[f.check]]
         passed = sorted(passed, key=lambda f: -f.surprise)[:MOST_NEW]
         changes: Changes = {
-            key: None for key, f in self.standing.items() if f.provisional or (f.day in examined and f.check != "renamed")
+            key: None
+            for key, f in self.standing.items()
+            if f.provisional or (f.day in examined and f.check != "renamed")
         }
         changes |= {f.key: None for f in self._mistaken()}
         changes |= {f.key: f for f in sorted(passed, key=lambda f: f.day)}

@@ -63,7 +63,9 @@ def _drifts(scope: Scope, grid: Grid, groups, weeks: Floats, sunday: int) -> Ite
             continue
         actual, column = float(weeks[account, -length:].sum()), sunday - int(grid.days[0])
         expected, row = actual / float(np.exp(change)), grid.example(groups[account], column)
-        for _, surprise in scope.notable(np.array([evidence]), np.array([actual - expected]), np.array([row])):
+        for _, surprise in scope.notable(
+            np.array([evidence]), np.array([actual - expected]), np.array([row])
+        ):
             start, key = sunday - 7 * length + 1, grid.keys[groups[account]]
             measure = "its usual level"
             if partner != account:
@@ -98,9 +100,26 @@ def _latest_shift(measured: Floats) -> tuple[int, float, float]:
     changes = strays.sum(axis=1) / lengths
     best = int(np.argmax(np.abs(changes) * np.sqrt(lengths)))
     length, change = int(lengths[best]), float(np.median(strays[best, -lengths[best] :]))
-    last_year = np.median(measured[-YEAR - length : -YEAR]) - np.median(measured[-YEAR - length - BASELINE : -YEAR - length][np.isfinite(measured[-YEAR - length - BASELINE : -YEAR - length])] if np.isfinite(measured[-YEAR - length - 1]) else np.nan)
+    last_year = np.median(measured[-YEAR - length : -YEAR]) - np.median(
+        measured[-YEAR - length - BASELINE : -YEAR - length][
+            np.isfinite(measured[-YEAR - length - BASELINE : -YEAR - length])
+        ]
+        if np.isfinite(measured[-YEAR - length - 1])
+        else np.nan
+    )
     weakest = float(np.min(strays[best, -FEWEST_WEEKS:] * np.sign(change)))
-    step = (strays[best, -length:][:FEWEST_WEEKS].mean() - (before[best, -FEWEST_WEEKS:].mean() - levels[best])) / change if change else 0
+    step = (
+        (strays[best, -length:][:FEWEST_WEEKS].mean() - (before[best, -FEWEST_WEEKS:].mean() - levels[best]))
+        / change
+        if change
+        else 0
+    )
     if abs(change) < LEAST_CHANGE or weakest < abs(change) / 2 or step < 0.6 or last_year / change > 0.4:
         return 0, 0.0, 0.0
-    return length, change, float(tail(np.array(min(weakest, abs(change)) / spreads[best] * np.sqrt(min(length, 8) / FEWEST_WEEKS))))
+    return (
+        length,
+        change,
+        float(
+            tail(np.array(min(weakest, abs(change)) / spreads[best] * np.sqrt(min(length, 8) / FEWEST_WEEKS)))
+        ),
+    )

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.amounts import by_account_size, by_ledger_size, by_pair_size, trailing_zeros, twin_keys
+from ledgerwatch.engine.detect.checks.amounts import (
+    by_account_size,
+    by_ledger_size,
+    by_pair_size,
+    trailing_zeros,
+    twin_keys,
+)
 from ledgerwatch.engine.detect.checks.columns import NEVER, Columns
 from ledgerwatch.engine.detect.checks.finding import Finding
 from ledgerwatch.engine.detect.checks.ledger import Ledger, by_account, by_pair, by_twin
@@ -32,15 +38,26 @@ def find(scope: Scope) -> Iterator[Finding]:
     # Three or more at once are instalments, and one that follows a reversal is the correction.
     odds /= np.maximum(twins.count(by_twin(lines), lines.day - lines.gap, lines.day) - 1, 1) ** 3
     odds[twins.count(twin_keys(lines, -lines.amount), lines.day - lines.gap, lines.day) > 0] *= 1e-3
-    odds[(lines.department != ledger.lines.department[first]) | (lines.source != ledger.lines.source[first])] *= 0.1
+    odds[
+        (lines.department != ledger.lines.department[first]) | (lines.source != ledger.lines.source[first])
+    ] *= 0.1
     odds[(lines.journal != 0) & (lines.journal == ledger.lines.journal[first]) & (lines.gap == 0)] *= 0.2
     # After a month without, two of a regular amount are catching up.
-    odds[(ledger.lines.gap[first] == NEVER) & (twins.count(by_twin(lines), lines.day - 130, lines.day - lines.gap - 1) >= 2)] *= 0.4
+    odds[
+        (ledger.lines.gap[first] == NEVER)
+        & (twins.count(by_twin(lines), lines.day - 130, lines.day - lines.gap - 1) >= 2)
+    ] *= 0.4
     odds *= _by_reference(ledger, lines, first)
     for at, surprise in scope.notable(np.log(odds), lines.amount, rows):
-        when = f"repeats a line of {spoken(lines.day[at] - lines.gap[at])}" if lines.gap[at] else "stands twice"
+        when = (
+            f"repeats a line of {spoken(lines.day[at] - lines.gap[at])}" if lines.gap[at] else "stands twice"
+        )
         reference = scope.text("reference", rows[at])
-        same = f", under reference {reference}" if reference and reference == scope.text("reference", first[at]) else ""
+        same = (
+            f", under reference {reference}"
+            if reference and reference == scope.text("reference", first[at])
+            else ""
+        )
         summary = f"Possibly entered twice: {scope.phrase(rows[at])} {when}{same}"
         yield scope.finding("duplicate", rows[at], surprise, summary)
 

@@ -30,7 +30,9 @@ def _lines(scope: Scope) -> Iterator[Finding]:
     evidence = np.log(swapped / as_posted * np.select([corrects, refunds], [1e-3, 0.1], 1))
     for at, surprise in scope.notable(evidence, 1.4 * lines.amount, rows):
         sides = ("debit", "credit") if lines.debit[at] else ("credit", "debit")
-        summary = "The sign may be flipped: {} is a {}, where a {} is usual".format(scope.phrase(rows[at]), *sides)
+        summary = "The sign may be flipped: {} is a {}, where a {} is usual".format(
+            scope.phrase(rows[at]), *sides
+        )
         yield scope.finding("flipped-sign", rows[at], surprise, summary, expected=-float(lines.amount[at]))
 
 
@@ -42,7 +44,10 @@ def _days(scope: Scope) -> Iterator[Finding]:
     sums, debit, on_side = sums[chosen], debit[chosen], on_side[chosen]
     past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
     exists &= past["taught"]
-    debits, credits = (2 * past["debit_count"] > past["count"]) & exists, (2 * past["debit_count"] < past["count"]) & exists
+    debits, credits = (
+        (2 * past["debit_count"] > past["count"]) & exists,
+        (2 * past["debit_count"] < past["count"]) & exists,
+    )
     same, other = np.where(debit[:, None], debits, credits), np.where(debit[:, None], credits, debits)
     # A lone credit note is common, so only days of several lines speak for this side.
     precedents = (same & (past["count"] >= FEWEST_LINES)).sum(axis=1)
@@ -55,4 +60,12 @@ def _days(scope: Scope) -> Iterator[Finding]:
             f"where {sides[1]} are usual"
         )
         rows, meant = scope.members(by_account, key, day, day), -float(sums["net"][at])
-        yield scope.finding("flipped-sign", rows, surprise, summary, expected=meant, whole=True, key=key_of("flipped-sign", np.uint64(key), day))
+        yield scope.finding(
+            "flipped-sign",
+            rows,
+            surprise,
+            summary,
+            expected=meant,
+            whole=True,
+            key=key_of("flipped-sign", np.uint64(key), day),
+        )

@@ -40,6 +40,8 @@ class Grid:
 def busiest(ledger: Ledger, grouping: Grouping, since: int, *, days: int, lines: int, most: int) -> Keys:
     """Groups with at least so many lines on each of so many days."""
     sums = ledger.sums(grouping).values
-    keys, counts = np.unique(sums["key"][(sums["day"] >= since) & (sums["count"] >= lines)], return_counts=True)
+    keys, counts = np.unique(
+        sums["key"][(sums["day"] >= since) & (sums["count"] >= lines)], return_counts=True
+    )
     order = np.argsort(-counts, kind="stable")[:most]
     return np.asarray(keys[order[counts[order] >= days]])

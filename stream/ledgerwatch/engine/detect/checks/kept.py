@@ -153,7 +153,12 @@ def _summed(block: Block, positions: NDArray[np.intp], coarseness: int) -> Block
     totals = np.zeros((3, count), np.int64)
     for total, column in zip(totals, (*rows["amount"].T, rows["count"]), strict=True):
         np.add.at(total, groups, column[positions].astype(np.int64))
-    sums["amount"], sums["count"], sums["summed"], sums["id"] = money.carry(totals[:2].T), totals[2], True, b""
+    sums["amount"], sums["count"], sums["summed"], sums["id"] = (
+        money.carry(totals[:2].T),
+        totals[2],
+        True,
+        b"",
+    )
     return Block(sums, {name: block.text[name].take(examples) for name in names})
 
 

@@ -164,7 +164,9 @@ def _among(keys: Keys, chosen: set[int]) -> np.ndarray:  # type: ignore[type-arg
 def _corrected(lines: Columns, corrections: Corrections) -> Columns:
     series = lines.posted_to.copy()
     renumbered = np.flatnonzero(_among(series, set(corrections.formerly)))
-    series[renumbered] = np.array([corrections.formerly[key] for key in series[renumbered].tolist()], np.uint64)
+    series[renumbered] = np.array(
+        [corrections.formerly[key] for key in series[renumbered].tolist()], np.uint64
+    )
     return replace(lines, series=series, taught=~_among(lines.identity, corrections.untaught))
 
 

@@ -51,12 +51,16 @@ def find(scope: Scope) -> Iterator[Finding]:
     days, size = exists.sum(axis=1), np.abs(sums["net"])
     record = np.max(past["net"] * np.sign(sums["net"])[:, None] * exists, axis=1, initial=0)
     beyond = size > record
-    sums, past, exists, days, size, record = (each[beyond] for each in (sums, past, exists, days, size, record))
+    sums, past, exists, days, size, record = (
+        each[beyond] for each in (sums, past, exists, days, size, record)
+    )
     _, spread = centre_and_spread(np.log(np.abs(past["net"]) + 1e-9), exists)
     spread = (days * spread + POOLED_DAYS * POOLED_SPREAD) / (days + POOLED_DAYS)
-    # A record is set once in as many days as there have been. Past it, the tail thins at the account's own pace.
-    evidence = np.log(days + 1) / 2 + 2 * np.log(size / np.maximum(record, size / 30)) / np.maximum(spread, 0.1)
+    # A record is set once in as many days as there have been. Past it, the tail thins by the spread.
+    evidence = np.log(days + 1) / 2 + 2 * np.log(size / np.maximum(record, size / 30)) / np.maximum(
+        spread, 0.1
+    )
     for at, surprise in scope.notable(np.minimum(evidence, 15) - 1, size - record, sums["row"]):
-        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
+        key, day = int(sums["key"][at]), int(sums["day"][at])
         name = key_of(DAY_TOTAL, np.uint64(key), day)
         yield scope.finding(DAY_TOTAL, scope.members(by_account, key, day, day), surprise, "", key=name)

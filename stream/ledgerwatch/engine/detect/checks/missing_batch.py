@@ -81,7 +81,9 @@ def _habit(counts: Floats, working: Mask, fewest: int) -> _Habit:
     lapses[:, 1:] &= ~lapses[:, :-1].copy()
     earlier_lapses, earlier_days = (_lagged(np.cumsum(each, axis=1), 7) for each in (lapses, expected))
     any_day = (earlier_lapses + 0.5) / (earlier_days + 1)
-    chance = (_same_weekday(working & quiet, YEAR_WEEKS) + 20 * any_day) / (_same_weekday(working, YEAR_WEEKS) + 20)
+    chance = (_same_weekday(working & quiet, YEAR_WEEKS) + 20 * any_day) / (
+        _same_weekday(working, YEAR_WEEKS) + 20
+    )
     shut_last_year = _lagged(lapses, 364) | _lagged(lapses, 365) | _lagged(lapses, 366)
     return _Habit(usual, quiet, expected, -np.log(chance) * np.where(shut_last_year & (counts == 0), 0.5, 1))
 
@@ -109,13 +111,17 @@ def _silences(scope: Scope, grouping: Grouping, grid: Grid, habit: _Habit, first
 def _delays(scope: Scope, sums: Rows, days: Ints) -> Ints:
     """For each day, how long a group's lines take to be known. A month's last day has a habit of its own."""
     lateness, posted = scope.ledger.lines.known[sums["row"]] - days, sums["count"] > 0
-    month_end = np.diff((np.append(days, days[-1] + 1)).astype("datetime64[D]").astype("datetime64[M]")).astype(bool)
+    month_end = np.diff(
+        (np.append(days, days[-1] + 1)).astype("datetime64[D]").astype("datetime64[M]")
+    ).astype(bool)
     usual = np.sort(lateness[posted][-40:])
     at_month_end = lateness[posted & month_end][-3:].max(initial=0)
     return np.clip(np.maximum(usual[len(usual) * 9 // 10], at_month_end * month_end), 0, LONGEST_DELAY)
 
 
-def _describe(scope: Scope, grouping: Grouping, grid: Grid, habit: _Habit, group: int, silent: Ints, day: int) -> Iterator[Finding]:
+def _describe(
+    scope: Scope, grouping: Grouping, grid: Grid, habit: _Habit, group: int, silent: Ints, day: int
+) -> Iterator[Finding]:
     own, key = grid.sums[group], grid.keys[group]
     each = np.sort(habit.evidence[group, silent])
     evidence = (0 if grouping is by_account else 2.5) + each[-1:] + FURTHER_DAY * each[:-1].sum()
@@ -124,7 +130,11 @@ def _describe(scope: Scope, grouping: Grouping, grid: Grid, habit: _Habit, group
     side = before["debits"] if balanced else before["net"]
     usual = (side * (before["count"] > 0)).sum(axis=1) / np.maximum((before["count"] > 0).sum(axis=1), 1)
     expected, row = float(usual.sum()), grid.example(group, int(silent[0]))
-    start, end, missing = int(grid.days[silent[0]]), int(grid.days[silent[-1]]), habit.lines[group, silent].sum()
+    start, end, missing = (
+        int(grid.days[silent[0]]),
+        int(grid.days[silent[-1]]),
+        habit.lines[group, silent].sum(),
+    )
     for _, surprise in scope.notable(evidence, np.array([expected]), np.array([row])):
         if _new_lines(scope, grouping, start, end) >= TAKEN_OVER * missing:
             return

@@ -65,7 +65,9 @@ def find(scope: Scope) -> Iterator[Finding]:
     first, last = int(scope.days[0]), int(scope.days[-1])
     near = (lines.day >= first - SKIPPED * LONGEST - LONGEST_DELAY) & (lines.day <= last - SHORTEST)
     unseen = np.flatnonzero(near & (ledger.asleep == 0))
-    rows = np.concatenate([scope.worth_examining(unseen), np.flatnonzero(near & (ledger.asleep > 0) & (ledger.asleep <= last))])
+    rows = np.concatenate(
+        [scope.worth_examining(unseen), np.flatnonzero(near & (ledger.asleep > 0) & (ledger.asleep <= last))]
+    )
     ledger.asleep[unseen] = ledger.asleep[rows] = NEVER
     rows = np.sort(rows[np.abs(lines.amount[rows]) > ALIKE * ledger.originals.cut])
     latest = lines.take(rows)
@@ -74,7 +76,11 @@ def find(scope: Scope) -> Iterator[Finding]:
     if not len(rows):
         return
     found: dict[int, Finding] = {}
-    for streams in (_of_lines(scope, rows), _of_sums(scope, rows, by_pair_side), _of_sums(scope, rows, by_account_side)):
+    for streams in (
+        _of_lines(scope, rows),
+        _of_sums(scope, rows, by_pair_side),
+        _of_sums(scope, rows, by_account_side),
+    ):
         for finding in _overdue(scope, streams):
             if finding.key not in found or finding.surprise > found[finding.key].surprise:
                 found[finding.key] = finding
@@ -109,10 +115,14 @@ def _of_sums(scope: Scope, rows: Ints, grouping: Grouping) -> _Streams:
     return _streams(scope, rows, past["row"], past["net"], exists, following)
 
 
-def _streams(scope: Scope, rows: Ints, past: Ints, amounts: Floats, exists: Mask, following: Ints) -> _Streams:
+def _streams(
+    scope: Scope, rows: Ints, past: Ints, amounts: Floats, exists: Mask, following: Ints
+) -> _Streams:
     kept = (exists.sum(axis=1) > FEWEST_GAPS) & (following > scope.days[0] - LONGEST_DELAY)
     order = np.argsort(~exists[kept], axis=1, kind="stable")
-    past, amounts, exists = (np.take_along_axis(each[kept], order, axis=1) for each in (past, amounts, exists))
+    past, amounts, exists = (
+        np.take_along_axis(each[kept], order, axis=1) for each in (past, amounts, exists)
+    )
     lines = scope.ledger.lines
     delay = quantile(lines.known[past] - lines.day[past], exists, 0.95).clip(0, LONGEST_DELAY)
     amount = quantile(amounts[:, :3], exists[:, :3])
@@ -122,7 +132,7 @@ def _streams(scope: Scope, rows: Ints, past: Ints, amounts: Floats, exists: Mask
 
 @lru_cache(maxsize=1)
 def _clocks() -> Ints:
-    """Two ways to count time: in days, and in months of thirty days, by which a month-end is always on time."""
+    """Time in days; and in months of thirty days, by which a month-end is always on time."""
     days = np.arange(NEVER + 1)
     dates = days.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
@@ -160,12 +170,26 @@ def _overdue(scope: Scope, streams: _Streams) -> Iterator[Finding]:
     due &= ~late | scope.replaying
     for at, surprise in scope.notable(np.where(due, evidence, -np.inf), streams.amount, streams.rows):
         own = gaps[at][spanned[at]]
-        window = clocks[clock[at], last[at]] + np.quantile(own, [0.1, 0.9]).clip(usual[at] / 2, SKIPPED * usual[at])
+        window = clocks[clock[at], last[at]] + np.quantile(own, [0.1, 0.9]).clip(
+            usual[at] / 2, SKIPPED * usual[at]
+        )
         start, end = (clocks[clock[at]].searchsorted(np.round(window), side="right") - 1).tolist()
-        yield _describe(scope, streams, at, surprise, min(start, int(through[at])), min(end, int(through[at])), day=int(day[at]), provisional=bool(through[at] < final[at]), open_until=int(day[at]))
+        yield _describe(
+            scope,
+            streams,
+            at,
+            surprise,
+            min(start, int(through[at])),
+            min(end, int(through[at])),
+            day=int(day[at]),
+            provisional=bool(through[at] < final[at]),
+            open_until=int(day[at]),
+        )
 
 
-def _describe(scope: Scope, streams: _Streams, at: int, surprise: float, start: int, end: int, **given) -> Finding:
+def _describe(
+    scope: Scope, streams: _Streams, at: int, surprise: float, start: int, end: int, **given
+) -> Finding:
     row, lines = int(streams.rows[at]), scope.ledger.lines
     party, last, times = scope.text("counterparty", row), int(lines.day[row]), streams.exists[at].sum()
     when = f"on {spoken(start)}" if start == end else f"between {spoken(start)} and {spoken(end)}"
@@ -177,9 +201,24 @@ def _describe(scope: Scope, streams: _Streams, at: int, surprise: float, start: 
     links = [*missing_links(scope, row, start), *scope.party_links(rows, np.arange(start - 3, end + 4))]
     key = key_of("missing-entry", lines.identity[row])
     expected = float(streams.amount[at])
-    return scope.absence("missing-entry", rows, surprise, summary, key=key, start=start, end=end, expected=expected, links=links, series=scope.with_other_sides(row), **given)
+    return scope.absence(
+        "missing-entry",
+        rows,
+        surprise,
+        summary,
+        key=key,
+        start=start,
+        end=end,
+        expected=expected,
+        links=links,
+        series=scope.with_other_sides(row),
+        **given,
+    )
 
 
 def missing_links(scope: Scope, row: int, due: int) -> list[int]:
     """What came together last time goes missing together: one journal, or one payment run."""
-    return [key_of("run", scope.ledger.lines.day[row], due), key_of("missing", np.uint64(scope.entries(np.array([row]))[0]))]
+    return [
+        key_of("run", scope.ledger.lines.day[row], due),
+        key_of("missing", np.uint64(scope.entries(np.array([row]))[0])),
+    ]

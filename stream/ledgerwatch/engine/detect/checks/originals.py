@@ -37,7 +37,9 @@ class Originals:
         """Of dtype KEPT."""
         numbers, rows = np.searchsorted(self._starts, places, side="right") - 1, np.zeros(len(places), KEPT)
         for number in set(numbers.tolist()):
-            rows[numbers == number] = self._blocks[number].rows[places[numbers == number] - self._starts[number]]
+            rows[numbers == number] = self._blocks[number].rows[
+                places[numbers == number] - self._starts[number]
+            ]
         return rows
 
     def texts(self, column: str, places: Ints) -> pa.StringArray:

@@ -89,7 +89,9 @@ def _stopped(past: Rows, exists: Mask, today: Ints) -> Mask:
     gaps, silent = -np.diff(past["day"], axis=1), today - past["day"][:, 0]
     longer = ((gaps > silent[:, None] + 2 * (gaps > 20)) & exists[:, 1:]).sum(axis=1)
     # A weekend is a long gap for an account that posts daily, but it does not fall on a Tuesday.
-    due_today = (exists & ((today[:, None] - past["day"]) % 7 == 0) & (past["day"] >= today[:, None] - 28)).sum(axis=1) == 4
+    due_today = (
+        exists & ((today[:, None] - past["day"]) % 7 == 0) & (past["day"] >= today[:, None] - 28)
+    ).sum(axis=1) == 4
     rare = due_today | (longer <= RARE * exists.sum(axis=1))
     return np.asarray(rare & (silent > 0) & (exists.sum(axis=1) >= FEWEST_DAYS))
 
@@ -105,15 +107,23 @@ def _fit(scope: Scope, first: Rows, old: Keys, past: Rows, exists: Mask) -> Floa
     own = ledger.sums(by_account).between(key, born, today)[0]
     span = last - quantile(past["day"], exists, 0) + 1
     lines_due = (past["count"] * exists).sum(axis=1) / span * (today - last)
-    possible &= (2 * ALIKE * own["count"].sum() >= lines_due) & (own["count"].sum() <= 2 * ALIKE * (lines_due + 1))
-    ratios = np.median(own["net"]) * quantile(past["net"], exists) / np.maximum(quantile(past["net"], exists) ** 2, 1e-12)
+    possible &= (2 * ALIKE * own["count"].sum() >= lines_due) & (
+        own["count"].sum() <= 2 * ALIKE * (lines_due + 1)
+    )
+    ratios = (
+        np.median(own["net"])
+        * quantile(past["net"], exists)
+        / np.maximum(quantile(past["net"], exists) ** 2, 1e-12)
+    )
     likeness = np.minimum(ratios, 1 / np.maximum(ratios, 1e-9))
     parties = lines.counterparty[ledger.rows(by_account).between(key, born, today)[0]]
     if not parties.any():
         longest = quantile(-np.diff(past["day"], axis=1), exists[:, 1:], 1)
         regular = longest <= 3 * quantile(-np.diff(past["day"], axis=1), exists[:, 1:]) + 3
         regular &= lines.source[past["row"][:, 0]] == lines.source[first["row"]]
-        return np.asarray(likeness * (possible & regular & (likeness > 1 / ALIKE) & (born - last <= longest + 3)))
+        return np.asarray(
+            likeness * (possible & regular & (likeness > 1 / ALIKE) & (born - last <= longest + 3))
+        )
     shared = np.zeros(len(old))
     for at in np.flatnonzero(possible & (likeness > 0)).tolist():
         theirs = ledger.rows(by_account).between(old[at : at + 1], born - 365, born)[0]
@@ -141,5 +151,8 @@ def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
         expected=float(scope.ledger.lines.amount[row]),
         lines=[],
         # A chart of accounts is renumbered at once, but each code shows itself only when it is next used.
-        links=[*(key_of("renamed", day // 7 + week) for week in range(-2, 3)), *scope.entries(np.array([row]))],
+        links=[
+            *(key_of("renamed", day // 7 + week) for week in range(-2, 3)),
+            *scope.entries(np.array([row])),
+        ],
     )

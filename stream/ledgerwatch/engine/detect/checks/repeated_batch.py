@@ -29,7 +29,9 @@ def find(scope: Scope) -> Iterator[Finding]:
             repeats, others = sums[kind], sums["count"] - sums[kind]
             evidence = _evidence(kind, sums, past, exists & past["taught"])
             gross = np.maximum(sums["debits"], sums["debits"] - sums["net"])
-            for at, surprise in scope.notable(evidence + 1.5, gross * repeats / (repeats + others), sums["row"]):
+            for at, surprise in scope.notable(
+                evidence + 1.5, gross * repeats / (repeats + others), sums["row"]
+            ):
                 day_before = int(past["day"][at, 0]) if exists[at, 0] else 0
                 yield from _describe(scope, grouping, kind, sums[at], day_before, surprise)
 
@@ -47,17 +49,25 @@ def _evidence(kind: str, sums: Rows, past: Rows, exists: Rows) -> Floats:
     usual = (past_repeated.sum(axis=1) + 10 * USUAL_SHARE) / (past_distinct.sum(axis=1) + 10)
     a, b = STEADINESS * usual, STEADINESS * (1 - usual)
     # The binomial coefficient cancels against that of an even chance of every share.
-    against_any = betaln(repeated + 1, distinct - repeated + 1) - betaln(repeated + a, distinct - repeated + b) + betaln(a, b)
+    against_any = (
+        betaln(repeated + 1, distinct - repeated + 1)
+        - betaln(repeated + a, distinct - repeated + b)
+        + betaln(a, b)
+    )
     doubled = (sums[kind] >= distinct) & ((sums["count"] % 2 == 0) | (kind == "echoes"))
     evidence = against_any + np.log(np.where(doubled, 0.5 * (distinct + 1), 0.05))
     as_many = past_repeated * distinct[:, None] >= 0.9 * repeated[:, None] * past_distinct
     precedents = (exists & as_many & (past_repeated >= np.maximum(repeated[:, None] // 2, 2))).sum(axis=1)
     by_precedent = np.log((exists.sum(axis=1) + 1) / np.maximum(precedents, 1e-9))
     evidence = np.where(distinct < FEW_LINES, np.minimum(evidence, by_precedent), evidence)
-    return np.where((repeated >= 2) & (repeated > usual * distinct) & (exists.sum(axis=1) > 0), evidence, -np.inf)
+    return np.where(
+        (repeated >= 2) & (repeated > usual * distinct) & (exists.sum(axis=1) > 0), evidence, -np.inf
+    )
 
 
-def _describe(scope: Scope, grouping: Grouping, kind: str, sum_: Rows, day_before: int, surprise: float) -> Iterator[Finding]:
+def _describe(
+    scope: Scope, grouping: Grouping, kind: str, sum_: Rows, day_before: int, surprise: float
+) -> Iterator[Finding]:
     key, day, row = (int(sum_[name]) for name in ("key", "day", "row"))
     rows = scope.members(grouping, key, day, day)
     gaps = scope.ledger.lines.gap[rows]
@@ -71,4 +81,13 @@ def _describe(scope: Scope, grouping: Grouping, kind: str, sum_: Rows, day_befor
     group = np.uint64(key)
     links = [key_of("repeated-batch", day), key_of("run", group, day), key_of("run", group, day_before)]
     name = key_of(f"repeated-batch {kind} {grouping.__name__}", group, day)
-    yield scope.finding("repeated-batch", repeats, surprise, summary, key=name, links=links + scope.entries(repeats[:50]), whole=True, open_until=day + 3)
+    yield scope.finding(
+        "repeated-batch",
+        repeats,
+        surprise,
+        summary,
+        key=name,
+        links=links + scope.entries(repeats[:50]),
+        whole=True,
+        open_until=day + 3,
+    )

@@ -12,9 +12,17 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detect.checks.columns import Columns, bits
 from ledgerwatch.engine.detect.checks.finding import MAX_ACCOUNTS, Finding
-from ledgerwatch.engine.detect.checks.ledger import Grouping, Ledger, by_account, by_department, by_journal, by_ledger, by_source
+from ledgerwatch.engine.detect.checks.ledger import (
+    Grouping,
+    Ledger,
+    by_account,
+    by_department,
+    by_journal,
+    by_ledger,
+    by_source,
+)
 from ledgerwatch.engine.detect.checks.size import Size
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, mix, text_key
+from ledgerwatch.engine.detect.checks.timeline import Ints, Mask, mix, text_key
 from ledgerwatch.engine.lines import UNNAMED, Rows, series_of
 from ledgerwatch.engine.published import Largest
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar
@@ -101,7 +109,9 @@ class Scope:
     def reorganised(self, days: Ints) -> Floats:
         """How many times likelier than usual it is that an account is new, by how many lately were."""
         born = np.sort(self.ledger.sums(by_account).first_values()["day"])
-        lately = born.searchsorted(days, side="right") - born.searchsorted(np.maximum(days - 30, self.born + 60))
+        lately = born.searchsorted(days, side="right") - born.searchsorted(
+            np.maximum(days - 30, self.born + 60)
+        )
         return np.asarray(np.maximum(lately / (2 + 0.02 * self.size.accounts), 1) ** 2)
 
     def during_events(self, days: Ints, *, holidays_only: bool = False, margin: int = 0) -> Mask:
@@ -124,7 +134,9 @@ class Scope:
         shares = np.abs(stakes) / self.size.materials(self.ledger.lines.currency[rows])
         tempered = np.minimum(evidence, TRUSTED + (evidence - TRUSTED) / 3)
         surprises = tempered - np.interp(np.log(shares + 1e-12), SMALL_SHARES, SMALL_PENALTIES)
-        for at in np.flatnonzero(tempered + 2 * np.log(np.clip(shares / SMALL, 1e-9, 1)) >= LEAST_EVIDENCE).tolist():
+        for at in np.flatnonzero(
+            tempered + 2 * np.log(np.clip(shares / SMALL, 1e-9, 1)) >= LEAST_EVIDENCE
+        ).tolist():
             yield at, round(float(surprises[at]), 3)
 
     def text(self, column: str, row: int) -> str:
@@ -141,7 +153,9 @@ class Scope:
     def phrase(self, row: int) -> str:
         """Such as `41,200.00 for v32 in 5701`."""
         party = self.text("counterparty", row)
-        return f"{self.ledger.lines.amount[row]:,.2f}{f' for {party}' if party else ''} in {self.account(row)}"
+        return (
+            f"{self.ledger.lines.amount[row]:,.2f}{f' for {party}' if party else ''} in {self.account(row)}"
+        )
 
     def names(self, rows: Ints) -> list[str]:
         """Of their series, with the most money first."""
@@ -160,8 +174,12 @@ class Scope:
 
     def shared(self, rows: Ints) -> dict[str, str]:
         """The dimensions on which these rows agree."""
-        keys = {name: getattr(self.ledger.lines, name)[rows] for name in ("counterparty", "department", "source")}
-        return {name: self.text(name, rows[0]) for name, own in keys.items() if own[0] and (own == own[0]).all()}
+        keys = {
+            name: getattr(self.ledger.lines, name)[rows] for name in ("counterparty", "department", "source")
+        }
+        return {
+            name: self.text(name, rows[0]) for name, own in keys.items() if own[0] and (own == own[0]).all()
+        }
 
     def entries(self, rows: Ints) -> list[int]:
         """Links to their journals. Without one, a line's other side is the opposite amount on its day."""
@@ -192,7 +210,9 @@ class Scope:
         # Whole journals net to nothing, so one side stands for them.
         balanced = abs(debits + credits) * 2 < max(debits, -credits)
         largest = [
-            Largest("" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount))
+            Largest(
+                "" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount)
+            )
             for id_, amount in zip(kept["id"][:LARGEST_LINES].tolist(), amounts, strict=False)
         ]
         start, end = int(lines.day[rows].min()), int(lines.day[rows].max())

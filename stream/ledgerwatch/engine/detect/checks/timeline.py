@@ -54,7 +54,9 @@ class Timeline:
         self._stamps = np.insert(self._stamps, places, other._stamps)
         # NumPy moves plain bytes many times faster than it moves structured rows.
         plain = np.dtype((np.void, self.values.itemsize))
-        self.values = np.insert(self.values.view(plain), places, other.values.view(plain)).view(other.values.dtype)
+        self.values = np.insert(self.values.view(plain), places, other.values.view(plain)).view(
+            other.values.dtype
+        )
 
     def drop_from(self, day: int) -> None:
         kept = np.flatnonzero((self._stamps & _DAY_BITS) < day)

@@ -36,8 +36,12 @@ def find(scope: Scope) -> Iterator[Finding]:
     _, overall = centre_and_spread(logs, exists)
     strayed = today - centre
     evidence = tail(strayed / np.maximum((spread + np.minimum(overall, 2 * spread)) / 2, LEAST_SPREAD)) - 1
-    precedents = (alike & ((logs - centre[:, None]) * strayed[:, None] >= PRECEDENT * strayed[:, None] ** 2)).sum(axis=1)
-    habitual = (clears >= np.maximum(0.8 * exists.sum(axis=1), FEWEST_DAYS)) & (np.abs(strayed) > np.log(LEAST_FACTOR))
+    precedents = (
+        alike & ((logs - centre[:, None]) * strayed[:, None] >= PRECEDENT * strayed[:, None] ** 2)
+    ).sum(axis=1)
+    habitual = (clears >= np.maximum(0.8 * exists.sum(axis=1), FEWEST_DAYS)) & (
+        np.abs(strayed) > np.log(LEAST_FACTOR)
+    )
     evidence = np.where(habitual, evidence - 3 * precedents, -np.inf)
     for at, surprise in scope.notable(evidence, _passing(sums) - np.exp(centre), sums["row"]):
         key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.finding import Finding
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
 from ledgerwatch.engine.detect.checks.ledger import by_journal
+from ledgerwatch.engine.detect.checks.scope import Scope, key_of
 
 SPREAD_DAYS = 35
 """The lines of one journal may be dated this far apart."""
@@ -18,7 +18,9 @@ def find(scope: Scope) -> Iterator[Finding]:
     if not scope.lines.journal.any() or ledger.originals.cut:
         return
     sums = scope.day_sums(by_journal)
-    sums = sums[(ledger.lines.journal[sums["row"]] != 0) & (np.abs(sums["net"]) > ROUNDING + 1e-12 * sums["debits"])]
+    sums = sums[
+        (ledger.lines.journal[sums["row"]] != 0) & (np.abs(sums["net"]) > ROUNDING + 1e-12 * sums["debits"])
+    ]
     if not len(sums):
         return
     timeline = ledger.sums(by_journal)
@@ -29,6 +31,12 @@ def find(scope: Scope) -> Iterator[Finding]:
     for at, surprise in scope.notable(np.full(len(sums), evidence), differences, sums["row"]):
         key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
         excess = "debits exceed its credits" if differences[at] > 0 else "credits exceed its debits"
-        summary = f"Journal {scope.text('journal', row)} does not balance: its {excess} by {abs(differences[at]):,.2f}"
-        rows, name = scope.members(by_journal, key, day, day), key_of("unbalanced-journal", np.uint64(key), day)
-        yield scope.finding("unbalanced-journal", rows, surprise, summary, key=name, actual=f"{differences[at]:.2f}")
+        journal = scope.text("journal", row)
+        summary = f"Journal {journal} does not balance: its {excess} by {abs(differences[at]):,.2f}"
+        rows, name = (
+            scope.members(by_journal, key, day, day),
+            key_of("unbalanced-journal", np.uint64(key), day),
+        )
+        yield scope.finding(
+            "unbalanced-journal", rows, surprise, summary, key=name, actual=f"{differences[at]:.2f}"
+        )

@@ -33,7 +33,9 @@ def find(scope: Scope) -> Iterator[Finding]:
     lines, accounts = ledger.lines.take(rows), scope.size.accounts
     in_ledger, in_account = earlier(ledger, by_ledger, lines) + 1, earlier(ledger, by_account, lines)
     of_size = earlier_of_size(ledger, by_ledger, lines, lines.amount) + 1
-    size_in_account = earlier_of_size(ledger, by_account, lines, lines.amount) + BORROWED * of_size / in_ledger
+    size_in_account = (
+        earlier_of_size(ledger, by_account, lines, lines.amount) + BORROWED * of_size / in_ledger
+    )
     by_size = size_in_account / (in_account + BORROWED) * (in_account + 1) / of_size
 
     in_department = earlier(ledger, by_department, lines)
@@ -51,9 +53,13 @@ def find(scope: Scope) -> Iterator[Finding]:
     here, anywhere = earlier(ledger, by_pair, lines) * named, earlier(ledger, by_counterparty, lines) * named
     # Lines come in bunches, so a thousand say little more than forty.
     weight = np.minimum(anywhere, RECENT)
-    chance = (weight * here / np.maximum(np.maximum(anywhere, here), 1) + variety * prior) / (weight + variety)
+    chance = (weight * here / np.maximum(np.maximum(anywhere, here), 1) + variety * prior) / (
+        weight + variety
+    )
     odds = (AT_RANDOM / accounts + (1 - AT_RANDOM) * by_size) / chance
-    moved = (exists & (bits(ledger.lines.amount[past]) == bits(lines.amount)[:, None])).any(axis=1) & (here == 0)
+    moved = (exists & (bits(ledger.lines.amount[past]) == bits(lines.amount)[:, None])).any(axis=1) & (
+        here == 0
+    )
     odds *= np.select([moved, here > 0], [5, 0.1], 1)
     young = ledger.sums(by_account).count(lines.series, 0, lines.day - 90) == 0
     odds /= np.where(young, scope.reorganised(lines.day), 1)
