@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Checks
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.pipeline import tasks
 from tests.engine.service import LIVE, Service, days, line, steady, usual
 
@@ -82,7 +84,9 @@ def test_late_rows_in_any_order_end_in_the_flags_and_runs_of_punctual_ones(seed)
     rng = random.Random(seed)
     messages = [message for message in ledger(rng) if message["timestamp"] < "2025-04"]
     messages.append(line(ACCOUNTS[0], "2025-04-01", 0))
-    punctual, late = started(), started()
+    # No day closes after the late rows, and only then would the other checks see them.
+    plan = Plan(checks=Checks(off=frozenset(CHECKS) - {DAY_TOTAL}))
+    punctual, late = started(plan=plan), started(plan=plan)
     punctual.send(messages)
     punctual.wait(minutes=2)
     held = rng.sample(messages[40:-1], len(messages) // 3)
@@ -175,7 +179,8 @@ def test_state_levels_off():
             sum(
                 len(value)
                 for stage in (*service.partitions, service.alert_stage)
-                for value in stage.saved.values()
+                for key, value in stage.saved.items()
+                if not key.startswith("kept/")  # two years of lines, which tests/checks follows to their end
             )
         )
     assert len(service.alerts()) == 5

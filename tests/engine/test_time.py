@@ -73,7 +73,7 @@ def test_a_backlog_with_one_partition_far_behind_closes_nothing_early():
     service = Service(steady(FEW), now="2025-04-01T12:00")
     for day in days(LIVE, "2025-04-01"):
         for partition in 0, 1:
-            service.send([line(account, day, 50) for account in FEW], partition)
+            service.send([line(account, day, 40 + 20 * partition) for account in FEW], partition)
     service.routes[1].step(service.now, limit=10)
     for _ in range(3):
         service.settle(routes=service.routes[:1])

@@ -39,8 +39,11 @@ class Alerts:
         for (key,) in self._signals:
             self._index(key, self._signals[key,])
 
+    def __contains__(self, key: int) -> bool:
+        return key in self._keys
+
     def signal(self, key: int) -> Signal | None:
-        return self._signals[key,] if key in self._keys else None
+        return self._signals[key,] if key in self else None
 
     def open_signal(self, key: int) -> Signal | None:
         return self._signals[key,] if key in self._open else None

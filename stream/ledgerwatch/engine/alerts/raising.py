@@ -35,6 +35,8 @@ class Raising:
         self.detector.leave_unlearned(self._verdicts.unlearned())
         before = dict(self.detector.standing)
         changes = self.detector.close(day, plan)
+        standing = self.detector.standing.items()
+        changes |= {key: f for key, f in standing if f.check != DAY_TOTAL and key not in self._alerts}
         self._end_findings(day, changes)
         for key, finding in changes.items():
             self._take_finding(key, finding, plan)
@@ -49,6 +51,11 @@ class Raising:
         return news
 
     def restate(self, run: messages.Finding, plan: Plan) -> list[News]:
+        if run.change == "withdrawn" and (old := self._alerts.signal(number(run.alert.alert))) and old.within:
+            # The checks see the late lines only at the next close, which brings back whatever still holds.
+            fellows = self._alerts.signals_of(old.within)
+            for signal in fellows if sum(not each.finding for each in fellows) == 1 else ():
+                self._alerts.remove(number(signal.alert.alert))
         self._take_runs([run], plan)
         return list(self._alerts.reconcile(run.day))
 

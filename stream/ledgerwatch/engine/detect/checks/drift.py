@@ -70,8 +70,9 @@ def _drifts(scope: Scope, grid: Grid, groups, weeks: Floats, sunday: int) -> Ite
             measure = "its usual level"
             if partner != account:
                 measure = f"its usual proportion to {scope.account(grid.example(groups[partner], column))}"
+            side = "above" if change > 0 else "below"
             summary = (
-                f"{scope.account(row)} has run {abs(np.expm1(change)):.0%} {'above' if change > 0 else 'below'} "
+                f"{scope.account(row)} has run {abs(np.expm1(change)):.0%} {side} "
                 f"{measure} for {length} weeks, since {spoken(start)}"
             )
             yield scope.finding(
