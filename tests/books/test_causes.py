@@ -65,6 +65,6 @@ def test_an_account_with_no_past_blames_its_first_line_and_later_lines_are_ignor
 def test_notifications_and_the_terminal_name_causes_on_one_plain_line(capsys):
     event = samples.alert("rent", 0, causes=[Cause("cost_centre", "A\n\x1b[2JB", "0.00", "41200.00")])
     said = "cost centre A  [2JB: nothing, where 41,200 is usual."
-    assert f"Likely causes: {said}" in annotations(event.data, "open")["description"].splitlines()
+    assert f"Likely causes: {said}" in annotations(event.data, "open", "")["description"].splitlines()
     print_findings(samples.days(["rent"], [event]), [event], None)
     assert f"Likely: {said}" in capsys.readouterr().out
