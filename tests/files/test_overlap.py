@@ -46,7 +46,7 @@ def test_a_row_counts_as_often_as_it_stands_in_any_one_file_even_when_files_are_
         for day in np.unique(lines.rows["day"])
     ]
     for pieces in files, parts:
-        lines = Lines.concatenate(combine(pieces, FileOptions()).chunks)
+        lines = Lines.concatenate(combine(pieces, FileOptions(), UTC).chunks)
         accounts = [lines.names[at] for at in lines.rows["series"]]
         days, amounts = (
             lines.rows["day"].astype("datetime64[D]").astype(str),

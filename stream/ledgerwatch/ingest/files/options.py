@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pydantic
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from ledgerwatch.engine.lines import MAX_DIMENSIONS
+from ledgerwatch.engine.lines import DIMENSIONS, MAX_DIMENSIONS
 from ledgerwatch.ingest.source import Words
 
 Field = Literal[
@@ -27,7 +27,7 @@ class FileOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     columns: dict[Field, str | list[str]] = {}  # several are joined, `a|b` is either, and "" is none
-    dimensions: Annotated[Words, pydantic.Field(max_length=MAX_DIMENSIONS)] = ()
+    dimensions: Annotated[Words, pydantic.Field(max_length=MAX_DIMENSIONS - len(DIMENSIONS) - 1)] = ()
     keep: dict[str, Words] = {}
     ignore: dict[str, Words] = {}
     repeated_ids: RepeatedIds | None = None

@@ -24,7 +24,6 @@ from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
 
 Hashes = NDArray[np.uint64]
-_UTC = Days()
 _ENDINGS = "tmp|temp|part|partial|filepart|crdownload|download|lock|swp|bak|md|pdf|html|docx|png|jpg"
 _NO_EXPORT = re.compile(rf"(?i)^[.~]|^__|^_success|~$|\.({_ENDINGS}|toml|ini|db|log)$")
 
@@ -45,7 +44,7 @@ def row_hashes(lines: Lines) -> Hashes:
     return _mix(_content(lines), lines.rows["time"], id_hashes(lines), details)
 
 
-def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UTC) -> HistoryFile:
+def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days) -> HistoryFile:
     """Oldest first. A row that several files hold counts as often as it stands in any one of them."""
     names = {file.name for file in files}
     name = min(names) if len(names) == 1 else counted(len(names), "file")
@@ -68,7 +67,8 @@ def combine(files: Sequence[HistoryFile], options: FileOptions, days: Days = _UT
         if copies := int((~keep).sum()):
             fix = "If a column tells them apart, pass it as --dimension"
             remarks.append(f"Counted once {counted(copies, 'row')} that an earlier file holds too. {fix}.")
-    ids = np.concatenate([id_hashes(chunk) for chunk in chunks]) * keep
+    ids = np.concatenate([id_hashes(chunk) for chunk in chunks])
+    ids[~keep] = 0
     if (shared := repeated(ids) & (ids != 0)).any():
         lines = Lines.concatenate(_taken(chunks, shared))
         surplus = _surplus(lines, [files[at].name for at in origin[shared]], options)
@@ -146,7 +146,8 @@ def occurrences(keys: Hashes) -> NDArray[Any]:
 
 
 def repeated(keys: Hashes) -> Mask:
-    return np.asarray(pd.Index(keys).duplicated(keep=False))
+    ordered = np.sort(keys)  # a hash table of every key would take several times the memory
+    return np.asarray(pd.Series(keys, copy=False).isin(ordered[1:][ordered[1:] == ordered[:-1]]))
 
 
 def _taken(chunks: list[Lines], chosen: Mask) -> list[Lines]:
