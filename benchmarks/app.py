@@ -122,9 +122,7 @@ def main() -> None:
         token = credentials.issue(connection, "token", "benchmark", "reviewer", timedelta(1))
         site, began = Site(database, Settings()), time.process_time()
         site.tree(connection)
-        print(
-            f"Reading the chart of accounts, at the start: {1000 * (time.process_time() - began):,.0f} ms of CPU"
-        )
+        print(f"The chart of accounts, read once: {1000 * (time.process_time() - began):,.0f} ms of CPU")
         print(f"Alerts: {queue.tally(connection, queue.Filter()).count('all'):,}")
         print("\n| page | ms | ms of CPU |\n|---|---|---|")
         with TestClient(create_app(site), headers={"Authorization": f"Bearer {token}"}) as client:

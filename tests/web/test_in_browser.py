@@ -12,6 +12,7 @@ from tests.database.records import alert
 from tests.report.samples import OFFLINE
 from tests.web.books import MARKUP, PAGES, fill
 from tests.web.conftest import Desk, serving
+from tests.web.firefox import firefox
 
 pytestmark = pytest.mark.needs("chromium")
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
@@ -20,14 +21,9 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
 @pytest.fixture
@@ -64,42 +60,42 @@ def titles(page):
     return page.locator(".what > a:first-child")
 
 
-def review_by_keyboard(page, desk):
-    press(page, "j Enter")
-    expect(page.locator("h1")).to_contain_text("Office rent")
-    page.keyboard.press("c")
-    page.keyboard.type("no one knew")
-    press(page, "Escape e")
-    expect(page.locator("h1")).to_have_text("2 alerts together")
-    press(page, "n")
-    press(page, "u")
-    expect(page.locator("h1")).to_have_text("2 alerts together")
-    press(page, "q")
-    press(page, "j j o")
-    press(page, "x k x n")
-    expect(page.locator("main")).to_contain_text("All clear")
-    verdicts = {"a-rent": "error", "a-markup": "one-off"}
-    assert desk.statuses() == dict.fromkeys(["a-fees", "a-bank", "a-formula"], "normal") | verdicts
-    assert desk.program().get("/api/alerts/a-rent").json()["comment"] == "no one knew"
-
-
 def test_a_morning_by_keyboard_alone(chromium, desk):
     fill(desk.database)
     with signed_in(chromium, desk) as page:
-        review_by_keyboard(page, desk)
+        press(page, "j Enter")
+        expect(page.locator("h1")).to_contain_text("Office rent")
+        page.keyboard.press("c")
+        page.keyboard.type("no one knew")
+        press(page, "Escape e")
+        expect(page.locator("h1")).to_have_text("2 alerts together")
+        press(page, "n")
+        press(page, "u")
+        expect(page.locator("h1")).to_have_text("2 alerts together")
+        press(page, "q")
+        press(page, "j j o")
+        press(page, "x k x n")
+        expect(page.locator("main")).to_contain_text("All clear")
+        verdicts = {"a-rent": "error", "a-markup": "one-off"}
+        assert desk.statuses() == dict.fromkeys(["a-fees", "a-bank", "a-formula"], "normal") | verdicts
+        assert desk.program().get("/api/alerts/a-rent").json()["comment"] == "no one knew"
         page.keyboard.press("?")
         expect(page.get_by_role("dialog")).to_contain_text("Next and previous alert")
 
 
 @pytest.mark.needs("firefox-esr")
-def test_the_same_morning_in_firefox(playwright, desk):
+def test_firefox_draws_the_chart_and_takes_a_verdict_by_keyboard(desk, tmp_path):
     fill(desk.database)
-    # This channel drives a stock Firefox, over WebDriver BiDi.
-    firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which("firefox-esr"))
-    with firefox, signed_in(firefox, desk) as page:
-        review_by_keyboard(page, desk)
-        page.goto("/alerts/a-rent")
-        expect(page.locator(".readout")).to_contain_text("Actual 900.00")
+    url = desk.site.settings.serve.url
+    with firefox(tmp_path / "profile") as browser:
+        browser.call("WebDriver:Navigate", url=f"{url}/sign-in?key={desk.app.state.link.key}")
+        browser.press("j Enter")
+        browser.shows("Actual 900.00")
+        browser.press("c o k Escape e")
+        browser.shows("You marked the alert on rent as Error")
+        browser.call("WebDriver:Navigate", url=f"{url}/month-end?least=0")
+        browser.shows("Harbor rose by 600")
+    assert desk.program().get("/api/alerts/a-rent").json()["comment"] == "ok"
 
 
 def test_every_page_fits_a_phone_and_shows_markup_as_text(chromium, desk):

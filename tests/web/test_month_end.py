@@ -1,10 +1,15 @@
+from datetime import date
 from io import BytesIO
 
 import openpyxl
+import pandas as pd
 
-from tests.database.records import DAY, alert, total
+from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.stored import HistoryBegins
+from ledgerwatch.report.phrases import DASH, MINUS
+from tests.database.records import DAY, alert, counted, line, total
 from tests.web.books import FORMULA, MARKUP
-from tests.web.conftest import field, words
+from tests.web.conftest import Desk, field, words
 
 EXPLANATION = "/month-end/explanation?month=2025-03&account=rent"
 
@@ -108,3 +113,25 @@ def test_the_workbook_holds_every_alert_and_decision_with_text_as_text(desk):
     ]
     assert {"Item": "Changed since", "Value": "No"} in book["Summary"]
     assert "Harbor rose by 600" in book["Variances"][1]["Explanation"]
+
+
+def test_closing_entries_are_left_out_of_every_month_that_is_compared(empty):
+    """Three costs of 100 a month are swept each December. A loan is repaid on the same day."""
+    costs, ends = ["fees", "rent", "wages"], pd.date_range("2023-01-31", "2025-01-31", freq="ME")
+    posted = [
+        line(name, "100", to_day(end.date()), counterparty="Harbor", journal=f"{end:%y%m}")
+        for end in ends
+        for name in costs
+    ]
+    for year in 2023, 2024:
+        day = to_day(date(year, 12, 31))
+        posted += [line(name, "-1200", day, journal="close") for name in costs]
+        posted += [line("earnings", "3600", day, journal="close"), line("loan", "-500", day, journal="loan")]
+        posted += [line("loan", "500", day - 40)]
+    empty.write([HistoryBegins(to_day(date(2025, 2, 1))), counted(*posted)])
+    ann = Desk(empty).person()
+    december = words(ann.get("/accounts?month=2024-12")).replace(DASH, "-").replace(MINUS, "-")
+    assert "earnings 0 - - 0 0 fees 100 - - 100 100 loan -500 - - 500 -500" in december
+    assert "closing entries are left out" in december
+    assert "No large variance" in words(ann.get("/month-end?month=2025-01&least=600"))
+    assert "Compared with" not in words(ann.get("/month-end/explanation?month=2025-01&account=rent"))

@@ -1,6 +1,6 @@
 """The chart of accounts, as arrays that roll 100,000 series up in a few milliseconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from ledgerwatch.database import marks, schema
+from ledgerwatch.database.year_end import Closing
 
 Numbers = NDArray[np.int64]
 TOP = -1
@@ -28,6 +29,8 @@ class AccountTree:
     node_of: Numbers
     """Of each series, by its id less one. The series of a former code belong to the present one."""
     currency_of: Numbers
+    closings: dict[int, tuple[int, Closing]] = field(default_factory=dict)
+    """Those that `months.closing` has found."""
 
     def under(self, node: int) -> Numbers:
         """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Text, case, func, select, true
 from xxhash import xxh3_64_hexdigest
 
+from ledgerwatch.database import lines, year_end
 from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
 from ledgerwatch.database.schema import days, months
+from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import month_start, to_date, to_day
+from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
 
 _HIGH, _LOW = months.c.debits_high - months.c.credits_high, months.c.debits_low - months.c.credits_low
 
@@ -44,6 +46,8 @@ class Figures:
     gap: NDArray[np.float64]
     """Actual less expected. What was not forecast adds nothing."""
     forecast: NDArray[np.bool_]
+    closed: bool
+    """Closing entries were left out of one of the three months."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -66,7 +70,16 @@ class Figures:
             None if earlier is None else summed(earlier) for earlier in (self.last_month, self.last_year)
         ]
         forecast = summed(self.forecast.astype(np.int64)) > 0
-        return Figures(self.tree, keys, summed(self.actual), before[0], before[1], summed(self.gap), forecast)
+        return Figures(
+            self.tree,
+            keys,
+            summed(self.actual),
+            before[0],
+            before[1],
+            summed(self.gap),
+            forecast,
+            self.closed,
+        )
 
     def of_account(self, numbers: list[int]) -> Row:
         """From figures by series, and the ids of one account's series in one currency."""
@@ -121,10 +134,34 @@ def by_series(
     high, low, forecast, gap = read(month, _HIGH, _LOW, informed, months.c.gap_cents) or np.zeros(
         (4, count), np.int64
     )
-    earlier = [read(one, _HIGH, _LOW) for one in (month_before(month), year_before(month))]
-    last_month, last_year = (np.column_stack(limbs) if limbs else None for limbs in earlier)
-    actual = money.carry(np.column_stack([high, low]))
-    return Figures(tree, np.arange(count), actual, last_month, last_year, gap * forecast / 100, forecast > 0)
+    compared = month, month_before(month), year_before(month)
+    sums = [[high, low], *(read(one, _HIGH, _LOW) for one in compared[1:])]
+    swept = [_spread(closing(connection, tree, one), count) for one in compared]
+    actual, last_month, last_year = (
+        money.carry(np.column_stack(limbs) - closes) if limbs else None
+        for limbs, closes in zip(sums, swept, strict=True)
+    )
+    assert actual is not None
+    # The gap holds the closing entry only if its day was scored.
+    gap, without = gap / 100, gap / 100 - money.to_floats(swept[0])
+    gap = np.where(np.abs(without) < np.abs(gap), without, gap) * forecast
+    closed = any(closes.any() for closes in swept)
+    return Figures(tree, np.arange(count), actual, last_month, last_year, gap, forecast > 0, closed)
+
+
+def closing(connection: Connection, tree: AccountTree, month: int) -> Closing:
+    """A large ledger's takes seconds to find, so it is kept until the month's last day gains a line."""
+    stamp = lines.count(connection, month_end(month))
+    if month not in tree.closings or tree.closings[month][0] != stamp:
+        tree.closings[month] = stamp, year_end.closing(connection, month, len(tree.node_of))
+    return tree.closings[month][1]
+
+
+def _spread(found: Closing, count: int) -> money.Limbs:
+    limbs = np.zeros((count, 2), np.int64)
+    if found.amounts:
+        limbs[np.array(list(found.amounts)) - 1] = [divmod(one, money.BASE) for one in found.amounts.values()]
+    return limbs
 
 
 def _columns(

@@ -18,7 +18,7 @@ from ledgerwatch.engine.published import Cause
 
 PAGE = 25
 SIDES_SHOWN = 3
-SEARCHED_LINES = 600_000
+SEARCHED_LINES = 300_000
 """A journal is found by reading its whole day. Past this many lines, a page links to the other sides."""
 
 
@@ -87,10 +87,10 @@ def _with_other_sides(connection: Connection, shown: list[Line]) -> list[Line]:
         if "journal" in line.details:
             journals[line.day].add(line.details["journal"])
     searched = 0
-    for day, wanted in journals.items():
-        if searched > SEARCHED_LINES:
-            break
+    for at, (day, wanted) in enumerate(journals.items()):
         searched += stored_lines.count(connection, to_day(day))
+        if at and searched > SEARCHED_LINES:
+            break
         found = stored_lines.of_journals(connection, wanted, to_day(day), to_day(day))
         shown = [_with_other_side(line, found) if line.day == day else line for line in shown]
     return shown

@@ -13,6 +13,7 @@ from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.past_days import PastDays
 from ledgerwatch.database.queue import Filter, Standing
 from ledgerwatch.engine.days import renewal_end, renewal_start, to_date, to_day
+from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
 from ledgerwatch.engine.detect.totals.band import bands
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.forecast.composing import DAYS_AFTER, DAYS_BEFORE
@@ -20,7 +21,9 @@ from ledgerwatch.engine.forecast.history import HISTORY_DAYS
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import adjusted
+from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.stored import Adjusted
+from ledgerwatch.report import phrases
 from ledgerwatch.web.rejudging import Run, judge, without_match
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
@@ -53,6 +56,13 @@ class Preview:
     coming: list[Run] = field(default_factory=list)
     staying: int = 0
     shifts: list[Shift] = field(default_factory=list)
+    too_small: list[Standing] = field(default_factory=list)
+    """Alerts of the other checks that fall under a new least amount."""
+
+    @property
+    def errors_hidden(self) -> int:
+        raised = [one for _, alerts in self.going for one in alerts if one.alert.check in ("", DAY_TOTAL)]
+        return len({one.alert.alert for one in raised + self.too_small if one.verdict == "error"})
 
 
 def matching(tree: AccountTree, glob: str) -> list[int]:
@@ -71,8 +81,22 @@ def of_thresholds(connection: Connection, numbers: list[int], change: Adjusted) 
     days = max(judged[0], judged[1] - DAYS + 1), judged[1]
     tried = past_days.most_flagged(connection, numbers, *days, SERIES_JUDGED)
     names, past = _names(connection, tried), past_days.read(connection, tried, days[0] - LOOK_BACK, days[1])
-    before, after = (judge(past, names, plan) for plan in _plans(connection, change))
-    return _compared(connection, Preview(len(numbers), len(tried), days), before, after)
+    plans = _plans(connection, change)
+    before, after = (judge(past, names, plan) for plan in plans)
+    too_small = _too_small(connection, days, plans) if "min_amount" in change.thresholds else []
+    return _compared(connection, Preview(len(numbers), len(tried), days, too_small=too_small), before, after)
+
+
+def _too_small(connection: Connection, days: tuple[int, int], plans: tuple[Plan, Plan]) -> list[Standing]:
+    def hidden(alert: Alert) -> bool:
+        before, after = (plan.thresholds_of(alert.account).min_amount for plan in plans)
+        return alert.check not in ("", DAY_TOTAL) and before <= phrases.stake(alert) < after
+
+    return [
+        one
+        for one in queue.listed(connection, Filter(days=days))
+        if one.change != "withdrawn" and hidden(one.alert)
+    ]
 
 
 def of_event(connection: Connection, numbers: list[int], event: Event, source: ForecastSource) -> Preview:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from sqlalchemy import Connection
 
 from ledgerwatch.database import lines, months
+from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.months import Figures, Row
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end
@@ -79,13 +80,10 @@ def compared_month(month: int, basis: Basis) -> int:
     return months.year_before(month) if basis == "last_year" else months.month_before(month)
 
 
-def drivers(connection: Connection, numbers: Sequence[int], month: int, basis: Basis) -> list[Driver]:
+def drivers(connection: Connection, tree: AccountTree, found: Variance, month: int) -> list[Driver]:
     """The values that moved most, in the one dimension where a few of them explain most of the change."""
     now, before = (
-        Lines.concatenate(
-            [lines.of_series(connection, number, first, month_end(first)) for number in numbers]
-        )
-        for first in (month, compared_month(month, basis))
+        _activity(connection, tree, found.row, one) for one in (month, compared_month(month, found.basis))
     )
     change = money.to_floats(now.rows["amount"]).sum() - money.to_floats(before.rows["amount"]).sum()
     best: list[Driver] = []
@@ -128,6 +126,15 @@ def draft(found: Variance, month: int, moved: Sequence[Driver]) -> str:
         return text
     changes = [_change(driver, is_credit=(row.actual or found.mark) < 0) for driver in moved]
     return f"{text} Compared with {earlier}, {'; '.join(changes)}."
+
+
+def _activity(connection: Connection, tree: AccountTree, row: Row, month: int) -> Lines:
+    closing, parts = months.closing(connection, tree, month), []
+    for number in tree.series(row.account, row.currency):
+        parts.append(
+            closing.leave_out(lines.of_series(connection, number, month, month_end(month)), number, month)
+        )
+    return Lines.concatenate(parts)
 
 
 def _sums(found: Lines, dimension: str) -> defaultdict[str, float]:

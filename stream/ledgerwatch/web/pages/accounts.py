@@ -57,6 +57,7 @@ def accounts(visit: Visit, month: Month = "", under: Text = "", q: Text = "", pa
         sums=[sums.row(at) for at in range(len(sums))],
         more=page * PAGE < len(figures),
         tree=tree,
+        closed=figures.closed,
         under="" if q.strip() else under,
         q=q,
         page=page,

@@ -54,6 +54,7 @@ def show(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         count=len(large),
         more=scope.page * PAGE < len(large),
         scope=scope,
+        closed=figures.closed,
         least=least,
         tally=tally,
         state=state,
@@ -79,7 +80,7 @@ def explanation(
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
         row = months.by_series(connection, tree, first, numbers).of_account(numbers)
         found = variances.variance(row, basis)
-        drivers = variances.drivers(connection, numbers, first, found.basis)
+        drivers = variances.drivers(connection, tree, found, first)
         return visit.page(
             "explanation.html",
             month=month,
@@ -153,7 +154,8 @@ def download(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
             workbook.Cover(
                 month,
                 visit.who,
-                f"At least {scope.percent:g}% and {least:,.2f} from {scope.basis.replace('_', ' ')}",
+                f"At least {scope.percent:g}% and {least:,.2f} from {scope.basis.replace('_', ' ')}"
+                + ", without year-end closing entries" * figures.closed,
                 [entry for entry in written if entry.kind == "sign-off"],
                 _state(figures, queue.tally(connection, Filter(days=days))),
             ),
@@ -189,7 +191,6 @@ def _explanations(written: list[Entry]) -> dict[tuple[str, str], Entry]:
 
 
 def _draft(connection: Connection, tree: AccountTree, month: int, found: Variance, with_drivers: bool) -> str:
-    numbers = tree.series(found.row.account, found.row.currency) if with_drivers else []
     return variances.draft(
-        found, month, variances.drivers(connection, numbers, month, found.basis) if numbers else []
+        found, month, variances.drivers(connection, tree, found, month) if with_drivers else []
     )
