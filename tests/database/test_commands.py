@@ -92,7 +92,7 @@ def test_explain_gives_each_revision_the_largest_lines_and_the_verdict(books, co
 def test_explain_says_why_there_is_no_total(books, command):
     reasons = {
         "rent 2025-03-11": "not closed yet. The last closed day is 2025-03-10. "
-        "So far it has 12.50 in 1 line, of 300 expected",
+        "So far it has 12.50 in 1 line, where 300 is expected",
         "rent 9999-12-31": "has not closed yet",
         "rent 2025-03-02": "the history has no line",
         "rent 0001-01-01": "its first is for 2025-03-01",

@@ -69,7 +69,7 @@ def _read(connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa
 
 def _standing(rows: Rows, details: dict[str, pa.StringArray]) -> Rows:
     """Of the lines that a reversal fits, it cancels one with its own details, or else the earliest."""
-    standing = rows["action"] != REVERSE
+    standing: Rows = rows["action"] != REVERSE
     suspects = np.flatnonzero(np.isin(rows["amount"][:, 1], rows["amount"][~standing, 1]))
     own = rows.take(suspects)
     keys = zip(own[["series", "day", "id"]].tolist(), map(tuple, own["amount"].tolist()), strict=True)

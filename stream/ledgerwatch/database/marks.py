@@ -23,7 +23,8 @@ def position_of(log: str) -> str:
 
 
 def read(connection: Connection, name: str) -> int | None:
-    return connection.scalar(_READ, {"name": name})
+    value: int | None = connection.scalar(_READ, {"name": name})
+    return value
 
 
 def write(connection: Connection, name: str, value: int) -> None:

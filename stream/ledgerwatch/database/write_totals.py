@@ -57,7 +57,7 @@ def _contexts(record: DayTotals, scored: Rows, contexts: dict[int, str]) -> list
 
 def revise(connection: Connection, given: Rows, contexts: dict[int, str]) -> None:
     """The highest revision stands, in whatever order they come. One that is stored changes nothing."""
-    documents = {"id": list(contexts), "document": list(contexts.values())}
+    documents: bulk.Columns = {"id": list(contexts), "document": list(contexts.values())}
     bulk.insert(connection, schema.contexts, documents, bulk.KEEP)
     stored = _stored(connection, given)
     rows = joined([stored, given])

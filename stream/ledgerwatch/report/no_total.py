@@ -55,5 +55,6 @@ def _so_far(connection: Connection, number: int, name: Series, day: int) -> str:
     if not len(come) and np.isnan(expected):
         return ""
     amount = phrases.exact(money.text(sum(money.to_ints(come.rows["amount"]))))
-    against = "" if np.isnan(expected) else f", of {phrases.rounded(expected)} expected"
-    return f"So far it has {f'{amount} {name.currency}'.strip()} in {counted(len(come), 'line')}{against}"
+    posted = f"{amount} {name.currency}".strip() + f" in {counted(len(come), 'line')}"
+    against = "" if np.isnan(expected) else f", where {phrases.rounded(expected)} is expected"
+    return f"So far it has {posted if len(come) else 'no line'}{against}"
