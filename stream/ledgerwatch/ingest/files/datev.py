@@ -14,7 +14,7 @@ _YEAR_BEGINS, _CURRENCY = 12, 21  # cells of the line above the header
 
 def postings(batch: Batch) -> Batch:
     """Each row as two lines, for its account and its contra account, with full dates."""
-    top = next((row for row in batch.table.grid.above if row[:1] in (["EXTF"], ["DTVF"])), [])
+    top = next((row for row in batch.table.grid.above if re.search("(?i)extf|dtvf", str(row[:2]))), [])
     about = dict(enumerate(map(cell_text, top)))
 
     def with_year(text: str) -> str:
