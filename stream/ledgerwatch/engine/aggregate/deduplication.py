@@ -108,6 +108,8 @@ def _changes(lines: Lines, added: Ints, taken_off: dict[int, Image]) -> Lines:
     order = np.argsort(at, kind="stable")
     rows = lines.rows.take(at[order])
     rows["action"][rows["action"] == PRESUME] = ADD
+    # Nothing further on reads the hashes, and they are what packs worst.
+    rows["fingerprint"] = rows["identity"] = rows["row_mark"] = 0
     details = {name: column.take(at[order]) for name, column in lines.details.items()}
     if taken_off:
         reversals = np.flatnonzero(order < len(taken_off))
