@@ -22,7 +22,9 @@ def check(deployment, status):
 
 def test_it_shows_how_the_newest_messages_are_read_and_writes_nothing(deployment):
     deployment.create_source(1)
-    deployment.send([payment(amount="NaN"), *(payment(amount=-number) for number in range(5)), b"\x1b[2J"])
+    deployment.send(
+        [payment(amount="NaN"), *(payment(id=number, amount=-number) for number in range(5)), b"\x1b[2J"]
+    )
     output = check(deployment, 0)
     assert "5 counted, 0 ignored, 2 rejected" in output
     assert "-> 2025-11-28  cash  -4.00 (credit)" in output
