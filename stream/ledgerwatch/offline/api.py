@@ -133,9 +133,7 @@ def backtest(
     known = ledger.before(last + timedelta(1))
     watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)
     if given and watched.isdisjoint(series for month in given for series in month.series):
-        raise InputError(
-            "the forecasts are for none of these accounts. Do both files have the same currencies?"
-        )
+        narrator.say("The forecasts are for none of these accounts. Do the names and currencies agree?")
 
     forecasts_from: ForecastSource = Given(given)
     source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
