@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -22,12 +23,18 @@ POM = Path(__file__).resolve().with_name("pom.xml")
 CACHE = POM.parents[2] / ".cache"
 START_SECONDS = 180
 DOWNLOAD_SECONDS = 600
+_handed_out: deque[int] = deque(maxlen=2000)
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Never one that was handed out lately, since its taker may not have bound it yet."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = int(probe.getsockname()[1])
+        if port not in _handed_out:
+            _handed_out.append(port)
+            return port
 
 
 def jars() -> Path:

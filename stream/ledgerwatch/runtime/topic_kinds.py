@@ -29,7 +29,8 @@ class Kind:
 
     def faults(self, actual: Configs) -> dict[str, str]:
         """The settings to change, so that nothing is lost. One that the broker does not report passes."""
-        policy, needed = actual.get("cleanup.policy", ""), {}
+        policy = actual.get("cleanup.policy", "")
+        needed: dict[str, str] = {}
         limits = {name: "-1" for name in _FOR_EVER if int(actual.get(name, -1)) >= 0}
         if "compact" in policy and not self.may_be_compacted:
             needed |= _UNCOMPACTED
