@@ -1,7 +1,7 @@
 """`ledgerwatch review`."""
 
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -25,7 +25,6 @@ def review(
     """Record a verdict, under your login name."""
     from ledgerwatch.database import open_database, reviews
     from ledgerwatch.database.credentials import login_name
-    from ledgerwatch.engine.published import Verdict
     from ledgerwatch.settings import load_settings
     from ledgerwatch.wording import counted
 
@@ -37,7 +36,7 @@ def review(
     alert, comment = (text.encode(errors="replace").decode() for text in (alert, comment))
     with open_database(load_settings(config), create=False) as database, database.writing() as connection:
         if verdict:
-            done = reviews.decide(connection, login_name(), [alert], cast(Verdict, verdict.value), comment)
+            done = reviews.decide(connection, login_name(), [alert], verdict.value, comment)
             said = f"Marked {counted(len(done), 'alert')} as {verdict}."
         elif reverse:
             done = reviews.reverse(connection, login_name(), [alert], comment)

@@ -85,7 +85,7 @@ def account(
         )
         picker = month_picker(connection, f"{day:%Y-%m}" if day else month)
         tree = visit.site.tree(connection)
-        values = {
+        values: dict[str, Any] = {
             "series": known[number],
             "currencies": [one.currency for one in known.values()],
             "about": plan.read(connection, [account]).accounts.get(account, Account()),

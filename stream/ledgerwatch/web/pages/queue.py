@@ -1,6 +1,6 @@
 """The queue: what to look at, the most money first."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
@@ -44,7 +44,7 @@ def show(visit: Visit, search: Annotated[Search, Query()]) -> Response:
     with visit.reading() as connection:
         items, seen = _items(connection, search, PAGE + 1, offset), alerts.last_sequence(connection)
         settled = marks.read(connection, marks.SETTLED)
-        values = {
+        values: dict[str, Any] = {
             "tally": queue.tally(connection, search.filter),
             "owners": queue.owners(connection),
             "version": f"{seen}-{entries.last_sequence(connection)}-{settled}",
