@@ -84,6 +84,8 @@ def pages(account: str, at: int) -> dict[str, str]:
         "an alert of one day": f"/alerts/day-{at}",
         f"an alert of {LONG_RUN_DAYS} days": f"/alerts/run-{at}",
         f"an incident of {IN_INCIDENT:,} alerts": "/alerts/outage",
+        "an alert: its counterparty's earlier lines": f"/earlier?account={account}&before={day}"
+        f"&counterparty=Supplier {(int(account[:6]) - 100_000) * 7 % 20_000}",
         "accounts, rolled up": "/accounts",
         "accounts, searched": f"/accounts?q=account {at}",
         "an account, with a year's chart and a day's lines": f"/account?account={account}&shown=12&day={day}",

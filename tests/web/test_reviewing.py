@@ -65,6 +65,8 @@ def test_an_alert_shows_its_causes_its_lines_their_other_sides_and_earlier_verdi
     page = words(ann.get("/alerts/a-rent"))
     assert "Quay Counterparty Missing 0.00 40.00" in page
     assert "Pier 200.00 Main bank bank Journal J2 10 Mar Harbor" in page
+    earlier = words(ann.get("/earlier?account=rent&counterparty=Quay&before=2025-03-10"))
+    assert earlier.endswith("1 line in Office rent, in 100 days Date Line Debit Credit 10 Feb Quay 40.00")
     assert "Sat 8 Feb 2025 One-off Unusual day 800 Ann The deposit" in page
 
 

@@ -12,10 +12,11 @@ from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import lines, year_end
 from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
-from ledgerwatch.database.schema import days, months
+from ledgerwatch.database.schema import days, months, totals
 from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
+from ledgerwatch.engine.stored import STATUSES
 
 _HIGH, _LOW = months.c.debits_high - months.c.credits_high, months.c.debits_low - months.c.credits_low
 
@@ -123,6 +124,12 @@ def span(connection: Connection) -> tuple[int, int] | None:
     return None if first is None else (first, last)
 
 
+def awaited(connection: Connection, day: int) -> int:
+    """How many series' totals of that day wait to be judged, mostly because their lines come late."""
+    unscored = totals.c.status == STATUSES.index("unscored")
+    return connection.execute(select(func.count()).where(totals.c.day == day, unscored)).scalar_one()
+
+
 def by_series(
     connection: Connection, tree: AccountTree, month: int, only: list[int] | None = None
 ) -> Figures:
@@ -144,7 +151,11 @@ def by_series(
     assert actual is not None
     # The gap holds the closing entry only if its day was scored.
     gap, without = gap / 100, gap / 100 - money.to_floats(swept[0])
-    gap = np.where(np.abs(without) < np.abs(gap), without, gap) * forecast
+    gap = np.where(np.abs(without) < np.abs(gap), without, gap)
+    # The account that receives the year's result may have learned to expect it.
+    yearly = money.to_floats(swept[2])
+    forecast = forecast * ~((money.to_floats(actual) - gap) * yearly > yearly**2 / 2)
+    gap *= forecast
     closed = any(closes.any() for closes in swept)
     return Figures(tree, np.arange(count), actual, last_month, last_year, gap, forecast > 0, closed)
 

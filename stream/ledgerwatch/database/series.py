@@ -53,6 +53,11 @@ def of_account(connection: Connection, account: str) -> dict[int, Series]:
     return {row.id: Series(row.account, row.currency) for row in rows}
 
 
+def id_of(connection: Connection, account: str, currency: str) -> int | None:
+    known = of_account(connection, account)
+    return next((number for number, one in known.items() if one.currency == currency), None)
+
+
 def named(connection: Connection, ids: Sequence[int]) -> dict[int, Series]:
     table = schema.series
     rows = connection.execute(select(table).where(bulk.among(connection, table.c.id, ids)))

@@ -1,5 +1,6 @@
 """Figures, dates and findings in a controller's words. The app, the report and the workbook share them."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
@@ -68,11 +69,10 @@ def stake(alert: Alert) -> Decimal:
 def finding(alert: Alert) -> str:
     """The summary, for a place where a heading already names the account."""
     subject = f"{alert.account} ({alert.currency})" if alert.currency else alert.account
-    for opening in f"{subject} was ", f"{subject}: ":
-        if alert.summary.startswith(opening):
-            rest = alert.summary.removeprefix(opening)
-            return f"The total was {rest}" if opening.endswith("was ") else rest
-    return alert.summary
+    text = alert.summary
+    if text.startswith(f"{subject} was "):
+        text = f"The total{text.removeprefix(subject)}"
+    return re.sub(r"(?<= )-(?=[\d,]+\.\d\d)", MINUS, text)
 
 
 def reason(total: Total) -> str:
@@ -85,7 +85,7 @@ def reason(total: Total) -> str:
 
 def cause(found: Cause) -> str:
     """Such as `Acme: nothing, where 41,200 is usual`."""
-    name = found.value or f"No {dimension(found.dimension).lower()}"
+    name = found.value if found.dimension == "counterparty" else f"{dimension(found.dimension)} {found.value}"
     if not Decimal(found.actual):
         return f"{name}: nothing, where {rounded(found.expected)} is usual"
     if not Decimal(found.expected):

@@ -162,10 +162,9 @@ def read_totals(visit: Visit, account: Text, start: Day, end: Day) -> Response:
 def read_lines(visit: Visit, account: Text, day: Day, currency: Text = "", page: Page = 1) -> Response:
     """An account's lines of one day, the largest first, 25 to a page."""
     with visit.reading() as connection:
-        for number, one in series.of_account(connection, account).items():
-            if one.currency == currency:
-                return _json(line_table.of_series(connection, number, (to_day(day), to_day(day)), page).lines)
-    raise HTTPException(404, "Nothing has been posted to that account in that currency.")
+        if (number := series.id_of(connection, account, currency)) is None:
+            raise HTTPException(404, "Nothing has been posted to that account in that currency.")
+        return _json(line_table.of_series(connection, number, (to_day(day), to_day(day)), page).lines)
 
 
 def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:

@@ -17,7 +17,7 @@ from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
 from ledgerwatch.engine.published import Cause
 
 PAGE = 25
-SIDES_SHOWN = 3
+SIDES_SHOWN, LATEST_SHOWN = 3, 5
 SEARCHED_LINES = 300_000
 """A journal is found by reading its whole day. Past this many lines, a page links to the other sides."""
 
@@ -38,9 +38,6 @@ class Line:
     def is_credit(self) -> bool:
         return self.amount.startswith("-")
 
-    def is_of(self, cause: Cause | None) -> bool:
-        return cause is not None and self.details.get(cause.dimension) == cause.value
-
 
 @dataclass(frozen=True)
 class LineTable:
@@ -51,10 +48,11 @@ class LineTable:
     """Of the accounts that it mentions."""
     pruned: bool
     """Some of the days are older than lines are kept."""
+    paged: bool = True
 
     @property
     def more(self) -> bool:
-        return self.page * PAGE < self.count
+        return self.paged and self.page * PAGE < self.count
 
 
 def of_series(
@@ -68,6 +66,14 @@ def of_series(
         order = order[np.argsort(others[order], kind="stable")]
     shown = _with_other_sides(connection, _spelled(found.take(order[(page - 1) * PAGE : page * PAGE])))
     return _table(connection, shown, len(found), page, days[0])
+
+
+def latest_of(connection: Connection, number: int, days: tuple[int, int], counterparty: str) -> LineTable:
+    """A few of one counterparty's lines, to hold an odd one against."""
+    found = stored_lines.of_series(connection, number, *days)
+    own = np.flatnonzero(pc.equal(found.detail("counterparty"), counterparty).to_numpy(zero_copy_only=False))
+    shown = _with_other_sides(connection, _spelled(found.take(own[::-1][:LATEST_SHOWN])))
+    return replace(_table(connection, shown, len(own), 1, days[0]), paged=False)
 
 
 def of_journal(connection: Connection, journal: str, day: int, page: int = 1) -> LineTable:

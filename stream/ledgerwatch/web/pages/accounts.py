@@ -18,6 +18,7 @@ from ledgerwatch.web.visit import Visit
 
 router = APIRouter(include_in_schema=False)
 PAGE = 100
+EARLIER_DAYS = 100
 
 
 def month_picker(connection: Connection, month: str, finished: bool = False) -> dict[str, Any]:
@@ -102,6 +103,20 @@ def account(
             values["lines"] = line_table.of_series(connection, number, (to_day(day), to_day(day)), page)
             values["revisions"] = totals.revisions(connection, number, to_day(day))
     return visit.page("account.html", tree=tree, day=day, shown=shown, **values, **picker)
+
+
+@router.get("/earlier")
+def earlier(visit: Visit, account: Text, counterparty: Text, before: Day, currency: Text = "") -> Response:
+    """A page of its own, which an alert's page draws in, since it reads three months of lines."""
+    with visit.reading() as connection:
+        number = series.id_of(connection, account, currency)
+        if number is None:
+            raise HTTPException(404, f"Nothing has been posted to an account {account}.")
+        days = to_day(before) - EARLIER_DAYS, to_day(before) - 1
+        lines = line_table.latest_of(connection, number, days, counterparty)
+    return visit.page(
+        "earlier.html", account=account, counterparty=counterparty, lines=lines, days=EARLIER_DAYS
+    )
 
 
 @router.get("/journal")

@@ -16,6 +16,7 @@ from ledgerwatch.web import charts, line_table
 from ledgerwatch.web.fields import Text
 from ledgerwatch.web.pages.queue import PAGE, Search
 from ledgerwatch.web.visit import Visit
+from ledgerwatch_models.history import Series
 
 router = APIRouter(include_in_schema=False)
 DAYS_BEFORE, DAYS_AFTER = 42, 14
@@ -82,8 +83,8 @@ def _incident(connection: Connection, event: IncidentEvent, place: Place) -> dic
 
 def _evidence(connection: Connection, alert: Alert, account: str, page: int | None = None) -> dict[str, Any]:
     """The chart of one of its accounts and, if a page is given, the lines."""
-    known = series.of_account(connection, account)
-    number = next((number for number, one in known.items() if one.currency == (alert.currency or "")), None)
+    own = Series(account, alert.currency or "")
+    number = series.id_of(connection, *own)
     if number is None:
         return {"account": account}
     first, last = to_day(alert.start), to_day(alert.end)
@@ -94,7 +95,7 @@ def _evidence(connection: Connection, alert: Alert, account: str, page: int | No
     days = totals.of_series(connection, number, *span)
     return {
         "account": account,
-        "chart": charts.chart(connection, known[number], days, span, (alert.start, alert.end)),
+        "chart": charts.chart(connection, own, days, span, (alert.start, alert.end)),
         "lines": page and line_table.of_series(connection, number, (first, last), page, alert.causes),
     }
 

@@ -44,7 +44,7 @@ def show(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         month = to_day(picker["month"])
         figures, least, large = _large(connection, visit.site.tree(connection), month, scope)
         tally = queue.tally(connection, Filter(days=(month, month_end(month))))
-        written = entries.of_month(connection, month)
+        written, awaited = entries.of_month(connection, month), months.awaited(connection, month_end(month))
     state = _state(figures, tally)
     return visit.page(
         "month_end.html",
@@ -54,6 +54,7 @@ def show(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         count=len(large),
         more=scope.page * PAGE < len(large),
         scope=scope,
+        awaited=awaited,
         closed=figures.closed,
         least=least,
         tally=tally,
