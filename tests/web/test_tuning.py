@@ -30,16 +30,9 @@ def watched(folder, name, plan):
     return database
 
 
-def flagged_runs(database):
-    """The first and last day of each stretch of days that the engine flagged."""
-    program, found = Desk(database).program(), set()
-    for account in "fees", "sales":
-        days = pd.DataFrame(
-            program.get(f"/api/totals?account={account}&start=2025-05-01&end=2025-06-30").json()
-        )
-        stretches = days[days["flagged"]].groupby((~days["flagged"]).cumsum())["date"]
-        found |= {(account, dates.min(), dates.max()) for _, dates in stretches}
-    return found
+def raised(database):
+    listed = Desk(database).program().get("/api/alerts").json()
+    return {(one["account"], one["start"], one["end"]) for one in listed if one["change"] != "withdrawn"}
 
 
 @pytest.fixture(scope="module")
@@ -64,21 +57,17 @@ def desk(folder):
 
 
 @pytest.mark.parametrize("thresholds", [{"min_amount": 500}, {"breach": 1.2}], ids=str)
-def test_a_thresholds_preview_is_what_the_engine_would_have_flagged(desk, folder, thresholds):
+def test_a_thresholds_preview_is_what_the_engine_would_have_raised(desk, folder, thresholds):
     change = Adjusted(1, thresholds=thresholds)
     with desk.database.reading() as connection:
         preview = previews.of_thresholds(connection, [1, 2], change)
     with watched(folder, next(iter(thresholds)), adjusted(Plan(), [change])) as changed:
-        before, after = flagged_runs(desk.database), flagged_runs(changed)
+        before, after = raised(desk.database), raised(changed)
 
-    def spelled(runs):
-        return {(one.series.account, str(to_date(one.first)), str(to_date(one.last))) for one in runs}
-
+    going = {(one.alert.account, str(one.alert.start), str(one.alert.end)) for one in preview.going}
+    coming = {(one.series.account, str(to_date(one.first)), str(to_date(one.last))) for one in preview.coming}
     assert before != after
-    assert (spelled(one for one, _ in preview.going), spelled(preview.coming)) == (
-        before - after,
-        after - before,
-    )
+    assert (going, coming) == (before - after, after - before)
     assert preview.staying == len(before & after)
 
 
@@ -87,7 +76,7 @@ def test_a_preview_warns_of_a_confirmed_error_that_it_would_hide(desk):
     (alert,) = ann.get("/api/alerts?account=sales&check=day-total").json()
     ann.post(f"/api/alerts/{alert['alert']}/verdict", json={"verdict": "error"})
     page = ann.post("/tuning/threshold", data={"threshold": "min_amount", "value": 1e5, "accounts": "s*"})
-    assert "Would go 1 Would come 0 Would stay 0 It would have hidden 1 confirmed error" in words(page)
+    assert "would go 1 Would stay 0 Newly flagged 0 It would have hidden 1 confirmed error" in words(page)
     assert (
         ann.post("/tuning/threshold", data={"threshold": "breach", "value": 3, "accounts": "x*"}).status_code
         == 400
@@ -96,8 +85,10 @@ def test_a_preview_warns_of_a_confirmed_error_that_it_would_hide(desk):
 
 def test_an_event_is_forecast_afresh_then_applied_then_taken_back(desk):
     ann, before = desk.person(), desk.database.decisions(0)
-    assert "Would go 1 Would come 0" in words(ann.post("/tuning/event", data=SALE))
-    assert "Would go 0 Would come 1" in words(ann.post("/tuning/event", data=SALE | {"start": "2025-05-20"}))
+    assert "would go 1 Would stay 0 Newly flagged 0" in words(ann.post("/tuning/event", data=SALE))
+    assert "would go 0 Would stay 0 Newly flagged 1" in words(
+        ann.post("/tuning/event", data=SALE | {"start": "2025-05-20"})
+    )
     assert "no day that has been judged" in words(
         ann.post("/tuning/event", data=SALE | {"start": "2025-09-01"})
     )

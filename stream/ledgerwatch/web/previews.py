@@ -24,7 +24,7 @@ from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch.report import phrases
-from ledgerwatch.web.rejudging import Run, judge, without_match
+from ledgerwatch.web.rejudging import Run, by_series, judge, without_match
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series
@@ -51,18 +51,12 @@ class Preview:
     tried: int = 0
     days: tuple[int, int] | None = None
     """None if it bears on no day that has been judged."""
-    going: list[tuple[Run, list[Standing]]] = field(default_factory=list)
-    """With the alerts that were raised on those days."""
-    coming: list[Run] = field(default_factory=list)
+    going: list[Standing] = field(default_factory=list)
     staying: int = 0
+    """Of the alerts that were raised."""
+    coming: list[Run] = field(default_factory=list)
+    """Days that would be flagged, and that no alert covers."""
     shifts: list[Shift] = field(default_factory=list)
-    too_small: list[Standing] = field(default_factory=list)
-    """Alerts of the other checks that fall under a new least amount."""
-
-    @property
-    def errors_hidden(self) -> int:
-        raised = [one for _, alerts in self.going for one in alerts if one.alert.check in ("", DAY_TOTAL)]
-        return len({one.alert.alert for one in raised + self.too_small if one.verdict == "error"})
 
 
 def matching(tree: AccountTree, glob: str) -> list[int]:
@@ -83,20 +77,7 @@ def of_thresholds(connection: Connection, numbers: list[int], change: Adjusted) 
     names, past = _names(connection, tried), past_days.read(connection, tried, days[0] - LOOK_BACK, days[1])
     plans = _plans(connection, change)
     before, after = (judge(past, names, plan) for plan in plans)
-    too_small = _too_small(connection, days, plans) if "min_amount" in change.thresholds else []
-    return _compared(connection, Preview(len(numbers), len(tried), days, too_small=too_small), before, after)
-
-
-def _too_small(connection: Connection, days: tuple[int, int], plans: tuple[Plan, Plan]) -> list[Standing]:
-    def hidden(alert: Alert) -> bool:
-        before, after = (plan.thresholds_of(alert.account).min_amount for plan in plans)
-        return alert.check not in ("", DAY_TOTAL) and before <= phrases.stake(alert) < after
-
-    return [
-        one
-        for one in queue.listed(connection, Filter(days=days))
-        if one.change != "withdrawn" and hidden(one.alert)
-    ]
+    return _compared(connection, Preview(len(numbers), len(tried), days), names, plans, before, after)
 
 
 def of_event(connection: Connection, numbers: list[int], event: Event, source: ForecastSource) -> Preview:
@@ -122,7 +103,8 @@ def of_event(connection: Connection, numbers: list[int], event: Event, source: F
         (one for one, days in zip(shifts, known, strict=True) if days.any()),
         key=lambda one: -abs(one.after - one.before),
     )
-    return _compared(connection, Preview(len(numbers), len(tried), days, shifts=shifts), before, after)
+    preview = Preview(len(numbers), len(tried), days, shifts=shifts)
+    return _compared(connection, preview, names, plans, before, after)
 
 
 def _judged_days(connection: Connection) -> tuple[int, int] | None:
@@ -183,23 +165,41 @@ def _forecast_again(
     return replace(past, bands=renewed)
 
 
-def _compared(connection: Connection, preview: Preview, before: list[Run], after: list[Run]) -> Preview:
+def _compared(
+    connection: Connection,
+    preview: Preview,
+    names: list[Series],
+    plans: tuple[Plan, Plan],
+    before: list[Run],
+    after: list[Run],
+) -> Preview:
+    """An alert goes if no flagged day is left to it, and no other check has found an amount worth telling."""
     first, last = preview.days or (0, 0)
-
-    def shown(runs: list[Run]) -> list[Run]:
-        return [run for run in runs if run.last >= first and run.first <= last]
-
-    going = shown(without_match(before, after))
     raised = [
-        queue.listed(connection, Filter(account=run.series.account, days=(run.first, run.last)))
-        for run in going
+        one for one in queue.listed(connection, Filter(days=(first, last))) if one.change != "withdrawn"
     ]
-    return replace(
-        preview,
-        going=[
-            (run, [one for one in alerts if one.change != "withdrawn"])
-            for run, alerts in zip(going, raised, strict=True)
-        ],
-        coming=shown(without_match(after, before)),
-        staying=len(shown(before)) - len(going),
-    )
+    tried, flagged_before, flagged_after = set(names), by_series(before), by_series(after)
+    going, staying, covered = [], 0, set()
+    for one in raised:
+        alert = one.alert
+        own = {Series(account, alert.currency or "") for account in (alert.account, *alert.accounts)} & tried
+        if not own:
+            continue
+        was, would_be = (_touching(alert, own, runs) for runs in (flagged_before, flagged_after))
+        covered.update(would_be)
+        if alert.check in ("", DAY_TOTAL):
+            loses_ground = bool(was)
+        else:
+            old, new = (plan.thresholds_of(alert.account).min_amount for plan in plans)
+            loses_ground = old <= phrases.stake(alert) < new
+        if loses_ground and not would_be:
+            going.append(one)
+        else:
+            staying += 1
+    coming = [run for run in without_match(after, before) if run.last >= first and run not in covered]
+    return replace(preview, going=going, staying=staying, coming=coming)
+
+
+def _touching(alert: Alert, own: set[Series], runs: dict[Series, list[Run]]) -> list[Run]:
+    first, last = to_day(alert.start), to_day(alert.end)
+    return [run for one in own for run in runs.get(one, ()) if run.first <= last and first <= run.last]

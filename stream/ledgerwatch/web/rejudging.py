@@ -47,12 +47,17 @@ def judge(past: PastDays, series: Sequence[Series], plan: Plan) -> list[Run]:
     return runs
 
 
+def by_series(runs: Sequence[Run]) -> dict[Series, list[Run]]:
+    grouped: dict[Series, list[Run]] = {}
+    for run in runs:
+        grouped.setdefault(run.series, []).append(run)
+    return grouped
+
+
 def without_match(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:
     """The most money first."""
-    by_series: dict[Series, list[Run]] = {}
-    for other in others:
-        by_series.setdefault(other.series, []).append(other)
-    alone = [run for run in runs if not any(map(run.meets, by_series.get(run.series, ())))]
+    rivals = by_series(others)
+    alone = [run for run in runs if not any(map(run.meets, rivals.get(run.series, ())))]
     return sorted(alone, key=lambda run: -abs(run.actual - run.expected))
 
 

@@ -20,6 +20,8 @@ from ledgerwatch_models.history import Series
 
 router = APIRouter(include_in_schema=False)
 DAYS_BEFORE, DAYS_AFTER = 42, 14
+FEW_POSTINGS, SPARSE_DAYS_BEFORE = 5, 130
+"""An account that seldom posts needs a longer chart to show its habit."""
 
 
 class Place(Search):
@@ -88,11 +90,11 @@ def _evidence(connection: Connection, alert: Alert, account: str, page: int | No
     if number is None:
         return {"account": account}
     first, last = to_day(alert.start), to_day(alert.end)
-    span = (
-        first - DAYS_BEFORE,
-        max(last, min(last + DAYS_AFTER, marks.read(connection, marks.SETTLED) or last)),
-    )
-    days = totals.of_series(connection, number, *span)
+    until = max(last, min(last + DAYS_AFTER, marks.read(connection, marks.SETTLED) or last))
+    days = totals.of_series(connection, number, first - SPARSE_DAYS_BEFORE, until)
+    posted = [first - to_day(total.date) for total in days if total.count and total.date < alert.start]
+    is_sparse = sum(ago <= DAYS_BEFORE for ago in posted) < min(FEW_POSTINGS, len(posted))
+    span = first - (SPARSE_DAYS_BEFORE if is_sparse else DAYS_BEFORE), until
     return {
         "account": account,
         "chart": charts.chart(connection, own, days, span, (alert.start, alert.end)),
