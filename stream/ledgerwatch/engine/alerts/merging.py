@@ -7,7 +7,7 @@ import msgspec
 
 from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
-from ledgerwatch.engine.detect.checks.finding import MAX_ACCOUNTS
+from ledgerwatch.engine.detect.checks.scope import MAX_ACCOUNTS
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.wording import counted
@@ -87,6 +87,11 @@ def merged(signals: Sequence[Signal]) -> Alert:
         end=max(signal.alert.end for signal in signals),
         accounts=accounts[:MAX_ACCOUNTS] if len(accounts) > 1 else [],
     )
+    if lead.check == "renamed":
+        # A notice explains what was found in its own accounts, and no more.
+        explained = {name for each in signals if each.alert.check == "renamed" for name in each.series}
+        others = [each.alert.severity for each in signals if explained.isdisjoint(each.series)]
+        return msgspec.structs.replace(whole, severity=max(["minor", *others], key=_SEVERITIES.index))
     if len(counting) == 1:
         return whole
     amounts = {

@@ -48,7 +48,8 @@ def earlier(ledger: Ledger, grouping: Grouping, lines: Columns) -> Ints:
 def earlier_of_size(ledger: Ledger, grouping: Grouping, lines: Columns, amounts: Floats) -> Floats:
     """As `earlier`, of about each of these (..., lines) amounts."""
     keys = mix(grouping(lines)[:, None], size_bins(amounts)[..., None] + np.arange(-2, 3))
-    return np.asarray(ledger.habits(_BY_SIZE[grouping]).count(keys, 0, lines.day[:, None] - 1) @ NEIGHBOURS)
+    counts = ledger.habits(_BY_SIZE[grouping]).count(keys, 0, lines.day[:, None] - 1)
+    return np.asarray((counts * NEIGHBOURS).sum(axis=-1))
 
 
 def likelihood(ledger: Ledger, lines: Columns, amounts: Floats) -> Floats:
@@ -56,10 +57,8 @@ def likelihood(ledger: Ledger, lines: Columns, amounts: Floats) -> Floats:
     chance = np.full(amounts.shape, ANY_SIZE)
     for grouping in (by_ledger, by_account, by_pair):
         alike = earlier_of_size(ledger, grouping, lines, amounts)
-        borrowed = BORROWED * (lines.counterparty != 0) if grouping is by_pair else BORROWED
-        count = earlier(ledger, grouping, lines)
-        own = (alike + BORROWED * chance) / (count + BORROWED)
-        chance = np.where(borrowed, own, chance)
+        own = (alike + BORROWED * chance) / (earlier(ledger, grouping, lines) + BORROWED)
+        chance = np.where(lines.counterparty != 0, own, chance) if grouping is by_pair else own
     return chance
 
 

@@ -4,9 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    key_of,
+    on_lines,
+    spoken,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of, spoken
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Ints
 
 OPEN_DAYS = 20
@@ -19,6 +24,8 @@ def find(scope: Scope) -> Iterator[Finding]:
     ledger = scope.ledger
     after = _after_month_end(scope.examined.day, scope.examined.known)
     rows, after = scope.examined_rows[after > OPEN_DAYS], after[after > OPEN_DAYS]
+    if not len(rows):
+        return
     lines = ledger.lines.take(rows)
     past, exists = ledger.habits(by_account).latest(lines.series, lines.day - 1, RECENT)
     exists &= ledger.lines.known[past] < lines.known[:, None]
@@ -31,7 +38,7 @@ def find(scope: Scope) -> Iterator[Finding]:
             f"but was entered on {spoken(lines.known[at])}"
         )
         links = [key_of("back-dated", lines.known[at]), *scope.entries(rows[at : at + 1])]
-        yield scope.finding("back-dated", rows[at], surprise, summary, links=links)
+        yield on_lines(scope, "back-dated", rows[at], surprise, summary, links=links)
 
 
 def _after_month_end(days: Ints, known: Ints) -> Ints:

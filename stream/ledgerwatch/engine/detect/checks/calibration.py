@@ -6,7 +6,9 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, Checks
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+)
 from ledgerwatch.engine.lines import Rows
 
 YEAR = 365

@@ -105,7 +105,7 @@ class Checks(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    false_alerts: PositiveFloat = 0.4
+    false_alerts: PositiveFloat = 0.5
     """The most false alerts that the team will bear in a year, for each active account."""
     off: frozenset[str] = frozenset()
     """The names of checks that raise no alerts."""

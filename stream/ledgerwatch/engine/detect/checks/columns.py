@@ -51,12 +51,18 @@ class Columns:
         """Whether it is one line that stands, and no sum or stray reversal."""
         return ~self.summed & (self.count == 1)
 
-    def take(self, rows: NDArray[Any]) -> "Columns":
-        return Columns(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def take(self, rows: NDArray[Any] | slice) -> "Columns":
+        return Columns(*(getattr(self, name)[rows] for name in _NAMES))
+
+    def write(self, at: int, other: "Columns") -> None:
+        for name in _NAMES:
+            getattr(self, name)[at : at + len(other)] = getattr(other, name)
 
     def followed_by(self, other: "Columns") -> "Columns":
-        names = [field.name for field in fields(self)]
-        return Columns(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+        return Columns(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in _NAMES))
+
+
+_NAMES = [field.name for field in fields(Columns)]
 
 
 def bits(amounts: Floats) -> Keys:

@@ -44,9 +44,10 @@ REVISED_DAYS = 255
 MOST_NEW = 500
 """Findings in a day."""
 
-CHECKS: tuple[Callable[[Scope], Iterator[Finding]], ...] = (
+Check = Callable[[Scope], Iterator[Finding]]
+OF_TIME: tuple[Check, ...] = (missing_batch.find, missing_entry.find, drift.find)
+OF_LINES: tuple[Check, ...] = (
     repeated_batch.find,
-    missing_batch.find,
     duplicate.find,
     flipped_sign.find,
     slipped_decimal.find,
@@ -54,9 +55,7 @@ CHECKS: tuple[Callable[[Scope], Iterator[Finding]], ...] = (
     unbalanced_journal.find,
     back_dated.find,
     dormant_account.find,
-    missing_entry.find,
     turnover.find,
-    drift.find,
     lumpy_day.find,
 )
 
@@ -130,8 +129,10 @@ class LedgerDetector:
 
         notices = self._follow_renamings(plan)
         if afresh and self._calibration.first < day:
+            ledger.wake()
             past = replace(self.scope(plan), days=np.arange(self._calibration.first, day), replaying=True)
             self._calibration.remember(examine(past), day)
+        if afresh or (dated < day).any():
             ledger.wake()
         dated = dated[dated >= max(first, day - REVISED_DAYS)]
         again = [f.day for f in self.standing.values() if ((f.start <= dated) & (dated <= f.day)).any()]
@@ -254,4 +255,5 @@ class LedgerDetector:
 
 
 def examine(scope: Scope) -> list[Finding]:
-    return [finding for check in CHECKS for finding in check(scope)]
+    checks = OF_TIME + OF_LINES if len(scope.rows) else OF_TIME
+    return [finding for check in checks for finding in check(scope)]

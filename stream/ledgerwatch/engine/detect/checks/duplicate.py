@@ -12,9 +12,13 @@ from ledgerwatch.engine.detect.checks.amounts import (
     twin_keys,
 )
 from ledgerwatch.engine.detect.checks.columns import NEVER, Columns
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_lines,
+    spoken,
+)
 from ledgerwatch.engine.detect.checks.ledger import Ledger, by_account, by_pair, by_twin
-from ledgerwatch.engine.detect.checks.scope import Scope, spoken
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Ints
 from ledgerwatch_models.history import Floats
 
@@ -31,6 +35,8 @@ SAME_REFERENCE, NEW_REFERENCE = 30.0, 0.2
 
 def find(scope: Scope) -> Iterator[Finding]:
     ledger, rows = scope.ledger, _repeats(scope)
+    if not len(rows):
+        return
     lines, twins = ledger.lines.take(rows), ledger.rows(by_twin)
     first = twins.earliest(by_twin(lines), lines.day - lines.gap, 1)[0][:, 0]
     kind = GAPS.searchsorted(lines.gap)
@@ -59,7 +65,7 @@ def find(scope: Scope) -> Iterator[Finding]:
             else ""
         )
         summary = f"Possibly entered twice: {scope.phrase(rows[at])} {when}{same}"
-        yield scope.finding("duplicate", rows[at], surprise, summary)
+        yield on_lines(scope, "duplicate", rows[at], surprise, summary)
 
 
 def _repeats(scope: Scope) -> Ints:

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.amounts import likelihood, twin_keys
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_group,
+    on_lines,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account, by_twin
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.scope import Scope
 
 CORRECTED_WITHIN = 5
 """Days. A line that undoes one so recent is a correction."""
 FEWEST_LINES = 3
 RECENT_DAYS = 120
+STAKE = 1.4
+"""Times its amount. A flip misstates by twice that, but people weigh a line by its own size."""
 
 
 def find(scope: Scope) -> Iterator[Finding]:
@@ -28,12 +34,12 @@ def _lines(scope: Scope) -> Iterator[Finding]:
     # To undo a one-off is a refund. To mirror an amount that recurs says nothing either way.
     refunds = twins.count(opposites, 0, lines.day) == 1
     evidence = np.log(swapped / as_posted * np.select([corrects, refunds], [1e-3, 0.1], 1))
-    for at, surprise in scope.notable(evidence, 1.4 * lines.amount, rows):
+    for at, surprise in scope.notable(evidence, STAKE * lines.amount, rows):
         sides = ("debit", "credit") if lines.debit[at] else ("credit", "debit")
         summary = "The sign may be flipped: {} is a {}, where a {} is usual".format(
             scope.phrase(rows[at]), *sides
         )
-        yield scope.finding("flipped-sign", rows[at], surprise, summary, expected=-float(lines.amount[at]))
+        yield on_lines(scope, "flipped-sign", rows[at], surprise, summary, expected=-float(lines.amount[at]))
 
 
 def _days(scope: Scope) -> Iterator[Finding]:
@@ -52,20 +58,11 @@ def _days(scope: Scope) -> Iterator[Finding]:
     # A lone credit note is common, so only days of several lines speak for this side.
     precedents = (same & (past["count"] >= FEWEST_LINES)).sum(axis=1)
     evidence = np.log((other.sum(axis=1) + 0.5) / (precedents + 0.5 / (on_side - 1)))
-    for at, surprise in scope.notable(evidence, 1.4 * sums["net"], sums["row"]):
-        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
+    for at, surprise in scope.notable(evidence, STAKE * sums["net"], sums["row"]):
         sides = ("debits", "credits") if debit[at] else ("credits", "debits")
         summary = (
-            f"A batch's signs may be flipped: {on_side[at]:,} lines in {scope.account(row)} are {sides[0]}, "
-            f"where {sides[1]} are usual"
+            f"A batch's signs may be flipped: {on_side[at]:,} lines in {scope.account(sums['row'][at])} "
+            f"are {sides[0]}, where {sides[1]} are usual"
         )
-        rows, meant = scope.members(by_account, key, day, day), -float(sums["net"][at])
-        yield scope.finding(
-            "flipped-sign",
-            rows,
-            surprise,
-            summary,
-            expected=meant,
-            whole=True,
-            key=key_of("flipped-sign", np.uint64(key), day),
-        )
+        meant = -float(sums["net"][at])
+        yield on_group(scope, "flipped-sign", by_account, sums[at], surprise, summary, expected=meant)

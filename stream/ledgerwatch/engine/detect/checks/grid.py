@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.ledger import DAY_SUM, Grouping, Ledger
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, plain
 from ledgerwatch.engine.lines import Rows
 
 
@@ -22,8 +22,7 @@ class Grid:
         days = np.arange(last + 1 - 7 * weeks, last + 1)
         found, owners = ledger.sums(grouping).between(keys, days[0], last)
         sums = np.zeros(len(keys) * len(days), DAY_SUM)
-        plain = np.dtype((np.void, DAY_SUM.itemsize))
-        sums.view(plain)[owners * len(days) + found["day"] - days[0]] = found.view(plain)
+        plain(sums)[owners * len(days) + found["day"] - days[0]] = plain(found)
         return Grid(keys, days, sums.reshape(len(keys), len(days)))
 
     @property

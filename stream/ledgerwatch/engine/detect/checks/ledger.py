@@ -89,40 +89,49 @@ class Ledger:
         self.lines = self.inactive = as_columns(joined([]), 0)
         self._timelines: dict[tuple[Grouping, bool], Timeline] = {}
         self._sums: dict[Grouping, Timeline] = {}
+        self._room: Columns | None = None
         self.asleep = np.zeros(0, np.int32)
         """For each row, a day before which nothing can be due after it. It only saves work."""
         self.extend(joined(blocks), corrections)
 
-    def extend(self, block: Block, corrections: Corrections) -> Columns:
-        """Takes in newly known lines, and returns them."""
+    def extend(self, block: Block, corrections: Corrections) -> None:
+        """Takes in newly known lines."""
         new = as_columns(block, self.originals.add(block))
         new = _corrected(new.take(new.day >= self._first_day), corrections)
         if not len(new):
-            return new
-        first_row, self.lines = len(self.lines), self.lines.followed_by(new)
+            return
+        first_row, self.lines = len(self.lines), self._appended(new)
         if not first_row or (new.count < 0).any() or _among(new.identity, corrections.inactive).any():
             self.correct(corrections)
-            return new
+            return
         for (grouping, taught), timeline in self._timelines.items():
             timeline.extend(_timeline(new, grouping, taught, first_row))
         since = int(new.day.min())
-        in_order = since > self.lines.day[:first_row].max()
-        self.asleep = np.concatenate([self.asleep * in_order, np.zeros(len(new), np.int32)])
+        self.asleep = np.concatenate([self.asleep, np.zeros(len(new), np.int32)])
         self._measure_gaps(since)
         rows = np.flatnonzero(self.lines.day >= since)
-        changed = self.lines.take(rows)
+        changed, restated = self.lines.take(rows), len(rows) > len(new)
         for grouping, sums in self._sums.items():
-            sums.drop_from(since)
+            if restated:
+                sums.drop_from(since)
             sums.extend(_day_sums(changed, rows, grouping))
-        return new
 
     def correct(self, corrections: Corrections) -> None:
         lines = _corrected(self.inactive.followed_by(self.lines), corrections)
         stands, inactive = standing(lines), _among(lines.identity, corrections.inactive)
         self.lines, self.inactive = lines.take(stands & ~inactive), lines.take(stands & inactive)
-        self._timelines, self._sums = {}, {}
+        self._timelines, self._sums, self._room = {}, {}, None
         self._measure_gaps(0)
         self.wake()
+
+    def _appended(self, new: Columns) -> Columns:
+        """Room is kept for more, so that a day's lines are added without copying years of others."""
+        held = len(self.lines)
+        if self._room is None or held + len(new) > len(self._room):
+            spare = new.take(np.zeros(held // 10, np.intp))
+            self._room = self.lines.followed_by(new.followed_by(spare))
+        self._room.write(held, new)
+        return self._room.take(slice(held + len(new)))
 
     def wake(self) -> None:
         self.asleep = np.zeros(len(self.lines), np.int32)

@@ -10,10 +10,13 @@ import numpy as np
 
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_group,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account
 from ledgerwatch.engine.detect.checks.robust import centre_and_spread, quantile
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Keys
 from ledgerwatch.engine.published import Alert
 
@@ -60,7 +63,5 @@ def find(scope: Scope) -> Iterator[Finding]:
     evidence = np.log(days + 1) / 2 + 2 * np.log(size / np.maximum(record, size / 30)) / np.maximum(
         spread, 0.1
     )
-    for at, surprise in scope.notable(np.minimum(evidence, 15) - 1, size - record, sums["row"]):
-        key, day = int(sums["key"][at]), int(sums["day"][at])
-        name = key_of(DAY_TOTAL, np.uint64(key), day)
-        yield scope.finding(DAY_TOTAL, scope.members(by_account, key, day, day), surprise, "", key=name)
+    for at, surprise in scope.notable(np.minimum(evidence, 15) - 1.5, size - record, sums["row"]):
+        yield on_group(scope, DAY_TOTAL, by_account, sums[at], surprise, "")

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    absence,
+    key_of,
+    spoken,
+)
 from ledgerwatch.engine.detect.checks.grid import Grid, busiest
 from ledgerwatch.engine.detect.checks.ledger import Grouping, by_account, by_ledger
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of, spoken
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Ints, Mask
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
@@ -25,6 +30,8 @@ SLACK_DAY = 0.25
 """When the rest of the ledger posts under this share of its usual lines, nobody is expected to."""
 FURTHER_DAY = 0.7
 """The weight of each day after the first. Whatever stopped one day may well stop the next."""
+FEED_ODDS = 12
+"""A feed fails as a whole far more often than one account in it does."""
 TAKEN_OVER = 0.3
 """If names that are new bring this share of the missing lines, the group has been renamed."""
 
@@ -124,7 +131,9 @@ def _describe(
 ) -> Iterator[Finding]:
     own, key = grid.sums[group], grid.keys[group]
     each = np.sort(habit.evidence[group, silent])
-    evidence = (0 if grouping is by_account else 2.5) + each[-1:] + FURTHER_DAY * each[:-1].sum()
+    # The more lines are usual, the less likely it is that all stayed away by chance.
+    odds = np.clip(habit.lines[group, silent].max() / 10, 1, 4) * (1 if grouping is by_account else FEED_ODDS)
+    evidence = np.log(odds) + each[-1:] + FURTHER_DAY * each[:-1].sum()
     before = own[np.maximum(silent[:, None] - 7 * np.arange(1, RECENT_WEEKS + 1), 0)]
     balanced = 2 * np.abs(before["net"].sum()) < before["debits"].sum()
     side = before["debits"] if balanced else before["net"]
@@ -144,7 +153,8 @@ def _describe(
             f"A batch may be missing: {scope.group_name(grouping, row)} posted {came} {when}, "
             f"against the usual {missing:,.0f} lines or so"
         )
-        yield scope.absence(
+        yield absence(
+            scope,
             "missing-batch",
             scope.members(grouping, key, start - LOOK_BACK, start - 1),
             surprise,

@@ -9,11 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    key_of,
+    on_lines,
+    reorganisation_links,
+    spoken,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account
 from ledgerwatch.engine.detect.checks.robust import quantile
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of, spoken
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, text_key
+from ledgerwatch.engine.detect.checks.scope import Scope
+from ledgerwatch.engine.detect.checks.timeline import Keys, Mask, text_key
 from ledgerwatch.engine.lines import Rows, series_name, series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch_models.history import Floats
@@ -23,8 +29,8 @@ YOUNG_DAYS, STOPPED_WITHIN = 45, 100
 RECENT, FEWEST_DAYS = 30, 5
 RARE = 0.1
 """An old code has stopped once its silence is as rare as this."""
-ALIKE = 2.0
-"""The factor within which sizes and numbers of lines agree."""
+SIZES_ALIKE, LINES_ALIKE = 2.0, 4.0
+"""The factors within which the two codes' days and numbers of lines agree."""
 SHARED = 0.5
 """Of the new code's lines, those whose counterparty the old one had."""
 MOST_NEW = 500
@@ -38,26 +44,37 @@ class Renaming:
     notice: Finding
 
 
+@dataclass(frozen=True)
+class _Stopped:
+    """Accounts that have fallen silent."""
+
+    keys: Keys
+    last: Rows
+    longest_gap: Floats
+    regular: Mask
+    lines_a_day: Floats
+    usual: Floats
+
+
 def find(scope: Scope) -> Iterator[Renaming]:
     ledger, today = scope.ledger, scope.today
-    timeline = ledger.sums(by_account)
-    firsts = timeline.first_values()
-    firsts = firsts[firsts["day"] > max(today - YOUNG_DAYS, scope.born + STOPPED_WITHIN)][:MOST_NEW]
+    timeline, firsts = ledger.sums(by_account), scope.first_days
+    firsts = firsts[firsts["day"] > max(today - YOUNG_DAYS, scope.born + STOPPED_WITHIN)]
+    # A new code is weighed whenever it is used, and then weekly while the old one's silence grows.
+    used = np.isin(firsts["key"], ledger.lines.series[ledger.lines.known == today])
+    firsts = firsts[used | ((today - firsts["day"]) % 7 == 3)][:MOST_NEW]
     if not len(firsts) or ledger.originals.coarseness:
         return
-    recent = timeline.values[timeline.values["day"] > today - YOUNG_DAYS - STOPPED_WITHIN]
-    old = np.unique(recent["key"])
-    past, exists = timeline.latest(old, today, RECENT)
-    delays = quantile(ledger.lines.known[past["row"]] - past["day"], exists, 0.9)
-    stopped = _stopped(past, exists, today - delays.astype(int))
-    old, past, exists = old[stopped], past[stopped], exists[stopped]
-    free = np.ones(len(old), bool)
+    old = _stopped(
+        scope, np.unique(timeline.values["key"][timeline.values["day"] > today - 2 * STOPPED_WITHIN])
+    )
+    free = np.ones(len(old.keys), bool)
     for first in firsts:
-        fit = _fit(scope, first, old, past, exists) * free
+        fit = _fit(scope, first, old) * free
         if fit.any():
             at = int(fit.argmax())
             free[at] = False
-            yield Renaming(int(first["key"]), int(old[at]), _notice(scope, first, past[at, 0]))
+            yield Renaming(int(first["key"]), int(old.keys[at]), _notice(scope, first, old.last[at]))
 
 
 def declared(scope: Scope, plan: Plan) -> dict[int, int]:
@@ -85,49 +102,52 @@ def first_codes(earlier: Mapping[int, int]) -> dict[int, int]:
     return firsts
 
 
-def _stopped(past: Rows, exists: Mask, today: Ints) -> Mask:
-    gaps, silent = -np.diff(past["day"], axis=1), today - past["day"][:, 0]
-    longer = ((gaps > silent[:, None] + 2 * (gaps > 20)) & exists[:, 1:]).sum(axis=1)
+def _stopped(scope: Scope, keys: Keys) -> _Stopped:
+    past, exists = scope.ledger.sums(by_account).latest(keys, scope.today, RECENT)
+    delays = quantile(scope.ledger.lines.known[past["row"]] - past["day"], exists, 0.9)
+    ages = (scope.today - delays)[:, None] - past["day"]
+    gaps, spanned = np.diff(ages, axis=1), exists[:, 1:]
+    longer = (spanned & (gaps > ages[:, :1] + 2 * (gaps > 20))).sum(axis=1)
     # A weekend is a long gap for an account that posts daily, but it does not fall on a Tuesday.
-    due_today = (
-        exists & ((today[:, None] - past["day"]) % 7 == 0) & (past["day"] >= today[:, None] - 28)
-    ).sum(axis=1) == 4
-    rare = due_today | (longer <= RARE * exists.sum(axis=1))
-    return np.asarray(rare & (silent > 0) & (exists.sum(axis=1) >= FEWEST_DAYS))
+    due_today = (exists & (ages % 7 == 0) & (ages <= 28)).sum(axis=1) == 4
+    days = exists.sum(axis=1)
+    own = (due_today | (longer <= RARE * days)) & (ages[:, 0] > 0) & (days >= FEWEST_DAYS)
+    past, exists, ages, gaps, spanned = (each[own] for each in (past, exists, ages, gaps, spanned))
+    longest = quantile(gaps, spanned, 1)
+    return _Stopped(
+        keys=keys[own],
+        last=past[:, 0],
+        longest_gap=longest,
+        regular=longest <= 3 * quantile(gaps, spanned) + 3,
+        lines_a_day=(past["count"] * exists).sum(axis=1) / (quantile(ages, exists, 1) - ages[:, 0] + 1),
+        usual=quantile(past["net"], exists),
+    )
 
 
-def _fit(scope: Scope, first: Rows, old: Keys, past: Rows, exists: Mask) -> Floats:
+def _fit(scope: Scope, first: Rows, old: _Stopped) -> Floats:
     """How well the new code continues each old one: 0 for not at all."""
-    ledger, lines, today, born = scope.ledger, scope.ledger.lines, scope.today, int(first["day"])
-    last, key = past["day"][:, 0], first["key"][None]
-    possible = (last < born) & (last >= born - STOPPED_WITHIN)
-    possible &= lines.currency[past["row"][:, 0]] == lines.currency[first["row"]]
-    if not possible.any():
-        return np.zeros(len(old))
-    own = ledger.sums(by_account).between(key, born, today)[0]
-    span = last - quantile(past["day"], exists, 0) + 1
-    lines_due = (past["count"] * exists).sum(axis=1) / span * (today - last)
-    possible &= (2 * ALIKE * own["count"].sum() >= lines_due) & (
-        own["count"].sum() <= 2 * ALIKE * (lines_due + 1)
+    ledger, lines, born, key = scope.ledger, scope.ledger.lines, int(first["day"]), first["key"][None]
+    own = ledger.sums(by_account).between(key, born, scope.today)[0]
+    lines_due, silent = old.lines_a_day * (scope.today - old.last["day"]), born - old.last["day"]
+    possible = (silent > 0) & (silent <= old.longest_gap + 3) & (old.regular | (len(own) >= 3))
+    possible &= (LINES_ALIKE * own["count"].sum() >= lines_due) & (
+        own["count"].sum() <= LINES_ALIKE * (lines_due + 1)
     )
-    ratios = (
-        np.median(own["net"])
-        * quantile(past["net"], exists)
-        / np.maximum(quantile(past["net"], exists) ** 2, 1e-12)
-    )
-    likeness = np.minimum(ratios, 1 / np.maximum(ratios, 1e-9))
-    parties = lines.counterparty[ledger.rows(by_account).between(key, born, today)[0]]
+    possible &= lines.currency[old.last["row"]] == lines.currency[first["row"]]
+    ratios = np.median(own["net"]) / np.where(old.usual == 0, np.inf, old.usual)
+    likeness = np.clip(np.minimum(ratios, 1 / np.maximum(ratios, 1e-9)), 0, 1) * possible
+    parties = lines.counterparty[ledger.rows(by_account).between(key, born, scope.today)[0]]
     if not parties.any():
-        longest = quantile(-np.diff(past["day"], axis=1), exists[:, 1:], 1)
-        regular = longest <= 3 * quantile(-np.diff(past["day"], axis=1), exists[:, 1:]) + 3
-        regular &= lines.source[past["row"][:, 0]] == lines.source[first["row"]]
-        return np.asarray(
-            likeness * (possible & regular & (likeness > 1 / ALIKE) & (born - last <= longest + 3))
-        )
-    shared = np.zeros(len(old))
-    for at in np.flatnonzero(possible & (likeness > 0)).tolist():
-        theirs = ledger.rows(by_account).between(old[at : at + 1], born - 365, born)[0]
-        shared[at] = np.isin(parties, lines.counterparty[theirs]).mean()
+        same_source = lines.source[old.last["row"]] == lines.source[first["row"]]
+        return np.asarray(likeness * (old.regular & same_source & (likeness > 1 / SIZES_ALIKE)))
+    shared = np.zeros(len(likeness))
+    for at in np.flatnonzero(likeness).tolist():
+        theirs = lines.counterparty[
+            ledger.rows(by_account).between(old.keys[at : at + 1], born - 365, born)[0]
+        ]
+        # One supplier of many, who bills a dozen accounts, shows nothing.
+        if len(own) >= 3 or np.isin(theirs, parties).mean() >= SHARED:
+            shared[at] = np.isin(parties, theirs).mean()
     return np.asarray((shared + likeness) * (shared >= SHARED))
 
 
@@ -141,7 +161,8 @@ def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
         f"{scope.account(last['row'])} seems to go on as {scope.account(row)} since {spoken(day)}. "
         "Unless those lines were miscoded, nothing is wrong"
     )
-    return scope.finding(
+    return on_lines(
+        scope,
         "renamed",
         row,
         CERTAIN,
@@ -150,9 +171,5 @@ def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
         series=[scope.text("series", each) for each in (row, last["row"])],
         expected=float(scope.ledger.lines.amount[row]),
         lines=[],
-        # A chart of accounts is renumbered at once, but each code shows itself only when it is next used.
-        links=[
-            *(key_of("renamed", day // 7 + week) for week in range(-2, 3)),
-            *scope.entries(np.array([row])),
-        ],
+        links=[*reorganisation_links(day), *scope.entries(np.array([row]))],
     )

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betaln
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    key_of,
+    on_lines,
+)
 from ledgerwatch.engine.detect.checks.ledger import ECHO_DAYS, Grouping, by_account, by_ledger
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Ints
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
@@ -18,19 +22,23 @@ STEADINESS = 6.0
 FEW_LINES = 12
 """So few may all come in pairs by habit."""
 USUAL_SHARE = 0.03
+ODDS = 10
+"""There are fewer batches than lines for a mistake to befall."""
 
 
 def find(scope: Scope) -> Iterator[Finding]:
     for grouping in scope.feeds:
         sums = scope.day_sums(grouping)
         sums = sums[np.maximum(sums["copies"], sums["echoes"]) >= 2]
+        if not len(sums):
+            continue
         past, exists = scope.ledger.sums(grouping).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
         for kind in ("copies", "echoes"):
             repeats, others = sums[kind], sums["count"] - sums[kind]
             evidence = _evidence(kind, sums, past, exists & past["taught"])
             gross = np.maximum(sums["debits"], sums["debits"] - sums["net"])
             for at, surprise in scope.notable(
-                evidence + 1.5, gross * repeats / (repeats + others), sums["row"]
+                evidence + np.log(ODDS), gross * repeats / (repeats + others), sums["row"]
             ):
                 day_before = int(past["day"][at, 0]) if exists[at, 0] else 0
                 yield from _describe(scope, grouping, kind, sums[at], day_before, surprise)
@@ -81,7 +89,8 @@ def _describe(
     group = np.uint64(key)
     links = [key_of("repeated-batch", day), key_of("run", group, day), key_of("run", group, day_before)]
     name = key_of(f"repeated-batch {kind} {grouping.__name__}", group, day)
-    yield scope.finding(
+    yield on_lines(
+        scope,
         "repeated-batch",
         repeats,
         surprise,

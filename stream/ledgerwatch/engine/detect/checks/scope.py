@@ -1,17 +1,12 @@
 """What one examination looks at, and the means to turn what it sees into findings."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ledgerwatch.engine import money
-from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.checks.columns import Columns, bits
-from ledgerwatch.engine.detect.checks.finding import MAX_ACCOUNTS, Finding
 from ledgerwatch.engine.detect.checks.ledger import (
     Grouping,
     Ledger,
@@ -22,9 +17,8 @@ from ledgerwatch.engine.detect.checks.ledger import (
     by_source,
 )
 from ledgerwatch.engine.detect.checks.size import Size
-from ledgerwatch.engine.detect.checks.timeline import Ints, Mask, mix, text_key
-from ledgerwatch.engine.lines import UNNAMED, Rows, series_of
-from ledgerwatch.engine.published import Largest
+from ledgerwatch.engine.detect.checks.timeline import Ints, Mask, mix
+from ledgerwatch.engine.lines import Rows, series_of
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar
 from ledgerwatch_models.history import Floats
 
@@ -38,7 +32,8 @@ SMALL_SHARES, SMALL_PENALTIES = np.log([1e-6, 0.05, 0.6, 0.9]), (60.0, 8.0, 3.0,
 """The surprise that an error loses, by its size as a share of the material line."""
 ALWAYS_EXAMINED, MOST_EXAMINED = 20, 300
 """Lines in a day."""
-LARGEST_LINES = 3
+YOUNG_DAYS = 60
+MAX_ACCOUNTS = 500
 LONGEST_ENTRY = 40
 """Lines in a journal."""
 
@@ -106,13 +101,18 @@ class Scope:
         rows = np.flatnonzero((days >= first) & (days <= last))
         return rows[grouping(self.ledger.lines.take(rows)) == key]
 
-    def reorganised(self, days: Ints) -> Floats:
-        """How many times likelier than usual it is that an account is new, by how many lately were."""
-        born = np.sort(self.ledger.sums(by_account).first_values()["day"])
-        lately = born.searchsorted(days, side="right") - born.searchsorted(
-            np.maximum(days - 30, self.born + 60)
-        )
-        return np.asarray(np.maximum(lately / (2 + 0.02 * self.size.accounts), 1) ** 2)
+    @cached_property
+    def first_days(self) -> Rows:
+        """The day sum of each account's first day, by key."""
+        return self.ledger.sums(by_account).first_values()
+
+    def reorganised(self, rows: Ints) -> Floats:
+        """For lines in young accounts: how many times more accounts than usual have lately been opened."""
+        lines, firsts = self.ledger.lines, self.first_days
+        days, opened = lines.day[rows], np.sort(firsts["day"][firsts["day"] > self.born + YOUNG_DAYS])
+        lately = opened.searchsorted(days, side="right") - opened.searchsorted(days - 30)
+        young = self.ledger.sums(by_account).count(lines.series[rows], 0, days - YOUNG_DAYS) == 0
+        return np.asarray(np.maximum(young * lately / (2 + 0.02 * self.size.accounts), 1))
 
     def during_events(self, days: Ints, *, holidays_only: bool = False, margin: int = 0) -> Mask:
         return np.isin(days[..., None] + np.arange(-margin, margin + 1), self._events[holidays_only]).any(-1)
@@ -126,18 +126,20 @@ class Scope:
             holidays += days if event.kind == HOLIDAY else []
         return events, holidays
 
-    def notable(self, evidence: Floats, stakes: Floats, rows: Ints) -> Iterator[tuple[int, float]]:
-        """The position and surprise of each that is worth a finding.
+    def is_notable(self, evidence: Floats, stakes: Floats, rows: Ints) -> Mask:
+        """`evidence` is the log of how much likelier each is as an error than as an ordinary entry."""
+        smallness = np.log(np.clip(self._shares(stakes, rows) / SMALL, 1e-9, 1))
+        return np.asarray(_tempered(evidence) + 2 * smallness >= LEAST_EVIDENCE)
 
-        `evidence` is the log of how much likelier it is as an error than as an ordinary entry.
-        """
-        shares = np.abs(stakes) / self.size.materials(self.ledger.lines.currency[rows])
-        tempered = np.minimum(evidence, TRUSTED + (evidence - TRUSTED) / 3)
-        surprises = tempered - np.interp(np.log(shares + 1e-12), SMALL_SHARES, SMALL_PENALTIES)
-        for at in np.flatnonzero(
-            tempered + 2 * np.log(np.clip(shares / SMALL, 1e-9, 1)) >= LEAST_EVIDENCE
-        ).tolist():
-            yield at, round(float(surprises[at]), 3)
+    def notable(self, evidence: Floats, stakes: Floats, rows: Ints) -> list[tuple[int, float]]:
+        """The position and surprise of each that is worth a finding."""
+        chosen = np.flatnonzero(self.is_notable(evidence, stakes, rows))
+        shares = np.log(self._shares(stakes[chosen], rows[chosen]))
+        surprises = _tempered(evidence[chosen]) - np.interp(shares, SMALL_SHARES, SMALL_PENALTIES)
+        return list(zip(chosen.tolist(), surprises.round(3).tolist(), strict=True))
+
+    def _shares(self, stakes: Floats, rows: Ints) -> Floats:
+        return np.abs(stakes) / self.size.materials(self.ledger.lines.currency[rows])
 
     def text(self, column: str, row: int) -> str:
         if column == "department":
@@ -199,46 +201,6 @@ class Scope:
         parties = np.where(lines.counterparty[rows] != 0, lines.counterparty[rows], lines.series[rows])
         return list(mix(parties, days).tolist())
 
-    def finding(self, check: str, rows: ArrayLike, surprise: float, summary: str, **given: Any) -> Finding:
-        """On these rows, which by default should not be there at all."""
-        lines, rows = self.ledger.lines, np.atleast_1d(rows)
-        rows = rows[np.argsort(-np.abs(lines.amount[rows]), kind="stable")]
-        kept, debit = self.ledger.originals.rows(lines.place[rows]), lines.debit[rows]
-        amounts = money.to_ints(kept["amount"])
-        debits = sum(amount for amount, side in zip(amounts, debit.tolist(), strict=True) if side)
-        credits = sum(amounts) - debits
-        # Whole journals net to nothing, so one side stands for them.
-        balanced = abs(debits + credits) * 2 < max(debits, -credits)
-        largest = [
-            Largest(
-                "" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount)
-            )
-            for id_, amount in zip(kept["id"][:LARGEST_LINES].tolist(), amounts, strict=False)
-        ]
-        start, end = int(lines.day[rows].min()), int(lines.day[rows].max())
-        found = {
-            "key": key_of(check, lines.identity[rows[0]]),
-            "day": end,
-            "series": self.names(rows) if len(rows) > 1 else self.with_other_sides(rows[0]),
-            "start": start,
-            "end": end,
-            "actual": money.text(debits if balanced else debits + credits),
-            "expected": 0.0,
-            "count": int(lines.count[rows].sum()),
-            "debits": money.text(debits),
-            "credits": money.text(-credits),
-            "largest": largest,
-            "about": self.shared(rows),
-            "lines": lines.identity[rows].tolist(),
-            "links": self.entries(rows[:LARGEST_LINES]) + self.party_links(rows[:1], lines.day[rows[:1]]),
-        }
-        return Finding(check=check, surprise=surprise, summary=summary, **(found | given))
-
-    def absence(self, check: str, usual: Ints, surprise: float, summary: str, **given: Any) -> Finding:
-        """On the lack of lines like the `usual` ones."""
-        found = {"series": self.names(usual), "about": self.shared(usual), "actual": "0.00", "absent": True}
-        return Finding(check=check, surprise=surprise, summary=summary, **(found | given))
-
     def group_name(self, grouping: Grouping, row: int) -> str:
         if grouping is by_account:
             return self.account(row)
@@ -248,9 +210,5 @@ class Scope:
         return f"{column} {name}" if (name := self.text(column, row)) else f"the lines with no {column}"
 
 
-def key_of(check: str, *parts: ArrayLike) -> int:
-    return int(mix(np.uint64(text_key(check)), *parts)[0])
-
-
-def spoken(day: int) -> str:
-    return f"{to_date(day).day} {to_date(day):%B}"
+def _tempered(evidence: Floats) -> Floats:
+    return np.minimum(evidence, TRUSTED + (evidence - TRUSTED) / 3)

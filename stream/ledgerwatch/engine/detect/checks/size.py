@@ -9,6 +9,8 @@ from ledgerwatch.engine.published import Severity
 from ledgerwatch_models.history import Floats
 
 MATERIAL_QUANTILE = 0.97
+ACTIVE_DAYS = 273
+"""An account is active if it has had a line in so many."""
 MAJOR_LINES, MAJOR_DAYS = 5, (0.01, 0.75)
 """A gap of so many material lines is major, but within these shares of an average day's flow."""
 MODERATE = 0.2
@@ -27,7 +29,7 @@ class Size(msgspec.Struct):
     @staticmethod
     def of(lines: Columns, day: int) -> "Size":
         year = lines.day > day - 365
-        size = Size(accounts=len(np.unique(lines.series[year])))
+        size = Size(accounts=len(np.unique(lines.series[lines.day > day - ACTIVE_DAYS])))
         for currency in np.unique(lines.currency).tolist():
             own = lines.currency == currency
             own = own & year if (own & year).any() else own

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.amounts import MOST_ZEROS, likelihood, trailing_zeros, twin_keys
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_lines,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_pair, by_twin
 from ledgerwatch.engine.detect.checks.scope import Scope
 
@@ -40,4 +43,4 @@ def find(scope: Scope) -> Iterator[Finding]:
         summary = (
             f"The decimal point may have slipped: {scope.phrase(rows[at])} would be usual as {right:,.2f}"
         )
-        yield scope.finding("slipped-decimal", rows[at], surprise, summary, expected=right)
+        yield on_lines(scope, "slipped-decimal", rows[at], surprise, summary, expected=right)

@@ -41,6 +41,17 @@ def stamps(keys: Keys, days: ArrayLike) -> Keys:
     return (keys & ~_DAY_BITS) | np.maximum(days, 0).astype(np.uint64)
 
 
+def plain(rows: NDArray[Any]) -> NDArray[Any]:
+    """NumPy moves plain bytes many times faster than it moves structured rows."""
+    return rows.view(np.dtype((np.void, rows.itemsize))) if rows.dtype.names else rows
+
+
+def _merged(old: NDArray[Any], held: Mask, new: NDArray[Any], places: Ints) -> NDArray[Any]:
+    merged = np.empty(len(held), old.dtype)
+    plain(merged)[held], plain(merged)[places] = plain(old), plain(new)
+    return merged
+
+
 class Timeline:
     """Every lookup broadcasts its arguments, and takes days as inclusive."""
 
@@ -50,13 +61,13 @@ class Timeline:
         self._stamps, self.values = unsorted[order], values.take(order)
 
     def extend(self, other: "Timeline") -> None:
-        places = np.searchsorted(self._stamps, other._stamps, side="right")
-        self._stamps = np.insert(self._stamps, places, other._stamps)
-        # NumPy moves plain bytes many times faster than it moves structured rows.
-        plain = np.dtype((np.void, self.values.itemsize))
-        self.values = np.insert(self.values.view(plain), places, other.values.view(plain)).view(
-            other.values.dtype
-        )
+        if not (count := len(other._stamps)):
+            return
+        places = self._stamps.searchsorted(other._stamps, side="right") + np.arange(count)
+        held = np.ones(len(self._stamps) + count, bool)
+        held[places] = False
+        self._stamps = _merged(self._stamps, held, other._stamps, places)
+        self.values = _merged(self.values, held, other.values, places)
 
     def drop_from(self, day: int) -> None:
         kept = np.flatnonzero((self._stamps & _DAY_BITS) < day)

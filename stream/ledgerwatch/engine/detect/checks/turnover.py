@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_group,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account
 from ledgerwatch.engine.detect.checks.robust import centre_and_spread, tail
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
 
@@ -26,6 +29,8 @@ def find(scope: Scope) -> Iterator[Finding]:
     sums = scope.day_sums(by_account)
     sums = sums[_passing(sums) > NETS_OFF * (_passing(sums) + np.abs(sums["net"]))]
     sums = sums[~scope.during_events(sums["day"], margin=2)]
+    if not len(sums):
+        return
     past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
     exists &= past["taught"]
     clears = (exists & (_passing(past) > NETS_OFF * (_passing(past) + np.abs(past["net"])))).sum(axis=1)
@@ -44,14 +49,12 @@ def find(scope: Scope) -> Iterator[Finding]:
     )
     evidence = np.where(habitual, evidence - 3 * precedents, -np.inf)
     for at, surprise in scope.notable(evidence, _passing(sums) - np.exp(centre), sums["row"]):
-        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
         usual = float(np.exp(centre[at]))
         summary = (
-            f"The flow through {scope.account(row)} was {_passing(sums)[at]:,.2f} each way, "
+            f"The flow through {scope.account(sums['row'][at])} was {_passing(sums)[at]:,.2f} each way, "
             f"against the usual {usual:,.2f}, which its net total hides"
         )
-        rows, name = scope.members(by_account, key, day, day), key_of("turnover", np.uint64(key), day)
-        yield scope.finding("turnover", rows, surprise, summary, key=name, expected=usual, whole=True)
+        yield on_group(scope, "turnover", by_account, sums[at], surprise, summary, expected=usual)
 
 
 def _passing(sums: Rows) -> Floats:

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_group,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_journal
-from ledgerwatch.engine.detect.checks.scope import Scope, key_of
+from ledgerwatch.engine.detect.checks.scope import Scope
 
 SPREAD_DAYS = 35
 """The lines of one journal may be dated this far apart."""
@@ -29,14 +32,8 @@ def find(scope: Scope) -> Iterator[Finding]:
     earlier = timeline.values[timeline.values["day"] < scope.days[-1]]
     evidence = np.log((len(earlier) + 1) / ((np.abs(earlier["net"]) > ROUNDING).sum() + 1))
     for at, surprise in scope.notable(np.full(len(sums), evidence), differences, sums["row"]):
-        key, day, row = (int(sums[name][at]) for name in ("key", "day", "row"))
         excess = "debits exceed its credits" if differences[at] > 0 else "credits exceed its debits"
-        journal = scope.text("journal", row)
+        journal, gap = scope.text("journal", sums["row"][at]), f"{differences[at]:.2f}"
         summary = f"Journal {journal} does not balance: its {excess} by {abs(differences[at]):,.2f}"
-        rows, name = (
-            scope.members(by_journal, key, day, day),
-            key_of("unbalanced-journal", np.uint64(key), day),
-        )
-        yield scope.finding(
-            "unbalanced-journal", rows, surprise, summary, key=name, actual=f"{differences[at]:.2f}"
-        )
+        check = "unbalanced-journal"
+        yield on_group(scope, check, by_journal, sums[at], surprise, summary, actual=gap, whole=False)

@@ -7,7 +7,10 @@ import numpy as np
 
 from ledgerwatch.engine.detect.checks.amounts import earlier, earlier_of_size
 from ledgerwatch.engine.detect.checks.columns import Columns, bits
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import (
+    Finding,
+    on_lines,
+)
 from ledgerwatch.engine.detect.checks.ledger import by_account, by_department, by_ledger, by_pair
 from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Keys, mix
@@ -61,8 +64,7 @@ def find(scope: Scope) -> Iterator[Finding]:
         here == 0
     )
     odds *= np.select([moved, here > 0], [5, 0.1], 1)
-    young = ledger.sums(by_account).count(lines.series, 0, lines.day - 90) == 0
-    odds /= np.where(young, scope.reorganised(lines.day), 1)
+    odds /= scope.reorganised(rows) ** 2
     if scope.ledger.originals.cut:
         odds *= named & (anywhere > 0)  # an account's small lines are out of sight
     for at, surprise in scope.notable(np.log(odds + 1e-12), lines.amount, rows):
@@ -74,4 +76,4 @@ def find(scope: Scope) -> Iterator[Finding]:
             series = list(dict.fromkeys([series[0], usual, *series]))
             reason = f"would usually go to {series_of(usual).account}"
         summary = f"Possibly the wrong account: {scope.phrase(row)} {reason}"
-        yield scope.finding("wrong-account", row, surprise, summary, series=series)
+        yield on_lines(scope, "wrong-account", row, surprise, summary, series=series)
