@@ -80,7 +80,9 @@ def _converted(stage: str, key: str, packed: bytes, head: dict[str, Any]) -> dic
             new = {"aggregator": aggregator, "detector": head}
         case "judge", "page":
             cells = _opened(packed)
-            new = {f"window/{rest}": _conformed(cells, WINDOW), f"day/{rest}": _conformed(cells, DAY)}
+            windows = _conformed(cells, WINDOW)
+            windows["posted"] = windows["count"] != 0
+            new = {f"window/{rest}": windows, f"day/{rest}": _conformed(cells, DAY)}
         case "judge", "queue":
             batch = _opened(packed)
             new = {f"buffer/{rest}": batch | {"rows": _conformed(batch["rows"], LINE)}}

@@ -22,8 +22,8 @@ _LARGEST = [
     ("largest_ids", LINE["id"], LARGEST_LINES),
 ]
 SUMS = np.dtype(_SUMS)
-WINDOW = np.dtype([*_SUMS, *_LARGEST])
-"""The sums, and the largest lines to show in an alert."""
+WINDOW = np.dtype([*_SUMS, *_LARGEST, ("posted", "?")])
+"""The sums, the largest lines to show in an alert, and whether a line ever came, even one since reversed."""
 
 
 def net(sums: Rows) -> money.Limbs:

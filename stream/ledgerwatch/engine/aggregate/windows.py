@@ -55,6 +55,7 @@ class WindowStore:
             self._blocks.release()
             windows = self._blocks.write(day, block)
             used = add_lines(windows, slots, part.rows, part.late)
+            windows["posted"][used] = True
             keep_largest(windows, used, slots, part.rows)
             yield block, day, used
 

@@ -97,7 +97,7 @@ class TotalsDetector:
 
     def publish_strays(self, days: list[int]) -> None:
         for day, block in product(days, self._windows.series.blocks):
-            if len(slots := np.flatnonzero(self._windows.read(day, block)["count"])):
+            if len(slots := np.flatnonzero(self._windows.read(day, block)["posted"])):
                 self._days.write(day, block)["status"][slots] = Status.WARMING_UP
                 self._publish(block, day, slots)
 
@@ -184,9 +184,9 @@ class TotalsDetector:
             for part in self._days, self._notes, self._expectations:
                 part.forget_before(self.oldest_needed())
             return
-        counts, series = self._windows.read(day, block)["count"], self._series.write(block)
-        own.next_block, own.lines[day] = block + 1, own.lines[day] + int(counts.sum())
-        note_lines(series, np.flatnonzero(counts), day)
+        windows, series = self._windows.read(day, block), self._series.write(block)
+        own.next_block, own.lines[day] = block + 1, own.lines[day] + int(windows["count"].sum())
+        note_lines(series, np.flatnonzero(windows["posted"]), day)
         scoring, last_days = self._scoring(block), np.minimum(series["retires"], self._rules.last_day)
         scoring.revise(day, np.flatnonzero((series["first"] <= day) & (day <= last_days)))
         self._settle(block, scoring)
