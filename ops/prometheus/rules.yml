@@ -89,6 +89,13 @@ groups:
         annotations:
           summary: Alertmanager at {{ $labels.url }} is not taking the ledger's alerts.
 
+      - alert: LedgerwatchDatabaseFailing
+        expr: min by (ledger) (ledgerwatch_database_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The database of {{ $labels.ledger }} is not being written, so the review app is out of date.
+
       - alert: LedgerwatchHeartbeat
         expr: vector(1)
         labels: {severity: none}

@@ -178,3 +178,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: none}
             exp_annotations: {summary: "Always fires. If it stops arriving, Prometheus or Alertmanager is down."}
+
+  - name: the database is away, for a moment and then for long
+    interval: 1m
+    input_series:
+      - {series: 'ledgerwatch_database_up{ledger="books"}', values: 1 0 0 1 0x10}
+    alert_rule_test:
+      - {alertname: LedgerwatchDatabaseFailing, eval_time: 7m}
+      - alertname: LedgerwatchDatabaseFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, ledger: books}
+            exp_annotations: {summary: "The database of books is not being written, so the review app is out of date."}

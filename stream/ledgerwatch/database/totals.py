@@ -73,7 +73,8 @@ def figures(connection: Connection, first: int, last: int, numbers: Sequence[int
         query = query.where(bulk.among(connection, table.c.series, numbers))
     parts = [np.zeros(0, FIGURES)]
     for day in connection.scalars(days_between(first, last).order_by(schema.days.c.day)).all():
-        parts.append(np.array(bulk.tuples(connection.execute(query, {"day": day})), FIGURES))
+        with connection.execute(query, {"day": day}) as result:
+            parts.append(np.fromiter(result.cursor, FIGURES))
     return np.concatenate(parts)
 
 

@@ -1,5 +1,7 @@
 """The first schema."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -60,6 +62,29 @@ def _create_view(money: str) -> None:
     )
 
 
+def _total() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("debits_high", sa.BigInteger, nullable=False),
+        sa.Column("debits_low", sa.BigInteger, nullable=False),
+        sa.Column("credits_high", sa.BigInteger, nullable=False),
+        sa.Column("credits_low", sa.BigInteger, nullable=False),
+        sa.Column("count", sa.BigInteger, nullable=False),
+        sa.Column("status", sa.SmallInteger, nullable=False),
+        sa.Column("rule", sa.SmallInteger, nullable=False),
+        sa.Column("flagged", sa.SmallInteger, nullable=False),
+        sa.Column("fallback", sa.SmallInteger, nullable=False),
+        sa.Column("lower", sa.Double),
+        sa.Column("expected", sa.Double),
+        sa.Column("upper", sa.Double),
+        sa.Column("eventless", sa.Double),
+        sa.Column("scale", sa.Double),
+        sa.Column("materiality", sa.Double),
+        sa.Column("version", sa.BigInteger, nullable=False),
+        sa.Column("context", sa.BigInteger, nullable=False),
+        sa.Column("hints", sa.LargeBinary, nullable=False),
+    ]
+
+
 def _create_tables() -> None:
     op.create_table(
         "marks",
@@ -93,24 +118,7 @@ def _create_tables() -> None:
         sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("series", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("revision", sa.Integer, nullable=False),
-        sa.Column("debits_high", sa.BigInteger, nullable=False),
-        sa.Column("debits_low", sa.BigInteger, nullable=False),
-        sa.Column("credits_high", sa.BigInteger, nullable=False),
-        sa.Column("credits_low", sa.BigInteger, nullable=False),
-        sa.Column("count", sa.BigInteger, nullable=False),
-        sa.Column("status", sa.SmallInteger, nullable=False),
-        sa.Column("rule", sa.SmallInteger, nullable=False),
-        sa.Column("flagged", sa.SmallInteger, nullable=False),
-        sa.Column("fallback", sa.SmallInteger, nullable=False),
-        sa.Column("lower", sa.Double),
-        sa.Column("expected", sa.Double),
-        sa.Column("upper", sa.Double),
-        sa.Column("eventless", sa.Double),
-        sa.Column("scale", sa.Double),
-        sa.Column("materiality", sa.Double),
-        sa.Column("version", sa.BigInteger, nullable=False),
-        sa.Column("context", sa.BigInteger, nullable=False),
-        sa.Column("hints", sa.LargeBinary, nullable=False),
+        *_total(),
         sqlite_with_rowid=False,
     )
     op.create_table(
@@ -118,24 +126,7 @@ def _create_tables() -> None:
         sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("series", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("revision", sa.Integer, primary_key=True, autoincrement=False),
-        sa.Column("debits_high", sa.BigInteger, nullable=False),
-        sa.Column("debits_low", sa.BigInteger, nullable=False),
-        sa.Column("credits_high", sa.BigInteger, nullable=False),
-        sa.Column("credits_low", sa.BigInteger, nullable=False),
-        sa.Column("count", sa.BigInteger, nullable=False),
-        sa.Column("status", sa.SmallInteger, nullable=False),
-        sa.Column("rule", sa.SmallInteger, nullable=False),
-        sa.Column("flagged", sa.SmallInteger, nullable=False),
-        sa.Column("fallback", sa.SmallInteger, nullable=False),
-        sa.Column("lower", sa.Double),
-        sa.Column("expected", sa.Double),
-        sa.Column("upper", sa.Double),
-        sa.Column("eventless", sa.Double),
-        sa.Column("scale", sa.Double),
-        sa.Column("materiality", sa.Double),
-        sa.Column("version", sa.BigInteger, nullable=False),
-        sa.Column("context", sa.BigInteger, nullable=False),
-        sa.Column("hints", sa.LargeBinary, nullable=False),
+        *_total(),
         sqlite_with_rowid=False,
     )
     op.create_table(
