@@ -8,7 +8,7 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.stored import HistoryBegins
 from ledgerwatch.report.phrases import DASH, MINUS
 from tests.database.records import DAY, alert, counted, line, total
-from tests.web.books import FORMULA, MARKUP
+from tests.web.books import FEBRUARY, FORMULA, LAST_YEAR, MARKUP
 from tests.web.conftest import Desk, field, words
 
 EXPLANATION = "/month-end/explanation?month=2025-03&account=rent"
@@ -135,3 +135,11 @@ def test_closing_entries_are_left_out_of_every_month_that_is_compared(empty):
     assert "closing entries are left out" in december
     assert "No large variance" in words(ann.get("/month-end?month=2025-01&least=600"))
     assert "Compared with" not in words(ann.get("/month-end/explanation?month=2025-01&account=rent"))
+
+
+def test_an_uneven_account_is_expected_to_match_its_earlier_months(desk):
+    """On each single day, grants were likeliest to be next to nothing."""
+    ann = desk.person()
+    earlier = counted(line("grants", "5000", FEBRUARY), line("grants", "4000", LAST_YEAR))
+    desk.database.write([earlier, total("grants", "4100", expected=30.0)])
+    assert "grants 4,100 4,000 +100 5,000 4,000" in words(ann.get("/accounts?month=2025-03"))

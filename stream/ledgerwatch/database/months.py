@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Text, case, func, select, true
+from sqlalchemy import ColumnElement, Connection, Text, func, select, true
 from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import lines, year_end
@@ -17,8 +17,10 @@ from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
 from ledgerwatch.engine.stored import STATUSES
+from ledgerwatch_models.history import Floats
 
 _HIGH, _LOW = months.c.debits_high - months.c.credits_high, months.c.debits_low - months.c.credits_low
+LEAST_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,7 @@ def by_series(
     """With `only` some series, the others are left at zero."""
     count = len(tree.node_of)
     read = partial(_columns, connection, count, true() if only is None else months.c.series.in_(only))
-    # Where each single day is likeliest to be empty, the days' forecasts say nothing of the month.
-    informed = case((months.c.expected_cents != 0, 1), else_=0)
-    high, low, forecast, gap = read(month, _HIGH, _LOW, informed, months.c.gap_cents) or np.zeros(
+    high, low, scored, gap = read(month, _HIGH, _LOW, months.c.scored_days, months.c.gap_cents) or np.zeros(
         (4, count), np.int64
     )
     compared = month, month_before(month), year_before(month)
@@ -149,15 +149,43 @@ def by_series(
         for limbs, closes in zip(sums, swept, strict=True)
     )
     assert actual is not None
+    posted = money.to_floats(actual)
+    daily = _without_closing(posted, gap / 100, *map(money.to_floats, (swept[0], swept[2])))
+    passed = ((span(connection) or (0, 0))[1] - month + 1) / (month_end(month) - month + 1)
+    expected = _expected(
+        daily, [money.to_floats(one) for one in (last_month, last_year) if one is not None], passed
+    )
+    forecast, closed = (scored > 0) & (np.abs(expected) >= 0.005), any(closes.any() for closes in swept)
+    return Figures(
+        tree,
+        np.arange(count),
+        actual,
+        last_month,
+        last_year,
+        (posted - expected) * forecast,
+        forecast,
+        closed,
+    )
+
+
+def _without_closing(posted: Floats, gap: Floats, closing: Floats, last_closing: Floats) -> Floats:
+    """The sum of the days' forecasts."""
     # The gap holds the closing entry only if its day was scored.
-    gap, without = gap / 100, gap / 100 - money.to_floats(swept[0])
-    gap = np.where(np.abs(without) < np.abs(gap), without, gap)
+    daily = posted - np.where(np.abs(gap - closing) < np.abs(gap), gap - closing, gap)
     # The account that receives the year's result may have learned to expect it.
-    yearly = money.to_floats(swept[2])
-    forecast = forecast * ~((money.to_floats(actual) - gap) * yearly > yearly**2 / 2)
-    gap *= forecast
-    closed = any(closes.any() for closes in swept)
-    return Figures(tree, np.arange(count), actual, last_month, last_year, gap, forecast > 0, closed)
+    return np.where(daily * last_closing > last_closing**2 / 2, 0, daily)
+
+
+def _expected(daily: Floats, earlier: list[Floats], passed: float) -> Floats:
+    """A day's forecast is its median, so where amounts are uneven a month of them falls well short.
+
+    The smaller of the earlier months then stands in, or nothing while the month is under way.
+    """
+    if not earlier:
+        return daily
+    smaller = np.median([earlier[0], earlier[-1], np.zeros(len(daily))], axis=0)
+    falls_short = (daily * smaller >= 0) & (np.abs(daily) < LEAST_SHARE * min(passed, 1) * np.abs(smaller))
+    return np.where(falls_short, smaller * (passed >= 1), daily)
 
 
 def closing(connection: Connection, tree: AccountTree, month: int) -> Closing:

@@ -110,9 +110,7 @@ def _revisions(connection: Connection, subjects: Sequence[str]) -> dict[str, int
         query = select(table.c[0], table.c.revision).where(bulk.among(connection, table.c[0], subjects))
         found.update((subject, revision) for subject, revision in connection.execute(query))
     if unknown := [subject for subject in subjects if subject not in found]:
-        raise UnknownAlert(
-            f"there is no alert {unknown[0][:80]!r}. `ledgerwatch alerts --json` gives their ids"
-        )
+        raise UnknownAlert(f"there is no alert {unknown[0][:80]!r}. `ledgerwatch alerts` gives their ids")
     return found
 
 

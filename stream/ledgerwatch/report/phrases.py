@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.totals.band import Rule
@@ -35,7 +35,8 @@ def exact(amount: Number) -> str:
 def rounded(amount: Number) -> str:
     """An estimate or a sum to scan, in whole units unless it is small."""
     value = Decimal(str(amount))
-    return f"{value:z,.{2 if 0 < abs(value) < 100 else 0}f}".replace("-", MINUS)
+    with localcontext(rounding=ROUND_HALF_UP):  # as the chart does
+        return f"{value:z,.{2 if 0 < abs(value) < 100 else 0}f}".replace("-", MINUS)
 
 
 def signed(amount: Number) -> str:

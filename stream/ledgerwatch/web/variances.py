@@ -117,7 +117,7 @@ def draft(found: Variance, month: int, moved: Sequence[Driver]) -> str:
         "expected" if found.basis == "expected" else f"in {earlier}",
     )
     opening = f"{row.name or row.account} came to {_sided(row.actual, unit)} in {phrases.month(month)}"
-    if found.share is None or not row.actual:
+    if found.share is None or found.share >= 10 or not row.actual:
         text = f"{opening}, against {_sided(found.mark, unit)} {mark}."
     else:
         more = "more" if found.share > 0 else "less"
