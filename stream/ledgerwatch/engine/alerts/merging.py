@@ -88,10 +88,7 @@ def merged(signals: Sequence[Signal]) -> Alert:
         accounts=accounts[:MAX_ACCOUNTS] if len(accounts) > 1 else [],
     )
     if lead.check == "renamed":
-        # A notice explains what was found in its own accounts, and no more.
-        explained = {name for each in signals if each.alert.check == "renamed" for name in each.series}
-        others = [each.alert.severity for each in signals if explained.isdisjoint(each.series)]
-        return msgspec.structs.replace(whole, severity=max(["minor", *others], key=_SEVERITIES.index))
+        return _notice(whole, signals)
     if len(counting) == 1:
         return whole
     amounts = {
@@ -101,7 +98,23 @@ def merged(signals: Sequence[Signal]) -> Alert:
     return msgspec.structs.replace(
         whole,
         severity=max((alert.severity for alert in counting), key=_SEVERITIES.index),
+        materiality=round(sum(alert.materiality for alert in counting), 2),
         count=sum(alert.count for alert in counting),
         summary=f"{lead.summary}. The like was found on {counted(len(counting) - 1, 'other day')}",
         **amounts,
+    )
+
+
+def _notice(whole: Alert, signals: Sequence[Signal]) -> Alert:
+    """A renumbering explains what was found in its own accounts, and no more."""
+    notices = [each for each in signals if each.alert.check == "renamed"]
+    explained = {name for each in notices for name in each.series}
+    others = [each for each in signals if explained.isdisjoint(each.series)]
+    if not others:
+        more = f". So it is with {counted(len(notices) - 1, 'other account')}" if len(notices) > 1 else ""
+        return msgspec.structs.replace(whole, summary=whole.summary + more)
+    largest = max(others, key=lambda each: each.stake).alert
+    summary = f"The chart of accounts seems to have changed. The largest doubt is this. {largest.summary}"
+    return msgspec.structs.replace(
+        largest, check="renamed", start=whole.start, end=whole.end, accounts=whole.accounts, summary=summary
     )

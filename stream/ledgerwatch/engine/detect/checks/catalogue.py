@@ -44,6 +44,17 @@ _CHECKS = (
         "A line repeats a recent one, where equal amounts so close together are not the habit.",
     ),
     Check(
+        "back-dated",
+        "Back-dated line",
+        "A line was entered into an earlier month, long after that month's lines are usually in.",
+        ("posted_at",),
+    ),
+    Check(
+        "dormant-account",
+        "New or dormant account",
+        "A large line is the first in its account for a year, or ever.",
+    ),
+    Check(
         "flipped-sign",
         "Flipped sign",
         "A line would be ordinary for its account and counterparty with debit and credit swapped.",
@@ -64,17 +75,6 @@ _CHECKS = (
         "Unbalanced journal",
         "A journal's debits and credits differ, in a ledger whose journals balance.",
         ("journal",),
-    ),
-    Check(
-        "back-dated",
-        "Back-dated line",
-        "A line was entered into an earlier month, long after that month's lines are usually in.",
-        ("posted_at",),
-    ),
-    Check(
-        "dormant-account",
-        "New or dormant account",
-        "A large line is the first in its account for a year, or ever.",
     ),
     Check(
         "missing-entry",

@@ -235,6 +235,8 @@ class LedgerDetector:
     def _revise(self, found: list[Finding], examined: set[int], thresholds: dict[str, float]) -> Changes:
         """A finding that stands is not withdrawn merely because the thresholds have since moved."""
         passed = [f for f in found if f.key in self.standing or f.surprise > thresholds[f.check]]
+        # What was due before the first live day is history, even if it is only now given up.
+        passed = [f for f in passed if not f.absent or f.end >= self._calibration.live_from]
         passed = sorted(passed, key=lambda f: -f.surprise)[:MOST_NEW]
         changes: Changes = {
             key: None

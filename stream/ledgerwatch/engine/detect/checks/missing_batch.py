@@ -16,6 +16,7 @@ from ledgerwatch.engine.detect.checks.ledger import Grouping, by_account, by_led
 from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.timeline import Ints, Mask
 from ledgerwatch.engine.lines import Rows
+from ledgerwatch.wording import counted
 from ledgerwatch_models.history import Floats
 
 YEAR_WEEKS, RECENT_WEEKS = 53, 8
@@ -26,6 +27,8 @@ BUSY = 5
 """Lines in a day. A quieter account is left to the other checks."""
 MOST_GROUPS = 100
 NEXT_TO_NOTHING = 0.05
+TRICKLE = 8
+"""How many times less likely a lost batch is, if a few lines did come."""
 SLACK_DAY = 0.25
 """When the rest of the ledger posts under this share of its usual lines, nobody is expected to."""
 FURTHER_DAY = 0.7
@@ -133,22 +136,20 @@ def _describe(
     each = np.sort(habit.evidence[group, silent])
     # The more lines are usual, the less likely it is that all stayed away by chance.
     odds = np.clip(habit.lines[group, silent].max() / 10, 1, 4) * (1 if grouping is by_account else FEED_ODDS)
-    evidence = np.log(odds) + each[-1:] + FURTHER_DAY * each[:-1].sum()
+    posted = int(own["count"][silent].sum())
+    evidence = np.log(odds / (TRICKLE if posted else 1)) + each[-1:] + FURTHER_DAY * each[:-1].sum()
     before = own[np.maximum(silent[:, None] - 7 * np.arange(1, RECENT_WEEKS + 1), 0)]
     balanced = 2 * np.abs(before["net"].sum()) < before["debits"].sum()
     side = before["debits"] if balanced else before["net"]
     usual = (side * (before["count"] > 0)).sum(axis=1) / np.maximum((before["count"] > 0).sum(axis=1), 1)
     expected, row = float(usual.sum()), grid.example(group, int(silent[0]))
-    start, end, missing = (
-        int(grid.days[silent[0]]),
-        int(grid.days[silent[-1]]),
-        habit.lines[group, silent].sum(),
-    )
+    start, end = grid.days[silent[[0, -1]]].tolist()
+    missing = habit.lines[group, silent].sum()
     for _, surprise in scope.notable(evidence, np.array([expected]), np.array([row])):
         if _new_lines(scope, grouping, start, end) >= TAKEN_OVER * missing:
             return
         when = f"on {spoken(start)}" if start == end else f"from {spoken(start)} to {spoken(end)}"
-        came = f"only {own['count'][silent].sum():,} lines" if own["count"][silent].any() else "nothing"
+        came = f"only {counted(posted, 'line')}" if posted else "nothing"
         summary = (
             f"A batch may be missing: {scope.group_name(grouping, row)} posted {came} {when}, "
             f"against the usual {missing:,.0f} lines or so"

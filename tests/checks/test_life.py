@@ -1,0 +1,115 @@
+"""Late lines, restarts, limits and verdicts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ledgerwatch.engine.detect.checks import detector, kept
+from ledgerwatch_models.simulator.company.books import simulate_company
+from tests.checks.ledgers import Watching, books, dates, on, postings, told, trading
+
+
+def with_rent():
+    return books(trading(), postings("rent", dates("MS"), 90_000, counterparty="Estates"))
+
+
+def changes(watching):
+    return [change for change, _ in watching.news]
+
+
+def test_a_reversed_duplicate_is_withdrawn():
+    lines = with_rent()
+    copy = lines[on(lines, "rent", "2025-10-01")]
+    watching = Watching(books(lines, copy), "2025-10-01").through("2025-10-03")
+    watching.reverse(copy)
+    assert changes(watching.through("2025-10-04")) == ["opened", "closed", "withdrawn"]
+
+
+@pytest.mark.parametrize("dated", ["2025-10-01", "2025-10-07"])
+def test_a_missing_entry_that_comes_late_is_withdrawn(dated):
+    lines = with_rent()
+    rent = on(lines, "rent", "2025-10-01")
+    watching = Watching(lines[~rent], "2025-09-30").through("2025-10-06")
+    assert told(watching.alerts) == [("missing-entry", "rent", "10-01", "10-01")]
+    watching.add(lines[rent].assign(date=pd.Timestamp(dated)))
+    assert watching.through("2025-10-08").alerts == []
+
+
+def test_a_late_copy_raises_an_alert_on_its_own_day():
+    lines = with_rent()
+    watching = Watching(lines, "2025-10-01").through("2025-10-05")
+    watching.add(lines[on(lines, "rent", "2025-10-01")])
+    assert told(watching.through("2025-10-06").alerts) == [("duplicate", "rent", "10-01", "10-01")]
+
+
+@pytest.mark.parametrize("most_lines", [3000, 60])
+def test_order_batching_restarts_and_later_lines_change_nothing(most_lines, monkeypatch):
+    monkeypatch.setattr(kept, "MAX_LINES", most_lines)
+    lines = simulate_company(3, years=range(2024, 2026)).lines.query("date >= '2024-12-01'")
+    lines = lines.assign(posted_at=lines["posted_at"].dt.normalize().clip(lower=lines["date"]))
+    first, last = "2025-07-27", "2025-08-12"
+    at_once = Watching(lines, first).through(last)
+
+    shuffled = lines.sample(frac=1, random_state=0)
+    history = shuffled[shuffled["posted_at"] < first]
+    daily = Watching(history[:5000], first)
+    daily.add(history[5000:])
+    for number, day in enumerate(dates("D", first, last)):
+        own = shuffled[shuffled["posted_at"] == day]
+        daily.add(own[::2])
+        if number % 3 == 0:
+            daily.restart()
+        daily.add(own[1::2])
+        daily.through(f"{day:%F}")
+    assert at_once.alerts
+    assert daily.news == at_once.news
+
+
+def test_a_huge_day_keeps_its_largest_lines_and_exact_sums(monkeypatch):
+    monkeypatch.setattr(kept, "MAX_SUMS", 50)
+    cents = np.random.default_rng(0).permutation(20_000) + 1
+    accounts = [f"a{number % 200}" for number in range(20_000)]
+    lines = pd.DataFrame({"account": accounts, "date": pd.Timestamp("2025-10-01"), "amount": cents / 100})
+    watching = Watching(lines[:7000], "2025-10-01")
+    watching.add(lines[7000:])
+    ledger = watching.through("2025-10-01").raising.detector.scope(watching.plan).ledger
+    held = ledger.lines.followed_by(ledger.inactive)
+    assert (len(held), held.count.sum(), held.amount[held.single].min()) == (3001, 20_000, 170.01)
+    assert held.amount.sum() == pytest.approx(20_000 * 20_001 / 200)
+
+
+def test_old_lines_are_forgotten():
+    watching = Watching(postings("cash", dates("W", "2015-01-01"), 100), "2025-10-01").through("2025-10-01")
+    watching.restart()
+    days = sorted(int(key.split("/")[1]) for key in watching.saved if key.startswith("kept/"))
+    assert detector.KEPT_DAYS - 7 <= watching.day - days[0] <= detector.KEPT_DAYS + detector.FORGET_EVERY
+
+
+def refunds(*amounts):
+    days = ["2025-10-07", "2025-10-15", "2025-10-23"][: len(amounts)]
+    return books(
+        trading(), postings("travel", days, np.array(amounts), department="sales", counterparty="Rail")
+    )
+
+
+def reviewed(lines, *verdicts):
+    watching = Watching(lines, "2025-10-07").through("2025-10-08")
+    for verdict in verdicts:
+        watching.review(watching.alerts[0], verdict)
+    watching.restart()
+    return [f"{alert.start:%d}" for alert in watching.through("2025-10-23").alerts]
+
+
+def test_after_normal_the_like_is_quiet_but_something_much_larger_alerts():
+    assert reviewed(refunds(-9_100.5, -9_300.5, -900_000), "normal") == ["07", "23"]
+
+
+def test_a_reversed_verdict_teaches_nothing():
+    assert reviewed(refunds(-9_100.5, -9_300.5), "normal", "reversed") == ["07", "15"]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "days"), [((), ["07"]), (("error",), ["07", "15"]), (("one-off",), ["07", "15"])]
+)
+def test_an_error_or_a_one_off_is_not_learned_and_so_alerts_again(verdicts, days):
+    assert reviewed(refunds(213_450, 214_470), *verdicts) == days
