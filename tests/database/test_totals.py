@@ -68,7 +68,12 @@ def test_a_total_keeps_what_it_was_judged_by(database):
 
 
 def test_the_totals_of_history_are_the_sums_of_its_lines(database):
-    early = [counted(line("rent", "999")), total("rent", "999"), total("rent", "0", day=DAY - 1)]
+    early = [
+        counted(line("rent", "999")),
+        total("rent", "9"),
+        total("rent", "999", revision=2),
+        total("rent", "0", day=DAY - 1),
+    ]
     history = [counted(line("rent", "10"), line("rent", "-4"), line("rent", "3", day=DAY + 1))]
     database.write([*early, HistoryBegins(DAY + 5), *history], "log", None, 1)
     late = counted(line("rent", "0.5"), line("rent", "3", DAY + 1, REVERSE), line("rent", "8", DAY + 5))
@@ -77,6 +82,8 @@ def test_the_totals_of_history_are_the_sums_of_its_lines(database):
     assert (only.debits, only.credits, only.count, only.history) == ("10.50", "4.00", 3, True)
     assert amounts(lines_of(database, "rent")) == ["10.00", "-4.00", "0.50", "8.00"]
     assert month(database) == (Decimal("6.5"), 0, 0, 0)
+    with database.reading() as connection:
+        assert totals.revisions(connection, 1, DAY) == [only]
 
 
 @pytest.mark.parametrize("imported_first", [True, False])

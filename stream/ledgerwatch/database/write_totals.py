@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.database import bulk, schema
@@ -14,6 +14,7 @@ from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.stored import HINTS, DayTotals
 
+_FORGOTTEN_AT_ONCE = 100_000
 _KINDS = dict.fromkeys(ESTIMATES, "f8") | {"hints": f"S{HINTS.itemsize}"}
 ROW = np.dtype([(column.name, _KINDS.get(column.name, "i8")) for column in schema.totals.c], align=True)
 
@@ -97,11 +98,14 @@ def add_history(connection: Connection, lines: Rows) -> None:
 def forget_history(connection: Connection, until: int) -> None:
     """Removes the totals before `until`, but for those that were scored."""
     totals, earlier = schema.totals, schema.earlier_totals
-    for day in connection.scalars(select(schema.days.c.day).where(schema.days.c.day < until)).all():
-        unscored = (totals.c.day == day) & (totals.c.status != SCORED)
-        own = earlier.c.series.in_(select(totals.c.series).where(unscored))
-        connection.execute(delete(earlier).where(earlier.c.day == day, own))
-        removed = connection.execute(delete(totals).where(unscored).returning(totals))
+    unscored = (totals.c.day < until) & (totals.c.status != SCORED)
+    own = select(totals).where(unscored, totals.c.day == earlier.c.day, totals.c.series == earlier.c.series)
+    connection.execute(delete(earlier).where(earlier.c.day < until, own.exists()))
+    days = connection.scalars(select(schema.days.c.day).where(schema.days.c.day < until)).all()
+    step = 1 + _FORGOTTEN_AT_ONCE // (connection.scalar(select(func.max(schema.series.c.id))) or 1)
+    for at in range(0, len(days), step):
+        some = bulk.among(connection, totals.c.day, days[at : at + step])
+        removed = connection.execute(delete(totals).where(some, unscored).returning(totals))
         _roll_up(connection, np.array(list(map(tuple, removed)), ROW), np.zeros(0, ROW))
 
 
