@@ -27,6 +27,9 @@ def quarter(accounts):
     flagged = random.random(len(days)) < FLAGGED_SHARE
     amount = median * random.lognormal(0, 0.15, len(days)) * np.where(flagged, 4, 1)
     days = days.assign(amount=amount.round(2), flagged=flagged, eventless=median * 0.98)
+    days = days.assign(
+        rule=pd.Categorical.from_codes(flagged * 1, ["inside-band", "lone-day"]), fallback=False
+    )
     days = days.assign(**{"q0.02": median * 0.7, "q0.5": median, "q0.98": median * 1.4})
     events = [
         alert(row.account, row.amount, alert=f"{row.Index:x}", start=row.date.date(), end=row.date.date())

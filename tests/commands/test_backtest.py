@@ -33,9 +33,11 @@ def test_a_file_alone_is_enough(command):
     assert "2025-06-11  major     sales was 400,000.01" in out
 
     days = written()
-    assert list(days) == ["account", "date", "amount", *QUANTILES, "flagged"]
+    assert list(days) == ["account", "date", "amount", *QUANTILES, "flagged", "rule"]
     assert days["account"].tolist() == [name for name in ("0010", "'=rent", "sales") for _ in range(91)]
     assert flagged(days) == [["sales", "2025-06-11", "400000.01"]]
+    assert days.loc[days["flagged"] == "1", "rule"].tolist() == ["lone-day"]
+    assert days["rule"].mode().tolist() == ["inside-band"]
     assert [event["type"] for event in lines("alerts.jsonl")] == [
         "ledgerwatch.alert.opened",
         "ledgerwatch.alert.closed",

@@ -116,17 +116,19 @@ def test_a_report_holds_the_alerts_with_news_even_of_older_days(books, command, 
     assert "no day has closed since 2025-04-01" in command("report --since 2025-04-01 --out x", status=2).err
 
 
-def test_a_report_of_a_large_ledger_reads_earlier_days_only_for_its_alerts(books, monkeypatch):
+def test_a_report_of_a_large_ledger_reads_earlier_days_for_its_alerts_first(books, monkeypatch):
     def read():
         with books.reading() as connection:
             return morning.read_morning(connection, date(2025, 3, 10))
 
     assert {series.account for series in read().history.series} == {"rent", "fees", "typo"}
     monkeypatch.setattr(morning, "EARLIER_TOTALS", 20)
+    assert {series.account for series in read().history.series} == {"rent", "fees"}
+    monkeypatch.setattr(morning, "EARLIER_TOTALS", 10)
     found = read()
-    assert found.days[["account", "amount", "flagged"]].values.tolist() == [
-        ["rent", -858, 1],
-        ["fees", 100, 0],
+    assert found.days[["account", "amount", "flagged", "fallback"]].values.tolist() == [
+        ["rent", -858, 1, True],
+        ["fees", 100, 0, False],
     ]
     assert (found.history.start, found.calendar.events) == (date(2025, 3, 1), (SALE,))
     np.testing.assert_array_equal(found.history.amounts, [[70, 0, 80, 0, 100, 100, 100, 100, 100]])

@@ -53,11 +53,17 @@ def days(accounts, events=()):
         {"amount": 100.0, "q0.02": 90.0, "q0.5": 100.0, "q0.98": 110.0, "eventless": 100.0, "flagged": 0},
         keys,
     )
+    frame = frame.assign(rule="inside-band", fallback=False)
     frame.loc[keys.get_level_values("date") == str(SALE.start), ["amount", "q0.02", "q0.5", "q0.98"]] += 200
     for event in events:
         if isinstance(event, AlertEvent):
-            frame.loc[(event.data.account, str(event.data.start)), ["amount", "flagged"]] = (
+            frame.loc[(event.data.account, str(event.data.start)), ["amount", "flagged", "rule"]] = (
                 float(event.data.actual),
                 1,
+                "lone-day",
             )
     return frame.reset_index()
+
+
+def titles(page):
+    return page.locator("#review h3")

@@ -30,7 +30,14 @@ def report(
     make_folder(out)
     (out / "alerts.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(events))
     path = write_report(
-        out, days, events, morning.calendar, title=title, notes=morning.notes, history=morning.history
+        out,
+        days,
+        events,
+        morning.calendar,
+        title=title,
+        notes=morning.notes,
+        history=morning.history,
+        names=morning.account_names,
     )
     print_findings(days, events, None)
     if days.loc[days["date"] == days["date"].max(), "q0.5"].isna().all():

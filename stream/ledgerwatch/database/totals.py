@@ -18,7 +18,7 @@ from ledgerwatch_models.history import Series
 
 SCORED = STATUSES.index("scored")
 FIGURES = np.dtype(
-    [(name, "i4") for name in ("series", "day", "status", "flagged")]
+    [(name, "i4") for name in ("series", "day", "status", "flagged", "rule", "fallback")]
     + [(name, "f8") for name in ("amount", "lower", "expected", "upper", "eventless")]
 )
 

@@ -22,7 +22,7 @@ class Backtest:
     """What the live service would have said."""
 
     days: pd.DataFrame
-    """The columns of days.csv, and `status`, `eventless`, `scale` and `exact` (the amount as text)."""
+    """The columns of days.csv, and `status`, `fallback`, `eventless`, `scale` and `exact` (as text)."""
     events: list[AlertEvent | IncidentEvent]
     """As on the alerts topic."""
     rejected: list[Rejected]
@@ -45,7 +45,7 @@ class Backtest:
         folder.mkdir(parents=True, exist_ok=True)
         columns = [
             name
-            for name in ("account", "currency", "date", "exact", *QUANTILES, "flagged")
+            for name in ("account", "currency", "date", "exact", *QUANTILES, "flagged", "rule")
             if name in self.days
         ]
         days = self.days[columns].rename(columns={"exact": "amount"})
@@ -65,4 +65,5 @@ class Backtest:
             labels=self.labels,
             rejected=self.rejected,
             history=history,
+            names={code: one.name for code, one in self.ledger.plan.accounts.items() if one.name},
         )

@@ -13,9 +13,11 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.stored import STATUSES, DayTotals
 from ledgerwatch.ingest.files.forecasts import QUANTILES
+from ledgerwatch.report.account_days import INACTIVE, RULES, rule_codes
 from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, MEDIAN, UPPER, Forecast
 from ledgerwatch_models.history import Series
 
+_STATUSES = (*STATUSES, INACTIVE)
 _BAND = {
     LOWER: "lower",
     MEDIAN: "expected",
@@ -31,10 +33,9 @@ class DayTable:
         self._rows = {series_name(*one): row for row, one in enumerate(series)}
         shape = (len(series), len(self._dates))
         self._limbs = np.zeros((*shape, 2), np.int64)
-        self._flagged, self._status = (
-            np.zeros(shape, np.int8),
-            np.full(shape, STATUSES.index("warming-up"), np.int8),
-        )
+        self._flagged, self._fallback = np.zeros(shape, np.int8), np.zeros(shape, bool)
+        self._status = np.full(shape, _STATUSES.index(INACTIVE), np.int8)
+        self._rule = np.full(shape, RULES.index(INACTIVE), np.int8)
         self._figures = np.full((len(LEVELS) + 2, *shape), np.nan)
 
     def add_totals(self, totals: DayTotals) -> None:
@@ -43,9 +44,10 @@ class DayTable:
         rows, own = np.array([self._rows[name] for name in totals.names]), totals.rows
         self._limbs[rows, column], self._status[rows, column] = net(own), own["status"]
         self._flagged[rows, column] = own["flagged"] != 0
+        self._rule[rows, column] = rule_codes(own)
         # A fallback has a band, and no other quantiles.
         plain = own["fallback"] & (own["status"] == STATUSES.index("scored"))
-        self._figures[:, rows[plain], column] = np.nan
+        self._fallback[rows, column], self._figures[:, rows[plain], column] = plain, np.nan
         for figure, field in _BAND.items():
             self._figures[figure, rows[plain], column] = own[field][plain]
 
@@ -72,7 +74,9 @@ class DayTable:
         figures = self._figures.reshape(len(self._figures), -1)
         columns |= dict(zip(QUANTILES, figures, strict=False))
         columns["flagged"] = self._flagged.reshape(-1)
-        columns["status"] = pd.Categorical.from_codes(self._status.reshape(-1), pd.Index(STATUSES))
+        columns["rule"] = pd.Categorical.from_codes(self._rule.reshape(-1), pd.Index(RULES))
+        columns["status"] = pd.Categorical.from_codes(self._status.reshape(-1), pd.Index(_STATUSES))
+        columns["fallback"] = self._fallback.reshape(-1)
         columns["eventless"], columns["scale"] = figures[len(LEVELS) :]
         exact = pa.chunked_array([money.texts(limbs) for limbs in self._limbs], pa.string())
         return pd.DataFrame(columns | {"exact": pd.arrays.ArrowExtensionArray(exact)}, copy=False)

@@ -1,20 +1,47 @@
 """A frame of account-days, arranged so that any stretch of any series is quick to find."""
 
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.detect.totals.band import Rule
+from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.stored import STATUSES
 from ledgerwatch_models.history import Floats, History, Series
 
-ACTUAL, LOWER, EXPECTED, UPPER, EVENTLESS, FLAGGED = range(6)
-_COLUMNS = ("amount", "q0.02", "q0.5", "q0.98", "eventless", "flagged")
+ACTUAL, LOWER, EXPECTED, UPPER, EVENTLESS, FLAGGED, RULE, FALLBACK = range(8)
+_COLUMNS = ("amount", "q0.02", "q0.5", "q0.98", "eventless", "flagged", "rule", "fallback")
+
+INACTIVE = "inactive"
+"""The series has no total for the day: it had not begun, or it had retired."""
+RULES = (*(rule.word for rule in Rule), "unscored", "warming-up", INACTIVE)
+"""What the column `rule` holds: the rule that decided a day, or else why none did."""
+
+
+def rule_codes(totals: Rows) -> NDArray[np.int8]:
+    """Places in RULES, from the `status` and `rule` of stored totals."""
+    places = np.zeros(max(Rule) + 1, np.int8)
+    places[list(Rule)] = np.arange(len(Rule))
+    codes: NDArray[np.int8] = places[totals["rule"]]
+    for status in "unscored", "warming-up":
+        codes[totals["status"] == STATUSES.index(status)] = RULES.index(status)
+    return codes
+
+
+def unchecked(days: pd.DataFrame) -> int:
+    """How many account-days had a total, and no forecast to compare it with."""
+    return int((days["q0.5"].isna() & (days["rule"] != INACTIVE)).sum())
 
 
 class AccountDays:
-    """Its arrays have one item for each account-day, sorted by series and then by day."""
+    """Its arrays have one item for each account-day, sorted by series and then by day.
+
+    `days` has account, date and the columns above, and may have currency.
+    """
 
     def __init__(self, days: pd.DataFrame, history: History | None = None) -> None:
         keys = days[["account"]].assign(currency=days["currency"].fillna("") if "currency" in days else "")
@@ -27,7 +54,8 @@ class AccountDays:
         self.days: NDArray[np.int32] = dates[order]
         self.values: Floats = np.empty((len(_COLUMNS), len(days)))
         for at, name in enumerate(_COLUMNS):
-            self.values[at] = days[name if name in days else "q0.5"].astype(float).to_numpy()[order]
+            column = pd.Categorical(days[name], RULES).codes if at == RULE else days[name].to_numpy(float)
+            self.values[at] = column[order]
         bounds = np.searchsorted(self.codes, np.arange(len(self.series) + 1)).tolist()
         self._spans = dict(zip(self.series, map(slice, bounds, bounds[1:]), strict=True))
         self._history = history
@@ -52,3 +80,7 @@ class AccountDays:
         wanted = slice(*days.searchsorted([to_day(first), to_day(last) + 1]))
         stretch[:, days[wanted] - to_day(first)] = self.values[:, span][:, wanted]
         return stretch
+
+    def sums(self, values: NDArray[Any]) -> Floats:
+        """Of one value for each account-day, by series."""
+        return np.bincount(self.codes, np.nan_to_num(values), len(self.series)).astype(float)

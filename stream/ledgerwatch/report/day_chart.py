@@ -11,7 +11,7 @@ from ledgerwatch_models.calendar.events import Event
 @dataclass(frozen=True)
 class ChartDay:
     date: date
-    actual: str
+    actual: str | None
     """A decimal string, so that the page shows it to the cent."""
     band: tuple[float, float, float] | None = None
     """Lower, expected and upper."""
@@ -38,11 +38,12 @@ def day_chart(
     reasons: dict[str, int] = {}
     for day in days:
         if first <= day.date <= last:
-            row = [day.actual, int(day.flagged), reasons.setdefault(day.reason, len(reasons))]
-            if day.band:
-                row += [round(edge, 2) for edge in day.band]
-                if day.eventless is not None and round(day.eventless, 2) != round(day.band[1], 2):
-                    row.append(round(day.eventless, 2))
+            row: list[Any] = [day.actual, int(day.flagged), reasons.setdefault(day.reason, len(reasons))]
+            band = [round(edge, 2) for edge in day.band] if day.band else [None] * 3
+            if day.eventless is not None and round(day.eventless, 2) != band[1]:
+                row += [*band, round(day.eventless, 2)]
+            elif day.band:
+                row += band
             rows[(day.date - first).days] = row
     return {
         "label": label,

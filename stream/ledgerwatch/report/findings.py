@@ -10,10 +10,7 @@ import msgspec
 import pandas as pd
 
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
-
-
-def stake(alert: Alert) -> Decimal:
-    return abs(Decimal(alert.actual) - Decimal(alert.expected))
+from ledgerwatch.report.phrases import stake
 
 
 def stakes(alerts: Sequence[Alert]) -> dict[str, Decimal]:

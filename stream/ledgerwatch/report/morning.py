@@ -13,13 +13,13 @@ from ledgerwatch.database.schema import HISTORY
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.published import AlertEvent
-from ledgerwatch.report.findings import stake
+from ledgerwatch.report.account_days import RULES, rule_codes
+from ledgerwatch.report.embedded_days import LEAD
+from ledgerwatch.report.phrases import stake
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History, Series
 
-CHART_DAYS = 28
-"""A chart begins this long before what it is about."""
 EARLIER_TOTALS = 100_000
 """How many totals from before the review are read, for its charts."""
 Names = list[tuple[str, str]]
@@ -34,6 +34,7 @@ class Morning:
     history: History
     calendar: Calendar
     notes: list[str]
+    account_names: dict[str, str]
 
 
 def read_morning(connection: Connection, since: date) -> Morning:
@@ -42,7 +43,7 @@ def read_morning(connection: Connection, since: date) -> Morning:
     events = alerts.events_of(connection, alerts.with_news(connection, start, str(to_date(start + 2))))
     first = min([start, *(to_day(event.data.start) for event in events)])
     oldest, last = months.span(connection) or (start, start - 1)
-    shown_from = max(first - CHART_DAYS, oldest)
+    shown_from = max(first - LEAD.days, oldest)
     names, recent = series.every(connection), totals.figures(connection, start, last)
 
     room, charted, notes = EARLIER_TOTALS // max(start - shown_from, 1), None, []
@@ -57,17 +58,19 @@ def read_morning(connection: Connection, since: date) -> Morning:
     until = marks.read(connection, marks.HISTORY_UNTIL) or 0
     history = _history(rows[rows["day"] < max(first, until)], names, shown_from, until)
     calendar = _calendar(connection, to_date(shown_from).year, to_date(last).year)
-    return Morning(events, _frame(reviewed, names), history, calendar, notes)
+    called = plan.names(connection, {account for account, _ in names})
+    return Morning(events, _frame(reviewed, names), history, calendar, notes, called)
 
 
 def _worth_a_chart(events: Sequence[alerts.Event], names: Names, recent: Rows, room: int) -> list[int]:
-    """The series of the largest alerts, and then some of those that an event moved most."""
+    """The series of the largest alerts, then of those that an event moved most, then the largest."""
     raised = sorted((one.data for one in events if isinstance(one, AlertEvent)), key=stake, reverse=True)
     ids = {name: number for number, name in enumerate(names, 1)}
     alerting = [ids.get(Series(alert.account, alert.currency or "")) for alert in raised]
     lifts = np.nan_to_num(np.abs(recent["expected"] - recent["eventless"]))
-    moved = recent["series"][np.argsort(-lifts)[: min(np.count_nonzero(lifts), room // 10)]]
-    return list(dict.fromkeys(filter(None, [*alerting, *moved.tolist()])))[:room]
+    moved = recent["series"][np.argsort(-lifts)[: min(np.count_nonzero(lifts), room // 2)]]
+    largest = np.argsort(-np.bincount(recent["series"], np.abs(recent["amount"])))[:room]
+    return list(dict.fromkeys(filter(None, [*alerting, *moved.tolist(), *largest.tolist()])))[:room]
 
 
 def _frame(rows: Rows, names: Names) -> pd.DataFrame:
@@ -75,6 +78,8 @@ def _frame(rows: Rows, names: Names) -> pd.DataFrame:
     frame = frame.reset_index(drop=True).assign(date=rows["day"].astype("datetime64[D]"))
     frame = frame.assign(**{column: rows[name] for name, column in _COLUMNS.items()})
     frame = frame.assign(eventless=rows["eventless"], flagged=(rows["flagged"] != 0).astype(int))
+    rules = pd.Categorical.from_codes(rule_codes(rows), pd.Index(RULES))
+    frame = frame.assign(rule=rules, fallback=rows["fallback"] != 0)
     return frame if (frame["currency"] != "").any() else frame.drop(columns="currency")
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
 from ledgerwatch.engine.detect.totals.band import Rule
 from ledgerwatch.engine.published import Alert, Cause, Total
 
@@ -19,9 +20,11 @@ MEANINGS = {
     "one-off": "Right, but exceptional. It will alert again.",
     "normal": "Right, and expected. The like stays quiet.",
 }
+_FALLBACK = "A plain forecast stood in for the model's."
 _UNJUDGED = {
     "unscored": "Not judged yet: it has no forecast, or its lines are usually posted later.",
     "warming-up": "Not judged: the account's habits were still being learned.",
+    "inactive": "No total: the account had not begun, or had retired.",
 }
 
 
@@ -78,10 +81,31 @@ def finding(alert: Alert) -> str:
 
 def reason(total: Total) -> str:
     """Why a day was flagged, or was not."""
-    if total.rule is None:
-        return _UNJUDGED[total.status]
-    sentence = Rule[total.rule.upper().replace("-", "_")].sentence
-    return f"{sentence} A plain forecast stood in for the model's." if total.fallback else sentence
+    return decision(total.rule or total.status, total.fallback)
+
+
+def decision(rule: str, fallback: bool) -> str:
+    """`rule` is the word of a `Rule`, or the status of a day that none decided."""
+    if rule in _UNJUDGED:
+        return _UNJUDGED[rule]
+    sentence = Rule[rule.upper().replace("-", "_")].sentence
+    return f"{sentence} {_FALLBACK}" if fallback else sentence
+
+
+def caveats(alert: Alert) -> str:
+    """What is unusual about the forecast that it was judged against, if anything."""
+    said = []
+    if alert.analogues is not None:
+        analogues = ", ".join(alert.analogues) or "no earlier one"
+        said.append(f"The event is new, so its forecast went by {analogues}.")
+    if alert.fallback:
+        said.append(_FALLBACK)
+    return " ".join(said)
+
+
+def check_of(name: str) -> Check:
+    """A stored alert may name a check that a later release has dropped."""
+    return CHECKS.get(name or DAY_TOTAL) or Check(name, name, "")
 
 
 def cause(found: Cause) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.report.account_days import AccountDays
+from ledgerwatch.report.account_days import RULE, AccountDays
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.history import Series
 
@@ -32,7 +32,7 @@ class Swing:
 
 def kept_quiet(table: AccountDays, calendar: Calendar) -> dict[Event, list[Swing]]:
     """Unflagged days outside the band that there would have been without events, largest first."""
-    actual, lower, expected, upper, eventless, flagged = table.values
+    actual, lower, expected, upper, eventless, flagged = table.values[:RULE]
     swing, without = np.abs(actual - eventless), actual + (expected - eventless)
     active = np.abs(actual) > 0
     sums, counts = (

@@ -1,21 +1,33 @@
-"""A scenario's report: the source and its background, the signature, and both bands."""
+"""A scenario's report: what to expect with the event and without it, and the past event that it goes by."""
 
-from datetime import timedelta
-from importlib.resources import files
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
-import jinja2
 import numpy as np
 
-from ledgerwatch.report import scenario_chart
-from ledgerwatch.report.scenario_chart import Chart, draw
+from ledgerwatch.report import phrases
+from ledgerwatch.report.day_chart import ChartDay, day_chart
+from ledgerwatch.report.standalone import write_page
+from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.history import Floats, History
-from ledgerwatch_models.scenarios.by_hand import Scenario
-from ledgerwatch_models.scenarios.operator import displacement
+from ledgerwatch_models.scenarios.by_hand import Scenario, Window
 from ledgerwatch_models.scenarios.record import digest
 
 DAYS_BEFORE = 21
-_ASSETS = files("ledgerwatch.report") / "assets"
+
+
+@dataclass(frozen=True)
+class _Day:
+    date: date
+    actual: str | None
+    without: float
+    low: float
+    expected: float
+    high: float
 
 
 def headline(scenario: Scenario) -> str:
@@ -33,63 +45,52 @@ def headline(scenario: Scenario) -> str:
 def write_scenario_report(path: Path, scenario: Scenario, history: History) -> None:
     """Where `history` has reached the scenario's days, the report shows what happened too."""
     target, levels = scenario.recipe.target, scenario.native.levels
-    row = history.series.index(target.series)
-    actual = history.select([row]).between(target.first - timedelta(DAYS_BEFORE), target.last).amounts[0]
-    native, steered = _median(scenario, scenario.native.quantiles), _median(scenario, scenario.steered)
-    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.filters["money"] = lambda amount: "" if np.isnan(amount) else f"{amount:z,.2f}"
-    page = templates.from_string((_ASSETS / "scenario.html").read_text("utf-8")).render(
+    first, row = target.first - timedelta(DAYS_BEFORE), history.series.index(target.series)
+    actual = history.select([row]).between(first, target.last).amounts[0]
+    posted = list(_posted(first, actual))
+    without, expected = _median(scenario, scenario.native.quantiles), _median(scenario, scenario.steered)
+    figures = np.column_stack([without, scenario.steered[:, 0], expected, scenario.steered[:, -1]]).tolist()
+    days = [_Day(*day, *own) for day, own in zip(posted[DAYS_BEFORE:], figures, strict=True)]
+    charted = [ChartDay(*day) for day in posted[:DAYS_BEFORE] if day[1]]
+    charted += [
+        ChartDay(day.date, day.actual, (day.low, day.expected, day.high), day.without) for day in days
+    ]
+    write_page(
+        path,
+        "scenario.html",
         scenario=scenario,
         recipe=scenario.recipe,
-        band=f"q{levels[0]} to q{levels[-1]}",
-        native=native.sum(),
-        steered=steered.sum(),
-        actual=actual[DAYS_BEFORE:].sum(),
-        days=zip(
-            (target.first + timedelta(day) for day in range(target.days)),
-            *(native, steered, scenario.steered[:, 0], scenario.steered[:, -1], actual[DAYS_BEFORE:]),
-            strict=True,
-        ),
-        forecast_chart=_forecast_chart(scenario, actual),
+        coverage=round(100 * (levels[-1] - levels[0])),
+        days=days,
+        actual=_amount(actual[DAYS_BEFORE:].sum()),
+        forecast_chart=_chart(target, "The event", first, charted),
         source_chart=_source_chart(scenario),
-        signature_chart=_signature_chart(scenario),
         digest=digest(scenario.evidence),
-        frame=scenario_chart,
-        style=(_ASSETS / "page.css").read_text("utf-8"),
     )
-    path.write_text(page, "utf-8", newline="\n")
 
 
 def _median(scenario: Scenario, quantiles: Floats) -> Floats:
     return np.array([np.interp(0.5, scenario.native.levels, day) for day in quantiles])
 
 
-def _forecast_chart(scenario: Scenario, actual: Floats) -> Chart:
-    target, blank = scenario.recipe.target, np.full((DAYS_BEFORE, len(scenario.native.levels)), np.nan)
-    native, steered = (np.vstack([blank, band]) for band in (scenario.native.quantiles, scenario.steered))
-    layers = {
-        "band": native[:, [0, -1]].T,
-        "steered-band": steered[:, [0, -1]].T,
-        "median": _median(scenario, native),
-        "steered": _median(scenario, steered),
-        "actual": actual,
-    }
-    return draw(target.first - timedelta(DAYS_BEFORE), layers, target.days)
+def _amount(value: float) -> str | None:
+    return None if math.isnan(value) else str(round(float(value), 6))
 
 
-def _source_chart(scenario: Scenario) -> Chart:
+def _posted(first: date, amounts: Floats) -> Iterator[tuple[date, str | None]]:
+    return ((first + timedelta(at), _amount(amount)) for at, amount in enumerate(amounts))
+
+
+def _source_chart(scenario: Scenario) -> dict[str, Any]:
     source, before = scenario.recipe.source, scenario.evidence.before_source
-    layers = {
-        "median": scenario.source_link.inverse(scenario.signature.background),
-        "actual": np.r_[before, scenario.evidence.source],
-    }
-    return draw(source.first - timedelta(len(before)), layers, source.days)
+    first = source.first - timedelta(len(before))
+    posted = _posted(first, np.r_[before, scenario.evidence.source])
+    background = scenario.source_link.inverse(scenario.signature.background).tolist()
+    days = [ChartDay(*day, eventless=usual) for day, usual in zip(posted, background, strict=True)]
+    return _chart(source, "The past event", max(first, source.first - timedelta(DAYS_BEFORE)), days)
 
 
-def _signature_chart(scenario: Scenario) -> Chart:
-    """On the target's dates: at the source's own pace, and as the controls deliver it."""
-    recipe, response = scenario.recipe, scenario.signature.response
-    days = max(recipe.source.days, recipe.target.days)
-    curves = {"eventless": response, "steered": displacement(response, recipe.target.days, recipe.controls)}
-    layers = {name: np.r_[0.0, curve, np.full(days - len(curve), np.nan)] for name, curve in curves.items()}
-    return draw(recipe.target.first - timedelta(1), layers, days)
+def _chart(window: Window, name: str, first: date, days: list[ChartDay]) -> dict[str, Any]:
+    label = f"{window.series.account}: {name.lower()}, {phrases.period(window.first, window.last)}"
+    event, focus = Event(name, window.first, window.last), (window.first, window.last)
+    return day_chart(label, (first, window.last), days, [event], focus)

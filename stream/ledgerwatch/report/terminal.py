@@ -7,6 +7,7 @@ import pandas as pd
 
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report import phrases
+from ledgerwatch.report.account_days import unchecked
 from ledgerwatch.report.findings import Finding, findings, identity, latest
 from ledgerwatch.report.scores import Scores
 from ledgerwatch.wording import counted, printable
@@ -24,7 +25,7 @@ def print_findings(
     flagged = int(days["flagged"].sum())
     share = flagged / (scored or 1)
     print(f"\n{alerts} and {incidents}. Flagged {flagged:,} of {scored:,} account-days ({share:.2%}).")
-    if unscored := len(days) - scored:
+    if unscored := unchecked(days):
         print(f"{counted(unscored, 'account-day')} had no forecast, and went unchecked.")
     if scores:
         print(f"Labels: precision {scores.precision:.2f}, recall {scores.recall:.2f}, F1 {scores.f1:.2f}.")

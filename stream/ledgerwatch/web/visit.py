@@ -20,10 +20,10 @@ from ledgerwatch import wording
 from ledgerwatch.database import Database, account_tree
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
-from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import modelled
 from ledgerwatch.report import phrases
+from ledgerwatch.report.phrases import check_of
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.notices import notice
@@ -108,11 +108,6 @@ def back_to(target: str, done: range | int) -> RedirectResponse:
     return RedirectResponse(
         f"{target}{'&' if '?' in target else '?'}done={numbers.start}-{len(numbers)}", 303
     )
-
-
-def check_of(name: str) -> Check:
-    """A stored alert may name a check that a later release has dropped."""
-    return CHECKS.get(name or DAY_TOTAL) or Check(name, name, "")
 
 
 @cache

@@ -12,9 +12,9 @@ import xlsxwriter
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Standing
 from ledgerwatch.report import phrases
+from ledgerwatch.report.phrases import check_of
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.variances import Variance
-from ledgerwatch.web.visit import check_of
 from ledgerwatch_models.errors import InputError
 
 MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

@@ -1,76 +1,130 @@
-// A card is a few lines of text beside a chart. `draw` makes the chart of an alert or a swing.
+// A card is a few lines of text beside a chart.
 
-const MEMBERS_SHOWN = 5;
-const pill = (text) => html("span", { class: `pill ${text}` }, text);
-const figures = (pairs) =>
-  html("dl", { class: "figures" }, ...pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
-const sums = (name, amounts, format) =>
-  figures(Object.entries(amounts).map(([currency, amount]) => [name, inCurrency(format(amount), currency)]));
+const MEMBERS_AT_ONCE = 100;
+const ACCOUNTS_NAMED = 4;
+const CAUSES_SHOWN = 3;
 
-function card(plot, ...text) {
-  return html("article", { class: "card" }, html("div", {}, ...text), plot);
+const pill = (kind, text = capital(kind)) => html("span", { class: `pill ${kind}` }, text);
+const note = (...children) => html("p", { class: "note" }, ...children);
+const card = (text, ...rest) => html("article", { class: "sheet card" }, html("div", {}, ...text), ...rest);
+const when = (subject, ...before) =>
+  html("p", { class: "when" }, ...before, html("span", {}, [subject.period, subject.open && "still open", subject.owner].filter(Boolean).join(" · ")));
+const tiles = (pairs) =>
+  html("dl", { class: "tiles" }, ...pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
+const sums = (name, amounts) => tiles(Object.entries(amounts).map(([currency, amount]) => [name, money(amount, currency)]));
+const accountLink = (series) => link({ account: series.account }, accountName(series));
+
+function button(attributes, click, ...children) {
+  return Object.assign(html("button", attributes, ...children), { onclick: click });
 }
 
-function heading(subject, kinds, title) {
-  const when = [period(subject), subject.open && "still open"].filter(Boolean);
-  return [html("p", { class: "when" }, ...kinds.map(pill), when.join(" · ")), html("h3", {}, title)];
+function causes(alert) {
+  const items = alert.causes.map(([dimension, words]) => html("li", {}, html("span", { class: "soft" }, `${dimension} `), words));
+  const rest = items.splice(CAUSES_SHOWN);
+  const more = rest.length && html("details", {}, html("summary", { class: "note" }, counted(rest.length, "more cause")), html("ol", {}, ...rest));
+  return items.length && html("div", { class: "causes" }, html("h4", {}, "Likeliest causes"), html("ol", {}, ...items), more);
 }
 
-// The heading already names the account.
-function withoutSubject({ account, currency, summary }) {
-  const subject = `${account}${currency ? ` (${currency})` : ""} was `;
-  return summary.startsWith(subject) ? summary.slice(subject.length) : summary;
+function otherAccounts(alert) {
+  const others = accountsOf(alert).filter((account) => account !== alert.account);
+  const links = others.map((account) => accountLink({ account }));
+  if (others.length <= ACCOUNTS_NAMED) return others.length && note("Also in ", ...links.flatMap((one, at) => [at && " · ", one]));
+  const summary = html("summary", {}, `Also in ${counted(others.length, "more account")}`);
+  return html("details", { class: "note" }, summary, ...links.map((one) => html("p", {}, one)));
 }
 
-function alertCard(alert, draw) {
-  const money = (amount) => inCurrency(exact(amount), alert.currency);
-  const detail = (text) => text && html("p", { class: "detail" }, text);
-  const lines = !alert.count ? "Nothing was posted" : `${some(alert.count, "line")}: debits ${exact(alert.debits)}, credits ${exact(alert.credits)}`;
-  const largest = alert.largest.map(({ id, amount }) => html("p", {}, `${id || "A line without an id"}: ${money(amount)}`));
-  return card(
-    html("div", { class: "plot" }, draw(alert)),
-    ...heading(alert, [alert.severity], alert.account),
-    html("p", {}, withoutSubject(alert)),
-    figures([["At stake", inCurrency(cents(alert.stake), alert.currency)], ["Actual", exact(alert.actual)], ["Expected", cents(alert.expected)]]),
-    detail(alert.owner && `Owner: ${alert.owner}`),
-    detail(alert.analogues && `A first-time event, forecast from ${alert.analogues.join(", ") || "no earlier one"}`),
-    largest.length ? html("details", { class: "detail" }, html("summary", {}, lines), ...largest) : detail(lines),
-  );
+function lines({ count, debits, credits, largest }) {
+  const text = count ? `${counted(count, "line")}: debits ${exact(debits)}, credits ${exact(credits)}` : "Nothing was posted";
+  const each = largest.map(({ id, amount }) => html("p", {}, `${id || "A line without an id"}: ${exact(amount)}`));
+  return each.length ? html("details", { class: "note" }, html("summary", {}, text), ...each) : note(text);
 }
 
-// A list of accounts, and a plot that shows whichever is chosen.
-function members(subjects, amount, draw) {
-  const plot = html("div", { class: "plot" });
-  const buttons = subjects.slice(0, MEMBERS_SHOWN).map((subject) => {
+// Where its own account has nothing to chart, another that it covers may.
+function alertChart(alert) {
+  const own = chartAround(alert);
+  for (const account of own.matches("day-chart") ? [] : accountsOf(alert)) {
+    const other = chartAround({ ...alert, account });
+    if (other.matches("day-chart")) return html("div", { class: "chosen" }, html("p", {}, "Also in ", accountLink({ account })), other);
+  }
+  return own;
+}
+
+function alertCard(alert, charted) {
+  const { incident } = alert;
+  const check = data.checks[alert.check];
+  const text = [
+    when(alert, pill(alert.severity), pill("check", check.title)),
+    html("h3", {}, link({ alert: alert.alert }, accountName(alert))),
+    html("p", {}, alert.finding),
+    incident && html("p", { class: "within" }, link({ incident: incident.incident }, "Part of an incident"), `: ${incident.summary}`),
+    tiles([["At stake", money(alert.stake, alert.currency)], ["Actual", exact(alert.actual)], ["Expected", rounded(alert.expected)]]),
+    causes(alert),
+    alert.check !== "day-total" && note(check.description),
+    alert.caveats && note(alert.caveats),
+    otherAccounts(alert),
+    lines(alert),
+    html("p", { class: "note onward" }, link({ account: alert.account }, "The account’s days and alerts")),
+  ];
+  return card(text, charted && alertChart(alert));
+}
+
+// A list of accounts, and a place that shows whichever is chosen.
+function members(subjects, describe) {
+  const [list, chosen] = [html("div", { class: "members" }), html("div", { class: "chosen" })];
+  const member = (subject) => {
     const click = ({ currentTarget }) => {
-      for (const button of buttons) button.setAttribute("aria-pressed", button === currentTarget);
-      plot.replaceChildren(draw(subject));
+      list.querySelector("[aria-pressed=true]")?.setAttribute("aria-pressed", false);
+      currentTarget.setAttribute("aria-pressed", true);
+      chosen.replaceChildren(...describe(subject).filter(Boolean));
     };
-    return html("button", { click }, html("span", {}, subject.account), html("span", {}, inCurrency(amount(subject), subject.currency)));
-  });
-  buttons[0]?.click();
-  return [plot, html("div", { class: "members" }, ...buttons)];
+    return button({ "aria-pressed": false }, click, accountName(subject), html("span", { class: "number" }, rounded(subject.stake)));
+  };
+  let shown = 0;
+  const extend = () => {
+    const added = subjects.slice(shown, (shown += MEMBERS_AT_ONCE)).map(member);
+    more.textContent = `Show more (${count(subjects.length - shown)} left)`;
+    more.before(...added);
+    more.hidden = shown >= subjects.length;
+    added[0]?.focus();
+  };
+  const more = list.appendChild(button({ class: "plain" }, extend));
+  extend();
+  if (subjects.length) list.firstChild.click();
+  return [list, chosen];
 }
 
-function incidentCard({ incident, alerts }, draw, showAlerts) {
-  const [plot, list] = members(alerts, ({ stake }) => cents(stake), draw);
-  return card(
-    plot,
-    ...heading(incident, ["incident", incident.severity], `${some(incident.count, "alert")} together`),
+// Paper cannot be clicked, so there every member is written out.
+function printedMembers(subjects, describe) {
+  const row = (subject) =>
+    html("tr", {}, html("td", {}, accountName(subject)), html("td", {}, ...describe(subject)), html("td", { class: "number" }, rounded(subject.stake)));
+  const body = html("tbody", {});
+  for (const subject of subjects) body.append(row(subject));
+  return html("table", { class: "printed" }, body);
+}
+
+function incidentCard({ incident, alerts }, charted, printing) {
+  const title = (alert) => html("p", {}, link({ alert: alert.alert }, accountName(alert)), ` ${alert.finding}`);
+  const [list, chosen] = members(alerts, (alert) => (charted ? [title(alert), alertChart(alert), causes(alert)] : []));
+  const text = [
+    when(incident, pill(incident.severity), pill("incident")),
+    html("h3", {}, link({ incident: incident.incident }, `${counted(incident.count, "alert")} together`)),
     html("p", {}, incident.summary),
-    sums("At stake", incident.stakes, cents),
+    sums("At stake", incident.stakes),
     list,
-    alerts.length && html("button", { class: "link", click: showAlerts }, `Show ${some(alerts.length, "alert")}`),
-  );
+    alerts.length && html("p", { class: "note onward" }, link({ incident: incident.incident }, `Show ${counted(alerts.length, "alert")}`)),
+  ];
+  const described = (alert) => [`${alert.period}. ${alert.finding}`, ...alert.causes.map((cause) => note(cause.join(" ")))];
+  return card(text, chosen, printing && printedMembers(alerts, described));
 }
 
-function quietCard(event, draw) {
-  const [plot, list] = members(event.swings, ({ amount }) => compact(amount), draw);
-  return card(
-    plot,
-    ...heading(event, ["expected"], event.name),
-    html("p", {}, `${some(event.days, "day")} in ${some(event.accounts, "account")} would have looked abnormal without the calendar.`),
-    sums("Swing explained", event.amounts, compact),
+function quietCard(event, charted, printing) {
+  const [list, chosen] = members(event.swings, (swing) => (charted ? [html("p", {}, accountLink(swing)), chartAround(swing)] : []));
+  const text = [
+    when(event, pill("normal", "Expected")),
+    html("h3", {}, event.name),
+    html("p", {}, `${counted(event.days, "day")} in ${counted(event.swings.length, "account")} would have looked abnormal without the calendar.`),
+    sums("Swing explained", event.amounts),
     list,
-  );
+  ];
+  return card(text, chosen, printing && printedMembers(event.swings, () => []));
 }

@@ -31,7 +31,7 @@
 
   function unpack({ first, days, reasons }) {
     return days.map((row, at) => {
-      const [actual, flagged, reason, lower, expected, upper, eventless] = row ?? [];
+      const [actual, flagged, reason, lower, expected, upper, eventless] = (row ?? []).map((value) => value ?? undefined);
       return { at, time: Date.parse(first) + at * DAY, actual, flagged, reason: reasons[reason], lower, expected, upper, eventless };
     });
   }
@@ -40,8 +40,8 @@
   function range(days, focus) {
     const known = (values) => values.filter((value) => value !== undefined).map(Number);
     const [from, to] = focus ?? [0, -1];
-    const own = known(days.slice(Math.max(0, from), to + 1).flatMap((day) => [day.actual, day.lower, day.upper]));
-    const all = known(days.flatMap((day) => [day.actual, day.lower, day.upper]));
+    const own = known(days.slice(Math.max(0, from), to + 1).flatMap((day) => [day.actual, day.lower, day.upper, day.eventless]));
+    const all = [...own, ...known(days.flatMap((day) => [day.actual, day.lower, day.upper]))];
     const sizes = all.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
     const reach = Math.max(6 * (sizes[Math.floor(sizes.length * 0.9)] ?? 0), ...own.map((value) => 3 * Math.abs(value)));
     const fitting = all.filter((value) => Math.abs(value) <= reach);
@@ -126,7 +126,7 @@
       cursor,
       path("actual", posted.filter((day) => !day.flagged), bar),
       path("actual flagged", posted.filter((day) => day.flagged), bar),
-      path("eventless", forecast.filter((day) => day.eventless !== undefined), (day) => across(day, day.eventless)),
+      path("eventless", days.filter((day) => low <= day.eventless && day.eventless <= high), (day) => across(day, day.eventless)),
       path("expected", forecast, (day) => across(day, day.expected)),
       ...posted.filter((day) => day.flagged && !cut.includes(day)).map((day) => svg("circle", { class: "flag", cx: x(day.at), cy: y(day.actual), r: 3.5 })),
       ...cut.map((day) => {
@@ -177,6 +177,8 @@
   }
 
   class DayChart extends HTMLElement {
+    // The static report builds its pages from the same parts.
+    static parts = { html, exact, rounded, longDate, monthName };
     #chart; #drawn; #at; #width;
     #frame = html("div", { class: "frame", tabindex: 0, role: "application" });
     #readout = html("div", { class: "readout", "aria-live": "polite" });
@@ -203,8 +205,12 @@
       const packed = JSON.parse(this.dataset.chart);
       const { days, focus, label } = (this.#chart = { ...packed, days: unpack(packed) });
       const own = focus ? days.slice(Math.max(0, focus[0]), focus[1] + 1) : [];
-      const gap = (day) => Math.abs((day.actual ?? 0) - (day.expected ?? 0));
-      const worst = own.toSorted((a, b) => gap(b) - gap(a))[0];
+      // A day with no total or no band goes by its distance from a day without events.
+      const gap = ({ actual, expected, eventless }) => {
+        const [one = 0, other = 0] = [actual, expected, eventless].filter((value) => value !== undefined);
+        return Math.abs(one - other);
+      };
+      const worst = own.toSorted((a, b) => (b.flagged ?? 0) - (a.flagged ?? 0) || gap(b) - gap(a))[0];
       this.#at = (worst ?? days.findLast((day) => day.actual !== undefined) ?? days.at(-1)).at;
       this.#frame.setAttribute("aria-label", `${label}. The arrow keys read each day.`);
       this.#resizes.observe(this);

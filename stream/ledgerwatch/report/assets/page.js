@@ -1,101 +1,121 @@
-// Tabs, filters, paging and export.
+// The page shows what its address says, so a view can be copied, reloaded and gone back to.
 
-const PAGE = 20;
-const find = (selector) => document.querySelector(selector);
-const characters = atob(find("#data").textContent);
-const packed = new Uint8Array(characters.length);
-for (let at = 0; at < packed.length; at++) packed[at] = characters.charCodeAt(at);
-const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+const [CARDS_AT_ONCE, ROWS_AT_ONCE] = [20, 200];
+const CHARTS_PRINTED = 200;
+const [PRINTED_CARD_CHART, PRINTED_CHART] = [400, 680];
 
-const pageWidth = Math.max(340, find("main").clientWidth - 46);
-const draw = (subject) => accountChart(subject, data.events, innerWidth > 820 ? Math.round(pageWidth * 0.57) : pageWidth);
+const form = find("#filters");
+const currentPlace = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+let printing = false;
 
-// Only a page of cards is drawn at a time, so a long list costs no more than a short one.
-function list(panel, items, toCard, empty) {
-  const [cards, more] = [find(`${panel} .cards`), find(`${panel} .more`)];
-  cards.replaceChildren(...(items.length || !empty ? [] : [html("p", { class: "empty" }, empty)]));
-  let shown = 0;
+// On screen a few items are drawn at a time, so a long list costs no more than a short one.
+function list(panel, items, toNode, atOnce) {
+  const [nodes, more] = [find(`${panel} .list`), find(`${panel} .more`)];
+  nodes.replaceChildren();
   more.onclick = () => {
-    cards.append(...items.slice(shown, (shown += PAGE)).map(toCard));
-    more.hidden = shown >= items.length;
+    const shown = nodes.childElementCount;
+    const next = items.slice(shown, printing ? undefined : shown + atOnce);
+    next.forEach((item, at) => nodes.append(toNode(item, !printing || at < CHARTS_PRINTED, printing)));
+    more.textContent = `Show more (${count(items.length - nodes.childElementCount)} left)`;
+    more.hidden = nodes.childElementCount === items.length;
   };
   more.onclick();
 }
 
-const form = find("#filters");
-const alerts = data.findings.flatMap(({ incident, alerts }) =>
-  alerts.map((alert) => Object.assign(alert, { incident: incident?.incident, month: alert.start.slice(0, 7) })),
-);
-const FILTERS = ["severity", "direction", "month", "owner", "currency"];
-for (const name of FILTERS) {
-  const values = [...new Set(alerts.map((alert) => alert[name]))].filter(Boolean).sort();
-  const text = (value) => (name === "month" ? monthName.format(Date.parse(value)) : value);
-  form[name].append(...values.map((value) => html("option", { value }, text(value))));
-  form[name].hidden = values.length < 2;
+function stated(place, { chosen, narrowed }) {
+  const filters = Object.entries(FILTERS).filter(([name]) => place[name]);
+  const parts = [
+    `${narrowed ? `${count(chosen.length)} of ` : ""}${counted(alerts.length, "alert")}`,
+    place.text && `Search: “${place.text}”`,
+    ...filters.map(([name, { words }]) => `${capital(name)}: ${words(place[name])}`),
+    chosen.length > 1 && form.order.selectedOptions[0]?.text,
+  ];
+  return parts.filter(Boolean).join(" · ");
 }
 
-const searchable = (alert) =>
-  (alert.searchable ??= [alert.account, alert.currency, alert.owner, alert.summary, alert.start, alert.alert, alert.incident]
-    .concat(alert.events, alert.largest.map(({ id }) => id)).join("\n").toLowerCase());
-
-const compare = (a, b) => (a > b) - (a < b);
-let chosen = alerts;
-
-function refresh() {
-  const words = form.text.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const wanted = FILTERS.map((name) => [name, form[name].value]).filter(([, value]) => value);
-  const order = form.order.value;
-  const grouped = !words.length && !wanted.length && !order;
-  chosen = alerts.filter(
-    (alert) => wanted.every(([name, value]) => alert[name] === value) && words.every((word) => searchable(alert).includes(word)),
-  );
-  if (order) chosen.sort((a, b) => compare(b[order], a[order]));
-  else if (!grouped) chosen.sort((a, b) => compare(a.currency ?? "", b.currency ?? "") || b.stake - a.stake);
-
-  const showAlerts = ({ incident }) => () => {
-    form.text.value = incident;
-    refresh();
-    form.scrollIntoView({ block: "nearest" });
-  };
-  const toCard = (item) =>
-    !grouped ? alertCard(item, draw)
-    : item.incident ? incidentCard(item, draw, showAlerts(item.incident))
-    : alertCard(item.alerts[0], draw);
-  list("#review", grouped ? data.findings : chosen, toCard, grouped ? "Nothing needs review." : "No alert matches.");
-  find("#shown").textContent = `${grouped ? "" : `${count(chosen.length)} of `}${some(alerts.length, "alert")}`;
-  find("#clear").hidden = grouped;
+function nothing({ narrowed, named, like }) {
+  const [title, text] =
+    !narrowed ? ["Nothing needs review", "No check raised an alert for these days."]
+    : named.length || like.length ? []
+    : ["No alert or account matches", "Check the spelling, or try fewer filters."];
+  return title && html("div", { class: "sheet empty" }, html("h2", {}, title), html("p", {}, text));
 }
 
-function exportCsv() {
-  const columns = ["account", "currency", "start", "end", "severity", "direction", "stake", "actual", "expected", "lower", "upper"]
-    .concat("events", "owner", "summary", "alert", "incident")
-    .filter((name) => name !== "currency" || alerts.some((alert) => alert.currency));
-  const rows = chosen.map((alert) => columns.map((name) => (name === "events" ? alert.events.join("; ") : alert[name])));
-  // The byte-order mark tells Excel that the text is UTF-8.
-  const file = new Blob(["\ufeff", ...[columns, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`)], { type: "text/csv" });
-  html("a", { href: URL.createObjectURL(file), download: "alerts.csv" }).click();
+const PANELS = {
+  review(place) {
+    for (const field of form.elements) field.value = place[field.name] ?? "";
+    const found = search(place);
+    const grouped = !found.narrowed && !place.order;
+    const findingCard = (finding, ...how) => (finding.incident ? incidentCard(finding, ...how) : alertCard(finding.alerts[0], ...how));
+    const items = grouped ? data.findings : found.chosen;
+    find("#found").replaceChildren(...[...foundAccounts(found), !items.length && nothing(found)].filter(Boolean));
+    list("#review", items, grouped ? findingCard : alertCard, CARDS_AT_ONCE);
+    find("#shown").textContent = stated(place, found);
+    find("#clear").hidden = grouped;
+    Object.assign(find("#export"), { hidden: !found.chosen.length, onclick: () => exportCsv(found.chosen) });
+  },
+  accounts() {
+    const whole = allSeries.filter(isWhole);
+    find("#accounts .above-list").textContent =
+      whole.length === allSeries.length
+        ? "Choose an account for its chart, and each day’s figures and reason."
+        : `So that it can be mailed, this report holds all the days of ${count(whole.length)} of ${counted(allSeries.length, "account")}: first those with alerts, then the largest.`;
+    list("#accounts", whole, accountRow, ROWS_AT_ONCE);
+  },
+  quiet: () => list("#quiet", data.quiet, quietCard, CARDS_AT_ONCE),
+};
+
+function show() {
+  const place = currentPlace();
+  const tabs = [...document.querySelectorAll("[data-tab]")];
+  const current = tabs.find((tab) => tab.dataset.tab === place.tab) ?? tabs[0];
+  for (const tab of tabs) {
+    tab.setAttribute("aria-current", tab === current);
+    find(`#${tab.dataset.tab}`).hidden = tab !== current;
+  }
+  PANELS[current.dataset.tab]?.(place);
 }
 
-form.addEventListener("input", refresh);
-form.addEventListener("submit", (event) => event.preventDefault());
-find("#export").addEventListener("click", exportCsv);
-find("#clear").addEventListener("click", () => {
-  form.reset();
-  refresh();
+for (const field of form.querySelectorAll("select:not([name=order])")) {
+  const { values, words } = FILTERS[field.name];
+  const own = alerts.map(values);
+  const choices = [...new Set(own.flat())].filter(Boolean).sort();
+  field.append(...choices.map((value) => html("option", { value }, words(value))));
+  field.hidden = choices.every((value) => own.every((some) => some.includes(value)));
+}
+form.order.hidden = alerts.length < 2;
+
+form.addEventListener("input", ({ target }) => {
+  const before = currentPlace();
+  // A search starts afresh from one alert or account, and another filter narrows it.
+  const kept = target === form.text ? {} : { account: before.account, incident: before.incident };
+  const fields = Object.entries({ ...kept, ...Object.fromEntries(new FormData(form)) });
+  const address = `#${new URLSearchParams(fields.filter(([, value]) => value))}`;
+  // Going back undoes a whole search, and not its last letter.
+  history[target === form.text && before.text ? "replaceState" : "pushState"](null, "", address);
+  show();
 });
-const tabs = document.querySelectorAll("[role=tab]");
-for (const clicked of tabs) {
-  clicked.addEventListener("click", () => {
-    for (const tab of tabs) {
-      tab.setAttribute("aria-selected", tab === clicked);
-      document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== clicked;
-    }
-  });
+form.addEventListener("submit", (event) => event.preventDefault());
+
+// A followed link starts at the top. Going back, or printing, returns to the same place in as long a list.
+function showAsLeft() {
+  const { pages = 0, scrolled = 0 } = history.state ?? {};
+  show();
+  for (let page = 0; page < pages; page++) find(".panel:not([hidden]) .more")?.onclick();
+  scrollTo(0, scrolled);
 }
-for (const total of document.querySelectorAll("[data-amount]")) {
-  total.title = total.textContent;
-  total.textContent = inCurrency(compact(total.dataset.amount), total.dataset.currency);
-}
-if (data.daily.length) find("#timeline").append(timeline(data, pageWidth));
-list("#quiet", data.quiet, (event) => quietCard(event, draw));
-refresh();
+const markPlace = (morePages) => history.replaceState({ pages: (history.state?.pages ?? 0) + morePages, scrolled: scrollY }, "");
+addEventListener("click", ({ target }) => target.closest("a, .more") && markPlace(target.matches(".more") ? 1 : 0));
+addEventListener("hashchange", showAsLeft);
+
+addEventListener("beforeprint", () => {
+  markPlace(0);
+  printing = true;
+  show();
+  for (const chart of document.querySelectorAll("day-chart")) chart.draw(chart.closest(".card") ? PRINTED_CARD_CHART : PRINTED_CHART);
+});
+addEventListener("afterprint", () => {
+  printing = false;
+  showAsLeft();
+});
+showAsLeft();
