@@ -1,4 +1,4 @@
-"""Writes and opens the report of 40,000 accounts over a quarter: python -m benchmarks.large_report
+"""Writes and opens the reports of a large quarter and a large morning: python -m benchmarks.large_report
 
 It needs Chromium on PATH. The same page with 400 accounts is the peer. Times are CPU-seconds.
 """
@@ -13,14 +13,18 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
+from ledgerwatch.report.embedded_days import LEAD
 from ledgerwatch.report.page import write_report
+from ledgerwatch_models.history import History, Series
 from tests.report.samples import CALENDAR, OFFLINE, alert
 
 FLAGGED_SHARE = 0.004
+SIZES = (400, 92), (40_000, 92), (100_000, 1)
+"""Accounts and days."""
 
 
-def quarter(accounts):
-    random, dates = np.random.default_rng(0), pd.date_range("2025-10-01", "2025-12-31")
+def ledger(accounts, length):
+    random, dates = np.random.default_rng(0), pd.date_range(end="2025-12-31", periods=length)
     names = np.array([f"account-{number}" for number in range(accounts)], dtype=object)
     days = pd.DataFrame({"account": names.repeat(len(dates)), "date": np.tile(dates, accounts)})
     median = random.lognormal(9, 2, accounts).repeat(len(dates)) * random.lognormal(0, 0.2, len(days))
@@ -35,13 +39,14 @@ def quarter(accounts):
         alert(row.account, row.amount, alert=f"{row.Index:x}", start=row.date.date(), end=row.date.date())
         for row in days[flagged].itertuples()
     ]
-    return days, events
+    earlier = median[:: len(dates), None] * random.lognormal(0, 0.25, (accounts, LEAD.days))
+    return days, events, History(tuple(map(Series, names)), dates[0].date() - LEAD, earlier.round(2))
 
 
-def measure(browser, accounts, folder):
-    days, events = quarter(accounts)
+def measure(browser, accounts, length, folder):
+    days, events, history = ledger(accounts, length)
     start = time.process_time()
-    path = write_report(folder, days, events, CALENDAR)
+    path = write_report(folder, days, events, CALENDAR, history=history)
     figures = {
         "alerts": len(events),
         "write": time.process_time() - start,
@@ -67,6 +72,4 @@ def measure(browser, accounts, folder):
 if __name__ == "__main__":
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        print(
-            json.dumps({accounts: measure(chromium, accounts, Path(scratch)) for accounts in (400, 40_000)})
-        )
+        print(json.dumps({size[0]: measure(chromium, *size, Path(scratch)) for size in SIZES}))

@@ -30,13 +30,14 @@ function seriesNamed(text) {
 const seriesLike = (text) => allSeries.filter(({ account }) => spellings(account).some((one) => one.includes(text)));
 
 // An id matches only whole, since any number is part of some id.
+const hasId = (alert, word) => [alert.alert, alert.incident?.incident, ...alert.largest.map(({ id }) => id)].some((id) => id?.toLowerCase() === word);
+
 function mentions(alert, word) {
-  alert.ids ??= [alert.alert, alert.incident?.incident, ...alert.largest.map(({ id }) => id)].map((id) => id?.toLowerCase());
   alert.text ??= [alert.currency, alert.owner, alert.summary, alert.period, alert.start, data.checks[alert.check].title]
     .concat(accountsOf(alert).flatMap(spellings), alert.events, alert.causes.flat())
     .join("\n")
     .toLowerCase();
-  return alert.text.includes(word) || alert.ids.includes(word);
+  return alert.text.includes(word) || hasId(alert, word);
 }
 
 function matching(text) {
@@ -47,7 +48,7 @@ function matching(text) {
     const own = new Set(/^\d/.test(word) ? seriesNamed(word).map(({ account }) => account) : []);
     return (alert) => (own.size ? accountsOf(alert).some((account) => own.has(account)) : mentions(alert, word));
   });
-  return (alert) => (date && mentions(alert, text)) || ((!date || covers(alert, date.groups)) && tests.every((test) => test(alert)));
+  return (alert) => hasId(alert, text) || ((!date || covers(alert, date.groups)) && tests.every((test) => test(alert)));
 }
 
 // For each filter: an alert's values, and how one reads.
