@@ -21,8 +21,8 @@ from tests.kafka.chaos.network import PATIENCE_SECONDS
 from tests.kafka.ledgers import assert_same_alerts, by_id
 
 _REVIEWED = "ledgerwatch.alert.reviewed"
-_ESTIMATED = {*schema.ESTIMATES, "expected_cents", "gap_cents", "stake", "document"}
-"""The model's last bits depend on how accounts are batched. Its estimates are compared in the alerts."""
+_ESTIMATED = {*schema.ESTIMATES, "expected_cents", "gap_cents", "stake", "document", "hints"}
+"""They vary with batching, and the expected closing entry with verdicts. Those in alerts are compared."""
 
 
 def compare(deployment, feed, reviewer, history, spare_url, model):
