@@ -145,3 +145,11 @@ def test_frames_go_in_and_come_out(ledger, capsys):
 def test_mistakes_exit_with_one_message(command, backbone, line, message):
     assert message in command(f"backtest {line}", status=2).err.splitlines()[-1]
     assert backbone.asked == 0
+
+
+def test_the_days_of_a_retired_account_are_not_counted_as_unchecked(command):
+    with Path("ledger.csv").open("a") as file:
+        file.write("typo,2025-01-02,5\n")
+    out, _ = command("backtest ledger.csv --from 2025-06-01")
+    assert set(written().query("account == 'typo'")["rule"]) == {"inactive"}
+    assert "unchecked" not in out

@@ -41,7 +41,7 @@ def test_an_alert_shows_its_check_causes_other_accounts_and_fallback(show):
     for words in "Shop leases", "Wrong account", "Also in calm", "A plain forecast stood in":
         expect(first).to_contain_text(words)
     for card in first, together:
-        expect(card.locator(".causes li")).to_have_text("Counterparty Acme: nothing, where 41,200 is usual")
+        expect(card.locator(".causes li")).to_have_text("Acme: nothing, where 41,200 is usual")
     first.get_by_role("link", name="calm").click()
     expect(titles(page)).to_have_text(["Shop leases rent"])
 
@@ -69,7 +69,7 @@ def test_the_export_holds_what_is_shown_with_formulas_disarmed(show):
         page.get_by_role("button", name="Export CSV").click()
     (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert (row["account"], row["stake"], row["owner"]) == ("'=1+1", "90071992547309.93", "Zoë")
-    assert (row["check"], row["causes"]) == ("duplicate", "Counterparty Acme: nothing, where 41,200 is usual")
+    assert (row["check"], row["causes"]) == ("duplicate", "Acme: nothing, where 41,200 is usual")
 
 
 def test_quiet_events_and_scores_have_their_tabs(show):
@@ -113,4 +113,4 @@ def test_a_report_stands_without_days_forecasts_or_alerts(show):
     page = show([], unforecast.assign(rule=["warming-up"] * 30 + ["inactive"] * 30))
     expect(page.locator(".caveat")).to_contain_text("30 account-days had no forecast")
     page.get_by_label("Search").fill("retired")
-    expect(page.locator(".readout")).to_contain_text("No total for this day")
+    expect(page.locator(".account")).to_contain_text("no totals for these days")

@@ -109,7 +109,7 @@ def _alert(alert: Alert, still_open: set[str]) -> dict[str, Any]:
         "check": phrases.check_of(alert.check).name,
         "finding": phrases.finding(alert),
         "period": phrases.period(alert.start, alert.end),
-        "causes": [[phrases.dimension(cause.dimension), phrases.cause(cause)] for cause in alert.causes],
+        "causes": [phrases.cause(cause) for cause in alert.causes],
         "caveats": phrases.caveats(alert),
         "stake": phrases.stake(alert),
         "open": alert.alert in still_open,

@@ -35,6 +35,7 @@ function accountSheet(series) {
   }
   const [stretch] = series.stretches;
   const days = reviewedDays(stretch).reverse();
+  if (!days.length) return sheet(chart(series, stretch));
   const titles = ["Day", "Actual", "Expected", "Band", "Why"].map((title, at) => html("th", { class: at % 4 ? "number" : "" }, title));
   const table = html("table", { class: "stacked" }, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...days.map(dayRow)));
   const summary = html("summary", {}, `Day by day: ${count(days.filter((day) => day.flagged).length)} of ${count(days.length)} flagged`);

@@ -19,7 +19,7 @@ function button(attributes, click, ...children) {
 }
 
 function causes(alert) {
-  const items = alert.causes.map(([dimension, words]) => html("li", {}, html("span", { class: "soft" }, `${dimension} `), words));
+  const items = alert.causes.map((cause) => html("li", {}, cause));
   const rest = items.splice(CAUSES_SHOWN);
   const more = rest.length && html("details", {}, html("summary", { class: "note" }, counted(rest.length, "more cause")), html("ol", {}, ...rest));
   return items.length && html("div", { class: "causes" }, html("h4", {}, "Likeliest causes"), html("ol", {}, ...items), more);
@@ -113,7 +113,7 @@ function incidentCard({ incident, alerts }, charted, printing) {
     list,
     alerts.length && html("p", { class: "note onward" }, link({ incident: incident.incident }, `Show ${counted(alerts.length, "alert")}`)),
   ];
-  const described = (alert) => [`${alert.period}. ${alert.finding}`, ...alert.causes.map((cause) => note(cause.join(" ")))];
+  const described = (alert) => [`${alert.period}. ${alert.finding}`, ...alert.causes.map((cause) => note(cause))];
   return card(text, chosen, printing && printedMembers(alerts, described));
 }
 

@@ -16,7 +16,7 @@ function exportCsv(chosen) {
       events: alert.events.join("; "),
       incident: alert.incident?.incident,
       accounts: accountsOf(alert).join("; "),
-      causes: alert.causes.map((cause) => cause.join(" ")).join("; "),
+      causes: alert.causes.join("; "),
     };
     return columns.map((name) => cells[name]);
   });

@@ -34,7 +34,7 @@ const hasId = (alert, word) => [alert.alert, alert.incident?.incident, ...alert.
 
 function mentions(alert, word) {
   alert.text ??= [alert.currency, alert.owner, alert.summary, alert.period, alert.start, data.checks[alert.check].title]
-    .concat(accountsOf(alert).flatMap(spellings), alert.events, alert.causes.flat())
+    .concat(accountsOf(alert).flatMap(spellings), alert.events, alert.causes)
     .join("\n")
     .toLowerCase();
   return alert.text.includes(word) || hasId(alert, word);
