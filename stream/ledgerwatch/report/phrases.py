@@ -111,14 +111,20 @@ def check_of(name: str) -> Check:
 def cause(found: Cause) -> str:
     """Such as `Acme: nothing, where 41,200 is usual`."""
     name = found.value if found.dimension == "counterparty" else f"{dimension(found.dimension)} {found.value}"
+    return f"{name}: {_against_usual(found)}"
+
+
+def _against_usual(found: Cause) -> str:
     if not Decimal(found.actual):
-        return f"{name}: nothing, where {rounded(found.expected)} is usual"
+        return f"nothing, where {rounded(found.expected)} is usual"
     if not Decimal(found.expected):
-        return f"{name}: {rounded(found.actual)}, where nothing is usual"
-    return f"{name}: {rounded(found.actual)}, where {rounded(found.expected)} is usual"
+        return f"{rounded(found.actual)}, where nothing is usual"
+    return f"{rounded(found.actual)}, where {rounded(found.expected)} is usual"
 
 
 def causes(found: Sequence[Cause]) -> str:
     """With their dimensions, on one plain line whatever the ledger's text holds."""
-    text = "; ".join(f"{each.dimension.replace('_', ' ')} {cause(each)}" for each in found)
+    text = "; ".join(
+        f"{dimension(one.dimension).lower()} {one.value}: {_against_usual(one)}" for one in found
+    )
     return "".join(letter if letter.isprintable() else " " for letter in text.replace(MINUS, "-"))
