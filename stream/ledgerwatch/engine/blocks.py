@@ -27,6 +27,7 @@ class SeriesIndex:
         self.names = [name for key in self._table for name in self._table[key]]
         self._numbers = {name: number for number, name in enumerate(self.names)}
         self._saved = len(self.names)
+        self._latest: tuple[list[str], NDArray[np.int32]] = [], np.zeros(0, np.int32)
 
     @property
     def blocks(self) -> range:
@@ -34,11 +35,14 @@ class SeriesIndex:
 
     def number(self, names: list[str]) -> NDArray[np.int32]:
         """Each name's number, adding new ones. -1 for those past the limit."""
+        if names is self._latest[0]:  # A batch is numbered when it is admitted, and again when it is added.
+            return self._latest[1]
         numbers = np.fromiter(map(self._numbers.get, names, repeat(-1)), np.int32, len(names))
         room = max(0, self._limit - len(self.names))
         for index in np.flatnonzero(numbers < 0)[:room].tolist():
             numbers[index] = self._numbers[names[index]] = len(self.names)
             self.names.append(names[index])
+        self._latest = names, numbers
         return numbers
 
     def named(self, block: int, slots: Slots) -> list[str]:

@@ -29,7 +29,7 @@ def in_parts(count: int, message: Callable[[slice], M]) -> Iterator[tuple[M, byt
         part = pending.pop()
         if part.stop - part.start <= _MAX_LINES:
             made = message(part)
-            if len(packed := pack(made)) <= MAX_RECORD_BYTES:
+            if len(packed := pack(made, passing=True)) <= MAX_RECORD_BYTES:
                 yield made, packed
                 continue
         middle = (part.start + part.stop) // 2

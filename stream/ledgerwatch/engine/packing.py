@@ -20,8 +20,9 @@ T = TypeVar("T")
 _TEXT = pa.schema([("text", pa.string())])
 
 
-def pack(value: object) -> bytes:
-    return bytes([FORMAT]) + bytes(cramjam.zstd.compress(_ENCODER.encode(value), level=1))
+def pack(value: object, *, passing: bool = False) -> bytes:
+    """Lines that are only `passing` through a queue are packed for speed, and not for size."""
+    return bytes([FORMAT]) + bytes(cramjam.zstd.compress(_ENCODER.encode(value), level=-3 if passing else 1))
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:
