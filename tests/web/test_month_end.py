@@ -1,3 +1,6 @@
+import html
+import json
+import re
 from datetime import date
 from io import BytesIO
 
@@ -143,3 +146,10 @@ def test_an_uneven_account_is_expected_to_match_its_earlier_months(desk):
     earlier = counted(line("grants", "5000", FEBRUARY), line("grants", "4000", LAST_YEAR))
     desk.database.write([earlier, total("grants", "4100", expected=30.0)])
     assert "grants 4,100 4,000 +100 5,000 4,000" in words(ann.get("/accounts?month=2025-03"))
+
+
+def test_a_clearing_account_is_charted_by_its_debits(desk):
+    desk.database.write([total("clearing", "750", "750")])
+    page = desk.person().get("/account?account=clearing&month=2025-03")
+    chart = json.loads(html.unescape(re.search('data-chart="([^"]*)"', page.text)[1]))
+    assert [day[0] for day in chart["days"] if day] == ["750.00"]

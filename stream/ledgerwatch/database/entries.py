@@ -24,7 +24,9 @@ class Entry:
     comment: str | None
     assignee: str | None
     month: int | None
+    """Of a sign-off or an explanation: its first day, counted from 1970-01-01."""
     document: str | None
+    """JSON: the alert as it was decided on, the change that was applied, or what was signed off."""
     account: str | None
     """The alert's."""
 

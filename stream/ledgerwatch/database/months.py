@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Text, func, select, true
+from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, select, true
 from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import lines, year_end
@@ -210,16 +211,23 @@ def _columns(
     if connection.scalar(select(months.c.series).where(months.c.month == month).limit(1)) is None:
         return []
     wanted = [months.c.series, *columns]
-    joined = [func.aggregate_strings(column.cast(Text), " ") for column in wanted]
+    joined = [func.aggregate_strings(_spelled(column), ",") for column in wanted]
     texts = connection.execute(select(*joined).where(months.c.month == month, chosen)).one()
     ids, *values = (
-        np.fromstring(text or "", column.type.python_type, sep=" ")
+        np.array(orjson.loads(f"[{text or ''}]"), column.type.python_type)
         for text, column in zip(texts, wanted, strict=True)
     )
     found = [np.zeros(count, column.dtype) for column in values]
     for spread, column in zip(found, values, strict=True):
         spread[ids - 1] = column
     return found
+
+
+def _spelled(column: ColumnElement[Any]) -> ColumnElement[str]:
+    """Whole cents are quicker to spell as integers, where they fit one."""
+    if column.type.python_type is int:
+        return column.cast(Text)
+    return case((func.abs(column) < 1e18, column.cast(BigInteger).cast(Text)), else_=column.cast(Text))
 
 
 def _decimal(limbs: money.Limbs) -> Decimal:

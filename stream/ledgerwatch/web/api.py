@@ -8,6 +8,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from ledgerwatch.database import entries, queue, reviews, series, totals
+from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Filter, Standing, View
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, Total, Verdict
@@ -38,19 +39,7 @@ class ReviewedAlert(Alert, frozen=True, kw_only=True, omit_defaults=False):
     url: str
 
 
-class TrailEntry(msgspec.Struct, frozen=True):
-    sequence: int
-    kind: str
-    who: str
-    at: str
-    alert: str | None
-    revision: int | None
-    verdict: str | None
-    comment: str | None
-    assignee: str | None
-
-
-_SHAPES = (ReviewedAlert, list[ReviewedAlert], list[TrailEntry], list[Total], list[line_table.Line])
+_SHAPES = (ReviewedAlert, list[ReviewedAlert], list[Entry], list[Total], list[line_table.Line])
 _REFERENCES, SCHEMAS = msgspec.json.schema_components(_SHAPES, ref_template="#/components/schemas/{name}")
 
 
@@ -107,7 +96,7 @@ def get_alert(visit: Visit, alert: str) -> Response:
     return _json(_reviewed(visit, found[0]))
 
 
-@router.post("/alerts/{alert}/verdict", responses=_gives(list[TrailEntry]))
+@router.post("/alerts/{alert}/verdict", responses=_gives(list[Entry]))
 def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
     """On an incident, it covers the alerts that await review, or all of them if none does."""
     with visit.writing() as connection:
@@ -118,7 +107,7 @@ def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
     return _added(visit, done)
 
 
-@router.delete("/alerts/{alert}/verdict", responses=_gives(list[TrailEntry]))
+@router.delete("/alerts/{alert}/verdict", responses=_gives(list[Entry]))
 def reverse(visit: Visit, alert: str) -> Response:
     """The alert returns to the queue. The trail keeps the verdict and its reversal."""
     with visit.writing() as connection:
@@ -126,26 +115,26 @@ def reverse(visit: Visit, alert: str) -> Response:
     return _added(visit, done)
 
 
-@router.post("/alerts/{alert}/comments", responses=_gives(list[TrailEntry]))
+@router.post("/alerts/{alert}/comments", responses=_gives(list[Entry]))
 def comment(visit: Visit, alert: str, body: NewComment) -> Response:
     with visit.writing() as connection:
         done = reviews.comment(connection, visit.who, [alert], body.comment)
     return _added(visit, done)
 
 
-@router.put("/alerts/{alert}/assignee", responses=_gives(list[TrailEntry]))
+@router.put("/alerts/{alert}/assignee", responses=_gives(list[Entry]))
 def assign(visit: Visit, alert: str, body: NewAssignee) -> Response:
     with visit.writing() as connection:
         done = reviews.assign(connection, visit.who, [alert], body.assignee)
     return _added(visit, done)
 
 
-@router.get("/trail", responses=_gives(list[TrailEntry]))
+@router.get("/trail", responses=_gives(list[Entry]))
 def read_trail(visit: Visit, after: Number = 0, alert: Text = "", limit: Limit = 1000) -> Response:
     """The oldest first. To go on, give the last `sequence` as `after`."""
     with visit.reading() as connection:
         found = entries.after(connection, after, limit, alert)
-    return _json(msgspec.convert(found, list[TrailEntry], from_attributes=True))
+    return _json(found)
 
 
 @router.get("/totals", responses=_gives(list[Total]))

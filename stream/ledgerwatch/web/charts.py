@@ -27,7 +27,21 @@ def chart(
     label = f"{series.account}: actual and expected amounts, {phrases.period(first, last)}"
     events = [event for event in _events(connection, first.year, last.year) if event.touches(series.account)]
     link = address("/account", account=series.account, currency=series.currency) + "&day="
-    return day_chart(label, (first, last), map(_chart_day, days), events, focus, link)
+    drawn = map(_debits if _nets_to_nothing(days) else _chart_day, days)
+    return day_chart(label, (first, last), drawn, events, focus, link)
+
+
+def _nets_to_nothing(days: Sequence[StoredTotal]) -> bool:
+    """As a clearing account does, whose totals would draw an empty chart."""
+    net, debits = sum(abs(float(day.amount)) for day in days), sum(float(day.debits) for day in days)
+    return net < debits / 100 and not any(day.flagged for day in days)
+
+
+def _debits(total: StoredTotal) -> ChartDay:
+    reason = (
+        f"These are its debits, since they and the credits cancel. The net was {phrases.exact(total.amount)}."
+    )
+    return ChartDay(total.date, total.debits, reason=reason)
 
 
 def _events(connection: Connection, first_year: int, last_year: int) -> list[Event]:
