@@ -7,10 +7,15 @@ from typing import get_args
 import msgspec
 
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.engine.published import AlertEvent, Change, IncidentEvent, Total
+from ledgerwatch.engine.published import AlertEvent, Change, IncidentEvent, Total, WarningEvent
 
 FOLDER = Path(__file__).parents[1] / "docs/schemas"
-_TOPICS = {"alerts": (AlertEvent, IncidentEvent), "totals": (Total,), "rejected": (Rejected,)}
+_TOPICS = {
+    "alerts": (AlertEvent, IncidentEvent),
+    "warnings": (WarningEvent,),
+    "totals": (Total,),
+    "rejected": (Rejected,),
+}
 
 
 def schema(topic: str) -> str:
@@ -18,6 +23,8 @@ def schema(topic: str) -> str:
     for kind in "alert", "incident":
         if event := definitions.get(f"{kind.title()}Event"):
             event["properties"]["type"] = {"enum": [f"ledgerwatch.{kind}.{one}" for one in get_args(Change)]}
+    if event := definitions.get("WarningEvent"):
+        event["properties"]["type"] = {"enum": ["ledgerwatch.warning.opened", "ledgerwatch.warning.closed"]}
     document = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"ledgerwatch.{topic}, format 1",

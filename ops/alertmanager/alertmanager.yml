@@ -12,6 +12,13 @@ route:
       group_wait: 5s
       group_interval: 1m
       repeat_interval: 90d # needs a longer --data.retention
+    # Flows that fail together share a message.
+    - matchers: ['alertname = "LedgerWarning"']
+      receiver: finance
+      group_by: [ledger, alertname, day, owner]
+      group_wait: 5s
+      group_interval: 1m
+      repeat_interval: 90d
     - matchers: ['alertname = "LedgerwatchHeartbeat"']
       receiver: heartbeat
       group_interval: 1m

@@ -13,6 +13,7 @@ from ledgerwatch_models.simulator.accounts import FAMILIES, Account, draw_accoun
 from ledgerwatch_models.simulator.anomalies import Label, Plant, draw_plants, inject
 from ledgerwatch_models.simulator.days import Days, Mask, days_of
 from ledgerwatch_models.simulator.event_set import Json, Occurrence, default_event_set, occurrences
+from ledgerwatch_models.simulator.hours import seconds_of_day
 from ledgerwatch_models.simulator.impacts import FamilyImpact, activity, family_impact
 from ledgerwatch_models.simulator.postings import Postings, draw_postings, expected_totals
 
@@ -84,9 +85,8 @@ class Ledger:
         for number in self._numbers:
             books = self._world.books(number)
             day, name = books.postings.day, books.account.name
-            seconds = day * 86_400 + np.random.default_rng([self._world.seed, number, 3]).integers(
-                86_400, size=len(day)
-            )
+            random = np.random.default_rng([self._world.seed, number, 3])
+            seconds = day * 86_400 + seconds_of_day(books.account.family, len(day), random)
             order = np.argsort(seconds, kind="stable")
             yield pd.DataFrame(
                 {

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, func, select
 
-from ledgerwatch.database import marks, schema
+from ledgerwatch.database import marks, schema, warnings
 from ledgerwatch.database.forecasts import LONGEST_DAYS
 
 _DAYS_AT_ONCE = 7
@@ -17,6 +17,7 @@ def prune_some(connection: Connection, today: int, line_days: int, total_days: i
     if settled is None:
         return False
     today = min(today, settled)
+    warnings.forget_before(connection, today - line_days)
     totals = schema.days, schema.totals, schema.earlier_totals
     expiring = [
         (marks.LINES_FROM, today - line_days, [schema.line_blocks.c.day]),

@@ -173,6 +173,27 @@ alert_accounts = Table(
 
 incidents = Table("incidents", metadata, _key("incident", Text), *_latest_event())
 
+warnings = Table(
+    "warnings",
+    metadata,
+    _key("warning", Text),
+    *_required(Integer, "day"),
+    *_required(Text, "opened_at", "summary", "document"),
+    *_optional(Text, "closed_at", "outcome"),
+    Index("warnings_by_time", "opened_at"),
+)
+
+warning_points = Table(
+    "warning_points",
+    metadata,
+    _key("warning", Text),
+    _key("instant", BigInteger),  # in milliseconds since 1970
+    *_optional(Double, "actual"),
+    *_required(Double, "expected"),
+    sqlite_with_rowid=False,
+)
+"""The running sums of a warning's day, at each quarter-hour."""
+
 accounts = Table(
     "accounts",
     metadata,

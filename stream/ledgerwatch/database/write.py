@@ -5,12 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, delete
 
-from ledgerwatch.database import alerts, blocks, forecasts, marks, schema, write_lines, write_totals
+from ledgerwatch.database import alerts, blocks, forecasts, marks, schema, warnings, write_lines, write_totals
 from ledgerwatch.database.series import SeriesIds
 from ledgerwatch.database.totals import SCORED
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.messages import Forecasts
-from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Settled, ToDatabase
+from ledgerwatch.engine.stored import (
+    Announced,
+    Counted,
+    DaySoFar,
+    DayTotals,
+    HistoryBegins,
+    Settled,
+    ToDatabase,
+    Warned,
+)
 
 
 def apply(connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool) -> None:
@@ -44,6 +53,10 @@ def _apply_together(
     for record in records:
         if isinstance(record, Forecasts):
             forecasts.write(connection, record, ids.of(connection, record.names))
+        elif isinstance(record, Warned):
+            warnings.write(connection, record)
+        elif isinstance(record, DaySoFar):
+            warnings.write_chart(connection, record)
         elif isinstance(record, Settled):
             marks.advance(connection, marks.SETTLED, record.day)
             write_lines.tidy(connection, record.day)

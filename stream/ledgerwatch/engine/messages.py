@@ -215,6 +215,15 @@ class Raised(Record, frozen=True):
     event: AlertEvent
 
 
+class Tick(Record, frozen=True):
+    """This partition has counted the lines of every quarter-hour before `quarter`."""
+
+    partition: int
+    quarter: int
+    wall: int
+    """0 in a replay of files."""
+
+
 class Summary(Record, frozen=True):
     """This partition will find nothing more at the close of `day`."""
 

@@ -4,13 +4,22 @@ from collections import Counter
 
 from ledgerwatch.engine.aggregate.aggregator import Aggregated, Aggregator, DayClosed, Restated, Strays
 from ledgerwatch.engine.detect.totals.detector import Detected, TotalsDetector
+from ledgerwatch.engine.intraday.quarters import Timer
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.engine.messages import Forecasts, HistoryLines, InitialSeries, PlanPart, Routed, ToPartition
+from ledgerwatch.engine.messages import (
+    Forecasts,
+    HistoryLines,
+    InitialSeries,
+    PlanPart,
+    Routed,
+    Tick,
+    ToPartition,
+)
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.stored import Counted, HistoryBegins
 
-PartitionOutput = Detected | Counted | Rejected | HistoryBegins | PlanPart | Forecasts
+PartitionOutput = Detected | Counted | Rejected | HistoryBegins | PlanPart | Forecasts | Tick
 
 
 class PartitionStage:
@@ -18,6 +27,7 @@ class PartitionStage:
         self._state, self._history_parts = state, state.table("history", int)
         self._aggregator = Aggregator(rules, state)
         self.detector = TotalsDetector(rules, partition, state, self._aggregator.windows)
+        self._timer = Timer(rules, partition, state)
         self.outputs: list[PartitionOutput] = []
 
     @property
@@ -29,6 +39,7 @@ class PartitionStage:
             case Routed():
                 self.detector.tick(message.progress.wall)
                 self._pass_on(self._aggregator.apply(message))
+                self.outputs += self._timer.ticks(self._aggregator.watermark, message.progress.wall)
             case InitialSeries() if not self.detector.started:
                 self.detector.enrol(message)
             case Forecasts():

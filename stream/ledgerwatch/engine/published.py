@@ -1,4 +1,4 @@
-"""What users read on the alerts and totals topics. Money is a decimal string, and dates are inclusive."""
+"""What users read on the public topics. Money is a decimal string, and dates are inclusive."""
 
 from datetime import date
 from typing import Annotated, Literal
@@ -9,6 +9,9 @@ Change = Literal["opened", "updated", "closed", "withdrawn"]
 Direction = Literal["above", "below"]
 Severity = Literal["minor", "moderate", "major"]
 Verdict = Literal["error", "one-off", "normal"]
+WarningScope = Literal["feed", "source", "account"]
+WarningKind = Literal["stopped", "slumped", "surged"]
+Outcome = Literal["recovered", "handed-over", "expired"]
 Money = Annotated[str, msgspec.Meta(extra_json_schema={"pattern": r"^-?[0-9]+\.[0-9]{2,6}$"})]
 
 
@@ -72,12 +75,42 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     end: date
     severity: Severity
     silent: bool
-    """The feed carried nothing on the first day."""
+    """The feed carried nothing on the first day, or stopped during it."""
     count: int
     """How many alerts it covers. `alerts` and `accounts` list at most the first 1,000."""
     alerts: list[str]
     accounts: list[str]
     summary: str
+    stopped: str | None = None
+    """When the feed's last line before the silence was booked, in UTC, if the feed is busy enough to tell."""
+
+
+class FlowWarning(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The feed, a source or a busy account is far from what is usual by this hour. It is provisional."""
+
+    warning: str
+    scope: WarningScope
+    kind: WarningKind
+    date: date
+    since: str
+    """In UTC: the last line before a stop, or the start of the hours that slumped or surged."""
+    severity: Severity
+    measure: Literal["lines", "money"]
+    actual: str
+    expected: str
+    """These two are of the day so far, when it opened. Money is summed without its sign."""
+    summary: str
+    account: str | None = None
+    """Also of the feed or a source, where just one busy account is affected."""
+    currency: str | None = None
+    source: str | None = None
+    accounts: list[str] = []
+    """The busy accounts that are affected, where there are several."""
+    owner: str | None = None
+    outcome: Outcome | None = None
+    """Why it closed."""
+    alert: str | None = None
+    """The alert or incident that it was handed over to."""
 
 
 class Total(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -134,6 +167,18 @@ class IncidentEvent(CloudEvent, frozen=True, kw_only=True):
     """Of type ledgerwatch.incident.opened, .updated, .closed or .withdrawn."""
 
     data: Incident
+
+
+class WarningEvent(CloudEvent, frozen=True, kw_only=True):
+    """Of type ledgerwatch.warning.opened or .closed."""
+
+    data: FlowWarning
+
+
+def read_notification(document: bytes) -> AlertEvent | IncidentEvent | WarningEvent:
+    if msgspec.json.decode(document, type=CloudEvent).type.startswith("ledgerwatch.warning."):
+        return msgspec.json.decode(document, type=WarningEvent)
+    return read_event(document)
 
 
 def read_event(document: bytes) -> AlertEvent | IncidentEvent:

@@ -8,7 +8,7 @@ import numpy as np
 from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS
 from ledgerwatch.engine.lines import Lines, Rows
 from ledgerwatch.engine.messages import Forecasts, Note, Record
-from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
+from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict, WarningEvent
 from ledgerwatch_models.calendar.events import Event
 
 
@@ -78,7 +78,25 @@ class Announced(Record, frozen=True):
     """The incident that the alert belongs to."""
 
 
-ToDatabase = Counted | HistoryBegins | DayTotals | Forecasts | Settled | Announced
+class Warned(Record, frozen=True):
+    """An event of the warnings topic."""
+
+    event: WarningEvent
+    live: bool
+    """If not, it was replayed from files, and is too old to notify."""
+
+
+class DaySoFar(Record, frozen=True):
+    """A warning's chart: running sums at the end of each quarter-hour from `start`."""
+
+    warning: str
+    start: int
+    actual: list[float]
+    expected: list[float]
+    """For the whole day."""
+
+
+ToDatabase = Counted | HistoryBegins | DayTotals | Forecasts | Settled | Announced | Warned | DaySoFar
 
 
 # What people decide. These come back from the database, numbered in the order of its trail.

@@ -170,7 +170,13 @@ def backtest(
     for sentence in left_out(late):
         narrator.say(sentence)
     return Backtest(
-        replayed.days, replayed.events, ledger.file.rejected + late, ledger, labelled, description
+        replayed.days,
+        replayed.events,
+        ledger.file.rejected + late,
+        ledger,
+        labelled,
+        description,
+        replayed.warnings,
     )
 
 

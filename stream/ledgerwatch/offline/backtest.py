@@ -1,6 +1,6 @@
 """A backtest's results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.engine.published import AlertEvent, IncidentEvent
+from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent
 from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.offline.ledger import Ledger
 from ledgerwatch.report.csv_text import write_csv
@@ -29,6 +29,8 @@ class Backtest:
     ledger: Ledger
     labels: pd.DataFrame | None
     description: str
+    warnings: list[WarningEvent] = field(default_factory=list)
+    """As on the warnings topic."""
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
@@ -40,7 +42,7 @@ class Backtest:
         return None if self.labels is None else score(self.days, self.labels)
 
     def save(self, folder: Path | str, title: str | None = None) -> Path:
-        """Writes days.csv, alerts.jsonl, rejected.jsonl and report.html, and returns the last."""
+        """Writes days.csv, alerts.jsonl, warnings.jsonl, rejected.jsonl and report.html, and returns the last."""
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         columns = [
@@ -50,7 +52,11 @@ class Backtest:
         ]
         days = self.days[columns].rename(columns={"exact": "amount"})
         write_csv(days.round(dict.fromkeys(QUANTILES, 6)), folder / "days.csv")
-        for name, records in ("alerts", self.events), ("rejected", self.rejected):
+        for name, records in (
+            ("alerts", self.events),
+            ("warnings", self.warnings),
+            ("rejected", self.rejected),
+        ):
             (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
         history, path = self.ledger.past.history, self.ledger.file.name
         # The report gets forwarded, so it names the file but not the folders above it.

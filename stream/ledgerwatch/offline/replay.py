@@ -18,7 +18,7 @@ from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, raise_
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
 from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.published import AlertEvent, IncidentEvent, read_event
+from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent, read_event
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stored import Announced, DayTotals, Decision, ToDatabase
 from ledgerwatch.offline.day_table import DayTable
@@ -42,6 +42,7 @@ class Replayed:
     notifications: Events
     rejected: list[Rejected]
     """Lines posted after their day became final. They have `row`, but no `file`."""
+    warnings: list[WarningEvent]
 
 
 def replay(
@@ -85,7 +86,8 @@ def replay(
 
     notified = map(read_event, service.log[Topic.NOTIFICATIONS, 0].take())
     notifications = [event for event in notified if to_day(event.data.start) <= last]
-    return Replayed(table.frame(), events, notifications, take_rejected(service))
+    warnings = [msgspec.json.decode(one, type=WarningEvent) for one in service.log[Topic.WARNINGS, 0].take()]
+    return Replayed(table.frame(), events, notifications, take_rejected(service), warnings)
 
 
 def take_rejected(service: LocalService) -> list[Rejected]:

@@ -12,14 +12,14 @@ from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts
 from ledgerwatch.engine.detect.totals.revisions import published
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.engine.messages import Finding, Forecasts, PlanPart, Summary, ToPartition, in_parts
+from ledgerwatch.engine.messages import Finding, Forecasts, PlanPart, Summary, Tick, ToPartition, in_parts
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.partition import PartitionOutput, PartitionStage
 from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import Stage
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins
+from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Warned
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
 
@@ -97,7 +97,7 @@ class PartitionTask(_StageTask):
                     step.outbox[Topic.TOTALS, own] += totals
             case Forecasts():
                 _send(step, pack(output), Topic.DATABASE)
-            case Finding() | Summary():
+            case Finding() | Summary() | Tick():
                 _send(step, pack(output), Topic.SUMMARIES)
             case Rejected():
                 step.outbox[Topic.REJECTED, own].append((None, _JSON.encode(output)))
@@ -122,7 +122,11 @@ class AlertTask(_StageTask):
             step.outbox[Topic.NOTIFICATIONS, 0].append((key.encode(), _JSON.encode(event)))
             return
         _send(step, pack(output), Topic.DATABASE)
-        if isinstance(output, Announced) and output.alert and not output.within:
+        if isinstance(output, Warned):
+            record = output.event.data.warning.encode(), _JSON.encode(output.event)
+            for topic in [Topic.WARNINGS, *[Topic.NOTIFICATIONS] * output.live]:
+                step.outbox[topic, 0].append(record)
+        elif isinstance(output, Announced) and output.alert and not output.within:
             home = partition_of(output.alert.subject, self._partitions)
             step.outbox[Topic.ALERTS, home].append(
                 (output.alert.subject.encode(), _JSON.encode(output.alert))

@@ -10,6 +10,7 @@ from ledgerwatch.settings import KafkaSettings
 
 class Topic(StrEnum):
     ALERTS = "alerts"
+    WARNINGS = "warnings"
     TOTALS = "totals"
     REJECTED = "rejected"
     NOTIFICATIONS = "notifications"

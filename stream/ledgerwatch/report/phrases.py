@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
 from ledgerwatch.engine.detect.totals.band import Rule
-from ledgerwatch.engine.published import Alert, Cause, Total
+from ledgerwatch.engine.published import Alert, Cause, FlowWarning, Total
 
 Number = Decimal | float | str
 MINUS = "\N{MINUS SIGN}"
@@ -128,3 +128,18 @@ def causes(found: Sequence[Cause]) -> str:
         f"{dimension(one.dimension).lower()} {one.value}: {_against_usual(one)}" for one in found
     )
     return "".join(letter if letter.isprintable() else " " for letter in text.replace(MINUS, "-"))
+
+
+def warning_state(warning: FlowWarning) -> str:
+    return {
+        None: "This is provisional, until the day has closed.",
+        "recovered": "The flow has recovered.",
+        "handed-over": "The day has closed, and its alert has taken over.",
+        "expired": "It has lasted too long to be judged by the hour.",
+    }[warning.outcome]
+
+
+def day_so_far(warning: FlowWarning) -> str:
+    unit = "lines" if warning.measure == "lines" else warning.currency or "in money"
+    actual, expected = float(warning.actual), float(warning.expected)
+    return f"When it opened, the day had brought {actual:,.0f} {unit}, against the usual {expected:,.0f}."

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _KINDS = {
     Topic.ALERTS: kinds.PUBLIC,
+    Topic.WARNINGS: kinds.PUBLIC,
     Topic.TOTALS: kinds.TOTALS,
     Topic.REJECTED: kinds.REJECTED,
     Topic.NOTIFICATIONS: kinds.QUEUE,
@@ -34,7 +35,14 @@ _KINDS = {
     Topic.SLOTS: kinds.ANY,
     Topic.LAYOUT: kinds.LOG,
 }
-_SINGLE = {Topic.NOTIFICATIONS, Topic.SUMMARIES, Topic.DATABASE, Topic.GROUP_STATE, Topic.LAYOUT}
+_SINGLE = {
+    Topic.WARNINGS,
+    Topic.NOTIFICATIONS,
+    Topic.SUMMARIES,
+    Topic.DATABASE,
+    Topic.GROUP_STATE,
+    Topic.LAYOUT,
+}
 
 
 def wanted(kafka: KafkaSettings) -> Wanted:

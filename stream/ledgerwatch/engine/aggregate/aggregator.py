@@ -69,6 +69,10 @@ class Aggregator:
         self.outcomes: Counter[str] = Counter()
         """How many lines were counted, duplicate or rejected. It grows until the caller clears it."""
 
+    @property
+    def watermark(self) -> Watermark:
+        return self._own.watermark
+
     def apply(self, routed: Routed) -> list[Aggregated]:
         self._own.watermark.advance(routed.progress, self._rules.idle_ms)
         if not len(routed.lines):

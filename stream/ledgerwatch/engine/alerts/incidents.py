@@ -10,6 +10,8 @@ import msgspec
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
+from ledgerwatch.engine.intraday.handover import falls_short
+from ledgerwatch.engine.intraday.quarters import spoken, utc_text
 from ledgerwatch.engine.published import Alert, AlertEvent, Change, Incident, IncidentEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
@@ -60,6 +62,8 @@ class Ongoing(msgspec.Struct):
     alerts: list[str] = []
     accounts: list[str] = []
     reviewed: int = 0
+    stop: int | None = None
+    """The instant at which the feed stopped."""
 
 
 class Incidents:
@@ -81,11 +85,12 @@ class Incidents:
         self._waiting[day, own.heard] = event
         return []
 
-    def settle(self, day: int, *, silent: bool, watched: int) -> list[News]:
+    def settle(self, day: int, *, silent: bool, watched: int, stop: int | None = None) -> list[News]:
+        """`stop` is the instant at which the feed stopped, if that spoilt the day."""
         # Alerts that restatements opened since the last day join this one, so a late batch is one incident.
         keys = [key for key in self._waiting if key[0] <= day]
         events = sorted((self._waiting[key] for key in keys), key=lambda e: (e.data.alert, e.data.revision))
-        news = list(self._settle(day, events, silent=silent, watched=watched))
+        news = list(self._settle(day, events, silent=silent, watched=watched, stop=stop))
         for key in keys:
             self._waiting.delete(key)
         self._unsettled = {alert: last for alert, last in self._unsettled.items() if last > day}
@@ -124,11 +129,13 @@ class Incidents:
     def _ongoing(self) -> dict[int, Ongoing]:
         return {key: self._incidents[key,] for (key,) in self._incidents}
 
-    def _settle(self, day: int, events: list[AlertEvent], *, silent: bool, watched: int) -> Iterator[News]:
+    def _settle(
+        self, day: int, events: list[AlertEvent], *, silent: bool, watched: int, stop: int | None
+    ) -> Iterator[News]:
         new = {e.data.alert: e for e in events if e.change == "opened" and e.data.revision == 1}
         incidents = self._ongoing()
         key, members = self._gather(
-            day, [e.data for e in new.values()], incidents, silent=silent, watched=watched
+            day, [e.data for e in new.values()], incidents, silent=silent, watched=watched, stop=stop
         )
         for alert in members:
             self._members[_number(alert),] = Member(key, "")
@@ -164,12 +171,21 @@ class Incidents:
             self._incidents[key,] = incident
 
     def _gather(
-        self, day: int, new: list[Alert], incidents: dict[int, Ongoing], *, silent: bool, watched: int
+        self,
+        day: int,
+        new: list[Alert],
+        incidents: dict[int, Ongoing],
+        *,
+        silent: bool,
+        watched: int,
+        stop: int | None,
     ) -> tuple[int, list[Alert]]:
         """The incident that the day's new alerts belong to, if any, and which of them do."""
         if not new:
             return day, []
-        stopped = [alert for alert in new if silent and to_day(alert.end) == day]
+        stopped = [
+            alert for alert in new if to_day(alert.end) == day and (silent or (stop and falls_short(alert)))
+        ]
         many = len(new) >= MIN_ACCOUNTS + TIMES_USUAL * self._own.usual * watched
         directions = Counter(alert.direction for alert in new)
         direction = max(sorted(directions), key=directions.__getitem__)
@@ -179,22 +195,29 @@ class Incidents:
 
         key = max(incidents, default=0)
         latest = incidents.get(key)
+        if latest and stopped and stop and latest.stop == stop:
+            return key, stopped
         if latest and latest.last >= day - 1 - MAX_IDLE_DAYS and _mostly_open(latest):
-            if latest.silent and stopped:
+            if latest.silent and stopped and not (stop and latest.stop):
                 return key, stopped
             if many and not stopped:
                 return key, related
-            if not many:
+            if not many and not (stop and stopped):
                 backdated = [a for a in new if a.direction == latest.direction and to_day(a.start) <= key]
                 return key, backdated
-        if len(stopped) < 2 and not many:
+        is_feed = len(stopped) >= (1 if stop else 2)
+        if not is_feed and not many:
             return day, []
-        incidents[day] = Ongoing(len(stopped) >= 2, direction, day, 0)
-        return day, stopped if len(stopped) >= 2 else related
+        incidents[day] = Ongoing(is_feed, direction, day, 0, stop=stop if is_feed else None)
+        return day, stopped if is_feed else related
 
     def _event(self, key: int, incident: Ongoing, day: int, change: str) -> IncidentEvent:
         id_, count = _incident_id(key), sum(incident.states.values())
         what = "The feed was silent" if incident.silent else "Many accounts broke together"
+        what += f" on {to_date(key)}"
+        if incident.stop:
+            what = f"The feed stopped at {spoken(self._rules.days, incident.stop)}"
+        were = "account was far from its forecast" if count == 1 else "accounts were far from their forecasts"
         data = Incident(
             incident=id_,
             revision=incident.revision,
@@ -205,7 +228,8 @@ class Incidents:
             count=count,
             alerts=list(incident.alerts),
             accounts=list(incident.accounts),
-            summary=f"{what} on {to_date(key)}: {count:,} accounts were far from their forecasts",
+            summary=f"{what}: {count:,} {were}",
+            stopped=utc_text(incident.stop) if incident.stop else None,
         )
         return IncidentEvent(
             id=f"{id_}-{data.revision}",

@@ -6,16 +6,17 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
 from ledgerwatch.engine.alerts.lifecycle import News
 from ledgerwatch.engine.alerts.raising import Raising
-from ledgerwatch.engine.messages import Finding, PlanPart, Raised, Summary
+from ledgerwatch.engine.intraday.monitor import Monitor
+from ledgerwatch.engine.messages import Finding, PlanPart, Raised, Summary, Tick
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import assembled, gather
 from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
-from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewed, Settled
+from ledgerwatch.engine.stored import Announced, Counted, DaySoFar, HistoryBegins, Reviewed, Settled, Warned
 
-ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Raised
+ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Raised | Tick
 
 
 class Settling(msgspec.Struct):
@@ -39,7 +40,8 @@ class AlertStage:
         self._plan_parts, self._arriving = state.table("plan", PlanPart), state.table("arriving", PlanPart)
         self.plan = assembled([self._plan_parts[key] for key in self._plan_parts]) or Plan()
         self._raising, self._incidents = Raising(rules, state), Incidents(rules, state)
-        self.outputs: list[Announced | Notification | Settled] = []
+        self._monitor = Monitor(rules, state)
+        self.outputs: list[Announced | Notification | Settled | Warned | DaySoFar] = []
 
     def apply(self, message: ToAlerts) -> None:
         own = self._own
@@ -54,8 +56,12 @@ class AlertStage:
                 own.watched[day] = own.watched.get(day, 0) + watched
             case Counted():
                 self._raising.detector.add(message)
+                self._monitor.add(message.lines)
+            case Tick():
+                self.outputs += self._monitor.tick(message, self.plan)
             case HistoryBegins(until):
                 self._raising.detector.forget_before(until)
+                self._monitor.begin_history(until)
             case Raised(day, event):
                 self.outputs += self._incidents.hear(day, event)
             case PlanPart():
@@ -82,7 +88,13 @@ class AlertStage:
             self._waiting.delete(key)
         self._waiting_until = {run: last for run, last in self._waiting_until.items() if last > day}
         silent = own.lines.pop(day) == 0 and self._rules.whole_feed
-        self.outputs += self._incidents.settle(day, silent=silent, watched=own.watched.pop(day))
+        stop = self._monitor.feed_stop(day, self.plan)
+        news = self._incidents.settle(day, silent=silent, watched=own.watched.pop(day), stop=stop)
+        # A hand-over goes first, so that its alert is not notified afresh.
+        self.outputs += self._monitor.settle(
+            day, [one.event for one in news if isinstance(one, Notification)]
+        )
+        self.outputs += news
         self.outputs.append(Settled(day))
         own.settled = day
         return True
@@ -91,6 +103,7 @@ class AlertStage:
         self._saved[()] = self._own
         self._raising.detector.save()
         self._incidents.save()
+        self._monitor.save()
         return self._state.take_changes()
 
     def _take(self, finding: Finding) -> None:

@@ -9,7 +9,15 @@ from typing import Literal, get_args
 import msgspec
 
 from ledgerwatch.engine.days import DAY_MS, to_day
-from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Severity
+from ledgerwatch.engine.published import (
+    Alert,
+    AlertEvent,
+    FlowWarning,
+    Incident,
+    IncidentEvent,
+    Severity,
+    WarningEvent,
+)
 from ledgerwatch.engine.state import State
 from ledgerwatch.runtime.delivery import wording
 from ledgerwatch.settings import Settings
@@ -19,11 +27,13 @@ LEASE_MS = 7 * DAY_MS
 _SKEW_MS = 60_000
 """Alertmanager ignores an end that its own clock has not reached."""
 _SEVERITIES = get_args(Severity)
+_STALE_WARNING_MS = 3_600_000
+"""A warning that nobody has been told of by then is left to the day's alert."""
 _CALLED_OFF = ("withdrawn", "reviewed")
 
 
 class Notice(msgspec.Struct):
-    """An alert or incident that is open, or that people may yet have to hear of."""
+    """An alert, incident or warning that is open, or that people may yet have to hear of."""
 
     state: Literal["open", "closed", "withdrawn", "reviewed"]
     opened: int
@@ -31,6 +41,7 @@ class Notice(msgspec.Struct):
     """Like `opened`, in event time. Its age counts from here."""
     alert: Alert | None = None
     incident: Incident | None = None
+    warning: FlowWarning | None = None
     labels: dict[str, str] = {}
     """Set once it is news. They never change, since other labels would make it another alert."""
     escalated: bool = False
@@ -40,8 +51,8 @@ class Notice(msgspec.Struct):
     ended: int = 0
 
     @property
-    def subject(self) -> Alert | Incident:
-        subject = self.alert or self.incident
+    def subject(self) -> Alert | Incident | FlowWarning:
+        subject = self.alert or self.incident or self.warning
         assert subject
         return subject
 
@@ -76,6 +87,10 @@ class Round:
         return list(chain(*self.firing.values(), *self.resolved.values()))
 
 
+def _instant(time: str) -> int:
+    return round(datetime.fromisoformat(time).timestamp() * 1000)
+
+
 class Notices:
     def __init__(self, settings: Settings, state: State, behind_ms: int = 0) -> None:
         """`behind_ms` is how far the ledger's present lies before the wall's, in a replay."""
@@ -89,7 +104,10 @@ class Notices:
     def __iter__(self) -> Iterator[Notice]:
         return iter(self._notices.values())
 
-    def hear(self, event: AlertEvent | IncidentEvent, now: int) -> None:
+    def hear(self, event: AlertEvent | IncidentEvent | WarningEvent, now: int) -> None:
+        if isinstance(event, WarningEvent):
+            self._hear_warning(event, now)
+            return
         data, change = event.data, event.change
         key = int(data.alert if isinstance(data, Alert) else data.incident, 16)
         if change in ("updated", "reviewed") and key not in self._notices:
@@ -100,7 +118,7 @@ class Notices:
         if change == "reviewed":
             self._end_by_review(key, now)
             return
-        time = round(datetime.fromisoformat(event.time).timestamp() * 1000)
+        time = _instant(event.time)
         notice = self._notices.setdefault(key, Notice("open", time, time))
         if isinstance(data, Alert):
             notice.alert = data
@@ -156,6 +174,25 @@ class Notices:
                 self._forget(key)
         return new
 
+    def _hear_warning(self, event: WarningEvent, now: int) -> None:
+        warning, key, time = event.data, int(event.data.warning, 16), _instant(event.time)
+        if not warning.outcome:
+            if now - time < _STALE_WARNING_MS:
+                self._notices[key] = self._table[key,] = Notice("open", time, time, warning=warning)
+            return
+        if not (notice := self._notices.get(key)):
+            return
+        notice.warning, heir = warning, int(warning.alert or "0", 16)
+        if not notice.labels:
+            self._forget(key)
+        elif heir and heir not in self._notices:
+            # The alert goes on firing under the warning's labels, so nobody is told twice.
+            self._forget(key)
+            self._notices[heir] = self._table[heir,] = notice
+        else:
+            notice.state, notice.ended = "closed", now
+            self._table[key,] = notice
+
     def _oldest_news(self, now: int) -> int:
         """What happened while the service was stopped is still news when it has started again."""
         recent = round(self._settings.alertmanager.recent_days * DAY_MS)
@@ -187,6 +224,7 @@ class Notices:
         return (
             self._settings.alertmanager.escalate
             and grown
+            and not notice.warning
             and notice.state not in _CALLED_OFF
             and not notice.escalated
         )
@@ -207,7 +245,7 @@ class Notices:
         starts, ends = (
             datetime.fromtimestamp(at / 1000, UTC) for at in (notice.fired, max(notice.fired, end))
         )
-        link = f"{self._settings.serve.address}/alerts/{notice.labels['id']}"
+        link = self._settings.serve.address + wording.page(notice.subject)
         annotations = wording.annotations(notice.subject, notice.state, link)
         twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
         return [Posted(labels, annotations, starts, ends, link) for labels in twins]

@@ -7,7 +7,7 @@ harm. It is sent only after the step that decided it is committed, and the strea
 import asyncio
 from collections.abc import Iterator
 
-from ledgerwatch.engine.published import read_event
+from ledgerwatch.engine.published import read_notification
 from ledgerwatch.engine.state import State
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.runtime import metrics
@@ -38,7 +38,7 @@ class Delivering:
             (sent, task), self._sending = self._sending, None
             self._record(sent, task.result(), now)
         for message in fetched.messages:
-            self._notices.hear(read_event(message.value), now)
+            self._notices.hear(read_notification(message.value), now)
             self._news = True
         # What is still unread may close or withdraw what has just opened.
         ready = not self._sending and fetched.position >= fetched.end and (self._news or now >= self._due)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import msgspec
 
-from ledgerwatch.engine.published import Alert, Incident
+from ledgerwatch.engine.published import Alert, FlowWarning, Incident
 from ledgerwatch.report import phrases
 
 _NAMED_ACCOUNTS = 10
@@ -22,16 +22,36 @@ def shortened(incident: Incident) -> Incident:
     return msgspec.structs.replace(incident, alerts=[], accounts=incident.accounts[:_NAMED_ACCOUNTS])
 
 
-def labels(subject: Alert | Incident, ledger: str) -> dict[str, str]:
+def page(subject: Alert | Incident | FlowWarning) -> str:
+    """Its path in the review app."""
+    if isinstance(subject, FlowWarning):
+        return f"/warnings/{subject.warning}"
+    return f"/alerts/{subject.alert if isinstance(subject, Alert) else subject.incident}"
+
+
+def labels(subject: Alert | Incident | FlowWarning, ledger: str) -> dict[str, str]:
     common = {"ledger": ledger, "severity": subject.severity}
     if isinstance(subject, Incident):
         return {"alertname": "LedgerIncident", "id": subject.incident, **common}
     own = {"account": subject.account, "currency": subject.currency, "owner": subject.owner}
     given = {name: value for name, value in own.items() if value}
+    if isinstance(subject, FlowWarning):
+        return {
+            "alertname": "LedgerWarning",
+            "id": subject.warning,
+            "day": str(subject.date),
+            **common,
+            **given,
+        }
     return {"alertname": "LedgerAlert", "id": subject.alert, **common, **given}
 
 
-def annotations(subject: Alert | Incident, state: str, link: str) -> dict[str, str]:
+def annotations(subject: Alert | Incident | FlowWarning, state: str, link: str) -> dict[str, str]:
+    if isinstance(subject, FlowWarning):
+        description = "\n".join(
+            [phrases.warning_state(subject), phrases.day_so_far(subject), f"Chart: {link}"]
+        )
+        return {"summary": subject.summary, "state": state, "link": link, "description": description}
     days = str(subject.start) if subject.start == subject.end else f"{subject.start} to {subject.end}"
     common = {"summary": subject.summary, "days": days, "state": state, "current_severity": subject.severity}
     common["link"], closing = link, f"Review: {link}"
@@ -65,7 +85,7 @@ def _alert_lines(alert: Alert) -> list[str]:
 def _incident_lines(incident: Incident) -> list[str]:
     unnamed = incident.count - len(incident.accounts)
     return [
-        *["No transaction arrived on the first day: check the feed before the accounts."] * incident.silent,
+        *["No transactions were arriving: check the feed before the accounts."] * incident.silent,
         f"Accounts: {', '.join(incident.accounts)}{f' and {unnamed:,} more' if unnamed > 0 else ''}.",
         f"Report: ledgerwatch report --since {incident.start} --out review",
     ]

@@ -211,6 +211,25 @@ def _create_tables() -> None:
         sa.Column("sequence", sa.BigInteger, nullable=False),
     )
     op.create_table(
+        "warnings",
+        sa.Column("warning", sa.Text, primary_key=True, autoincrement=False),
+        sa.Column("day", sa.Integer, nullable=False),
+        sa.Column("opened_at", sa.Text, nullable=False),
+        sa.Column("summary", sa.Text, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.Column("closed_at", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.Index("warnings_by_time", "opened_at"),
+    )
+    op.create_table(
+        "warning_points",
+        sa.Column("warning", sa.Text, primary_key=True, autoincrement=False),
+        sa.Column("instant", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("actual", sa.Double),
+        sa.Column("expected", sa.Double, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "accounts",
         sa.Column("account", sa.Text, primary_key=True, autoincrement=False),
         sa.Column("name", sa.Text),

@@ -1,0 +1,1 @@
+"""Warnings within the day: a flow of lines that has stopped, slumped or surged."""

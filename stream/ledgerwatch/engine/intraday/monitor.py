@@ -1,0 +1,187 @@
+"""Opens and closes warnings, as the quarters pass in every partition. It is a part of the alert stage."""
+
+import msgspec
+import numpy as np
+
+from ledgerwatch.engine.days import DAY_MS, to_day
+from ledgerwatch.engine.intraday import describe
+from ledgerwatch.engine.intraday.flows import FEED
+from ledgerwatch.engine.intraday.habit import LINES
+from ledgerwatch.engine.intraday.handover import heir
+from ledgerwatch.engine.intraday.quarters import HOUR, QUARTER_MS, day_of, first_quarter, utc_text
+from ledgerwatch.engine.intraday.reading import LOOK_BACK, Reading
+from ledgerwatch.engine.intraday.readings import KEPT_DAYS, Readings
+from ledgerwatch.engine.intraday.traffic import Traffic
+from ledgerwatch.engine.intraday.trouble import Quarter, Trouble
+from ledgerwatch.engine.lines import Lines
+from ledgerwatch.engine.messages import Tick
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.published import AlertEvent, FlowWarning, IncidentEvent, Outcome, WarningEvent
+from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.state import State
+from ledgerwatch.engine.stored import DaySoFar, Warned
+
+FRESH_MS = 2 * QUARTER_MS
+"""A quarter that is reached later than this after its end is passed over: the worker is catching up."""
+_SPOILS_A_DAY = 0.1
+"""A stop explains a day's shortfalls once it has taken this share of the day's usual lines."""
+
+
+class Standing(msgspec.Struct):
+    trouble: Trouble
+    name: str
+    """The flow's, whose number may be given to another."""
+    warning: FlowWarning
+    """Once it has an outcome it is only kept so that the same trouble is not warned of again."""
+
+
+class Monitoring(msgspec.Struct):
+    ticks: dict[int, int] = {}
+    wall: int = 0
+    judged: int = 0
+    """The first quarter that has not been."""
+    kept_from: int = 0
+    live_from: int = 0
+    """Earlier lines are history, and not late."""
+    standing: dict[int, Standing] = {}
+    calm_from: dict[int, int] = {}
+    """These two are by flow."""
+
+
+class Monitor:
+    def __init__(self, rules: Rules, state: State) -> None:
+        self._rules, self._days, self._saved = rules, rules.days, state.table("monitor", Monitoring)
+        self._own, self._traffic = self._saved.get((), Monitoring), Traffic(rules.days, state)
+        self._readings = Readings(rules.days, self._traffic)
+
+    def add(self, lines: Lines) -> None:
+        own = self._own
+        if (changed := self._traffic.add(lines, own.kept_from, range(own.live_from, own.judged))) is not None:
+            self._readings.changed(changed)
+
+    def begin_history(self, until: int) -> None:
+        self._traffic.forget_before(first_quarter(self._days, until))
+        self._readings.changed(0)
+        self._own.kept_from = first_quarter(self._days, until - KEPT_DAYS)
+        self._own.live_from = first_quarter(self._days, until)
+
+    def tick(self, tick: Tick, plan: Plan) -> list[Warned | DaySoFar]:
+        own = self._own
+        own.ticks[tick.partition], own.wall = tick.quarter, max(own.wall, tick.wall)
+        if len(own.ticks) < self._rules.partitions:
+            return []
+        end = min(own.ticks.values())
+        start = max(own.judged or end, -((FRESH_MS - own.wall) // QUARTER_MS) - 1)
+        own.judged = max(own.judged, end)
+        news: list[Warned | DaySoFar] = []
+        while start < end and (self._traffic or own.standing):
+            day = day_of(self._days, start)
+            stop = min(end, first_quarter(self._days, day + 1))
+            news += self._judge(day, range(start, stop), plan)
+            start = stop
+        return news
+
+    def feed_stop(self, day: int, plan: Plan) -> int | None:
+        """When the feed stopped, if that spoilt this day. It is the same whether or not anyone was warned."""
+        if not (self._rules.whole_feed and self._traffic):
+            return None
+        if not (feed := self._readings.of(day, range(FEED, FEED + 1), plan).get(FEED)):
+            return None
+        usual = np.diff(feed.expected[LINES, -1], prepend=0)
+        stops = np.unique(feed.last_line[feed.silence >= 1]).tolist()
+        lost, since = max(((usual[feed.last_line == one].sum(), one) for one in stops), default=(0, None))
+        return since if lost >= _SPOILS_A_DAY * usual.sum() else None
+
+    def settle(self, day: int, notified: list[AlertEvent | IncidentEvent]) -> list[Warned]:
+        """Hands open warnings over to what is notified of the day."""
+        own, news, end = self._own, [], first_quarter(self._days, day + 1)
+        for standing in own.standing.values():
+            if not standing.warning.outcome and standing.trouble.since < self._days.end(day):
+                if id_ := heir(standing.warning, day, notified):
+                    news.append(self._close(standing, "handed-over", max(own.judged, end), id_))
+        own.kept_from = max(own.kept_from, first_quarter(self._days, day - KEPT_DAYS))
+        self._traffic.forget_before(own.kept_from)
+        if self._traffic:
+            week = self._traffic.read(first_quarter(self._days, day + 1 - LOOK_BACK), end)
+            self._traffic.flows.weigh(week["lines"].sum(axis=1) / LOOK_BACK)
+        return news
+
+    def save(self) -> None:
+        self._saved[()] = self._own
+        self._traffic.save()
+
+    def _judge(self, day: int, quarters: range, plan: Plan) -> list[Warned | DaySoFar]:
+        own, flows, start = self._own, self._traffic.flows, first_quarter(self._days, day)
+        readings = self._readings.of(day, range(len(flows)), plan)
+        if not self._rules.whole_feed:
+            readings = {flow: one for flow, one in readings.items() if flows[flow].scope == "account"}
+        suspects: dict[int, list[int]] = {}
+        for flow, reading in readings.items():
+            for at in np.flatnonzero(reading.stopped | reading.shifted.any(axis=(0, 1, 2))).tolist():
+                suspects.setdefault(start + at, []).append(flow)
+        news: list[Warned | DaySoFar] = []
+        charted = list(own.standing.values())
+        for number in quarters:
+            quarter = Quarter(flows, readings, number, number - start)
+            news += self._end_troubles(quarter, readings, number)
+            if number not in suspects:
+                continue
+            known = [standing.trouble for standing in own.standing.values()]
+            for trouble in quarter.new_troubles(suspects[number], known, own.calm_from):
+                flow_ = flows[trouble.flow]
+                sharing = (
+                    [flow_] if flow_.scope == "account" else [flows[n] for n in quarter.accounts(trouble)]
+                )
+                warning = describe.warning(
+                    trouble, flow_, sharing, readings[trouble.flow], number, self._days, plan
+                )
+                own.standing[trouble.flow] = standing = Standing(trouble, flow_.name, warning)
+                charted.append(standing)
+                news.append(self._event(warning, "opened", number + 1))
+        for one in charted:
+            if to_day(one.warning.date) == day and (reading_ := readings.get(one.trouble.flow)):
+                news.append(
+                    describe.day_so_far(
+                        one.warning.warning, one.trouble, reading_, start, quarters.stop - start
+                    )
+                )
+        return news
+
+    def _end_troubles(self, quarter: Quarter, readings: dict[int, Reading], number: int) -> list[Warned]:
+        own, news = self._own, []
+        for flow, standing in list(own.standing.items()):
+            followed = flow in readings and self._traffic.flows[flow].name == standing.name
+            recovered = followed and quarter.is_over(standing.trouble)
+            if (
+                followed
+                and not recovered
+                and number * QUARTER_MS < standing.trouble.since + LOOK_BACK * DAY_MS
+            ):
+                continue
+            if not standing.warning.outcome:
+                news.append(self._close(standing, "recovered" if recovered else "expired", number + 1))
+            del own.standing[flow]
+            # The hour after an outage may hold its backlog. One flow's trouble also shows in others' windows.
+            own.calm_from |= dict.fromkeys(self._touched(flow, readings), number + 1 + HOUR)
+        return news
+
+    def _touched(self, flow: int, readings: dict[int, Reading]) -> list[int]:
+        flows = self._traffic.flows
+        return [
+            one for one in readings if one == flow or {flows[one].scope, flows[flow].scope} != {"account"}
+        ]
+
+    def _close(self, standing: Standing, outcome: Outcome, quarter: int, alert: str | None = None) -> Warned:
+        standing.warning = msgspec.structs.replace(standing.warning, outcome=outcome, alert=alert)
+        return self._event(standing.warning, "closed", quarter)
+
+    def _event(self, warning: FlowWarning, change: str, quarter: int) -> Warned:
+        event = WarningEvent(
+            id=f"{warning.warning}-{change}",
+            source=self._rules.source,
+            type=f"ledgerwatch.warning.{change}",
+            subject=(warning.account if warning.scope == "account" else warning.source) or "feed",
+            time=utc_text(quarter * QUARTER_MS),
+            data=warning,
+        )
+        return Warned(event, live=bool(self._own.wall))
