@@ -42,7 +42,7 @@ class Backtest:
         return None if self.labels is None else score(self.days, self.labels)
 
     def save(self, folder: Path | str, title: str | None = None) -> Path:
-        """Writes days.csv, alerts.jsonl, warnings.jsonl, rejected.jsonl and report.html, and returns the last."""
+        """Writes days.csv, the three JSON Lines files and report.html, and returns the last."""
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         columns = [

@@ -34,7 +34,7 @@ def warning(
         summary = f"{name} has stopped: nothing has come since {since}"
     else:
         summary = f"{name} has {trouble.kind}: {actual:,.0f}{unit} since {since}, "
-        # On the day of an event, a slump is against the day's own pace, and may still be above an ordinary day.
+        # During an event, a slump is against the day's own pace, and may be above an ordinary day's.
         plain = (actual > expected) == (trouble.kind == "surged")
         summary += f"against the usual {expected:,.0f}" if plain else "far below the day's pace until then"
     figure = "{:.0f}".format if trouble.measure == LINES else money.estimate

@@ -1,4 +1,4 @@
-"""Chooses the flows that are followed by the quarter-hour, without counting every account of a large ledger."""
+"""Chooses the flows to follow by the quarter-hour, without counting every account of a large ledger."""
 
 from heapq import nlargest
 from itertools import repeat
@@ -49,7 +49,7 @@ class Flows:
         return self._flows[number]
 
     def of(self, lines: Lines, kept: Rows | slice, days: range) -> tuple[list[Rows], list[int]]:
-        """Each kept line's flow by account and by source, and the flows whose numbers were given to others."""
+        """Each kept line's flow by account and by source, and the flows that gave way to busier ones."""
         if days[-1] != self._candidates.day:
             self._candidates = Candidates(days[-1])
         groupings: dict[WarningScope, tuple[list[str], Rows]] = {

@@ -96,12 +96,12 @@ def is_trading(usual: Floats, cushion: Floats) -> Mask:
 
 
 def _chance(lines: Floats, usual: Floats) -> float:
-    """The variance of an hour's lines over their mean. The median square is about a third of the mean square."""
+    """The variance of an hour's lines over their mean. A median square is about a third of a variance."""
     return min(1, 3 * float(np.median((lines - usual)[usual > 0] ** 2 / usual[usual > 0])))
 
 
 def _tolerance(sums: Floats, usual: Floats, cushion: Floats) -> Floats:
-    """So many spreads for the time of day, or more where the flow's worst moments of a day are often far out."""
+    """So many spreads for the time of day, or more where a day's worst moment is often far out."""
     trading = is_trading(usual, cushion)[:, None]
     ratios = log_ratio(sums, usual, cushion) * trading
     # The mean absolute deviation, with the wildest days held back.

@@ -96,9 +96,9 @@ class Monitor:
         """Hands open warnings over to what is notified of the day."""
         own, news, end = self._own, [], first_quarter(self._days, day + 1)
         for standing in own.standing.values():
-            if not standing.warning.outcome and standing.trouble.since < self._days.end(day):
-                if id_ := heir(standing.warning, day, notified):
-                    news.append(self._close(standing, "handed-over", max(own.judged, end), id_))
+            due = not standing.warning.outcome and standing.trouble.since < self._days.end(day)
+            if due and (id_ := heir(standing.warning, day, notified)):
+                news.append(self._close(standing, "handed-over", max(own.judged, end), id_))
         own.kept_from = max(own.kept_from, first_quarter(self._days, day - KEPT_DAYS))
         self._traffic.forget_before(own.kept_from)
         if self._traffic:

@@ -9,7 +9,7 @@ from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
 
 STOP_EVIDENCE = 10.0
-TIMELY_EVIDENCE, TIMELY_MINUTES = 6.0, (75, 120)
+TIMELY_EVIDENCE, TIMELY_MINUTES = 5.5, (75, 120)
 """The false warnings that can be afforded are spent here: at the last chance to warn within 90 minutes."""
 MOST_FROM_A_QUARTER = 3.6
 _MOST_FROM_A_PART = 3.0
