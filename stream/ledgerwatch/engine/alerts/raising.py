@@ -10,6 +10,7 @@ from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, o
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.days import month_start, to_day
 from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
+from ledgerwatch.engine.detect.checks.closing import is_closed, may_be_closed
 from ledgerwatch.engine.detect.checks.detector import REVISED_DAYS, LedgerDetector
 from ledgerwatch.engine.detect.checks.finding import Finding
 from ledgerwatch.engine.detect.checks.ledger import by_account
@@ -21,13 +22,16 @@ from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Reviewed
 
-CLOSING_SHARE = 0.7
-"""A run whose gap is this much closing entry is no news."""
-
 
 class Raising:
     def __init__(self, rules: Rules, state: State) -> None:
-        self.detector, self._alerts, self._verdicts = LedgerDetector(state), Alerts(state), Verdicts(state)
+        self.detector, self._alerts, self._verdicts = (
+            LedgerDetector(rules, state),
+            Alerts(state),
+            Verdicts(state),
+        )
+        self._held = state.table("held", bool)
+        """Runs that wait for the next close, which will show whether they are closing entries."""
         self._memory = max(rules.restatement_days + LOOK_BACK, REVISED_DAYS) + 31
 
     def close(self, day: int, runs: Sequence[messages.Finding], plan: Plan) -> list[News]:
@@ -40,6 +44,10 @@ class Raising:
         self._end_findings(day, changes)
         for key, finding in changes.items():
             self._take_finding(key, finding, plan)
+        for (key,) in self._held:
+            if signal := self._alerts.signal(key):
+                self._weigh_run(signal, plan)
+        self._held.replace({})
         self._take_runs(runs, plan)
         for key, finding in changes.items():
             self._reconsider_runs(finding or before[key], plan)
@@ -56,7 +64,7 @@ class Raising:
             fellows = self._alerts.signals_of(old.within)
             for signal in fellows if sum(not each.finding for each in fellows) == 1 else ():
                 self._alerts.remove(number(signal.alert.alert))
-        self._take_runs([run], plan)
+        self._take_runs([run], plan, early=True)
         return list(self._alerts.reconcile(run.day))
 
     def review(self, reviewed: Reviewed, plan: Plan) -> None:
@@ -94,7 +102,7 @@ class Raising:
         signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
         self._alerts.put(signal)
 
-    def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan) -> None:
+    def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
         for run in runs:
             key = number(run.alert.alert)
             old = self._alerts.signal(key)
@@ -105,7 +113,9 @@ class Raising:
                 self._alerts.remove(key)
                 continue
             is_open = was_open if run.change == "updated" else run.change == "opened"
-            self._weigh_run(of_run(run.alert, is_open=is_open), plan)
+            self._weigh_run(
+                of_run(run.alert, is_open=is_open), plan, early=early and not (old and old.within)
+            )
 
     def _reconsider_runs(self, finding: Finding, plan: Plan) -> None:
         if finding.check in (DAY_TOTAL, "renamed"):
@@ -113,27 +123,24 @@ class Raising:
                 if not signal.finding and to_day(signal.alert.end) >= finding.start:
                     self._weigh_run(signal, plan)
 
-    def _weigh_run(self, signal: Signal, plan: Plan) -> None:
-        signal.heeded = DAY_TOTAL not in plan.checks.off and self._is_news(signal, plan)
+    def _weigh_run(self, signal: Signal, plan: Plan, *, early: bool = False) -> None:
+        signal.heeded = DAY_TOTAL not in plan.checks.off and self._is_news(signal, plan, early=early)
         if signal.heeded:
             explain_run(signal, self.detector.scope(plan), self._key(signal.series[0]))
             signal.heeded = self._is_wanted(signal, plan)
         self._alerts.put(signal)
 
-    def _is_news(self, run: Signal, plan: Plan) -> bool:
+    def _is_news(self, run: Signal, plan: Plan, *, early: bool) -> bool:
+        """It is `early` if the checks have yet to see the lines behind it."""
         name, start, end = run.series[0], to_day(run.alert.start), to_day(run.alert.end)
         scope, key = self.detector.scope(plan), self._key(name)
         if self.detector.is_renumbered(name, end, plan):
             return False
-        closing = scope.ledger.inactive
-        closing_amount = closing.amount[
-            (closing.series == key)
-            & (closing.day >= start)
-            & (closing.day <= end)
-            & (closing.day > scope.born)
-        ].sum()
         gap = float(run.alert.actual) - float(run.alert.expected)
-        if closing_amount and abs(gap - closing_amount) < (1 - CLOSING_SHARE) * abs(gap):
+        if is_closed(scope.ledger, key, start, end, gap):
+            return False
+        if early and may_be_closed(scope.ledger, key, end, gap):
+            self._held[number(run.alert.alert),] = True
             return False
         if not self.detector.calibrated or not is_lumpy(scope, key, run.alert):
             return True

@@ -4,7 +4,7 @@ import numpy as np
 
 from ledgerwatch.engine.detect.checks.columns import Columns
 from ledgerwatch.engine.detect.checks.ledger import Ledger, by_account
-from ledgerwatch.engine.detect.checks.timeline import Ints, Mask, mix
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, mix
 from ledgerwatch_models.closing import EXACT, LEAST_SHARE, MOST_SHARE, OUT_OF_SCALE, TURN, YEAR
 
 FEWEST_DAYS = 3
@@ -13,8 +13,7 @@ FEWEST_DAYS = 3
 
 def not_activity(ledger: Ledger, days: Ints, born: int) -> set[int]:
     """The identities of such lines on these days."""
-    dates = days.astype("datetime64[D]")
-    turns = days[(dates - TURN).astype("datetime64[M]") != (dates + TURN).astype("datetime64[M]")]
+    turns = days[at_turn(days)]
     found = ledger.lines.identity[ledger.lines.day == born].tolist() if born in days else []
     near = np.flatnonzero(np.isin(ledger.lines.day, turns, kind="table")) if len(turns) else np.zeros(0, int)
     lines = ledger.lines.take(near[ledger.lines.single[near]])
@@ -24,6 +23,26 @@ def not_activity(ledger: Ledger, days: Ints, born: int) -> set[int]:
         own = lines.take(on_day)
         found += own.identity[_with_other_side(own, sweeps[on_day], idle[on_day])].tolist()
     return set(found)
+
+
+def at_turn(days: Ints) -> Mask:
+    """Of a month."""
+    dates = days.astype("datetime64[D]")
+    return np.asarray((dates - TURN).astype("datetime64[M]") != (dates + TURN).astype("datetime64[M]"))
+
+
+def is_closed(ledger: Ledger, series: Keys, start: int, end: int, gap: float) -> bool:
+    """Whether a gap in an account's total is mostly its closing entry."""
+    lines = ledger.inactive
+    closed = lines.amount[(lines.series == series) & (lines.day >= start) & (lines.day <= end)].sum()
+    return bool(abs(gap - closed) < (1 - LEAST_SHARE) * abs(gap))
+
+
+def may_be_closed(ledger: Ledger, series: Keys, day: int, gap: float) -> bool:
+    """Whether a gap from lines that are not yet known is the size of a closing entry."""
+    year, _ = ledger.sums(by_account).between(series, day - YEAR, day)
+    share = -gap / (year["net"].sum() or np.inf)
+    return bool(at_turn(np.array(day)) and len(year) >= FEWEST_DAYS and LEAST_SHARE <= share <= MOST_SHARE)
 
 
 def _sweeps(ledger: Ledger, lines: Columns, born: int) -> tuple[Mask, Mask]:

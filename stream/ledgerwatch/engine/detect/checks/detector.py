@@ -33,6 +33,7 @@ from ledgerwatch.engine.detect.checks.scope import Scope
 from ledgerwatch.engine.detect.checks.size import Size
 from ledgerwatch.engine.detect.checks.timeline import Ints, text_key
 from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Counted
 
@@ -78,7 +79,8 @@ class Checking(msgspec.Struct):
 class LedgerDetector:
     """What it finds depends only on the lines known by then, and never on their order or batching."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, rules: Rules, state: State) -> None:
+        self._last_day = rules.last_day
         self._kept, self._findings = KeptLines(state), state.table("suspect", Finding)
         self._saved = state.table("checking", Checking)
         self._saved_calibration = state.table("calibration", Calibration)
@@ -149,9 +151,8 @@ class LedgerDetector:
         """Of the last closed day."""
         own, year = self._own, to_date(self._own.closed).year
         ledger = self._ledger or self._load(own.closed)
-        return Scope(
-            ledger, np.array([own.closed]), own.closed, own.born, own.size, plan.calendar(year - 2, year)
-        )
+        calendar = plan.calendar(year - 2, year)
+        return Scope(ledger, np.array([own.closed]), own.closed, own.born, own.size, calendar, self._last_day)
 
     @property
     def calibrated(self) -> bool:

@@ -31,7 +31,7 @@ def find(scope: Scope) -> Iterator[Finding]:
     if not len(sums):
         return
     stakes = np.maximum(sums["debits"], sums["debits"] - sums["net"])
-    times_material = np.maximum(stakes / scope.size.materials(scope.ledger.lines.currency[sums["row"]]), 1)
+    times_material = stakes / scope.size.materials(scope.ledger.lines.currency[sums["row"]]) + 1e-12
     watched = np.minimum(sums["day"] - scope.born, DORMANT_DAYS)
     odds = ODDS * times_material * (watched / DORMANT_DAYS / scope.reorganised(sums["row"])) ** 2
     for at, surprise in scope.notable(np.log(odds), stakes, sums["row"]):

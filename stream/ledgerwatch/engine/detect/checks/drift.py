@@ -44,7 +44,7 @@ class _Steps:
 
 
 def find(scope: Scope) -> Iterator[Finding]:
-    ledger, sundays = scope.ledger, scope.days[scope.days % 7 == SUNDAY]
+    ledger, sundays = scope.ledger, scope.days[(scope.days % 7 == SUNDAY) & (scope.days <= scope.last_day)]
     if not len(sundays) or ledger.originals.coarseness:
         return
     first, last, span = int(sundays[0]), int(sundays[-1]), YEAR + LONGEST_WEEKS + BASELINE

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.detect.checks.amounts import (
+    MOST_ZEROS,
     by_account_size,
     by_ledger_size,
     by_pair_size,
@@ -19,7 +20,7 @@ from ledgerwatch.engine.detect.checks.finding import (
 )
 from ledgerwatch.engine.detect.checks.ledger import Ledger, by_account, by_pair, by_twin
 from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Ints
+from ledgerwatch.engine.detect.checks.timeline import Ints, Mask
 from ledgerwatch_models.history import Floats
 
 GAPS = np.array([0, 5, 8, 12, 15, 24, 35])
@@ -92,11 +93,24 @@ def _habit(ledger: Ledger, lines: Columns, kind: Ints) -> Floats:
             apart = -np.diff(ledger.lines.day[past], axis=1) * exists[:, 1:]
             on_schedule = (apart > 0) & (GAPS.searchsorted(apart) == kind[:, None])
             chance += 0.3 * on_schedule.sum(axis=1) / ((apart > 0).sum(axis=1) + 2)
+            coincidence = _coincidence(ledger, lines, kind, past, exists)
     # In an account whose every line repeats, so may one of a new size.
     past, exists = ledger.habits(by_account).latest(lines.series, lines.day - 1, RECENT)
     everyday = (exists & (GAPS.searchsorted(ledger.lines.gap[past]) == kind[:, None])).sum(axis=1) / RECENT
     chance = np.where(everyday > 0.6, np.maximum(chance, everyday), chance)
-    return np.minimum(chance * round_amounts, 1)
+    return np.minimum(chance * round_amounts + coincidence, 1)
+
+
+def _coincidence(ledger: Ledger, lines: Columns, kind: Ints, past: Ints, exists: Mask) -> Floats:
+    """The chance that another amount of its size is equal by luck, as whole thousands often are."""
+    amounts = ledger.lines.amount[past]
+    others = exists & (amounts != lines.amount[:, None])
+    days = np.maximum(
+        lines.day - np.where(exists, ledger.lines.day[past], lines.day[:, None]).min(axis=1), 30
+    )
+    step = 10.0 ** np.where(others, trailing_zeros(amounts), MOST_ZEROS).min(axis=1) / 100
+    nearby = others.sum(axis=1) / days * np.diff(GAPS, prepend=-1)[kind]
+    return np.asarray(nearby * np.minimum(3 * step / np.abs(lines.amount), 1))
 
 
 def _by_reference(ledger: Ledger, lines: Columns, first: Ints) -> Floats:

@@ -27,7 +27,8 @@ NARROW = 5.0
 """A band's far edge over its near one."""
 BUSY_WITHIN, BUSY_SHARE = 91, 0.45
 """Of calendar days: three working days in five."""
-UNEVEN = np.log(2)
+FEW_LINES = 15
+UNEVEN, UNEVEN_WITH_FEW = np.log(2), np.log(1.35)
 """The median change in an account's gross flow from the same day of the week before."""
 
 
@@ -42,8 +43,10 @@ def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
     gross = np.full(BUSY_WITHIN, np.nan)
     gross[days["day"] - start] = np.log(2 * days["debits"] - days["net"] + 1e-9)
     changes = np.abs(gross[7:] - gross[:-7])
-    totals_only = days["count"].max(initial=0) <= 1
-    return not totals_only and bool(quantile(changes, np.isfinite(changes)) > UNEVEN)
+    if not len(days) or np.quantile(days["count"], 0.9) <= 1:
+        return False  # a total a day says nothing of the lines in it
+    most = UNEVEN_WITH_FEW if np.median(days["count"]) < FEW_LINES else UNEVEN
+    return bool(quantile(changes, np.isfinite(changes)) > most)
 
 
 def find(scope: Scope) -> Iterator[Finding]:

@@ -31,10 +31,12 @@ TRICKLE = 8
 """How many times less likely a lost batch is, if a few lines did come."""
 SLACK_DAY = 0.25
 """When the rest of the ledger posts under this share of its usual lines, nobody is expected to."""
-FURTHER_DAY = 0.7
-"""The weight of each day after the first. Whatever stopped one day may well stop the next."""
-FEED_ODDS = 12
-"""A feed fails as a whole far more often than one account in it does."""
+FIRST_DAY, FURTHER_DAY = 1.5, 0.7
+"""A feed that has never lapsed counts for more than its short record shows, and so is the first day weighed.
+Each further day loses some evidence, since whatever stopped one may well stop the next."""
+LINES_IN_A_JOURNAL = 3
+ONE_ACCOUNT = 30
+"""How many times more often a feed fails as a whole than one account in it does."""
 TAKEN_OVER = 0.3
 """If names that are new bring this share of the missing lines, the group has been renamed."""
 
@@ -105,7 +107,7 @@ def _lagged(values: np.ndarray, days: int) -> np.ndarray:  # type: ignore[type-a
 
 
 def _silences(scope: Scope, grouping: Grouping, grid: Grid, habit: _Habit, first: int) -> Iterator[Finding]:
-    lapses = habit.expected & habit.quiet & (grid.days >= first)
+    lapses = habit.expected & habit.quiet & (grid.days >= first) & (grid.days <= scope.last_day)
     for group in np.flatnonzero(lapses.any(axis=1)).tolist():
         columns = np.flatnonzero(lapses[group])
         runs = np.cumsum(~habit.quiet[group])[columns]
@@ -134,12 +136,14 @@ def _describe(
 ) -> Iterator[Finding]:
     own, key = grid.sums[group], grid.keys[group]
     each = np.sort(habit.evidence[group, silent])
-    # The more lines are usual, the less likely it is that all stayed away by chance.
-    odds = np.clip(habit.lines[group, silent].max() / 10, 1, 4) * (1 if grouping is by_account else FEED_ODDS)
     posted = int(own["count"][silent].sum())
-    evidence = np.log(odds / (TRICKLE if posted else 1)) + each[-1:] + FURTHER_DAY * each[:-1].sum()
     before = own[np.maximum(silent[:, None] - 7 * np.arange(1, RECENT_WEEKS + 1), 0)]
     balanced = 2 * np.abs(before["net"].sum()) < before["debits"].sum()
+    # The more entries are usual, the less likely it is that all stayed away by chance.
+    entries = habit.lines[group, silent].max() / (LINES_IN_A_JOURNAL if balanced else 1)
+    odds = np.clip(entries / 4, 1, 10) / (TRICKLE if posted else 1)
+    odds /= ONE_ACCOUNT if grouping is by_account else 1
+    evidence = np.log(odds) + FIRST_DAY * each[-1:] + np.maximum(each[:-1] - FURTHER_DAY, 0).sum()
     side = before["debits"] if balanced else before["net"]
     usual = (side * (before["count"] > 0)).sum(axis=1) / np.maximum((before["count"] > 0).sum(axis=1), 1)
     expected, row = float(usual.sum()), grid.example(group, int(silent[0]))

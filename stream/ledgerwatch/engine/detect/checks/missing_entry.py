@@ -58,7 +58,9 @@ def find(scope: Scope) -> Iterator[Finding]:
         return
     streams = streams_ending_in(scope.ledger, rows)
     schedules, last = _schedules(scope, streams), streams.days[:, 0]
-    through = np.minimum(np.minimum(schedules.final, streams.following - 1), scope.today - streams.delay)
+    ended = np.minimum(schedules.final, streams.following - 1)
+    through = np.minimum(ended, np.minimum(scope.today - streams.delay, scope.last_day))
+    days = np.where(through < ended, scope.today, through + streams.delay)
     final_evidence, evidence = (_evidence(streams, schedules, day) for day in (schedules.final, through))
     only_late = streams.following <= schedules.final
 
@@ -67,11 +69,11 @@ def find(scope: Scope) -> Iterator[Finding]:
     soonest = (last + schedules.usual - 3).astype(np.int32)
     np.minimum.at(scope.ledger.asleep, streams.rows[awaited], soonest[awaited])
 
-    due = np.isin(through + streams.delay, scope.days) & (~only_late | scope.replaying)
+    due = np.isin(days, scope.days) & (~only_late | scope.replaying)
     notable = scope.notable(np.where(due, evidence, -np.inf), streams.amount, streams.rows)
     best = {streams.rows[at]: (at, surprise) for at, surprise in sorted(notable, key=lambda pair: pair[1])}
     for at, surprise in best.values():
-        yield _describe(scope, streams, schedules, at, int(through[at]), surprise)
+        yield _describe(scope, streams, schedules, at, (int(through[at]), int(days[at])), surprise)
 
 
 def missing_links(scope: Scope, row: int, due: int) -> list[int]:
@@ -135,17 +137,18 @@ def _evidence(streams: Streams, schedules: _Schedules, through: Ints) -> Floats:
 
 
 def _describe(
-    scope: Scope, streams: Streams, schedules: _Schedules, at: int, through: int, surprise: float
+    scope: Scope, streams: Streams, schedules: _Schedules, at: int, when: tuple[int, int], surprise: float
 ) -> Finding:
+    through, day = when
     row, last, usual = int(streams.rows[at]), int(streams.days[at, 0]), schedules.usual[at]
     clock, gaps = _clocks()[schedules.clock[at]], np.sort(schedules.gaps[at][streams.exists[at, 1:]])
     likely = gaps[[len(gaps) // 10, -1 - len(gaps) // 10]].clip(usual / 2, SKIPPED * usual).astype(int)
     start, end = np.minimum(clock.searchsorted(clock[last] + likely, side="right") - 1, through).tolist()
-    party, day = scope.text("counterparty", row), through + int(streams.delay[at])
-    when = f"on {spoken(start)}" if start == end else f"between {spoken(start)} and {spoken(end)}"
+    party = scope.text("counterparty", row)
+    due = f"on {spoken(start)}" if start == end else f"between {spoken(start)} and {spoken(end)}"
     summary = (
         f"A regular entry may be missing: about {streams.amount[at]:,.2f}{f' for {party}' if party else ''} "
-        f"in {scope.account(row)} was due {when}. It last came on {spoken(last)}"
+        f"in {scope.account(row)} was due {due}. It last came on {spoken(last)}"
     )
     rows = np.array([row])
     return absence(

@@ -48,6 +48,8 @@ class Scope:
     """The ledger's first day."""
     size: Size
     calendar: Calendar
+    last_day: int = 2**30
+    """Nothing is expected of later days: the lines may end here."""
     replaying: bool = False
     """It asks what would have been raised at the time, even if that would since have been withdrawn."""
 
