@@ -112,4 +112,5 @@ def test_a_reversed_verdict_teaches_nothing():
     ("verdicts", "days"), [((), ["07"]), (("error",), ["07", "15"]), (("one-off",), ["07", "15"])]
 )
 def test_an_error_or_a_one_off_is_not_learned_and_so_alerts_again(verdicts, days):
-    assert reviewed(refunds(213_450, 214_470), *verdicts) == days
+    loans = postings("loans", ["2025-10-07", "2025-10-15"], np.array([51_234.56, 48_765.43]))
+    assert reviewed(books(trading(), loans), *verdicts) == days

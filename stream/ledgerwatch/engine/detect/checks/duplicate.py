@@ -55,7 +55,7 @@ def find(scope: Scope) -> Iterator[Finding]:
         & (twins.count(by_twin(lines), lines.day - 130, lines.day - lines.gap - 1) >= 2)
     ] *= 0.4
     odds *= _by_reference(ledger, lines, first)
-    for at, surprise in scope.notable(np.log(odds), lines.amount, rows):
+    for at, surprise in scope.notable(np.log(odds) - scope.size.crowding, lines.amount, rows):
         when = (
             f"repeats a line of {spoken(lines.day[at] - lines.gap[at])}" if lines.gap[at] else "stands twice"
         )
@@ -109,7 +109,10 @@ def _coincidence(ledger: Ledger, lines: Columns, kind: Ints, past: Ints, exists:
         lines.day - np.where(exists, ledger.lines.day[past], lines.day[:, None]).min(axis=1), 30
     )
     step = 10.0 ** np.where(others, trailing_zeros(amounts), MOST_ZEROS).min(axis=1) / 100
-    nearby = others.sum(axis=1) / days * np.diff(GAPS, prepend=-1)[kind]
+    lately = ledger.habits(by_pair_size).count(by_pair_size(lines), lines.day - 30, lines.day - 1)
+    a_day = np.maximum(others.sum(axis=1) / days, others.mean(axis=1) * lately / 30)
+    # With no counterparty, nothing but the amount says that two lines are one.
+    nearby = a_day * np.diff(GAPS, prepend=-1)[kind] * np.where(lines.counterparty == 0, ODDS, 1)
     return np.asarray(nearby * np.minimum(3 * step / np.abs(lines.amount), 1))
 
 

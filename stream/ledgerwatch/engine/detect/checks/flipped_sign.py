@@ -34,7 +34,7 @@ def _lines(scope: Scope) -> Iterator[Finding]:
     # To undo a one-off is a refund. To mirror an amount that recurs says nothing either way.
     refunds = twins.count(opposites, 0, lines.day) == 1
     evidence = np.log(swapped / as_posted * np.select([corrects, refunds], [1e-3, 0.1], 1))
-    for at, surprise in scope.notable(evidence, STAKE * lines.amount, rows):
+    for at, surprise in scope.notable(evidence - scope.size.crowding, STAKE * lines.amount, rows):
         sides = ("debit", "credit") if lines.debit[at] else ("credit", "debit")
         summary = "The sign may be flipped: {} is a {}, where a {} is usual".format(
             scope.phrase(rows[at]), *sides

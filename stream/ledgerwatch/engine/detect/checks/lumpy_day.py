@@ -28,12 +28,12 @@ NARROW = 5.0
 BUSY_WITHIN, BUSY_SHARE = 91, 0.45
 """Of calendar days: three working days in five."""
 FEW_LINES = 15
-UNEVEN, UNEVEN_WITH_FEW = np.log(2), np.log(1.35)
+UNEVEN = np.log(2)
 """The median change in an account's gross flow from the same day of the week before."""
 
 
 def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
-    """Unless its band is narrow, or it posts on most days and about as much from one week to the next."""
+    """Unless its band is narrow, or it has many lines on most days, and about as much from week to week."""
     lower, upper, start = float(run.lower), float(run.upper), to_day(run.start)
     if scope.ledger.originals.coarseness or (lower * upper > 0 and 1 / NARROW <= upper / lower <= NARROW):
         return False
@@ -45,8 +45,7 @@ def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
     changes = np.abs(gross[7:] - gross[:-7])
     if not len(days) or np.quantile(days["count"], 0.9) <= 1:
         return False  # a total a day says nothing of the lines in it
-    most = UNEVEN_WITH_FEW if np.median(days["count"]) < FEW_LINES else UNEVEN
-    return bool(quantile(changes, np.isfinite(changes)) > most)
+    return bool(np.median(days["count"]) < FEW_LINES or quantile(changes, np.isfinite(changes)) > UNEVEN)
 
 
 def find(scope: Scope) -> Iterator[Finding]:

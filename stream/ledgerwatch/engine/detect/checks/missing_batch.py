@@ -97,7 +97,12 @@ def _habit(counts: Floats, working: Mask, fewest: int) -> _Habit:
         _same_weekday(working, YEAR_WEEKS) + 20
     )
     shut_last_year = _lagged(lapses, 364) | _lagged(lapses, 365) | _lagged(lapses, 366)
-    return _Habit(usual, quiet, expected, -np.log(chance) * np.where(shut_last_year & (counts == 0), 0.5, 1))
+    return _Habit(
+        usual,
+        quiet,
+        expected,
+        -np.log(np.maximum(chance, any_day)) * np.where(shut_last_year & (counts == 0), 0.5, 1),
+    )
 
 
 def _lagged(values: np.ndarray, days: int) -> np.ndarray:  # type: ignore[type-arg]

@@ -9,6 +9,8 @@ from ledgerwatch.engine.published import Severity
 from ledgerwatch_models.history import Floats
 
 MATERIAL_QUANTILE = 0.97
+CROWDED = 3000
+"""Material lines in a year."""
 ACTIVE_DAYS = 273
 """An account is active if it has had a line in so many."""
 MAJOR_LINES, MAJOR_DAYS = 5, (0.01, 0.75)
@@ -25,11 +27,15 @@ class Size(msgspec.Struct):
     flow: dict[int, float] = {}
     """For each currency, the larger of debits and credits on an average day with lines."""
     accounts: int = 0
+    crowding: float = 0.0
+    """The evidence that one line loses for being among very many, of which some look odd by chance."""
 
     @staticmethod
     def of(lines: Columns, day: int) -> "Size":
         year = lines.day > day - 365
         size = Size(accounts=len(np.unique(lines.series[lines.day > day - ACTIVE_DAYS])))
+        material_lines = (1 - MATERIAL_QUANTILE) * lines.count[year].sum()
+        size.crowding = float(np.log(np.clip(material_lines / CROWDED, 1, 10)))
         for currency in np.unique(lines.currency).tolist():
             own = lines.currency == currency
             own = own & year if (own & year).any() else own

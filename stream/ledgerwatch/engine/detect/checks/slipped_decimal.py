@@ -36,7 +36,7 @@ def find(scope: Scope) -> Iterator[Finding]:
         ledger.habits(by_twin).count(twin_keys(lines, np.vstack([lines.amount, meant])), 0, lines.day - 1) > 0
     )
     exactly = np.where(seen[0], 1e-3, np.where(seen[1:], np.where(zeros[1:] < 4, 30, 3), 1))
-    evidence = np.log(ODDS * chances[1:] / chances[0] * digits * exactly)
+    evidence = np.log(ODDS * chances[1:] / chances[0] * digits * exactly) - scope.size.crowding
     best, each = evidence.argmax(axis=0), np.arange(len(lines))
     for at, surprise in scope.notable(evidence[best, each], lines.amount - meant[best, each], rows):
         right = float(meant[best[at], at])

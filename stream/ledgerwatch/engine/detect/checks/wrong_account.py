@@ -67,7 +67,7 @@ def find(scope: Scope) -> Iterator[Finding]:
     odds /= scope.reorganised(rows) ** 2
     if scope.ledger.originals.cut:
         odds *= named & (anywhere > 0)  # an account's small lines are out of sight
-    for at, surprise in scope.notable(np.log(odds + 1e-12), lines.amount, rows):
+    for at, surprise in scope.notable(np.log(odds + 1e-12) - scope.size.crowding, lines.amount, rows):
         row, others = int(rows[at]), past[at][exists[at]]
         others = others[ledger.lines.series[others] != lines.series[at]]
         series, reason = scope.with_other_sides(row), "is unlike that account's other lines"
