@@ -51,13 +51,17 @@ def variables() -> list[Any]:
     ]
 
 
+def asking(panel: Any, sql: str, shape: str) -> Any:
+    """The SDK has no builder for SQL."""
+    query = {"refId": "A", "datasource": DATABASE, "editorMode": "code", "rawQuery": True}
+    target = UnknownDataquery(query | {"format": shape, "rawSql": sql})
+    return panel.datasource(DATABASE).with_target(SimpleNamespace(build=lambda: target))
+
+
 def account_chart() -> timeseries.Panel:
     meaning = f"The menu above lists up to {LISTED:,} accounts. Type part of a name beside it to find others."
     panel = begin(timeseries.Panel(), "Days of ${account:text}", meaning, span=24, height=10)
-    # The SDK has no builder for SQL.
-    query = {"refId": "A", "datasource": DATABASE, "editorMode": "code", "rawQuery": True}
-    target = UnknownDataquery(query | {"format": "time_series", "rawSql": DAYS})
-    panel.datasource(DATABASE).with_target(SimpleNamespace(build=lambda: target))
+    asking(panel, DAYS, "time_series")
     for name, (colour, style) in _STYLES.items():
         settings = style | {"color": {"mode": "fixed", "fixedColor": colour}}
         panel.override_by_name(name, [parts.DynamicConfigValue(*setting) for setting in settings.items()])

@@ -9,6 +9,7 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from ledgerwatch.runtime.metrics import TOP_ALERTS
 from ops.grafana.account_chart import account_chart, variables
 from ops.grafana.panels import bars, board, figure, lines, rows
+from ops.grafana.warning_chart import warning_menu, warning_panels
 
 FOLDER = Path(__file__).with_name("dashboards")
 
@@ -47,6 +48,7 @@ def finance() -> Dashboard:
         ),
         figure("Accounts watched", "New ones warm up first.", 'sum(ledgerwatch_accounts{state="watched"})'),
         *progress(),
+        *warning_panels(),
         rows(
             "Open alerts by money at stake",
             f"At most {TOP_ALERTS}. Amounts are sums over each alert's flagged days.",
@@ -81,7 +83,7 @@ def finance() -> Dashboard:
         ),
     ]
     made = board("ledgerwatch-finance", "Ledgerwatch: open alerts", "now-30d", panels)
-    for variable in variables():
+    for variable in *variables(), warning_menu():
         made.with_variable(variable)
     return made
 

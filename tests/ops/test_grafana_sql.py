@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from datetime import datetime
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -14,10 +14,13 @@ from ledgerwatch.engine.lines import series_name
 from ops.monitoring import OPS
 from ops.postgres.server import Postgres, programs
 from tests.database.records import DAY, total
+from tests.intraday.records import stored_stop
 
 BOARDS = {path.stem: json.loads(path.read_text()) for path in OPS.glob("grafana/dashboards/*.json")}
-(MENU,) = [one["query"] for one in BOARDS["finance"]["templating"]["list"] if one["name"] == "account"]
-(CHART,) = [
+MENU, WARNING_MENU = [
+    one["query"] for one in BOARDS["finance"]["templating"]["list"] if one["type"] == "query"
+]
+WARNINGS, DAY_SO_FAR, CHART = [
     one["rawSql"] for panel in BOARDS["finance"]["panels"] for one in panel["targets"] if "rawSql" in one
 ]
 ODD = "O'Brien\\'); DROP VIEW account_days; --"
@@ -48,6 +51,7 @@ def reader():
                 total("rent", "0.5", revision=2, expected=100, flagged=-1),
             ]
             database.write([*rent, total(series_name("parent", "EUR"), "1"), total(ODD, "7")])
+            database.write(stored_stop())
         login = {"user": source["user"], "dbname": source["jsonData"]["database"]}
         with psycopg.connect(
             host=str(server.folder), port=server.port, autocommit=True, **login
@@ -80,15 +84,31 @@ def test_an_account_is_found_and_its_days_are_charted_against_its_band(reader):
 
 
 @pytest.mark.needs("postgres")
+def test_a_warning_is_listed_and_its_day_is_charted(reader):
+    ((warning, summary),) = ask(reader, WARNING_MENU)
+    assert ask(reader, WARNINGS) == [(datetime(2025, 3, 10, 12, 45, tzinfo=UTC), summary, "open")]
+    points = ask(reader, DAY_SO_FAR, warning=warning)
+    assert points[51:53] == [
+        (datetime(2025, 3, 10, 12, 45, tzinfo=UTC), 480, 510),
+        (datetime(2025, 3, 10, 13, tzinfo=UTC), None, 520),
+    ]
+
+
+@pytest.mark.needs("postgres")
 def test_a_name_with_quotes_stays_text(reader):
     ((number, name),) = ask(reader, MENU, find=ODD)
     assert (name, ask(reader, CHART, account=number)[0][1]) == (ODD, 7)
 
 
 @pytest.mark.needs("postgres")
-def test_the_dashboards_role_reads_totals_and_nothing_else_and_writes_nothing(reader):
+def test_the_dashboards_role_reads_totals_and_warnings_and_nothing_else_and_writes_nothing(reader):
     readable = "SELECT DISTINCT table_name FROM information_schema.columns WHERE table_schema = 'public'"
-    assert sorted(reader.execute(readable)) == [("account_days",), ("series",)]
+    assert sorted(reader.execute(readable)) == [
+        ("account_days",),
+        ("series",),
+        ("warning_points",),
+        ("warnings",),
+    ]
     for change in (
         "DELETE FROM series",
         "CREATE TABLE own ()",

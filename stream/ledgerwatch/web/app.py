@@ -17,7 +17,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from ledgerwatch.database.reviews import UnknownAlert
 from ledgerwatch.web import api, sign_in
 from ledgerwatch.web.guard import failure, guard
-from ledgerwatch.web.pages import accounts, alert, decisions, month_end, oversight, queue, tuning
+from ledgerwatch.web.pages import accounts, alert, decisions, month_end, oversight, queue, tuning, warnings
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.errors import InputError
 
@@ -36,7 +36,7 @@ def create_app(site: Site, link: sign_in.StartLink | None = None) -> FastAPI:
         max_body_size=MAX_BODY_BYTES,
     )
     app.state.site, app.state.link, app.state.provider = site, link, sign_in.provider(serve)
-    for module in api, sign_in, queue, alert, decisions, accounts, month_end, oversight, tuning:
+    for module in api, sign_in, queue, alert, decisions, accounts, month_end, oversight, tuning, warnings:
         app.include_router(module.router)
     app.openapi = partial(_described, app.openapi)  # type: ignore[method-assign]
     app.get("/api/openapi.json", include_in_schema=False)(lambda: app.openapi())

@@ -11,7 +11,7 @@ from ledgerwatch.engine.intraday import habit as habits
 from ledgerwatch.engine.intraday.habit import LINES, MONEY, WINDOWS, Habit
 from ledgerwatch.engine.intraday.occasions import Occasion
 from ledgerwatch.engine.intraday.quarters import HOUR, QUARTER_MS, first_quarter, on_the_clock
-from ledgerwatch.engine.intraday.silence import silence
+from ledgerwatch.engine.intraday.silence import MOST_FROM_A_QUARTER, silence
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.history import Floats
 
@@ -26,7 +26,7 @@ _WEEK_IN_LINES = (60, 15)
 _HOLIDAY_LEVEL = 0.1
 _WIDER_STOP = 1.35
 """A feed or a source needs a longer silence, since its busy accounts already have their chance to warn."""
-_CHANCE_SPREADS, _LUMPINESS = 4.0, np.array([1, 1.5])
+_CHANCE_SPREADS, _LUMPINESS = 5.0, np.array([1, 1.5])
 _SETTLED_SHARE = 0.1
 """Once this much of a day has usually come, the day has shown a level of its own."""
 BELOW, ABOVE = 0, 1
@@ -81,7 +81,8 @@ class Reading:
             last[self._today] >= 0
         )
         silent_ms = (np.array(week.today) + 1) * QUARTER_MS - self.last_line
-        self.silence = evidence[self._today] / habit.pace.needed(silent_ms)
+        self._evidence = evidence[self._today]
+        self.silence = self._evidence / habit.pace.needed(silent_ms)
         """1 is a stop."""
         self.punctual = self._punctual()
         self.stopped: Mask = (self.silence >= (1 if is_account else _WIDER_STOP)) & self.punctual
@@ -91,7 +92,9 @@ class Reading:
         """(sides, measures, windows, quarters). The longer windows count only while the last hour agrees."""
         tolerance = np.maximum(self._habit.tolerance[..., self._week.clock[self._today]], self._by_chance())
         shifted = (self._ratios > tolerance) & (self._ratios[:, :, :1] > MATERIAL) & self._judged[:, None]
-        shifted[ABOVE] &= self._sustained()[:, None] & (self._occasions[-1] < Occasion.EVENT)
+        shifted &= self._sustained()[:, :, None]
+        shifted[BELOW] &= self._flowing()
+        shifted[ABOVE] &= self._occasions[-1] < Occasion.EVENT
         shifted[..., : HOUR - 1] = False
         return np.asarray(shifted & self.punctual)
 
@@ -115,17 +118,20 @@ class Reading:
     @cached_property
     def _ratios(self) -> Floats:
         """(sides, measures, windows, quarters): how far it is beyond every level that the day could have."""
-        levels = [np.ones((2, 1, 1)), self.level[:, None, None]]
-        if self._occasions[-1] != Occasion.ORDINARY:
-            # The calendar says that today differs, and the hours before the window say by how much.
-            before, usual = (sums[:, -1:] - sums for sums in (self.actual, self._usual))
-            shown = usual > _SETTLED_SHARE * self._usual[:, -1:, -1:]
-            own = np.where(shown, before / np.maximum(usual, 1e-9), np.nan)
-            levels = [own] if self._occasions[-1] == Occasion.EVENT else [*levels, own]
-        ratios = np.stack(
-            [habits.log_ratio(self.actual, self._usual * one, self._habit.cushion) for one in levels]
-        )
+        cushion = self._habit.cushion
+        ratios = np.stack([habits.log_ratio(self.actual, self._usual * one, cushion) for one in self._levels])
         return np.nan_to_num(np.stack([-ratios.max(axis=0), ratios.min(axis=0)]))
+
+    @cached_property
+    def _levels(self) -> list[Floats]:
+        levels = [np.ones((2, 1, 1)), self.level[:, None, None]]
+        if self._occasions[-1] == Occasion.ORDINARY:
+            return levels
+        # The calendar says that today differs, and the hours before the window say by how much.
+        before, usual = (sums[:, -1:] - sums for sums in (self.actual, self._usual))
+        shown = usual > _SETTLED_SHARE * self._usual[:, -1:, -1:]
+        own = np.where(shown, before / np.maximum(usual, 1e-9), np.nan)
+        return [own] if self._occasions[-1] == Occasion.EVENT else [own, *levels]
 
     def _by_chance(self) -> Floats:
         """(measures, windows, quarters): the least tolerance, which is wide for a handful of lines."""
@@ -134,12 +140,21 @@ class Reading:
         return np.asarray(np.maximum(_CHANCE_SPREADS * spread, MATERIAL))
 
     def _sustained(self) -> Mask:
-        """Both halves of the hour are up. One batch or one large line is for the day's checks."""
-        so_far = np.pad(self.actual[:, -1], ((0, 0), (2, 0)))
-        later = so_far[:, 2:] - so_far[:, :-2]
-        return np.asarray(
-            np.minimum(later, self.actual[:, 0] - later) > self.expected[:, 0] / 2 * np.exp(MATERIAL)
-        )
+        """(sides, measures, quarters): in both halves of the hour, unlike one batch or one gap."""
+
+        def halves(sums: Floats) -> Floats:
+            so_far = np.pad(sums[:, -1], ((0, 0), (2, 0)))
+            later = so_far[:, 2:] - so_far[:, :-2]
+            return np.stack([later, sums[:, 0] - later])
+
+        actual, usual = halves(self.actual), halves(self._usual * self._levels[-1][:, :1])
+        margin = np.exp(MATERIAL / 2)
+        return np.stack([(actual * margin <= usual).all(axis=0), (actual > usual * margin).all(axis=0)])
+
+    def _flowing(self) -> Mask:
+        """A silence is a stop or it is nothing, so it must not pass for a slump, even once it is over."""
+        paused = np.convolve(self._evidence >= 2 * MOST_FROM_A_QUARTER, np.ones(HOUR + 1))[:-HOUR] > 0
+        return np.asarray((self._evidence < MOST_FROM_A_QUARTER) & ~paused)
 
     def _level(self) -> Floats:
         """(measures,): the median of the last week's days, each against its weekday."""

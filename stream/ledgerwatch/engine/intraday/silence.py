@@ -14,7 +14,7 @@ TIMELY_EVIDENCE, TIMELY_MINUTES = 5.5, (75, 120)
 MOST_FROM_A_QUARTER = 3.6
 _MOST_FROM_A_PART = 3.0
 """Together these are under STOP_EVIDENCE, so one empty quarter-hour is never a stop."""
-_PAUSE_RANK, _TIMES_PAUSE = 16, 1.3
+_PAUSE_RANK, _TIMES_PAUSE = 16, 1.1
 """A stop also outdoes the flow's habitual pauses. Its very longest are left out, as they may be outages."""
 _ALIKE = 0.4
 _BURST = 4

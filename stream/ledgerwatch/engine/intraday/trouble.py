@@ -12,7 +12,7 @@ from ledgerwatch.engine.intraday.reading import ABOVE, Reading
 from ledgerwatch.engine.published import WarningKind
 
 _NEARLY_STOPPED = 0.6
-"""When an account stops and its feed is this far towards a stop, it is the feed that has stopped."""
+"""When an account stops and the feed or a source is this far towards a stop, it is that which has stopped."""
 _EXPLAINS = 1 / 3
 """Trouble in flows with this share of a wider one's lines explains the wider one's."""
 _TOGETHER_MS = HOUR * QUARTER_MS
@@ -47,10 +47,12 @@ class Quarter:
     ) -> list[Trouble]:
         """`calm_from` is the quarter from which a flow's windows are clear of its last trouble."""
         found = [one for flow in suspects for one in self._trouble(flow, calm_from.get(flow, 0))]
-        feed = self._readings.get(FEED)
-        stopped = any(one.kind == "stopped" and not self._is_covered(one, known) for one in found)
-        if stopped and feed and feed.silence[self._at] >= _NEARLY_STOPPED:
-            found.append(Trouble(FEED, "stopped", int(feed.last_line[self._at])))
+        if any(one.kind == "stopped" and not self._is_covered(one, known) for one in found):
+            found += [
+                Trouble(flow, "stopped", int(reading.last_line[self._at]))
+                for flow, reading in self._readings.items()
+                if self._flows[flow].scope != "account" and reading.silence[self._at] >= _NEARLY_STOPPED
+            ]
         shifted_accounts = sum(one.kind != "stopped" and self._width(one) == 0 for one in found)
 
         def order(trouble: Trouble) -> tuple[bool, int]:
@@ -84,8 +86,7 @@ class Quarter:
             return
         for side, measure, window in np.argwhere(reading.shifted[..., self._at]).tolist():
             start = reading.window_start(window, self._quarter)
-            # A flow that is on its way to a stop is left to get there.
-            if start >= calm_from and reading.silence[self._at] < _NEARLY_STOPPED:
+            if start >= calm_from:
                 yield Trouble(
                     flow, "surged" if side == ABOVE else "slumped", start * QUARTER_MS, measure, window
                 )

@@ -12,6 +12,7 @@ from ledgerwatch.database.queue import Filter, Group, Standing, View
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.web.fields import Month, Number, Page, Text, days_of
+from ledgerwatch.web.pages import warnings
 from ledgerwatch.web.visit import Visit, address, alert_url
 
 router = APIRouter(include_in_schema=False)
@@ -44,7 +45,10 @@ def show(visit: Visit, search: Annotated[Search, Query()]) -> Response:
     with visit.reading() as connection:
         items, seen = _items(connection, search, PAGE + 1, offset), alerts.last_sequence(connection)
         settled = marks.read(connection, marks.SETTLED)
+        warned = warnings.cards(connection, visit.site.settings.days, warnings.IN_QUEUE + 1, only_open=True)
         values: dict[str, Any] = {
+            "warnings": warned[: warnings.IN_QUEUE],
+            "more_warnings": len(warned) > warnings.IN_QUEUE,
             "tally": queue.tally(connection, search.filter),
             "owners": queue.owners(connection),
             "version": f"{seen}-{entries.last_sequence(connection)}-{settled}",

@@ -48,7 +48,7 @@ def _finish_postgresql() -> None:
     op.execute("ALTER TABLE line_blocks ALTER arrow SET STORAGE EXTERNAL")
     _create_view("{0}_high * 1000000.0 + {0}_low * 0.000001")
     if op.get_bind().scalar(sa.text(f"SELECT to_regrole('{READER}') IS NOT NULL")):
-        op.execute(f"GRANT SELECT ON account_days, series TO {READER}")
+        op.execute(f"GRANT SELECT ON account_days, series, warnings, warning_points TO {READER}")
 
 
 def _create_view(money: str) -> None:
