@@ -7,10 +7,11 @@ from datetime import date
 from benchmarks.books import devon, scoring
 from benchmarks.books.ledgers import company_books, devon_books
 from benchmarks.books.peers import PEERS
-from benchmarks.books.runs import ledgerwatch_raises
+from benchmarks.books.runs import checks_alone_raise, ledgerwatch_raises
 
 OURS = "Ledgerwatch"
-CONTENDERS = (OURS, *PEERS)
+PRODUCTS = {OURS: ledgerwatch_raises, "no-forecasts": checks_alone_raise}
+CONTENDERS = (*PRODUCTS, *PEERS)
 RENAMING = (date(2017, 4, 1), date(2017, 4, 30))
 JANUARY = (date(2017, 1, 1), date(2017, 1, 31))
 
@@ -79,8 +80,8 @@ def _entries(books, given):
     """Each contender's name, and what it raises on the unspoiled books and on each spoiled copy."""
     versions = [books.lines, *(copy.lines for copy in books.copies)]
     for name in given.contenders:
-        if name == OURS:
-            unspoiled, *copies = (ledgerwatch_raises(lines, books, given.cache) for lines in versions)
+        if name in PRODUCTS:
+            unspoiled, *copies = (PRODUCTS[name](lines, books, given.cache) for lines in versions)
             yield name, unspoiled, copies
             continue
         departures = [PEERS[name](lines, books, given.cache) for lines in versions]
@@ -99,9 +100,9 @@ def _caught(results):
 
 
 def _details(results):
-    if OURS not in results:
+    if (ours := next((results[name] for name in PRODUCTS if name in results), None)) is None:
         return
-    caught = [outcome for outcome in results[OURS].outcomes if outcome.caught]
+    caught = [outcome for outcome in ours.outcomes if outcome.caught]
     named = [outcome for outcome in caught if outcome.error.counterparty or outcome.error.department]
     single = sum(outcome.items == 1 for outcome in caught)
     yield [
@@ -112,7 +113,7 @@ def _details(results):
             share(sum(outcome.explained for outcome in named), len(named)),
         ),
     ]
-    alerts = Counter(each.check for each in results[OURS].unspoiled if each.account)
+    alerts = Counter(each.check for each in ours.unspoiled if each.account)
     yield [("check", "alerts on the unspoiled books"), *alerts.most_common()]
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import ledgerwatch
 import ledgerwatch_models
 from benchmarks.books.scoring import Raised, raised, standing
+from ledgerwatch.ingest.files.forecasts import QUANTILES
 
 
 def ledgerwatch_raises(lines, books, folder):
@@ -25,6 +26,24 @@ def ledgerwatch_raises(lines, books, folder):
         ).events
 
     return kept(backtest, "backtest", lines, books, folder)
+
+
+def checks_alone_raise(lines, books, folder):
+    """With the day-total check off, and one blank forecast in place of the model's."""
+
+    def backtest():
+        blank = {"account": [lines["account"].iloc[0]], "date": books.first} | dict.fromkeys(QUANTILES, 0.0)
+        return ledgerwatch.backtest(
+            lines,
+            books.first,
+            books.last,
+            calendars=books.calendars,
+            accounts=books.accounts,
+            forecasts=pd.DataFrame(blank),
+            settings=ledgerwatch.Settings(checks={"off": ["day-total"]}),
+        ).events
+
+    return kept(backtest, "checks alone", lines, books, folder)
 
 
 def settings(folder):
