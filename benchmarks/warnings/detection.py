@@ -11,7 +11,7 @@ WITHIN = pd.Timedelta(minutes=90)
 LASTS = pd.Timedelta(hours=3)
 BUSY_LINES = 40
 """On an account's median day with lines."""
-FAULTS = {"outage": 0, "slump to a quarter": 0.25, "surge to four times": 4}
+SLUMP, SURGE = 0.25, 4
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,16 @@ def delays(ledger, factor, seed):
     """From the start of each fault to its warning, or NaT."""
     random = np.random.default_rng(seed)
     faults, table = list(_faults(ledger, random)), ledger.table
-    copies = np.ones(len(table), int)
+    copies, amounts = np.ones(len(table), int), table["amount"].to_numpy(copy=True)
     for fault in faults:
         during = table["timestamp"].between(fault.start, fault.start + LASTS) & (
             table["account"] == fault.account
         )
-        copies[during] = int(factor) + (random.random(during.sum()) < factor % 1)
-    events = opened(ledger, table.iloc[np.repeat(np.arange(len(table)), copies)])
+        if ledger.summed and factor:
+            amounts[during] *= factor
+        else:
+            copies[during] = int(factor) + (random.random(during.sum()) < factor % 1)
+    events = opened(ledger, table.assign(amount=amounts).iloc[np.repeat(np.arange(len(table)), copies)])
     return pd.Series([_delay(fault, events) for fault in faults], dtype="timedelta64[s]")
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from ledgerwatch.engine.days import Days
@@ -18,6 +19,8 @@ class Ledger:
     last: date
     days: Days
     plan: Plan
+    summed: bool = False
+    """Its rows are sums, so a slump or a surge changes their amounts and not their number."""
 
 
 def online_retail(folder, *, tuning):
@@ -36,3 +39,16 @@ def simulated(*, tuning):
     table = pd.concat(ledger.transactions(), ignore_index=True)
     table = table[table["timestamp"] >= "2023-05-01"].assign(amount=table["cents"] / 100)
     return Ledger("simulator", table, date(2023, 7, 3), date(2023, 12, 31), Days(), Plan(ledger.calendar))
+
+
+def half_hourly(*, tuning):
+    """Made up: one row every half hour, with two peaks a day, slack weekends and a level that wanders."""
+    times = pd.date_range("2024-05-01", "2024-12-31 23:59", freq="30min", tz="America/New_York")
+    random, hour = np.random.default_rng(1 if tuning else 2), times.hour + times.minute / 60
+    peaks = 0.7 * np.exp(-(((hour - 9) / 2.5) ** 2)) + np.exp(-(((hour - 18) / 4) ** 2))
+    wander = pd.Series(random.standard_t(4, len(times))).ewm(halflife=6).mean().to_numpy() * 0.3
+    amount = 9000 * (0.2 + peaks * np.where(times.day_of_week < 5, 1, 0.7)) * np.exp(wander)
+    table = pd.DataFrame({"account": "takings", "timestamp": times, "amount": np.round(amount, 2)})
+    return Ledger(
+        "half-hourly", table, date(2024, 7, 1), date(2024, 12, 31), Days("America/New_York"), Plan(), True
+    )

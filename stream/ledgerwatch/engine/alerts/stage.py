@@ -91,10 +91,8 @@ class AlertStage:
         stop = self._monitor.feed_stop(day, self.plan)
         news = self._incidents.settle(day, silent=silent, watched=own.watched.pop(day), stop=stop)
         # A hand-over goes first, so that its alert is not notified afresh.
-        self.outputs += self._monitor.settle(
-            day, [one.event for one in news if isinstance(one, Notification)]
-        )
-        self.outputs += news
+        notified = [one.event for one in news if isinstance(one, Notification)]
+        self.outputs += [*self._monitor.settle(day, notified, stop), *news]
         self.outputs.append(Settled(day))
         own.settled = day
         return True

@@ -43,6 +43,8 @@ class Monitoring(msgspec.Struct):
     kept_from: int = 0
     live_from: int = 0
     """Earlier lines are history, and not late."""
+    told_stop: int | None = None
+    """The feed's last stop that an incident has told of. A warning would only repeat it."""
     standing: dict[int, Standing] = {}
     calm_from: dict[int, int] = {}
     """These two are by flow."""
@@ -92,13 +94,17 @@ class Monitor:
         lost, since = max(((usual[feed.last_line == one].sum(), one) for one in stops), default=(0, None))
         return since if lost >= _SPOILS_A_DAY * usual.sum() else None
 
-    def settle(self, day: int, notified: list[AlertEvent | IncidentEvent]) -> list[Warned]:
+    def settle(
+        self, day: int, notified: list[AlertEvent | IncidentEvent], stop: int | None = None
+    ) -> list[Warned]:
         """Hands open warnings over to what is notified of the day."""
         own, news, end = self._own, [], first_quarter(self._days, day + 1)
         for standing in own.standing.values():
             due = not standing.warning.outcome and standing.trouble.since < self._days.end(day)
             if due and (id_ := heir(standing.warning, day, notified)):
                 news.append(self._close(standing, "handed-over", max(own.judged, end), id_))
+        if stop and any(isinstance(one, IncidentEvent) and one.data.stopped for one in notified):
+            own.told_stop = stop
         own.kept_from = max(own.kept_from, first_quarter(self._days, day - KEPT_DAYS))
         self._traffic.forget_before(own.kept_from)
         if self._traffic:
@@ -120,7 +126,7 @@ class Monitor:
             for at in np.flatnonzero(reading.stopped | reading.shifted.any(axis=(0, 1, 2))).tolist():
                 suspects.setdefault(start + at, []).append(flow)
         news: list[Warned | DaySoFar] = []
-        charted = list(own.standing.values())
+        charted = [standing for standing in own.standing.values() if not standing.warning.outcome]
         for number in quarters:
             quarter = Quarter(flows, readings, number, number - start)
             news += self._end_troubles(quarter, readings, number)
@@ -128,16 +134,10 @@ class Monitor:
                 continue
             known = [standing.trouble for standing in own.standing.values()]
             for trouble in quarter.new_troubles(suspects[number], known, own.calm_from):
-                flow_ = flows[trouble.flow]
-                sharing = (
-                    [flow_] if flow_.scope == "account" else [flows[n] for n in quarter.accounts(trouble)]
-                )
-                warning = describe.warning(
-                    trouble, flow_, sharing, readings[trouble.flow], number, self._days, plan
-                )
-                own.standing[trouble.flow] = standing = Standing(trouble, flow_.name, warning)
-                charted.append(standing)
-                news.append(self._event(warning, "opened", number + 1))
+                standing = self._begin(trouble, quarter, readings[trouble.flow], number, plan)
+                if not standing.warning.outcome:
+                    charted.append(standing)
+                    news.append(self._event(standing.warning, "opened", number + 1))
         for one in charted:
             if to_day(one.warning.date) == day and (reading_ := readings.get(one.trouble.flow)):
                 news.append(
@@ -146,6 +146,18 @@ class Monitor:
                     )
                 )
         return news
+
+    def _begin(
+        self, trouble: Trouble, quarter: Quarter, reading: Reading, number: int, plan: Plan
+    ) -> Standing:
+        flows = self._traffic.flows
+        flow = flows[trouble.flow]
+        sharing = [flow] if flow.scope == "account" else [flows[one] for one in quarter.accounts(trouble)]
+        warning = describe.warning(trouble, flow, sharing, reading, number, self._days, plan)
+        if trouble.flow == FEED and trouble.since == self._own.told_stop:
+            warning = msgspec.structs.replace(warning, outcome="handed-over")
+        self._own.standing[trouble.flow] = standing = Standing(trouble, flow.name, warning)
+        return standing
 
     def _end_troubles(self, quarter: Quarter, readings: dict[int, Reading], number: int) -> list[Warned]:
         own, news = self._own, []
