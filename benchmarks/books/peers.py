@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.books.scoring import Raised, count_items
+from benchmarks.evaluation.baselines import baseline_forecast
 from ledgerwatch_models.calendar.named import named_events
-from ledgerwatch_models.evaluation.baselines import baseline_forecast
 from ledgerwatch_models.forecasting.forecast import MEDIAN
 
 INCIDENT_ACCOUNTS = 5

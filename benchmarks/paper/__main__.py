@@ -9,12 +9,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from benchmarks.evaluation.baselines import BASELINES
+from benchmarks.evaluation.detectors import choose_thresholds
 from benchmarks.paper import experiments, pictures, tables
 from benchmarks.paper.forecasts import DEFAULT, PAPER_MODES, Forecasts
 from benchmarks.paper.results import Results
 from ledgerwatch_models.embeddings.fit import fit_embeddings
-from ledgerwatch_models.evaluation.baselines import BASELINES
-from ledgerwatch_models.evaluation.detectors import choose_thresholds
 
 CHRONOS = (DEFAULT, *PAPER_MODES)
 TUNING_MODE = "binary"

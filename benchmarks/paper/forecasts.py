@@ -7,8 +7,8 @@ from datetime import date, timedelta
 import numpy as np
 import xxhash
 
+from benchmarks.evaluation.baselines import BASELINES, baseline_forecast
 from ledgerwatch.engine.detect.totals.band import bands
-from ledgerwatch_models.evaluation.baselines import BASELINES, baseline_forecast
 from ledgerwatch_models.forecasting.chronos import Chronos
 from ledgerwatch_models.forecasting.forecaster import Forecaster
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks.evaluation.detectors import FINAL, anomaly_scores, detect, recent_scale
+from benchmarks.evaluation.scores import detection_scores, forecast_scores, resamples
 from benchmarks.paper.forecasts import DEFAULT
 from ledgerwatch.engine.detect.totals.band import EVIDENCE, THRESHOLDS, Rule, Thresholds, judge_day
-from ledgerwatch_models.evaluation.detectors import FINAL, anomaly_scores, detect, recent_scale
-from ledgerwatch_models.evaluation.scores import detection_scores, forecast_scores, resamples
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.evaluation.detectors import choose_thresholds, detect
+from benchmarks.evaluation.retrieval import representations, retrieval, same_name_hits
+from benchmarks.evaluation.scores import resamples
 from benchmarks.paper.experiments import YEAR
 from benchmarks.paper.forecasts import DEFAULT, PAPER_MODES
 from benchmarks.paper.results import Estimate
 from ledgerwatch_models.embeddings.responses import responses_of
-from ledgerwatch_models.evaluation.detectors import choose_thresholds, detect
-from ledgerwatch_models.evaluation.retrieval import representations, retrieval, same_name_hits
-from ledgerwatch_models.evaluation.scores import resamples
 
 COLUMNS = {
     "hits": ("Same-name hits in top 5", ".2f"),

@@ -1,1 +1,1 @@
-"""How right the default forecast and detector are, and what they cost."""
+"""How right the default forecast and detector are."""

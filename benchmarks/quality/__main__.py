@@ -4,15 +4,16 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.quality import ablation, backtests, cost
+from benchmarks.quality import ablation, backtests, embeddings, real
 from ledgerwatch import Settings
 
 PARTS = {
+    "real": real.real,
     "simulator": backtests.simulator,
     "treasury": backtests.treasury,
     "clean": backtests.clean,
     "ablation": ablation.ablation,
-    "cost": cost.cost,
+    "embeddings": embeddings.borrowing,
 }
 
 
@@ -24,7 +25,8 @@ def arguments():
     add("--seed", type=int, default=0, help="to tune anything, use another seed and another year")
     add("--year", type=int, default=2025, help="of the simulator")
     add("--treasury-year", type=int, default=2012, choices=range(2008, 2013))
-    add("--data", type=Path, default=os.environ.get("LEDGERWATCH_DATA"), help="holds treasury/")
+    add("--data", type=Path, default=os.environ.get("LEDGERWATCH_DATA"), help="holds the public data")
+    add("--released", type=Path, help="a checkout of the first release, to compare with")
     add("--cache", type=Path, default=Path(".cache/bench-quality"))
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):

@@ -1,58 +1,75 @@
-"""What the embeddings add, for accounts that they were not learned from."""
+"""What each part of the default forecast adds on real series, by taking it out."""
 
+import time
+from contextlib import nullcontext
 from dataclasses import replace
-from datetime import date
+from datetime import timedelta
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 
-from benchmarks.quality.backtests import LEDGER, simulated
-from ledgerwatch.forecasters import model_forecaster
-from ledgerwatch_models.embeddings.artefact import Embeddings
-from ledgerwatch_models.embeddings.fit import fit_embeddings
-from ledgerwatch_models.evaluation.scores import forecast_scores, resamples
-from ledgerwatch_models.forecasting.forecast import MEDIAN
+from benchmarks.quality.real import SCORED, walk
+from ledgerwatch.forecasters import Modelled, model_forecaster
+from ledgerwatch_models.forecasting import busy, impact, learning, level
+from ledgerwatch_models.forecasting.forecaster import Forecaster
 
-MONTHS_OF_HISTORY = (24, 13, 3)
+SAMPLES = [replace(one, last=one.first + timedelta(119), every=2 * one.every) for one in SCORED[:2]] + [
+    replace(SCORED[2], last=SCORED[2].first + timedelta(119))
+]
+
+
+def _no_size_rules(rules, residuals):
+    return np.zeros((len(residuals), 0)), np.zeros(len(residuals))
+
+
+def _no_averages(days, values, weight, origin):
+    return np.zeros(origin), np.zeros((origin, len(level.HALF_LIVES)))
+
+
+RENEWAL_PARTS = {
+    "following the level": patch.object(level, "_averages", _no_averages),
+    "calibrating the quantiles": patch.object(level, "_stretch", lambda gaps, reach: np.ones(reach.shape[1])),
+    "recent volatility": patch.object(level, "_volatility", lambda errors, ages: 1.0),
+    "rules for whether it posts": patch.object(busy, "posting_rules", lambda *_: []),
+    "learning habits": patch.object(learning, "_habits", lambda flagged: []),
+}
+FIT_PARTS = {
+    "the forest": patch.object(busy, "forest_quantiles", lambda x, y, at: np.full((len(y), len(at)), np.nan)),
+    "the regression's share": patch.object(busy, "SHARES", np.zeros(1)),
+    "tempering the forest": patch.object(busy, "_tempered", lambda quantiles, *_: quantiles),
+    "rules for sizes": patch.object(busy, "size_rules", _no_size_rules),
+    "choosing the knee": patch.object(busy, "knee_of", lambda totals, lag: busy.KNEES[0]),
+    "borrowing from the profile": patch.object(impact, "borrow", lambda *_: None),
+}
 
 
 def ablation(given):
-    ledger, forecaster = simulated(given, anomalies=False), model_forecaster(given.settings.forecast)
-    # Each month has four accounts of its own for every 200 scored, one of each family.
-    each = 4 * max(1, given.accounts // 200)
-    teachers = ledger.history.select(range(12 * each, LEDGER)).before(date(given.year, 1, 1))
-    learned = fit_embeddings(teachers, ledger.calendar, ledger.profiles)
-    variants = {
-        "no embeddings": Embeddings(),
-        "profile responses only": replace(learned, vectors=np.zeros_like(learned.vectors)),
-        "responses and vectors": learned,
-    }
+    if not given.data:
+        yield [("not run",), ("it needs --data",)]
+        return
+    source = Modelled(usual := model_forecaster(given.settings.forecast))
 
-    def month(origin, kept, embeddings):
-        """Totals and quantiles, in rows of 31 days. Those past the month's end are zero."""
-        rows = range((origin.month - 1) * each, origin.month * each)
-        first, days = (origin - pd.DateOffset(months=kept)).date(), origin.days_in_month
-        history, at = ledger.history, ledger.history.column(origin.date())
-        amounts = history.amounts.copy()
-        amounts[rows, : max(0, history.column(first))] = np.nan
-        known = replace(history, amounts=amounts).before(origin.date())
-        made = forecaster.forecast(
-            known, rows, origin.date(), days, ledger.calendar, embeddings, ledger.profiles
-        )
-        figures = np.dstack([history.amounts[rows, at : at + days], np.ones((each, days)), made.quantiles])
-        return np.pad(figures, [(0, 0), (0, 31 - days), (0, 0)])
+    def losses(change=None, **options):
+        with change or nullcontext():
+            return [walk(given.data, sample, source, **options).losses[0] for sample in SAMPLES]
 
-    rows = [("months", "variant", "WAPE", "coverage", "WAPE against none", "90% interval")]
-    for kept in MONTHS_OF_HISTORY:
-        errors = []
-        for name, embeddings in variants.items():
-            origins = pd.date_range(f"{given.year}-01-01", periods=12, freq="MS")
-            figures = np.concatenate([month(origin, kept, embeddings) for origin in origins])
-            actual, held, quantiles = figures[..., 0], figures[..., 1], figures[..., 2:]
-            scores = forecast_scores(actual, quantiles, held)
-            errors.append(np.abs(actual - quantiles[..., MEDIAN]).sum(axis=1))
-            draws = [times @ errors[-1] / (times @ errors[0]) for times in resamples(np.zeros(len(actual)))]
-            low, high = np.quantile(draws, (0.05, 0.95))
-            ratio = f"{errors[-1].sum() / errors[0].sum():.2f}", f"{low:.2f} to {high:.2f}"
-            rows.append((kept, name, f"{scores.wape:.3f}", f"{scores.coverage:.1%}", *ratio))
-    yield rows
+    def row(name, without, base):
+        ratios = (np.exp(np.log(one / other).mean()) for one, other in zip(without, base, strict=True))
+        print(name, ratios := [f"{ratio:.3f}" for ratio in ratios], time.process_time(), flush=True)
+        return name, *ratios
+
+    whole = losses()
+    # The other parts are measured without the backbone, which would make up for some of them.
+    with patch.object(impact, "LEAST_MEMORY", np.inf):
+        base = losses()
+        table = [
+            row("Chronos-2", base, whole),
+            row("weekly renewal", losses(renews=lambda day: day.day == 1), base),
+        ]
+        table += [row(name, losses(change), base) for name, change in RENEWAL_PARTS.items()]
+        for name, change in FIT_PARTS.items():
+            with TemporaryDirectory() as cache:
+                source.forecaster = Forecaster(usual.backbone, cache=cache)
+                table.append(row(name, losses(change), base))
+    yield [("pinball loss without", *(sample.source for sample in SAMPLES)), *table]

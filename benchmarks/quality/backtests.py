@@ -3,7 +3,7 @@
 import numpy as np
 
 import ledgerwatch
-from ledgerwatch_models.evaluation.scores import detection_scores, forecast_scores, resamples
+from benchmarks.evaluation.scores import detection_scores, forecast_scores, resamples
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.simulator.ledger import simulate
 from ledgerwatch_models.simulator.tables import tables

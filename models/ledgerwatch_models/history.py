@@ -61,13 +61,14 @@ class History:
         flagged = None if self.flagged is None else self.flagged[:, :days]
         return History(self.series, self.start, self.amounts[:, :days], flagged)
 
-    def sample(self) -> "History":
-        """The series that others learn from. Those with the lowest hashes, so any forecaster has the same."""
-        if len(self.series) <= SAMPLE_SIZE:
-            return self
+    def sampled(self) -> list[int]:
+        """The rows that others learn from. Those with the lowest hashes, so every forecaster has the same."""
         names = ("\x1f".join(filter(None, series)) for series in self.series)
         hashes = np.array([xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
-        return self.select(np.sort(np.argsort(hashes)[:SAMPLE_SIZE]).tolist())
+        return sorted(np.argsort(hashes)[:SAMPLE_SIZE].tolist())
+
+    def sample(self) -> "History":
+        return self if len(self.series) <= SAMPLE_SIZE else self.select(self.sampled())
 
     def select(self, rows: Sequence[int]) -> "History":
         chosen = list(rows)

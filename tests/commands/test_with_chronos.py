@@ -43,8 +43,7 @@ def treasury(command, data):
 @pytest.mark.data("treasury")
 def test_the_stimulus_payments_of_may_2008_are_flagged(treasury):
     days = treasury("2008-05-01", "2008-05-31", REFUNDS)
-    # The third largest, on 2 May, is no larger than the late-April Fridays of earlier years.
-    assert days.nlargest(2, "amount")["flagged"].tolist() == [1, 1]
+    assert days.nlargest(3, "amount")["flagged"].tolist() == [1, 1, 1]
 
 
 @pytest.mark.data("treasury")

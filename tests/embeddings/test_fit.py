@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks.evaluation.retrieval import representations, retrieval, same_name_hits
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.embeddings.artefact import BEFORE
 from ledgerwatch_models.embeddings.baseline import panel_of
@@ -12,7 +13,6 @@ from ledgerwatch_models.embeddings.encoder import info_nce
 from ledgerwatch_models.embeddings.fit import fit_embeddings
 from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.embeddings.responses import responses_of
-from ledgerwatch_models.evaluation.retrieval import representations, retrieval, same_name_hits
 from ledgerwatch_models.history import History, Series
 from ledgerwatch_models.simulator.ledger import simulate
 

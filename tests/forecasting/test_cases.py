@@ -83,8 +83,11 @@ def result(tmp_path_factory):
 
 
 def alerts(result, account):
-    own = result.alerts[result.alerts["account"] == account]
-    return sorted((f"{one.start:%m-%d}", f"{one.end:%m-%d}") for one in own.itertuples())
+    """The runs of flagged days, which idle days do not break."""
+    days = result.days[result.days["account"] == account]
+    days = days[(days["amount"] != 0) | (days["flagged"] == 1)]
+    runs = days[days["flagged"] == 1].groupby((days["flagged"] == 0).cumsum())["date"]
+    return [(f"{run.min():%m-%d}", f"{run.max():%m-%d}") for _, run in runs]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +153,7 @@ def test_a_close_that_comes_early_is_not_also_reported_missing(result):
 
 def test_a_new_timetable_stops_alerting(result):
     found = alerts(result, "new-payday")
-    assert found[0] == ("04-01", "04-01")
+    assert found[0][0] == "04-01"
     assert found[-1] < ("06-01",)
 
 

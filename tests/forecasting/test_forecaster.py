@@ -20,13 +20,14 @@ ORIGIN = date(2024, 11, 1)
 
 
 class Echo:
-    """Answers with the covariate, and counts what it is asked."""
+    """Answers with the last total, and counts what it is asked."""
 
     name, levels, asked = "echo", LEVELS, 0
 
     def predict(self, tasks, horizon):
         self.asked += len(tasks)
-        return np.array([task.covariates[0, -horizon:, None] * np.linspace(0.7, 1.3, 7) for task in tasks])
+        lasts = [task.context[np.isfinite(task.context)][-1] for task in tasks]
+        return np.multiply.outer(lasts, np.tile(np.linspace(0.9, 1.1, 7), (horizon, 1)))
 
 
 @pytest.fixture(scope="module")

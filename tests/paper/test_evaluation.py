@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from ledgerwatch_models.calendar.events import Calendar, Event
-from ledgerwatch_models.evaluation.baselines import BASELINES, baseline_forecast
-from ledgerwatch_models.evaluation.detectors import (
+from benchmarks.evaluation.baselines import BASELINES, baseline_forecast
+from benchmarks.evaluation.detectors import (
     FINAL,
     PaperThresholds,
     anomaly_scores,
@@ -14,8 +13,9 @@ from ledgerwatch_models.evaluation.detectors import (
     detect,
     recent_scale,
 )
-from ledgerwatch_models.evaluation.retrieval import retrieval, same_name_hits
-from ledgerwatch_models.evaluation.scores import detection_scores, forecast_scores, resamples
+from benchmarks.evaluation.retrieval import retrieval, same_name_hits
+from benchmarks.evaluation.scores import detection_scores, forecast_scores, resamples
+from ledgerwatch_models.calendar.events import Calendar, Event
 
 BAND = np.array([80.0, 85, 90, 100, 110, 115, 120])
 

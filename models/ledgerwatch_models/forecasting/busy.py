@@ -10,21 +10,32 @@ from ledgerwatch_models.calendar.position import Position
 from ledgerwatch_models.forecasting.borrowing import Profile
 from ledgerwatch_models.forecasting.chance import chances, during_events
 from ledgerwatch_models.forecasting.design import Design, Group
-from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.forecasting.forest import forest_quantiles
-from ledgerwatch_models.forecasting.learning import Past, Span
-from ledgerwatch_models.forecasting.level import GRID, MIDDLE, SCORES
-from ledgerwatch_models.forecasting.loglinear import fit_account, from_scale, knee_of, shift_columns, to_scale
+from ledgerwatch_models.forecasting.learning import Mask, Past, Span
+from ledgerwatch_models.forecasting.loglinear import (
+    KNEES,
+    AccountFit,
+    fit_account,
+    from_scale,
+    knee_of,
+    shift_columns,
+    to_scale,
+)
 from ledgerwatch_models.forecasting.outlook import FAR, Outlook, with_empty_days
+from ledgerwatch_models.forecasting.quantiles import GRID, MIDDLE, SCORES, best_share
 from ledgerwatch_models.forecasting.timetable import posting_rules, rules_of, size_rules
 from ledgerwatch_models.history import Floats
 
 BUSY = 0.3
-"""An account is busy if it posts on this share of days."""
+"""An account is busy if it posts on this share of all its days, or on half of its last RECENT_DAYS."""
+RECENT_DAYS = 91
 OCCURRENCE_SPREAD = 0.1
 """No two occurrences of an event are alike: a response varies by this share of itself."""
 
 
+HINTED_RULES = 8
+"""The forest is told of the first rules that were found."""
 SHARES = np.linspace(0, 1, 6)
 
 
@@ -47,36 +58,52 @@ class Pattern:
 
 
 def is_busy(totals: Floats) -> bool:
-    postings = np.count_nonzero(np.abs(totals) > 0)
-    return bool(postings >= max(BUSY * np.isfinite(totals).sum(), 10))
+    posted = totals[np.isfinite(totals)] != 0
+    return bool(posted.sum() >= 10 and (posted.mean() >= BUSY or posted[-RECENT_DAYS:].mean() >= 0.5))
 
 
 def fit_pattern(design: Design, totals: Floats, shifts: list[Span], profile: Profile | None) -> Pattern:
-    totals, at = np.where(totals == 0, np.nan, totals), design.position
+    """Proportions suit trade, and like days suit payments. They are mixed as their past errors suggest."""
+    totals = np.where(totals == 0, np.nan, totals)
     knee = knee_of(totals, 7)
     sizes = to_scale(totals, knee)
-    timetable = size_rules(rules_of(design), rest := _beyond_week(design, sizes))
-    extra = {Group.TIMETABLE: timetable, Group.SHIFT: shift_columns(np.arange(len(totals)), shifts)}
+    timetable, lift = size_rules(rules_of(design), _beyond_week(design, sizes))
+    extra = {Group.TIMETABLE: timetable, Group.SHIFT: shift_columns(np.arange(len(totals)), sizes, shifts)}
     fit = fit_account(design, sizes, extra, profile.factors if profile else None)
+    product = _quantiles(fit, knee, float(np.nanmax(np.abs(totals))))
 
+    hints = [fit.mean.round(3), lift.round(3), timetable[:, :HINTED_RULES]]
+    alike = forest_quantiles(np.column_stack([_features(design.position), *hints]), totals, GRID)
+    alike = _tempered(np.where(np.isnan(alike), product, alike), np.isfinite(totals), knee)
+
+    share = best_share(product, alike, totals, GRID, SHARES)
+    mixed = to_scale(share * product + (1 - share) * alike, knee)
+    level = share * (fit.level - fit.level[-1])[:, None]
+    return Pattern(knee, fit.events, from_scale(mixed - level, knee))
+
+
+def _tempered(quantiles: Floats, known: Mask, knee: float) -> Floats:
+    """A forest's outer quantiles rest on few days, so one that is unusually far out is drawn in."""
+    quantiles = quantiles.copy()
+    quantiles[:, -1] = np.minimum(quantiles[:, -1], 2 * quantiles[:, -2] - quantiles[:, MIDDLE])
+    quantiles[:, 0] = np.maximum(quantiles[:, 0], 2 * quantiles[:, 1] - quantiles[:, MIDDLE])
+    middle = to_scale(quantiles[:, MIDDLE, None], knee)
+    reach = to_scale(quantiles, knee) - middle
+    excess = np.abs(reach) / (np.median(np.abs(reach[known]), axis=0) + 1e-3)
+    return from_scale(middle + reach / np.sqrt(np.maximum(excess, 1)), knee)
+
+
+def _quantiles(fit: AccountFit, knee: float, largest: float) -> Floats:
     unsure = fit.variance + (OCCURRENCE_SPREAD * fit.events) ** 2
-    product = fit.mean[:, None] + np.sqrt(fit.noise**2 + unsure)[:, None] * SCORES
-    payments = timetable @ np.nan_to_num(
-        np.linalg.lstsq(timetable[np.isfinite(rest)], rest[np.isfinite(rest)])[0]
-    )
-    features = np.column_stack([_features(at), fit.mean.round(3), payments.round(3), timetable[:, :8]])
-    alike = forest_quantiles(features, totals, GRID)
+    reach = np.sqrt(fit.noise**2 + unsure)[:, None] * SCORES
+    if knee == KNEES[0]:
+        # A sum of many lines reaches further down than a log-normal does, much as a gamma variable.
+        reach = np.where(
+            reach < 0, 3 * np.log1p(np.maximum(reach, -1.5) / 3) + np.minimum(reach + 1.5, 0), reach
+        )
     # Wide errors on a scale of ratios would reach far past anything seen.
-    most = np.maximum(np.nanmax(np.abs(totals)), 2 * np.abs(from_scale(fit.mean, knee)))[:, None]
-    product = np.clip(from_scale(product, knee), -most, most)
-    # An outer quantile may rest on one tree's leaf, so the one inside it keeps it in check.
-    alike[:, -1] = np.minimum(alike[:, -1], 2 * alike[:, -2] - alike[:, MIDDLE])
-    alike[:, 0] = np.maximum(alike[:, 0], 2 * alike[:, 1] - alike[:, MIDDLE])
-    alike = np.where(np.isnan(alike), product, alike)
-    share = _best_share(product, alike, totals)
-    mixed = share * product + (1 - share) * alike
-    level = fit.level - fit.level[-1]
-    return Pattern(knee, fit.events, from_scale(to_scale(mixed, knee) - share * level[:, None], knee))
+    most = np.maximum(largest, 2 * np.abs(from_scale(fit.mean, knee)))[:, None]
+    return np.clip(from_scale(fit.mean[:, None] + reach, knee), -most, most)
 
 
 def _features(at: Position) -> Floats:
@@ -87,6 +114,8 @@ def _features(at: Position) -> Floats:
             at.business,
             at.day_of_month,
             at.day_of_year,
+            at.month,
+            at.days_left,
             at.month_of_quarter,
             at.business_day,
             at.business_days_left,
@@ -100,35 +129,29 @@ def _features(at: Position) -> Floats:
     )
 
 
-def _best_share(first: Floats, second: Floats, totals: Floats) -> float:
-    """The weight on `first` that would have given the least pinball loss, in money."""
-    known = np.isfinite(totals)
-    mixed = second[known] + SHARES[:, None, None] * (first - second)[known]
-    error = totals[known, None] - mixed
-    return float(SHARES[(error * (GRID - (error < 0))).sum(axis=(1, 2)).argmin()])
-
-
-def busy_outlook(design: Design, past: Past, pattern: Pattern, sizes: Floats, origin: int) -> Outlook:
-    """`sizes` is (coming days, GRID): the quantiles of a posting, on the scale of the pattern."""
+def busy_chances(design: Design, past: Past, origin: int) -> Floats:
+    """(days,)."""
     at, known, posted = design.position, np.isfinite(past.totals), np.abs(past.totals) > 0
     rules = posting_rules(rules_of(design), posted, known, at.business > 0)
-    every_day = chances(at, rules, posted, known, origin)
-    chance = during_events(design, every_day, past.posted)[origin:]
+    return during_events(design, chances(at, rules, posted, known, origin), past.posted)
 
-    def size_at(scores: Floats) -> Floats:
-        return _interpolated(sizes, scores)
 
-    quantiles = with_empty_days(chance, lambda levels: size_at(ndtri(levels)))
-    far = size_at(np.tile([-FAR, FAR], (len(chance), 1)))
-    plausible = far * ((chance > 0.02) & (chance < 1))[:, None]
+def busy_outlook(at: Position, chances: Floats, pattern: Pattern, sizes: Floats, origin: int) -> Outlook:
+    """`sizes` is (coming days, GRID): the quantiles of a posting."""
+    chance = chances[origin:]
+    quantiles = with_empty_days(chance, lambda levels: _interpolated(sizes, ndtri(levels)))
+    scaled = to_scale(sizes, pattern.knee)
+    middle = scaled[:, MIDDLE, None]
+    far = from_scale(middle + (scaled[:, [0, -1]] - middle) * FAR / SCORES[-1], pattern.knee)
+    # Past zero, a ratio to the usual posting would excuse any credit.
+    far[:, 0] = np.maximum(far[:, 0], 2 * np.minimum(sizes[:, 0], 0))
+    plausible = far * ((chance > LEVELS[0]) & (chance < 1))[:, None]
+
     # A holiday that shuts the account would have been an open day.
-    shut = (at.holiday > at.weekend)[origin:] & (chance <= 0.5)
-    shut &= np.median(every_day[at.business > 0]) > 0.5
-    median, events = quantiles[:, MEDIAN], pattern.events[origin:]
-    usual = to_scale(np.where(shut, sizes[:, len(SCORES) // 2], median), pattern.knee)
-    return Outlook(
-        chance, quantiles, plausible, from_scale(usual - events, pattern.knee) * (shut | (median != 0))
-    )
+    shut = (at.holiday > at.weekend)[origin:] & (chance <= 0.5) & (np.median(chances[at.business > 0]) > 0.5)
+    usual = np.where(shut, sizes[:, MIDDLE], quantiles[:, MEDIAN])
+    eventless = from_scale(to_scale(usual, pattern.knee) - pattern.events[origin:], pattern.knee)
+    return Outlook(chance, quantiles, plausible, eventless * (usual != 0))
 
 
 def _beyond_week(design: Design, sizes: Floats) -> Floats:
@@ -143,10 +166,8 @@ def _beyond_week(design: Design, sizes: Floats) -> Floats:
 
 
 def _interpolated(quantiles: Floats, scores: Floats) -> Floats:
-    """Each row of (days, GRID) at that row's normal scores. Beyond the grid it spreads as the band does."""
+    """Each row of (days, GRID) at that row's normal scores."""
     place = np.interp(scores, SCORES, np.arange(len(SCORES)))
     below = np.minimum(place.astype(int), len(SCORES) - 2)
     low, high = (np.take_along_axis(quantiles, index, axis=1) for index in (below, below + 1))
-    inside = low + (place - below) * (high - low)
-    middle = quantiles[:, len(SCORES) // 2, None]
-    return np.asarray(middle + (inside - middle) * np.maximum(np.abs(scores) / SCORES[-1], 1))
+    return np.asarray(low + (place - below) * (high - low))

@@ -60,5 +60,5 @@ class Forecaster:
         _ = backbone.levels  # A model that cannot be found is reported now, not when a series first needs it.
         # On matrices this small, thread pools spend ten times the work fighting each other.
         with self._threads.limit(limits=1, user_api="blas"):
-            impact = Impact(history, origin, days, calendar, embeddings, profiles, self._store)
+            impact = Impact(history, origin, days, calendar, embeddings, profiles, self.backbone, self._store)
             return impact.forecast(rows, self._warned)

@@ -35,6 +35,8 @@ class Past:
     """All its activity. NaN where unknown."""
     totals: Floats
     """The same without incidents."""
+    amounts: Floats
+    """`totals` in money."""
     shifts: list[Span]
     """Runs that lasted so long that the account may have changed for good."""
 
@@ -52,7 +54,7 @@ def learnable(amounts: Floats, flagged: Mask, start: date, settled: int) -> Past
         totals = np.where(incidents, np.nan, posted)
     unit = typical_day(totals[:settled]) or typical_day(totals) or typical_day(posted)
     # Rounding makes the forecast the same in any unit of money, and for either sign.
-    return Past(unit, (posted / (unit or 1)).round(6), (totals / (unit or 1)).round(6), shifts)
+    return Past(unit, (posted / (unit or 1)).round(6), (totals / (unit or 1)).round(6), totals, shifts)
 
 
 def spans(marked: Mask, reach: int, clock: NDArray[np.int64] | None = None) -> list[Span]:

@@ -1,4 +1,4 @@
-"""An active day as a product: level, season, weekday, close, and the events in play."""
+"""A posting as a product: level, season, weekday, close, and the events in play."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -82,9 +82,10 @@ def knee_of(totals: Floats, lag: int) -> float:
     return KNEES[int(np.argmin(costs + 0.03 * np.arange(len(KNEES))))]
 
 
-def shift_columns(days: Ints, shifts: Sequence[Span]) -> Floats:
-    """A step up to each lasting run, and one back from it."""
-    return np.asarray(days[:, None] >= np.ravel(shifts), dtype=float)[:, : 2 * len(shifts)]
+def shift_columns(days: Ints, sizes: Floats, shifts: Sequence[Span]) -> Floats:
+    """A step up to each lasting run, and one back from it once the days after it can tell its size."""
+    steps = days[:, None] >= np.array(shifts, np.int64).ravel()
+    return np.asarray(steps[:, steps[np.isfinite(sizes)].sum(axis=0) > 1], dtype=float)
 
 
 def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:

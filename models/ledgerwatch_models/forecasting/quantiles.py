@@ -1,12 +1,17 @@
-"""Moves quantiles from a backbone's grid to ours."""
+"""Moves quantiles between grids, and weighs two sets of them."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.history import Floats
+
+GRID = np.array([0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98])
+"""The levels on which the size of a posting is modelled."""
+MIDDLE, SCORES = len(GRID) // 2, ndtri(GRID)
 
 
 def regrid(quantiles: Floats, levels: Sequence[float], *, normal: bool = True) -> Floats:
@@ -24,3 +29,10 @@ def regrid(quantiles: Floats, levels: Sequence[float], *, normal: bool = True) -
     rising = np.sort(quantiles, axis=-1)
     below = rising[..., right - 1]
     return np.asarray(below + share * (rising[..., right] - below))
+
+
+def best_share(first: Floats, second: Floats, totals: Floats, levels: ArrayLike, shares: Floats) -> float:
+    """Which weight on `first` would have given two (days, levels) forecasts their least pinball loss."""
+    known = np.isfinite(totals)
+    error = totals[known, None] - second[known] - shares[:, None, None] * (first - second)[known]
+    return float(shares[(error * (np.asarray(levels) - (error < 0))).sum(axis=(1, 2)).argmin()])

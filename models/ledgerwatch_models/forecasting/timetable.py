@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,8 +22,23 @@ DOUBT = 1.5
 class Rules:
     members: csr_array
     """(rules, days). The days that each rule names."""
+    of_day: Ints
+    """(days, the most that name one day). Each as rule * 2 + whether it is a business day, padded."""
     cost: Floats
     """(rules,). The log likelihood that a rule must gain to be believed."""
+
+    def count(self, chosen: Mask) -> Ints:
+        """(rules, 2). How many of the chosen days each rule names: closed ones, and business days."""
+        if 2 * np.count_nonzero(chosen) > len(chosen):
+            return self._all - self.count(~chosen)
+        return self._count(self.of_day[chosen])
+
+    @cached_property
+    def _all(self) -> Ints:
+        return self._count(self.of_day)
+
+    def _count(self, codes: Ints) -> Ints:
+        return np.bincount(codes.ravel(), minlength=2 * len(self.cost) + 1)[:-1].reshape(-1, 2)
 
     def days(self, rule: int) -> Ints:
         return np.asarray(self.members.indices[self.members.indptr[rule] : self.members.indptr[rule + 1]])
@@ -41,7 +56,12 @@ def rules_of(design: Design) -> Rules:
     pairs = np.concatenate(rules), np.concatenate(days)
     members = csr_array((np.ones(len(pairs[0])), pairs), (len(costs), len(design.columns)))
     members.data[:] = 1
-    return Rules(members, np.array(costs))
+    by_day = members.tocsc()
+    widths = np.diff(by_day.indptr)
+    of_day = np.full((len(widths), widths.max()), 2 * len(costs))
+    codes = 2 * by_day.indices + design.position.business.repeat(widths)
+    of_day[np.arange(widths.max()) < widths[:, None]] = codes
+    return Rules(members, of_day, np.array(costs))
 
 
 def _kinds(at: Position) -> Iterator[tuple[Ints, Ints, Mask]]:
@@ -69,14 +89,14 @@ def posting_rules(rules: Rules, posted: Mask, known: Mask, business: Mask) -> li
     """The days of each rule that says whether the account posts. No day belongs to two."""
     found: list[Ints] = []
     free = np.ones(len(known), dtype=bool)
-    while len(found) < MOST_RULES and np.count_nonzero(hit := posted & known & free) > 1:
+    while len(found) < MOST_RULES and (postings := np.count_nonzero(hit := posted & known & free)) > 1:
         seen = known & free
-        rates = np.bincount(business[hit], minlength=2) / np.maximum(
-            np.bincount(business[seen], minlength=2), 1
-        )
-        hits, days, usual = (rules.members @ values for values in (hit, seen, rates.take(business) * seen))
-        likely = np.flatnonzero(np.abs(hits - usual) > 1.5)
-        hits, days, usual = hits[likely], days[likely], usual[likely]
+        open_hits, open_days = np.count_nonzero(hit & business), np.count_nonzero(seen & business)
+        closed_rate = (postings - open_hits) / max(np.count_nonzero(seen) - open_days, 1)
+        hits, days = rules.count(hit), rules.count(seen)
+        usual = days[:, 0] * closed_rate + days[:, 1] * (open_hits / max(open_days, 1))
+        likely = np.flatnonzero(np.abs(hits[:, 0] + hits[:, 1] - usual) > 1.5)
+        hits, days, usual = hits[likely] @ [1, 1], days[likely] @ [1, 1], usual[likely]
         gain = rel_entr(hits, usual) + rel_entr(days - hits, days - usual + 1e-9) - rules.cost[likely]
         if not len(gain) or gain.max() <= 0:
             break
@@ -86,18 +106,23 @@ def posting_rules(rules: Rules, posted: Mask, known: Mask, business: Mask) -> li
     return found
 
 
-def size_rules(rules: Rules, residuals: Floats) -> Floats:
-    """(days, rules). The rules whose days are larger or smaller than the rest, by matching pursuit."""
+def size_rules(rules: Rules, residuals: Floats) -> tuple[Floats, Floats]:
+    """(days, rules) of the rules whose days are larger or smaller than the rest, and what they add up to.
+
+    They are found one at a time, each in what the earlier ones left.
+    """
     known = np.isfinite(residuals)
     left, days, columns = np.nan_to_num(residuals), rules.members @ known, []
+    lift = np.zeros(len(known))
     for _ in range(MOST_RULES):
-        variance = left @ left / max(known.sum(), 1) + 1e-6
-        # One freak day must not make a rule.
-        sums = rules.members @ np.clip(left, -3 * variance**0.5, 3 * variance**0.5)
-        gain = np.where(days > 2, sums**2 / (2 * variance * np.maximum(days, 1)) - 0.8 * rules.cost, 0)
+        deviation = np.sqrt(left @ left / max(known.sum(), 1) + 1e-6)
+        # A few freak days must not make a rule.
+        sums = rules.members @ np.clip(left / deviation, -2.5, 2.5)
+        gain = sums**2 / (2 * np.maximum(days, 1)) - rules.cost
         if gain.max() <= 0:
             break
-        columns.append(np.bincount(rules.days(int(gain.argmax())), minlength=len(known)))
-        named = known & (columns[-1] > 0)
-        left[named] -= left[named].mean()
-    return np.reshape(columns, (-1, len(known))).T
+        named = np.bincount(rules.days(int(gain.argmax())), minlength=len(known)) > 0
+        step = left[known & named].mean()
+        left, lift = left - step * (known & named), lift + step * named
+        columns.append(named)
+    return np.reshape(columns, (-1, len(known))).T.astype(float), lift

@@ -121,4 +121,4 @@ class Library:
     @cached_property
     def _shuffled(self) -> list[int]:
         hashes = [xxh64_intdigest("\0".join(series).encode()) for series in self._history.series]
-        return sorted(range(len(hashes)), key=hashes.__getitem__)
+        return sorted(self._history.sampled(), key=hashes.__getitem__)

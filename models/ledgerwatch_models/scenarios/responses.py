@@ -116,15 +116,21 @@ def _log_ratios(amounts: Floats) -> tuple[Floats, float]:
     past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
     if np.count_nonzero(past <= 0) > 1:  # an empty day is then no sign of the event
         event = np.where(event > 0, event, np.nan)
-    past = np.log(np.where(past > 0, past, np.nan))
+    logs = np.log(np.where(past > 0, past, np.nan))
     # Outliers go first, or one mistyped amount would tilt the whole background.
-    weeks = past.reshape(-1, WEEK)
+    weeks = logs.reshape(-1, WEEK)
     gaps = np.abs(weeks - [_known_median(weekday) for weekday in weeks.T]).ravel()
-    past[gaps > 6 * _known_median(gaps) + 0.1] = np.nan
-    background = fit_background(past, len(event), WEEK, trend=False)
-    noise = float(np.nanstd(past - background[:BACKGROUND_DAYS]))
-    ratios = np.clip(event / np.exp(background[BACKGROUND_DAYS:]), LEAST_RATIO, MOST_RATIO)
-    return np.log(ratios), noise
+    past = np.where(gaps > 6 * _known_median(gaps) + 0.1, np.nan, logs)
+    usual, background = np.split(fit_background(past, len(event), WEEK, trend=False), [BACKGROUND_DAYS])
+    noise = float(np.nanstd(past - usual))
+    ratios = np.log(np.clip(event / np.exp(background), LEAST_RATIO, MOST_RATIO))
+    return ratios - _season(logs - usual, ratios[:LEAD_UP], _known_median(gaps)), noise
+
+
+def _season(past: Floats, lead_up: Floats, everyday: float) -> float:
+    """A rise that was under way before the lead-up, as in December, is the season's and not the event's."""
+    rise, near = _known_median(past[-WEEK:]) - _known_median(past[: 4 * WEEK]), _known_median(lead_up)
+    return near if abs(rise) > 3 * everyday and rise * near > 0 else 0.0
 
 
 def _known_median(values: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_opening
 
-from ledgerwatch_models.evaluation.scores import detection_scores
+from benchmarks.evaluation.scores import detection_scores
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.history import Floats
 
