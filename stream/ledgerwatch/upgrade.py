@@ -16,7 +16,7 @@ from ledgerwatch.engine.aggregate.sums import WINDOW
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS, Rule
 from ledgerwatch.engine.detect.totals.day_state import DAY, NEVER, SERIES
-from ledgerwatch.engine.detect.totals.standing import QUIET_DAYS
+from ledgerwatch.engine.detect.totals.series_life import QUIET_DAYS
 from ledgerwatch.engine.lines import LINE, Rows, series_name
 from ledgerwatch.engine.messages import CLOSED, RECENT_DAYS, Note
 from ledgerwatch.engine.packing import FORMAT, decode_array, pack, unpack
@@ -25,7 +25,7 @@ from ledgerwatch.engine.state import Changes
 from ledgerwatch.engine.stored import STATUSES, TOTAL, Announced, DayTotals, Settled, ToDatabase
 
 _STEP_BYTES = 8 * 2**20
-_RENAMED_FIELDS = {"run_length": "reach", "version": "edition"}
+_RENAMED_FIELDS = {"run_length": "reach", "version": "edition", "scored_from": "watch"}
 _RULES = {rule.word: rule for rule in Rule}
 
 

@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.detect.totals.detector import DetectorState
 from ledgerwatch.engine.forecast import history
 from ledgerwatch.engine.forecast.delays import usual_delays
 from ledgerwatch.engine.forecast.schedule import Schedule, ToForecaster
+from ledgerwatch.engine.packing import unpack
+from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch.pipeline import tasks
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch_models.errors import InputError
 from tests.engine.service import LIVE, Service, days, line, steady, usual
@@ -127,7 +131,7 @@ def test_one_outage_over_a_month_s_end_is_not_learned_as_a_habit():
 
 def test_a_forecaster_keeps_only_its_share_and_the_sample_yet_sees_what_any_other_would(monkeypatch):
     monkeypatch.setattr(history, "SAMPLE_SIZE", 3)
-    accounts = [f"account-{number}" for number in range(60)]
+    accounts = [f"account-{number}" for number in range(200)]
     service = Service(partitions=4, now="2025-03-04T12:00")
     service.send(one for day in days(LIVE, "2025-03-04") for one in usual(accounts)(day))
     service.wait(minutes=2)
@@ -141,7 +145,7 @@ def test_a_forecaster_keeps_only_its_share_and_the_sample_yet_sees_what_any_othe
     )
     assert alone.series == among_all.series
     np.testing.assert_array_equal(alone.amounts, np.full((len(alone.series), 3), 100))
-    assert sum(one_share.history.first(account) == to_day(LIVE) for account in accounts) < 35
+    assert sum(one_share.history.first(account) == to_day(LIVE) for account in accounts) < len(accounts) / 2
 
 
 def test_two_ledgers_events_of_one_day_differ_in_their_source():
@@ -164,3 +168,44 @@ def test_a_large_band_is_right_to_the_cent():
     service.restart_forecaster()
     service.live(LIVE, LIVE, usual(["cash"]))
     assert service.totals()["cash", str(LIVE)]["upper"] == service.alerts()[0]["upper"] == "123456789.12"
+
+
+def far_behind():
+    """Its days have closed for months, while its forecasts stopped in the middle of a run."""
+    service = Service(steady(["cash"]), sources=1, partitions=1, restatement_days=5, now="2025-08-01")
+    feed = usual(["cash"], cash={f"03-0{day}": 900 for day in range(5, 9)})
+    for first, last in (LIVE, "2025-03-04"), ("2025-03-05", "2025-05-25"):
+        service.send(message for day in days(first, last) for message in feed(day))
+        service.settle()
+        service.forecasting = False
+    return service
+
+
+def test_a_run_keeps_its_alert_while_closing_runs_months_ahead_of_scoring():
+    service = far_behind()
+    service.forecasting = True
+    service.settle()
+    assert len({event["data"]["alert"] for event in service.read("alerts")}) == 1
+    assert service.story()[-1] == ("alert.closed", "cash", "03-05", "03-08")
+
+
+def test_a_restart_in_the_middle_of_a_close_repeats_no_revision(monkeypatch):
+    service = far_behind()
+    service.send([line("cash", "2025-05-26", 100)])
+    service.routes[0].step(service.now)
+    monkeypatch.setattr(tasks, "_STEP_SECONDS", -1)
+    runner = service.partitions[0]
+    runner.step(service.now, crash=lambda: unpack(runner.saved["detector"], DetectorState).next_block == 1)
+    monkeypatch.undo()
+    service.forecasting = True
+    service.settle()
+    revisions = [(total["date"], total["revision"]) for total in service.read("totals")]
+    assert len(set(revisions)) == len(revisions)
+
+
+def test_an_edit_reaches_the_unscored_days_of_an_account_that_posts_late():
+    service, feed = Service(steady(["cash"], late=lambda day: 5)), usual(["cash"], cash={"03-07": 900})
+    service.live(LIVE, "2025-03-09", feed)
+    service.plan = Plan(accounts={"cash": Account(min_amount=1e6)})
+    service.live("2025-03-10", "2025-03-13", feed)
+    assert service.totals()["cash", "2025-03-07"]["thresholds"]["min_amount"] == 1e6

@@ -1,12 +1,17 @@
 """What Alertmanager is told, with the time passed in."""
 
+import json
+from datetime import date
+
 import pytest
 
+from ledgerwatch.engine.published import read_event
 from ledgerwatch.engine.state import State
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import gauges
 from ledgerwatch.runtime.delivery.notices import Notices
 from ledgerwatch.settings import Settings
+from tests.engine.service import Service, ms, steady, usual
 from tests.ops.events import DAY, MINUTE, NOW, alert, incident
 
 
@@ -203,3 +208,13 @@ def test_the_gauges_hold_the_twenty_largest_open_alerts_and_leave_no_currency_ou
     shown = {one.labels["account"]: one.value for one in metrics.TOP["actual"].collect()[0].samples}
     assert shown == {f"y{n}": n * 10**6 for n in range(40, 59)} | {"d": 5.25}
     assert metrics.WORKER.get_sample_value("ledgerwatch_open_incident_alerts") == 7
+
+
+def test_what_happened_during_a_long_stop_is_notified_on_recovery_but_an_older_backfill_is_not():
+    notices = Notices(Settings(alertmanager={"urls": ["http://127.0.0.1:9093"]}), State())
+    notices.review(ms("2025-03-01"))
+    for day in "2025-03-04", "2025-01-04":
+        service = Service(steady(["cash"], live=date.fromisoformat(day)), now=day)
+        service.live(day, day, usual(["cash"], cash={day[5:]: 900}))
+        notices.hear(read_event(json.dumps(service.read("alerts")[0]).encode()), ms("2025-03-15"))
+    assert [one.annotations["days"] for one in notices.review(ms("2025-03-15")).alerts] == ["2025-03-04"]

@@ -1,6 +1,8 @@
 """`watch` gives a team with nightly exports the whole service."""
 
 import json
+import os
+from datetime import date, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -8,8 +10,9 @@ import pytest
 
 from ledgerwatch import forecasters
 from ledgerwatch.database import local_log, write
-from ledgerwatch.watch import notifying
+from ledgerwatch.watch import following, notifying, run
 from ledgerwatch_models.errors import ServiceError
+from tests.engine.service import ms
 from tests.plain_forecasts import PlainForecasts
 
 SPIKE = [("alert.opened", "sales", "2025-06-11"), ("alert.closed", "sales", "2025-06-11")]
@@ -166,3 +169,54 @@ def test_a_close_that_is_booked_late_is_awaited_in_an_export_made_before_it(desk
     desk.command("backtest exports --from 2025-05-01")
     assert Path("backtest/alerts.jsonl").read_text() == ""
     assert desk.watch("2025-06-04", "--from", "2025-05-01").out == "Nothing new.\n"
+
+
+def test_a_window_that_is_saved_again_or_holds_a_back_dated_row_loses_no_earlier_day(desk, books):
+    back_dated = pd.DataFrame({"account": ["rent"], "date": ["2025-06-03"], "amount": [0.5]})
+    desk.export("old", books, last="2025-05-31")
+    for first, last in ("06-01", "06-04"), ("06-03", "06-06"), ("06-03", "06-06"), ("06-07", "06-07"):
+        window = books[books["date"].between(f"2025-{first}", f"2025-{last}")]
+        desk.export("latest", pd.concat([window, back_dated]) if last == "06-07" else window)
+        desk.watch(date.fromisoformat(f"2025-{last}") + timedelta(1), "--from", "2025-06-01")
+    desk.holds(pd.concat([books[books["date"] <= "2025-06-07"], back_dated]))
+
+
+def test_a_growing_file_from_which_a_whole_day_was_deleted_is_a_correction(desk, books):
+    desk.export("all", books, last="2025-06-05")
+    desk.watch("2025-06-06", "--from", "2025-06-01")
+    corrected = books[(books["date"] <= "2025-06-06") & (books["date"] != "2025-01-03")]
+    desk.export("all", corrected)
+    desk.watch("2025-06-07")
+    desk.holds(corrected)
+
+
+@pytest.mark.parametrize(
+    ("as_of", "message"), [("2025-06-03", "is too early"), ("2205-06-07", "in the future")]
+)
+def test_a_morning_out_of_order_is_refused(desk, books, as_of, message):
+    desk.export("all", books)
+    desk.watch("2025-06-06", "--from", "2025-06-01")
+    assert message in desk.watch(as_of, status=2).err
+    desk.holds(books[books["date"] <= "2025-06-05"])
+
+
+def test_following_waits_for_the_morning_s_export_but_not_for_ever(desk, books, monkeypatch):
+    monkeypatch.setattr(following, "changes", lambda job, database: [None])
+
+    def run_at(moment):
+        monkeypatch.setattr(run, "now_ms", lambda: ms(moment))
+        return desk.command("watch exports --follow --from 2025-06-01").err
+
+    desk.export("a", books, last="2025-06-03")
+    os.utime("exports/a.csv", (ms("2025-06-04T06:00") / 1000,) * 2)
+    assert "to 2025-06-03" in run_at("2025-06-04T06:01")
+    assert "Judged" not in run_at("2025-06-05T00:05")
+    assert "to 2025-06-04" in run_at("2025-06-05T13:05")
+    assert ("incident.opened", None, "2025-06-04") in desk.story()
+
+
+def test_an_old_unreadable_file_does_not_hide_a_dead_feed(desk, books):
+    desk.export("a", books, last="2025-06-03")
+    Path("exports/sunday.csv").write_text("account,date,amount\n")
+    os.utime("exports/sunday.csv", (0, 0))
+    assert "The feed was silent" in desk.watch("2025-06-06", "--from", "2025-06-01").out

@@ -57,7 +57,16 @@ def watch(
     flags = {"events": events, "calendars": calendar, "accounts": accounts, "embeddings": embeddings}
     settings = settings.with_forecast(**flags, mode=mode, score_from=start and start.date())
     source = Given(read_forecasts(forecasts, settings.files)) if forecasts else modelled(settings.forecast)
-    job = Job(paths, settings, load_plan(settings), source, as_of and as_of.date(), forget or (), [forecasts])
+    job = Job(
+        paths,
+        settings,
+        load_plan(settings),
+        source,
+        as_of and as_of.date(),
+        forget or (),
+        [forecasts],
+        follow,
+    )
     with open_as_owner(settings, WATCH) as database:
         if not follow:
             run(job, database, Narrator(), print_news)

@@ -68,7 +68,9 @@ class RouteTask:
 
     def _decode(self, fetched: Fetched, head: RouteState, step: Step) -> Lines:
         decoded = self._decoder.decode(fetched.messages, self._partition, fetched.now)
-        head.reached = max(int(decoded.lines.rows["time"].max(initial=head.reached)), self._closing(fetched))
+        head.reached = max(
+            int(decoded.lines.rows["time"].max(initial=head.reached)), self._replay_end(fetched)
+        )
         head.newest = max(head.newest, head.reached, decoded.snapshot_time)
         if decoded.snapshot == "running":
             head.snapshot_seen = fetched.messages[-1].timestamp
@@ -92,7 +94,7 @@ class RouteTask:
         step.counts["lines", "rejected"] += len(decoded.rejected)
         return decoded.lines
 
-    def _closing(self, fetched: Fetched) -> int:
+    def _replay_end(self, fetched: Fetched) -> int:
         """The time to which `produce --close` moves this partition. A day that is not over stays open."""
         empty = [message for message in fetched.messages if message.value is None]
         marks = [dict(message.headers).get(CLOSE_HEADER) or b"" for message in empty]

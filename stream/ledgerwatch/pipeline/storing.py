@@ -15,17 +15,21 @@ class Storing:
         self._database, self._log = database, log
         self.position = database.position(log)
         self._plan_parts: list[PlanPart] = []
+        self._records: list[ToDatabase] = []
 
     def write(self, values: Iterable[bytes], end: int) -> None:
-        records = []
         for value in values:
             message = read_message(value, ToDatabase | PlanPart)
             if not isinstance(message, PlanPart):
-                records.append(message)
+                self._records.append(message)
                 continue
             self._plan_parts = gather(self._plan_parts, message)
             if plan := assembled(self._plan_parts):
                 self._database.write_plan(plan)
+                self._plan_parts = []
+        if self._plan_parts:
+            return  # The rest of the plan comes next, and the offset must not pass its start.
+        records, self._records = self._records, []
         self._database.write(records, self._log, self.position, end)
         self.position = end
         if settled := [record.day for record in records if isinstance(record, Settled)]:

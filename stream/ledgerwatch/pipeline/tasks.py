@@ -51,13 +51,16 @@ class _StageTask(ABC):
 
     def _fold(self, fetched: Fetched) -> Iterator[int]:
         """Yields the next offset to apply, at every point at which the stage may be saved."""
-        for message in [*fetched.messages, None]:
-            offset = message.offset if message else fetched.position
-            while self._stage.work():
-                yield offset
+        for message in fetched.messages:
+            yield from self._drain(message.offset)
+            self._stage.apply(read_message(message.value, self.inputs))
+        yield from self._drain(fetched.position)
+
+    def _drain(self, offset: int) -> Iterator[int]:
+        """All that the messages before `offset` call for is done before the next is applied."""
+        while self._stage.work():
             yield offset
-            if message:
-                self._stage.apply(read_message(message.value, self.inputs))
+        yield offset
 
     def _finish(self, step: Step, offset: int) -> Step:
         step.offset, step.changes = offset, self._stage.save()
@@ -88,7 +91,7 @@ class PartitionTask(_StageTask):
             case Counted():
                 for packed in packed_lines(output):
                     _send(step, packed, Topic.SUMMARIES, Topic.DATABASE)
-            case HistoryBegins() | PlanPart():
+            case HistoryBegins():
                 _send(step, pack(output), Topic.SUMMARIES, Topic.DATABASE)
             case DayTotals():
                 _send(step, pack(output), Topic.DATABASE)
@@ -97,7 +100,7 @@ class PartitionTask(_StageTask):
                     step.outbox[Topic.TOTALS, own] += totals
             case Forecasts():
                 _send(step, pack(output), Topic.DATABASE)
-            case Finding() | Summary() | Tick():
+            case Finding() | Summary() | PlanPart() | Tick():
                 _send(step, pack(output), Topic.SUMMARIES)
             case Rejected():
                 step.outbox[Topic.REJECTED, own].append((None, _JSON.encode(output)))

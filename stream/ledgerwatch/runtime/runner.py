@@ -13,7 +13,13 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+from aiokafka.errors import (
+    CorruptRecordException,
+    KafkaError,
+    MessageSizeTooLargeError,
+    OffsetOutOfRangeError,
+    RecordTooLargeError,
+)
 
 from ledgerwatch.engine.state import State
 from ledgerwatch.pipeline.runner import Fetched, Runner, Step, Task
@@ -33,6 +39,7 @@ PATIENCE_SECONDS = 45
 _NO_TOPIC_IDS = ("", "None", "00000000-0000-0000-0000-000000000000")
 """What has been stored for a broker that gives none."""
 _LONGEST_PAUSE, _LONGEST_PAUSE_WHEN_STUCK = 15, 300
+_CAUSED_BY_A_RECORD = (CorruptRecordException, MessageSizeTooLargeError, RecordTooLargeError)
 
 
 @dataclass
@@ -65,22 +72,25 @@ class KafkaRunner:
                     await self._own(stack)
             except (ServiceError, InputError):
                 raise
-            except (KafkaError, OSError) as error:
-                log.warning("%s of %s starts again after %r", self.stage, self.name, error)
-                pause = 1.0 if self.ready else min(pause * 2, _LONGEST_PAUSE)
             except Exception as error:
-                if self._failed_at == self._offset:
-                    self.stuck = f"{self.stage} of {self.name} keeps failing at offset {self._offset}"
-                self._failed_at = self._offset
-                pause = min(pause * 2, _LONGEST_PAUSE_WHEN_STUCK) if self.stuck else 1.0
-                what = self.stuck or f"{self.stage} of {self.name} failed"
-                log.exception("%s with %r. It starts again in %d s", what, error, pause)
-            else:
-                return
-            metrics.RESTARTS.labels(self.stage).inc()
-            self.ready = False
-            # The pause also gives a worker that was frozen time to learn that it lost the partition.
-            await asyncio.sleep(pause)
+                pause = self._note_fault(error, pause)
+                metrics.RESTARTS.labels(self.stage).inc()
+                self.ready = False
+                # The pause also gives a worker that was frozen time to learn that it lost the partition.
+                await asyncio.sleep(pause)
+
+    def _note_fault(self, error: Exception, pause: float) -> float:
+        """Gives the next pause. A broker's trouble passes, but a record's comes back at its offset."""
+        if isinstance(error, KafkaError | OSError) and not isinstance(error, _CAUSED_BY_A_RECORD):
+            log.warning("%s of %s starts again after %r", self.stage, self.name, error)
+            return 1.0 if self.ready else min(pause * 2, _LONGEST_PAUSE)
+        if self._failed_at == self._offset:
+            self.stuck = f"{self.stage} of {self.name} keeps failing at offset {self._offset}"
+        self._failed_at = self._offset
+        pause = min(pause * 2, _LONGEST_PAUSE_WHEN_STUCK) if self.stuck else 1.0
+        what = self.stuck or f"{self.stage} of {self.name} failed"
+        log.error("%s with %r. It starts again in %d s", what, error, pause, exc_info=error)
+        return pause
 
     async def _own(self, stack: AsyncExitStack) -> None:
         producer = connection.producer(self.kafka, f"{self.kafka.prefix}.{self.stage}.{self.name}")

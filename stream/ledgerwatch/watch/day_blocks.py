@@ -1,6 +1,6 @@
 """Lines stored by day and by content, so that what many exports hold is kept once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -34,8 +34,7 @@ class DayBlocks:
     def get(self, digest: int | None) -> Lines:
         return Lines.none() if digest is None else self._table[digest,]
 
-    def keep_only(self, used: Iterable[Digests]) -> None:
-        kept = {digest for digests in used for digest in digests.values()}
+    def keep_only(self, kept: Container[int]) -> None:
         for key in self._table:
             if key[0] not in kept:
                 self._table.delete(key)

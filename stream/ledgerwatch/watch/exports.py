@@ -1,9 +1,11 @@
 """The exports that have been taken in, and the one ledger that they make together."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.state import State
@@ -11,17 +13,9 @@ from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.overlap import combine
 from ledgerwatch.settings import Settings
-from ledgerwatch.watch.day_blocks import DayBlocks, Digests
+from ledgerwatch.watch.day_blocks import DayBlocks
+from ledgerwatch.watch.versions import Export, succeeding
 from ledgerwatch_models.errors import InputError
-
-
-class Export(msgspec.Struct, frozen=True):
-    path: str
-    stamp: str
-    """Differs once the file has changed, or the way in which it is read."""
-    order: int
-    """A later export has a higher one."""
-    days: Digests
 
 
 class Exports:
@@ -30,12 +24,12 @@ class Exports:
     def __init__(self, state: State, blocks: DayBlocks, settings: Settings) -> None:
         self._table, self._blocks, self._settings = state.table("export", Export), blocks, settings
         self._taken = {export.path: export for export in (self._table[key] for key in self._table)}
-        self.faults: list[str] = []
+        self.faults: dict[Path, str] = {}
         """A sentence for each file that was left for another time."""
 
     @property
-    def digests(self) -> list[Digests]:
-        return [export.days for export in self._taken.values()]
+    def digests(self) -> set[int]:
+        return {digest for export in self._taken.values() for digest in export.digests}
 
     def forget(self, path: Path) -> None:
         if not self._taken.pop(str(path.resolve()), None):
@@ -64,7 +58,7 @@ class Exports:
             try:
                 ledger, self._taken = self._combined(taken), taken
             except InputError as error:
-                self.faults.append(f"Left out {export.path}: {error}")
+                self.faults[Path(export.path)] = f"Left out {export.path}: {error}"
         return ledger
 
     def _read(self, path: Path, say: Callable[[str], None], one_of_many: bool) -> Export | None:
@@ -79,10 +73,11 @@ class Exports:
             if self._stamp(path) != stamp:
                 raise InputError("it is still being written")
         except (InputError, OSError) as error:
-            self.faults.append(f"Left out {path}: {str(error).removeprefix(str(path)).lstrip(':, ')}")
+            self.faults[path] = f"Left out {path}: {str(error).removeprefix(str(path)).lstrip(':, ')}"
             return None
         say(file.summary)
-        return Export(name, stamp, 0, self._blocks.put(file.chunks))
+        rows = Counter(np.concatenate([chunk.rows["day"] for chunk in file.chunks]).tolist())
+        return Export(name, stamp, self._blocks.put(file.chunks), dict(rows))
 
     def _stamp(self, path: Path) -> str:
         status, options = path.stat(), self._settings.files.model_dump_json(exclude_defaults=True)
@@ -92,7 +87,7 @@ class Exports:
         """A day that several exports hold alike is read once, as the latest one's."""
         holders: dict[int, str] = {}
         for export in sorted(taken.values(), key=lambda one: one.order):
-            for digest in export.days.values():
+            for digest in export.digests:
                 holders.pop(digest, None)
                 holders[digest] = export.path
         parts = [HistoryFile(path, [self._blocks.get(digest)], [], []) for digest, path in holders.items()]
@@ -101,10 +96,10 @@ class Exports:
 
 def _with(taken: dict[str, Export], export: Export) -> dict[str, Export]:
     """A changed file replaces its earlier rows, and a renamed one those under its old name."""
-    days, earlier = export.days, taken.get(export.path)
-    if earlier and min(days) > min(earlier.days) and max(days) > max(earlier.days):
-        # It holds a window that has moved on, such as the last 30 days. What dropped out still happened.
-        days = {day: digest for day, digest in earlier.days.items() if day < min(export.days)} | days
+    if export.path in taken:
+        export = succeeding(taken[export.path], export)
+    renamed = [one for one in taken.values() if one.days == export.days and not Path(one.path).exists()]
+    dropped = [digest for one in renamed for digest in one.dropped] + export.dropped
     order = 1 + max((one.order for one in taken.values()), default=0)
-    others = {path: one for path, one in taken.items() if one.days != export.days or Path(path).exists()}
-    return others | {export.path: Export(export.path, export.stamp, order, days)}
+    others = {path: one for path, one in taken.items() if one not in renamed}
+    return others | {export.path: msgspec.structs.replace(export, order=order, dropped=dropped)}

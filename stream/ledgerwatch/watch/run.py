@@ -1,6 +1,7 @@
 """One run of `watch`. It works in memory and commits once, so a run that is killed has done nothing."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -12,8 +13,8 @@ from ledgerwatch.database import Database
 from ledgerwatch.database.alerts import Event, events_after
 from ledgerwatch.engine.aggregate.lateness import lateness
 from ledgerwatch.engine.aggregate.past import total
-from ledgerwatch.engine.aggregate.rhythm import Rhythm, rhythm_of
-from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.aggregate.rhythm import OVERDUE_MS, Rhythm, rhythm_of
+from ledgerwatch.engine.days import DAY_MS, to_date, to_day
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.forecast.schedule import Assignment
 from ledgerwatch.engine.forecast.source import ForecastSource
@@ -41,6 +42,8 @@ from ledgerwatch.watch.notifying import deliver, now_ms
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 
+_EARLY_EXPORT_MS = 4 * 3_600_000
+"""An export that is written this shortly before a day ends is taken for that day's."""
 _STALE_DAYS = 31
 """Exports that end longer ago than this are old books, and not a feed that has stopped."""
 
@@ -55,6 +58,7 @@ class Job:
     forget: Sequence[Path] = ()
     others: Sequence[Path | None] = ()
     """Files that may lie among the exports, and are none."""
+    following: bool = False
 
     def exports(self) -> list[Path]:
         forecast = self.settings.forecast
@@ -85,17 +89,18 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     own = saved.get((), lambda: WatchState(days))
     if own.days != days:
         raise InputError(f"{database.name} was written with the zone and cut-off {own.days}. Set them back")
+    _require_in_order(job, own)
     blocks = DayBlocks(checkpoint.state)
     exports = Exports(checkpoint.state, blocks, settings)
     for path in job.forget:
         exports.forget(path)
     ledger = _known(job, exports, narrator)
-    until = _last_day(job, own, ledger, narrator, complete=not exports.faults)
+    until = _last_day(job, own, ledger, list(exports.faults), narrator)
     digests = blocks.put(ledger.chunks)
     changes = list(blocks.difference(own.counted, digests))
     service = _advance(job, own, checkpoint, database, ledger, changes, until, narrator)
     own.counted = digests
-    blocks.keep_only([digests, *exports.digests])
+    blocks.keep_only(exports.digests | set(digests.values()))
 
     behind_ms = max(0, now_ms() - settings.days.end(until + 1))
     notices = Notices(settings, checkpoint.state, behind_ms)
@@ -123,23 +128,45 @@ def _known(job: Job, exports: Exports, narrator: Narrator) -> HistoryFile:
         ]
     if not any(map(len, chunks)):
         what = f"no rows from before {job.as_of}" if ledger.chunks else "no export that can be read"
-        raise InputError(" ".join([f"{what} in {', '.join(map(str, job.paths))}.", *exports.faults]))
-    for fault in exports.faults:
+        raise InputError(" ".join([f"{what} in {', '.join(map(str, job.paths))}.", *exports.faults.values()]))
+    for fault in exports.faults.values():
         narrator.say(fault)
     return replace(ledger, chunks=[chunk for chunk in chunks if len(chunk)])
 
 
-def _last_day(job: Job, own: WatchState, ledger: HistoryFile, narrator: Narrator, *, complete: bool) -> int:
-    """The last day to judge. While a file is left out, days that no other reaches are not taken for empty."""
-    days = job.settings.days
-    yesterday = (to_day(job.as_of) if job.as_of else days.day(now_ms())) - 1
+def _require_in_order(job: Job, own: WatchState) -> None:
+    if job.as_of and to_day(job.as_of) > job.settings.days.day(now_ms()) + 1:
+        raise InputError(f"--as-of {job.as_of} is in the future, and a day that is judged stays judged")
+    if job.as_of and to_day(job.as_of) <= own.closed:
+        raise InputError(
+            f"--as-of {job.as_of} is too early: days up to {to_date(own.closed)} have been judged. "
+            "`ledgerwatch backtest --as-of` shows an earlier morning"
+        )
+
+
+def _last_day(job: Job, own: WatchState, ledger: HistoryFile, faulty: list[Path], narrator: Narrator) -> int:
+    """The last day to judge: yesterday, unless its export may still be on its way."""
+    days, now = job.settings.days, now_ms()
+    last = (to_day(job.as_of) if job.as_of else days.day(now)) - 1
+    if job.following and not job.as_of:
+        exported = days.day(_written(job.exports()) + _EARLY_EXPORT_MS) - 1
+        last = min(last, max(exported, job.settings.rules.passed(now - OVERDUE_MS)))
     booked = days.day(max(int(chunk.rows["time"].max()) for chunk in ledger.chunks))
     newest = min(booked, to_day(ledger.last))
-    stale = yesterday - newest > _STALE_DAYS and not job.as_of
-    if newest < yesterday and (stale or not complete):
+    stale = last - newest > _STALE_DAYS and not job.as_of
+    if newest < last and (stale or now - _written(faulty) < DAY_MS):
         narrator.say(f"The exports end on {to_date(newest)}, so later days wait.")
-        yesterday = newest
-    return max(own.closed, yesterday)
+        last = newest
+    return max(own.closed, last)
+
+
+def _written(paths: list[Path]) -> int:
+    """The instant at which the newest was, or 0."""
+    times = [0]
+    for path in paths:
+        with suppress(OSError):
+            times.append(path.stat().st_mtime_ns // 10**6)
+    return max(times)
 
 
 def _advance(

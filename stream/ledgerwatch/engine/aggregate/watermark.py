@@ -7,7 +7,7 @@ from ledgerwatch.engine.messages import Progress
 from ledgerwatch.engine.rules import Rules
 
 
-class Delivery(msgspec.Struct, frozen=True):
+class NightlyBatch(msgspec.Struct, frozen=True):
     """Where one partition of a nightly feed stands."""
 
     wait: int
@@ -21,7 +21,7 @@ class SourceWatermark(msgspec.Struct):
     """For each partition."""
     snapshot_seen: int = NO_TIME
     snapshot_over: int = NO_TIME
-    deliveries: dict[int, Delivery] = {}
+    batches: dict[int, NightlyBatch] = {}
 
     @property
     def in_snapshot(self) -> bool:
@@ -29,15 +29,18 @@ class SourceWatermark(msgspec.Struct):
 
     @property
     def batch_wait(self) -> int:
-        return max((delivery.wait for delivery in self.deliveries.values()), default=0)
+        return max((batch.wait for batch in self.batches.values()), default=0)
 
     def time(self, rules: Rules) -> int:
-        """A nightly feed stays at the close of the last day that it has delivered, until it is overdue."""
+        """A nightly feed stays at the close of the last day that it has delivered, until it is overdue.
+
+        With a batch at 03:00, 02:00 on Tuesday counts as Sunday's close, so Monday stays open until 16:00.
+        """
         time = min(self.times, default=NO_TIME)
-        if time == NO_TIME or not self.deliveries:
+        if time == NO_TIME or not self.batches:
             return time
-        arriving = [one.day - 1 for one in self.deliveries.values() if not one.complete]
-        delivered = min(arriving, default=max(one.day for one in self.deliveries.values()))
+        arriving = [one.day - 1 for one in self.batches.values() if not one.complete]
+        delivered = min(arriving, default=max(one.day for one in self.batches.values()))
         return min(time, max(rules.closing(delivered), time - self.batch_wait))
 
 
@@ -64,9 +67,9 @@ class Watermark(msgspec.Struct):
         source.snapshot_seen = max(source.snapshot_seen, progress.snapshot_seen)
         source.snapshot_over = max(source.snapshot_over, progress.snapshot_over)
         if progress.batch_wait:
-            source.deliveries[partition] = Delivery(progress.batch_wait, progress.newest_day, progress.idle)
+            source.batches[partition] = NightlyBatch(progress.batch_wait, progress.newest_day, progress.idle)
         else:
-            source.deliveries.pop(partition, None)
+            source.batches.pop(partition, None)
         self._note_newest(progress, idle_ms)
         if not progress.backlog:
             drifted = self._drifted(progress.wall, idle_ms) if progress.idle else NO_TIME

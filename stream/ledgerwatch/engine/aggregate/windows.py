@@ -45,6 +45,7 @@ class WindowStore:
     def add(self, lines: NumberedLines) -> Iterator[tuple[int, int, Slots]]:
         """Yields what it changes, as block, day and slots, in that order."""
         series = lines.rows["series"].astype(np.int64)
+        # One number sorts by block, then by day, then by slot.
         keys = (series // BLOCK << 32) + lines.rows["day"].astype(np.int64) * BLOCK + series % BLOCK
         order = np.argsort(keys)
         keys = keys[order]

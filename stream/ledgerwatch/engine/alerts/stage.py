@@ -41,7 +41,7 @@ class AlertStage:
         self.plan = assembled([self._plan_parts[key] for key in self._plan_parts]) or Plan()
         self._raising, self._incidents = Raising(rules, state), Incidents(rules, state)
         self._monitor = Monitor(rules, state)
-        self.outputs: list[Announced | Notification | Settled | Warned | DaySoFar] = []
+        self.outputs: list[Announced | Notification | PlanPart | Settled | Warned | DaySoFar] = []
 
     def apply(self, message: ToAlerts) -> None:
         own = self._own
@@ -143,3 +143,4 @@ class AlertStage:
         if plan:
             self.plan = plan
             self._plan_parts.replace({(one.part,): one for one in parts})
+            self.outputs += parts  # The database gets them together, or not at all.

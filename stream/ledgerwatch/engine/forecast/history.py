@@ -48,13 +48,14 @@ class Sample:
         hashes = [xxh3_64_intdigest(name.encode()) for name in names]
         taken = [one <= self._limit for one in hashes]
         self._hashes.update(compress(zip(names, hashes, strict=True), taken))
-        if len(self._hashes) > 2 * SAMPLE_SIZE:
-            self._hashes = {name: self._hashes[name] for name in self.names()}
+        if len(self._hashes) > 3 * SAMPLE_SIZE:
+            # Twice the sample is kept, so that series which begin after a day displace none from its sample.
+            self._hashes = dict(nsmallest(2 * SAMPLE_SIZE, self._hashes.items(), key=lambda item: item[1]))
             self._limit = max(self._hashes.values())
         return taken
 
-    def names(self) -> list[str]:
-        return nsmallest(SAMPLE_SIZE, self._hashes, key=self._hashes.__getitem__)
+    def names(self, eligible: Callable[[str], bool]) -> list[str]:
+        return nsmallest(SAMPLE_SIZE, filter(eligible, self._hashes), key=self._hashes.__getitem__)
 
 
 class LedgerHistory:
@@ -94,7 +95,7 @@ class LedgerHistory:
 
     def before(self, origin: int, names: Sequence[str], handover: int) -> Known:
         """These series and the sample, up to the day before `origin`, with the days flagged by then."""
-        begun = (name for name in self._sample.names() if self.first(name) < origin)
+        begun = self._sample.names(lambda name: self.first(name) < origin)
         everyone = sorted({*names, *begun}, key=series_of)
         start = min(origin - 1, max(self._first_day, month_start(origin) - HISTORY_DAYS))
         shape = (len(everyone), origin - start)

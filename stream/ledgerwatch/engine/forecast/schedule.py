@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import renewal_start, to_date
 from ledgerwatch.engine.forecast.composing import Composer
+from ledgerwatch.engine.forecast.delays import MAX_DELAY
 from ledgerwatch.engine.forecast.history import LedgerHistory
 from ledgerwatch.engine.forecast.initial import Seed, history_lines, initial_series
 from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, forecast_each, raise_failure
@@ -64,7 +65,7 @@ class Schedule:
         self._plan: Plan | None = None
         self._given: object = None
         self._wanted: dict[str, int] = {}
-        self._standing: dict[str, tuple[int, int]] = {}
+        self._delivered: dict[str, tuple[int, int]] = {}
         """The first day and the version of each series' forecast."""
         self._unchecked: set[str] = set()
         """Those whose forecast may have been made under another plan."""
@@ -91,12 +92,12 @@ class Schedule:
             case Wanted(names, day) if own:
                 for name in names:
                     self._wanted[name] = day
-                    self._standing.pop(name, None)
+                    self._delivered.pop(name, None)
             case Received(names, start, versions) if own:
                 for name, version in zip(names, versions, strict=True):
                     self._wanted.pop(name, None)
-                    if self._standing.get(name) != (start, version):
-                        self._standing[name] = (start, version)
+                    if self._delivered.get(name) != (start, version):
+                        self._delivered[name] = (start, version)
                         self._unchecked.add(name)
             case Reviewed():
                 self.history.review(message)
@@ -113,7 +114,7 @@ class Schedule:
     def messages(self, given: Plan) -> Iterator[Addressed]:
         """All that is due now. Each is computed when it is asked for."""
         yield from self._take_plan(given)
-        if not (start := self._settled_start()) or not self._plan:
+        if not (start := self._decided_start()) or not self._plan:
             return
         for partition in sorted(self._owned - self._started):
             yield from self._begin(partition, start)
@@ -124,11 +125,11 @@ class Schedule:
         if self._given == (given, self._adjustments):
             return
         self._given = (given, dict(self._adjustments))
-        self._plan, self._unchecked = adjusted(given, self._adjustments.values()), set(self._standing)
+        self._plan, self._unchecked = adjusted(given, self._adjustments.values()), set(self._delivered)
         if 0 in self._owned:
             yield from ((0, part) for part in plan_parts(self._plan))
 
-    def _settled_start(self) -> Start | None:
+    def _decided_start(self) -> Start | None:
         closed, chosen = min(self._closed), self._job.live_from
         if not self._start and chosen:
             self._start = starting(chosen, chosen, self._past)
@@ -164,12 +165,15 @@ class Schedule:
         """The series whose forecast was made under another plan, by the day on which it starts."""
         origins, composers = defaultdict(list), {}
         unchecked, self._unchecked = self._unchecked, set()
-        for name in sorted(unchecked & self._standing.keys()):
-            origin, version = self._standing[name]
+        for name in sorted(unchecked & self._delivered.keys()):
+            origin, version = self._delivered[name]
             if origin not in composers:
                 composers[origin] = Composer(plan, origin)
             if version != composers[origin].version(series_of(name).account):
-                origins[max(origin, renewal_start(min(self._closed)))].append(name)
+                # An account that posts late may still be in an earlier week. A detector takes what fits.
+                latest = renewal_start(min(self._closed))
+                for start in {max(origin, latest), max(origin, renewal_start(latest - MAX_DELAY))}:
+                    origins[start].append(name)
         return origins
 
     def _forecast(self, origin: int, names: list[str], start: Start, plan: Plan) -> Iterator[Addressed]:
@@ -185,6 +189,6 @@ class Schedule:
                     message = composer.message(known, rows, forecast)
                     for name, version in zip(message.names, message.versions, strict=True):
                         self._wanted.pop(name, None)
-                        self._standing[name] = (origin, version)
+                        self._delivered[name] = (origin, version)
                     self._job.on_forecasts(len(rows))
                     yield partition, message

@@ -65,7 +65,7 @@ class Timer:
 
     def ticks(self, watermark: Watermark, wall: int) -> list[Tick]:
         # A nightly source holds the day open, but must not hide that a stream beside it has stopped.
-        streams = {name: source for name, source in watermark.sources.items() if not source.deliveries}
+        streams = {name: source for name, source in watermark.sources.items() if not source.batches}
         time = Watermark(streams).time(self._rules)
         if not wall and time != NO_TIME:
             # An export need not hold the hours of grace after its last day.

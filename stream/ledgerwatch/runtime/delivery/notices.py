@@ -97,7 +97,8 @@ class Notices:
         self._behind_ms = behind_ms
         self._settings, self._table = settings, state.table("notice", Notice)
         self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
-        self._reviewed, self._stops = state.table("reviewed", bool), state.table("stop", Stop)
+        self._stops = state.table("stop", Stop)
+        self._reviewed = state.table("reviewed", bool)
         """Those that were reviewed while open, whose end is therefore no news."""
         self._notices = {key: self._table[key,] for (key,) in self._table}
 
@@ -112,7 +113,7 @@ class Notices:
         key = int(data.alert if isinstance(data, Alert) else data.incident, 16)
         if change in ("updated", "reviewed") and key not in self._notices:
             return  # It is over and dealt with.
-        if change == "closed" and key not in self._notices and (key,) in self._reviewed:
+        if change in ("closed", "withdrawn") and (key,) in self._reviewed:
             self._reviewed.delete((key,))
             return
         if change == "reviewed":
@@ -125,6 +126,7 @@ class Notices:
         else:
             notice.incident = wording.shortened(data)
         if change == "opened":
+            self._reviewed.delete((key,))
             notice.state, notice.opened = "open", time
         elif change != "updated" and notice.state != "reviewed":
             notice.state, notice.ended = "closed" if change == "closed" else "withdrawn", now

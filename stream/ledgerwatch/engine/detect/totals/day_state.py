@@ -46,7 +46,7 @@ SERIES = np.dtype(
     [
         ("first", "<i4"),  # its first day with a total
         ("retires", "<i4"),  # its last, unless another line comes
-        ("watch", "<i4"),  # the first day to score
+        ("scored_from", "<i4"),  # the first day to score
         ("cursor", "<i4"),  # the next day to score, or to pass as warming up
         ("covered", "<i4"),  # the last day with a forecast
         ("wanted", "<i4"),  # the day for which a forecast was last asked
@@ -61,7 +61,7 @@ SERIES = np.dtype(
     ]
 )
 NEW_SERIES = np.zeros(1, SERIES)
-NEW_SERIES["first"] = NEW_SERIES["watch"] = NEW_SERIES["cursor"] = NEVER
+NEW_SERIES["first"] = NEW_SERIES["scored_from"] = NEW_SERIES["cursor"] = NEVER
 
 
 def in_use(series: Rows) -> NDArray[np.bool_]:
@@ -71,7 +71,7 @@ def in_use(series: Rows) -> NDArray[np.bool_]:
 
 def lacks_forecast(series: Rows) -> NDArray[np.bool_]:
     cursor = series["cursor"]
-    return np.asarray(in_use(series) & (series["watch"] <= cursor) & (series["covered"] < cursor))
+    return np.asarray(in_use(series) & (series["scored_from"] <= cursor) & (series["covered"] < cursor))
 
 
 def due_at(series: Rows) -> NDArray[np.int32]:

@@ -15,7 +15,7 @@ from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEVER, NE
 from ledgerwatch.engine.detect.totals.expectations import Expectations
 from ledgerwatch.engine.detect.totals.flags import Flags
 from ledgerwatch.engine.detect.totals.scoring import Scoring
-from ledgerwatch.engine.detect.totals.standing import Standing, enrol, note_lines, standing
+from ledgerwatch.engine.detect.totals.series_life import enrol, note_lines, progress_of
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
     ClosedThrough,
@@ -72,8 +72,10 @@ class TotalsDetector:
         self._days, self._notes = BlockStore(state, "day", np.zeros(1, DAY)), Notes(state)
         self._expectations = Expectations(state, self._days, windows, self._notes)
         self._flags = Flags(state, self._days, windows, self._notes, rules.restatement_days + LOOK_BACK)
-        self._standings: dict[int, Standing] = {}
-        self._unsettled = set(windows.series.blocks)
+        self._progress = {
+            block: progress_of(self._series.read(block), self._own.closed) for block in windows.series.blocks
+        }
+        self._awaiting_turn = set(windows.series.blocks)
         self.outputs: list[Detected] = []
 
     @property
@@ -93,7 +95,7 @@ class TotalsDetector:
             note_lines(self._series.write(block), slots, day)
         scoring = self._scoring(block)
         scoring.restate(restated, self._own.closed)
-        self._settle(block, scoring, restated=True)
+        self._take_turn(block, scoring, restated=True)
 
     def publish_strays(self, days: list[int]) -> None:
         for day, block in product(days, self._windows.series.blocks):
@@ -105,11 +107,11 @@ class TotalsDetector:
         own, live_from = self._own, initial.start.live_from
         for block, positions, slots in by_block(self._windows.series.number(initial.names)):
             enrol(self._series.write(block), slots, initial, positions)
-            self._expectations.seed(live_from, block, slots, initial.recent[positions])
+            self._expectations.keep_recent(live_from, block, slots, initial.recent[positions])
         if initial.last:
             own.live_from, own.warm_up, own.summarised = live_from, initial.warm_up, live_from - 1
             self.outputs.append(Started(initial.start))
-            self._unsettled = set(self._windows.series.blocks)
+            self._awaiting_turn = set(self._windows.series.blocks)
 
     def accept(self, forecasts: Forecasts) -> bool:
         """False if none was of use."""
@@ -117,7 +119,7 @@ class TotalsDetector:
         for block, positions, slots in by_block(self._windows.series.number(forecasts.names)):
             series = self._series.write(block)
             taken += self._expectations.accept(block, series, slots, forecasts, positions).tolist()
-            self._unsettled.add(block)
+            self._awaiting_turn.add(block)
             self._days.release()
         names, versions = [forecasts.names[at] for at in taken], [forecasts.versions[at] for at in taken]
         self.outputs.append(Received(names, forecasts.start, versions))
@@ -128,15 +130,17 @@ class TotalsDetector:
         own = self._own
         own.uptime += min(max(0, wall - own.wall), self._rules.forecast_deadline_ms // 2)
         own.wall = max(own.wall, wall)
-        self._unsettled.update(block for block, one in self._standings.items() if one.deadline <= own.uptime)
+        self._awaiting_turn.update(
+            block for block, one in self._progress.items() if one.deadline <= own.uptime
+        )
 
     def work(self) -> bool:
         """Takes one block's turn. False when none is left."""
         if self._own.next_block is not None:
             self._close_block(self._own.next_block)
-        elif self._unsettled:
-            block = min(self._unsettled)
-            self._settle(block, self._scoring(block))
+        elif self._awaiting_turn:
+            block = min(self._awaiting_turn)
+            self._take_turn(block, self._scoring(block))
         else:
             self.outputs += self._summaries()
             return False
@@ -147,14 +151,14 @@ class TotalsDetector:
         if not self.started:
             return 0
         final = self._own.closed - self._rules.restatement_days - 1
-        return min([final, *(one.cursor for one in self._standings.values())]) - max(LOOK_BACK, RECENT_DAYS)
+        return min([final, *(one.cursor for one in self._progress.values())]) - max(LOOK_BACK, RECENT_DAYS)
 
     def census(self) -> Census:
         blocks = [self._series.read(block) for block in self._windows.series.blocks]
         series, closed = np.concatenate([NEW_SERIES[:0], *blocks]), self._own.closed
         series = series[: len(self._windows.series.names)]
         retired = (series["first"] != NEVER) & (series["retires"] < closed)
-        watched = ~retired & (series["watch"] <= closed + 1)
+        watched = ~retired & (series["scored_from"] <= closed + 1)
         waiting_from = np.where(series["cursor"] == NEVER, series["first"], day_state.due_at(series))
         unscored = np.maximum(np.minimum(closed, series["retires"]) + 1 - waiting_from, 0)
         counts = (
@@ -174,7 +178,7 @@ class TotalsDetector:
 
     def _scoring(self, block: int) -> Scoring:
         series = self._series.write(block)
-        return Scoring(block, series, self._days, self._windows, partial(self._flags.review, block, series))
+        return Scoring(block, series, self._days, self._windows, partial(self._flags.update, block, series))
 
     def _close_block(self, block: int) -> None:
         own, day = self._own, self._own.closed
@@ -189,22 +193,22 @@ class TotalsDetector:
         note_lines(series, np.flatnonzero(windows["posted"]), day)
         scoring, last_days = self._scoring(block), np.minimum(series["retires"], self._rules.last_day)
         scoring.revise(day, np.flatnonzero((series["first"] <= day) & (day <= last_days)))
-        self._settle(block, scoring)
-        self._flags.forget_before(block, series, day - self._rules.restatement_days - LOOK_BACK - 1)
+        self._take_turn(block, scoring)
+        self._flags.forget_old(block, series)
 
-    def _settle(self, block: int, scoring: Scoring, *, restated: bool = False) -> None:
+    def _take_turn(self, block: int, scoring: Scoring, *, restated: bool = False) -> None:
         """Scores what is due in a block, publishes what changed, and asks for the forecasts that it lacks."""
         own, series = self._own, self._series.write(block)
         np.minimum(series["retires"], self._rules.last_day, out=series["retires"])
         if self.started:
             new = (series["cursor"] == NEVER) & (series["first"] != NEVER)
             series["cursor"][new] = series["first"][new]
-            new &= series["watch"] == NEVER
-            series["watch"][new] = np.maximum(series["first"][new] + own.warm_up, own.live_from)
+            new &= series["scored_from"] == NEVER
+            series["scored_from"][new] = np.maximum(series["first"][new] + own.warm_up, own.live_from)
         wanted: list[tuple[int, Slots]] = []
         while True:
             scoring.advance(own.closed)
-            wanted += self._expectations.ask(
+            wanted += self._expectations.request(
                 series, own.closed, own.uptime + self._rules.forecast_deadline_ms
             )
             if not self._expectations.stand_in(block, series, own.closed, own.uptime, own.live_from):
@@ -216,8 +220,8 @@ class TotalsDetector:
             if (closed := revisions.for_forecaster(day, names, windows, states, restated=restated)).names:
                 self.outputs.append(closed)
         self.outputs += [Wanted(self._windows.series.named(block, slots), day) for day, slots in wanted]
-        self._standings[block] = standing(series, own.closed)
-        self._unsettled.discard(block)
+        self._progress[block] = progress_of(series, own.closed)
+        self._awaiting_turn.discard(block)
 
     def _publish(self, block: int, day: int, slots: Slots) -> tuple[list[str], np.ndarray, np.ndarray]:
         self._days.release()
@@ -231,10 +235,12 @@ class TotalsDetector:
         own = self._own
         if not self.started or own.summarised >= own.closed:
             return
-        undecided = min([own.closed + 1, *(one.undecided for one in self._standings.values())])
+        undecided = min([own.closed + 1, *(one.undecided for one in self._progress.values())])
         for day in range(own.summarised + 1, undecided):
             blocks = map(self._series.read, self._windows.series.blocks)
-            watched = sum(int(((one["watch"] <= day) & (day <= one["retires"])).sum()) for one in blocks)
+            watched = sum(
+                int(((one["scored_from"] <= day) & (day <= one["retires"])).sum()) for one in blocks
+            )
             yield Summary(self._partition, day, own.lines.get(day, 0), watched)
             own.summarised = day
         own.lines = {day: count for day, count in own.lines.items() if day > own.summarised}

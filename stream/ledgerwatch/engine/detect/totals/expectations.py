@@ -1,6 +1,5 @@
 """Files forecasts under the days that they are for, asks for more, and stands in for those overdue."""
 
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,17 +16,17 @@ from ledgerwatch.engine.messages import FALLBACK_VERSION, RECENT_DAYS, Forecasts
 from ledgerwatch.engine.state import State
 from ledgerwatch_models.history import Floats
 
-_SEED = np.full(1, np.nan, np.dtype([("amounts", "<f4", RECENT_DAYS)]))
+_UNKNOWN = np.full(1, np.nan, np.dtype([("amounts", "<f4", RECENT_DAYS)]))
 
 
 class Expectations:
     def __init__(self, state: State, days: BlockStore, windows: WindowStore, notes: Notes) -> None:
         self._days, self._windows, self._notes = days, windows, notes
-        self._seeds = BlockStore(state, "seed", _SEED)
+        self._before_live = BlockStore(state, "before-live", _UNKNOWN)
 
-    def seed(self, live_from: int, block: int, slots: Slots, recent: Rows) -> None:
+    def keep_recent(self, live_from: int, block: int, slots: Slots, recent: Rows) -> None:
         """Keeps the history's last totals, until live ones have taken their place."""
-        self._seeds.write(live_from, block)["amounts"][slots] = recent
+        self._before_live.write(live_from, block)["amounts"][slots] = recent
 
     def accept(self, block: int, series: Rows, slots: Slots, forecasts: Forecasts, positions: Slots) -> Slots:
         """Files those of the `positions` that are waited for or replace others, and returns them."""
@@ -54,16 +53,17 @@ class Expectations:
         series["covered"][slots], series["closing_from"][slots] = end, closing_from(start)
         return positions
 
-    def ask(self, series: Rows, closed: int, deadline: int) -> Iterator[tuple[int, Slots]]:
-        """The days for which forecasts are newly wanted, each with its series."""
+    def request(self, series: Rows, closed: int, deadline: int) -> list[tuple[int, Slots]]:
+        """Notes the forecasts that are newly wanted and their deadline. Gives each day with its series."""
         cursor = series["cursor"]
         lacking = lacks_forecast(series) & (cursor <= closed + 1) & (series["wanted"] != cursor)
         # While the forecaster stays away, there is no waiting for it each week anew.
         away = series["fallback"] & (series["version"] == FALLBACK_VERSION)
         series["deadline"][lacking & ~away] = deadline
         series["wanted"][lacking] = cursor[lacking]
-        for day in np.unique(cursor[lacking]).tolist():
-            yield day, np.flatnonzero(lacking & (cursor == day))
+        return [
+            (day, np.flatnonzero(lacking & (cursor == day))) for day in np.unique(cursor[lacking]).tolist()
+        ]
 
     def stand_in(self, block: int, series: Rows, closed: int, now: int, live_from: int) -> bool:
         """Gives a fallback to each series that has waited past its deadline. False if none has."""
@@ -89,19 +89,19 @@ class Expectations:
         return bool(overdue.any())
 
     def forget_before(self, day: int) -> None:
-        self._seeds.forget_before(day)
+        self._before_live.forget_before(day)
 
     def save(self) -> None:
-        self._seeds.save()
+        self._before_live.save()
 
     def _recent(self, block: int, series: Rows, origin: int, live_from: int) -> Floats:
         """The totals of the weeks before `origin`, without flagged ones."""
-        seeds, columns = self._seeds.read(live_from, block)["amounts"], []
+        filed, columns = self._before_live.read(live_from, block)["amounts"], []
         for day in range(origin - RECENT_DAYS, origin):
             amounts = money.to_floats(net(self._windows.read(day, block)))
             amounts[(day < series["first"]) | (self._days.read(day, block)["flagged"] != 0)] = np.nan
             if live_from - RECENT_DAYS <= day < live_from:
-                seeded = seeds[:, day - live_from]
-                amounts = np.where(np.isnan(seeded), amounts, seeded)
+                known = filed[:, day - live_from]
+                amounts = np.where(np.isnan(known), amounts, known)
             columns.append(amounts)
         return np.stack(columns, axis=1)

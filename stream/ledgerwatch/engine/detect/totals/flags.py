@@ -27,7 +27,7 @@ class Flags:
         self.findings: list[Finding] = []
         """It grows until the caller clears it."""
 
-    def review(self, block: int, series: Rows, slot: int, since: int, at: int) -> list[int]:
+    def update(self, block: int, series: Rows, slot: int, since: int, at: int) -> list[int]:
         """Reads one series' verdicts from `since` on, at the close of `at`. Gives the days reflagged."""
         number, scored = block * BLOCK + slot, int(series["cursor"][slot]) - 1
         runs = self._table.get((number,), Runs)
@@ -51,8 +51,10 @@ class Flags:
         series["open"][slot], series["alerted"][slot] = runs.open, scored
         return changed
 
-    def forget_before(self, block: int, series: Rows, day: int) -> None:
-        for slot in np.flatnonzero((series["alerted"] > 0) & (series["alerted"] < day)).tolist():
+    def forget_old(self, block: int, series: Rows) -> None:
+        """Runs that have ended, and that no restatement can reach. Scoring may be far behind closing."""
+        old = (series["alerted"] > 0) & (series["alerted"] < series["cursor"] - self._memory - 2)
+        for slot in np.flatnonzero(old & ~series["open"]).tolist():
             self._table.delete((block * BLOCK + slot,))
             series["alerted"][slot] = 0
 

@@ -17,7 +17,7 @@ from ledgerwatch.engine.lines import Rows
 
 _JUDGED = ("evidence", "verdict", "default_evidence", "default_reach")
 
-Review = Callable[[int, int, int], list[int]]
+UpdateRuns = Callable[[int, int, int], list[int]]
 """Takes a slot, the first day whose verdict changed, and the day of that change. Gives the days reflagged."""
 
 
@@ -33,10 +33,10 @@ class Scoring:
     """One turn at one block. It notes each total that it changes, so that a revision can be published."""
 
     def __init__(
-        self, block: int, series: Rows, days: BlockStore, windows: WindowStore, review: Review
+        self, block: int, series: Rows, days: BlockStore, windows: WindowStore, update_runs: UpdateRuns
     ) -> None:
         self._block, self._series, self._days, self._windows = block, series, days, windows
-        self._review = review
+        self._update_runs = update_runs
         self._revised: dict[int, NDArray[np.bool_]] = {}
 
     def revise(self, day: int, slots: Slots) -> None:
@@ -51,7 +51,7 @@ class Scoring:
         """Takes each series through the days that are due."""
         series, cursor = self._series, self._series["cursor"]
         while True:
-            warming, due_days = cursor < series["watch"], due_at(series)
+            warming, due_days = cursor < series["scored_from"], due_at(series)
             forecast = (cursor <= series["covered"]) & (due_days <= closed)
             due = in_use(series) & np.where(warming, cursor <= closed, forecast)
             if not due.any():
@@ -71,32 +71,36 @@ class Scoring:
 
     def restate(self, restated: dict[int, Slots], closed: int) -> None:
         """Scores restated days again, and later ones for as long as the evidence differs."""
-        series, slots = self._series, np.empty(0, np.intp)
-        unwatched_before = np.minimum(series["watch"], series["cursor"])
+        series, unsettled = self._series, np.empty(0, np.intp)
+        scored_from = np.minimum(series["scored_from"], series["cursor"])
         since: dict[int, int] = {}
         for day in range(min(restated), closed + 1):
-            own = restated.get(day, slots[:0])
+            own = restated.get(day, unsettled[:0])
             self.revise(day, own)
-            if len(early := own[(day < unwatched_before[own]) & (unwatched_before[own] != NEVER)]):
+            if len(early := own[(day < scored_from[own]) & (scored_from[own] != NEVER)]):
                 self._days.write(day, self._block)["status"][early] = Status.WARMING_UP
-            slots = np.union1d(slots, own)
-            slots = slots[(series["watch"][slots] <= day) & (day < series["cursor"][slots])]
-            if not len(slots):
-                continue
-            states = self._days.write(day, self._block)
-            verdicts, reaches = states["verdict"][slots], states["default_reach"][slots]
-            changed = self._score(day, slots)
-            differs = (states["verdict"][slots] != verdicts) | (states["default_reach"][slots] != reaches)
-            self.revise(day, slots[differs])
-            in_a_run = (states["verdict"]["direction"][slots] != 0) | (series["alerted"][slots] > 0)
-            for slot in slots[in_a_run].tolist():
+            affected = np.union1d(unsettled, own)
+            scored = affected[(scored_from[affected] <= day) & (day < series["cursor"][affected])]
+            unsettled = self._score_again(day, scored)
+            flagged = self._days.read(day, self._block)["verdict"]["direction"][scored] != 0
+            for slot in scored[flagged | (series["alerted"][scored] > 0)].tolist():
                 since.setdefault(slot, day - MAX_REACH)
-            slots = changed
         for slot, day in since.items():
             self._look_again(slot, day, closed)
 
+    def _score_again(self, day: int, slots: Slots) -> Slots:
+        """Returns the slots whose evidence changed, so that their next day has to be scored again too."""
+        if not len(slots):
+            return slots
+        states = self._days.write(day, self._block)
+        verdicts, reaches = states["verdict"][slots], states["default_reach"][slots]
+        changed = self._score(day, slots)
+        differs = (states["verdict"][slots] != verdicts) | (states["default_reach"][slots] != reaches)
+        self.revise(day, slots[differs])
+        return changed
+
     def _look_again(self, slot: int, since: int, at: int) -> None:
-        for day in self._review(slot, since, at):
+        for day in self._update_runs(slot, since, at):
             self.revise(day, np.array([slot]))
 
     def _score(self, day: int, slots: Slots) -> Slots:

@@ -1,4 +1,10 @@
-"""When a series begins, retires and comes back, and how far a block of them has been scored."""
+"""When a series begins, retires and comes back, and how far a block of them has been scored.
+
+    first        scored_from          cursor        covered                 retires
+      |-- warming up --|---- scored ----|-- forecast --|-- to be asked for --|
+
+The cursor moves on by one day once that day has closed, has a forecast, and has waited its usual delay.
+"""
 
 from dataclasses import dataclass
 
@@ -14,7 +20,7 @@ QUIET_DAYS, QUIET_DAYS_AFTER_ONE = 400, 100
 
 
 @dataclass(frozen=True)
-class Standing:
+class BlockProgress:
     """Each is the least among a block's series."""
 
     cursor: int
@@ -24,11 +30,11 @@ class Standing:
     """Of a forecast that a closed day is waiting for."""
 
 
-def standing(series: Rows, closed: int) -> Standing:
+def progress_of(series: Rows, closed: int) -> BlockProgress:
     waiting = series[lacks_forecast(series) & (series["cursor"] <= closed)]
     series = series[in_use(series)]
-    next_close = np.maximum.reduce([due_at(series), series["watch"], series["scored_at"]])
-    return Standing(
+    next_close = np.maximum.reduce([due_at(series), series["scored_from"], series["scored_at"]])
+    return BlockProgress(
         int(series["cursor"].min(initial=NEVER)),
         int(next_close.min(initial=NEVER)),
         int(waiting["deadline"].min(initial=np.iinfo(np.int64).max)),
@@ -54,4 +60,4 @@ def enrol(series: Rows, slots: Slots, initial: InitialSeries, positions: Slots) 
     retires = lasts + np.where(only_day, QUIET_DAYS_AFTER_ONE, QUIET_DAYS)
     series["retires"][slots] = np.maximum(series["retires"][slots], retires)
     series["first"][slots] = np.minimum(series["first"][slots], live_from)
-    series["watch"][slots] = np.maximum(firsts + initial.warm_up, live_from)
+    series["scored_from"][slots] = np.maximum(firsts + initial.warm_up, live_from)
