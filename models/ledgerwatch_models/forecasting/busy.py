@@ -72,7 +72,9 @@ def fit_pattern(design: Design, totals: Floats, shifts: list[Span], profile: Pro
     fit = fit_account(design, sizes, extra, profile.factors if profile else None)
     product = _quantiles(fit, knee, float(np.nanmax(np.abs(totals))))
 
-    hints = [fit.mean.round(3), lift.round(3), timetable[:, :HINTED_RULES]]
+    # A fit that leaves a day out leans away from it. In finer steps, the forest would read the day from that.
+    steps = ((fit.mean - np.median(fit.mean[np.isfinite(sizes)])) * 3 / fit.noise).round()
+    hints = [steps, lift.round(3), timetable[:, :HINTED_RULES]]
     alike = forest_quantiles(np.column_stack([_features(design.position), *hints]), totals, GRID)
     alike = _tempered(np.where(np.isnan(alike), product, alike), np.isfinite(totals), knee)
 

@@ -21,6 +21,7 @@ OUTLIER = 2.5
 """In standard deviations from the days around it. A day moves the level by no more."""
 PRIOR_ERRORS = 30
 """Until a series has made many more errors than this, its band is only partly fitted to them."""
+MOST_STRETCH = 2.0
 VOLATILITY_HALF_LIFE = 30
 
 
@@ -108,7 +109,7 @@ def _stretch(gaps: Floats, reach: Floats) -> Floats:
     # The multiplier with the least pinball loss is a quantile of the ratios, weighted by the reach.
     weights = np.abs(reach).T[level[:, None], order].cumsum(axis=1)
     ranks = (weights < np.maximum(GRID, 1 - GRID)[:, None] * weights[:, -1:]).sum(axis=1)
-    best = np.clip(ratios[level, order[level, ranks]], 0.3, 3)
+    best = np.clip(ratios[level, order[level, ranks]], 1 / MOST_STRETCH, MOST_STRETCH)
     return np.asarray((len(gaps) * best + PRIOR_ERRORS) / (len(gaps) + PRIOR_ERRORS))
 
 

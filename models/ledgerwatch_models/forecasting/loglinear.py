@@ -105,7 +105,9 @@ def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
     holidays = responses[:, closed].sum(axis=1) + design.columns @ (own * (design.parts == -2))
     events = responses[:, ~closed].sum(axis=1) + design.columns @ (own * (design.parts == -3))
     # An account is part of its profile, so it must not be handed its own day back as a prediction.
-    events += fit.mean - design.columns @ own - similar @ shared
+    # On a well-known day that correction would be a faint, exact copy of the day, which a fit could magnify.
+    left_out = fit.mean - design.columns @ own - similar @ shared
+    events += left_out * (fit.variance > 0.2 * fit.noise**2)
     calendar = design.columns @ (own * np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD, Group.CLOSE)))
     return Factors(calendar, holidays, events, fit.variance, responses @ vectors)
 
