@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import timedelta
@@ -19,7 +20,7 @@ from ledgerwatch.settings import Settings
 from ledgerwatch.web.app import create_app
 from ledgerwatch.web.visit import Site
 
-REPEATS = 5
+REPEATS = 9
 ALERTS_AN_ACCOUNT = 0.4
 """A year's whole budget of false alerts. They are added to those of the stored year."""
 IN_INCIDENT, LONG_RUN_DAYS = 2000, 31
@@ -102,15 +103,16 @@ def pages(account: str, at: int) -> dict[str, str]:
 def measure(client: TestClient, accounts: int) -> Iterator[tuple[str, float, float]]:
     """Medians in milliseconds, by the clock and of CPU, for the whole request: sign-in, queries and HTML."""
     chosen = np.random.default_rng(1).choice(workload.names(accounts), REPEATS + 1)
-    rounds = [pages(account, at) for at, account in enumerate(chosen)]
-    for name in rounds[0]:
-        spent = []
-        for paths in rounds:
+    spent = defaultdict(list)
+    # Pages take turns, so that a busy spell of the machine falls on all alike.
+    for at, account in enumerate(chosen):
+        for name, path in pages(account, at).items():
             began = np.array([time.perf_counter(), time.process_time()])
-            client.get(paths[name]).raise_for_status()
-            spent.append([time.perf_counter(), time.process_time()] - began)
+            client.get(path).raise_for_status()
+            spent[name].append([time.perf_counter(), time.process_time()] - began)
+    for name, times in spent.items():
         # The first request also compiles its template and queries.
-        yield name, *np.median(spent[1:], axis=0) * 1000
+        yield name, *np.median(times[1:], axis=0) * 1000
 
 
 def main() -> None:
