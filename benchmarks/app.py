@@ -12,8 +12,8 @@ from fastapi.testclient import TestClient
 from msgspec.structs import replace
 
 from benchmarks.database import workload, year
-from ledgerwatch.database import alerts, credentials, queue, reviews
-from ledgerwatch.engine.days import to_date
+from ledgerwatch.database import alerts, credentials, marks, queue, reviews
+from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
 from ledgerwatch.engine.stored import Announced
 from ledgerwatch.settings import Settings
@@ -100,18 +100,20 @@ def pages(account: str, at: int) -> dict[str, str]:
     }
 
 
-def measure(client: TestClient, accounts: int) -> Iterator[tuple[str, float, float]]:
+def measure(client: TestClient, connection, accounts: int) -> Iterator[tuple[str, float, float]]:
     """Medians in milliseconds, by the clock and of CPU, for the whole request: sign-in, queries and HTML."""
     chosen = np.random.default_rng(1).choice(workload.names(accounts), REPEATS + 1)
     spent = defaultdict(list)
     # Pages take turns, so that a busy spell of the machine falls on all alike.
     for at, account in enumerate(chosen):
         for name, path in pages(account, at).items():
+            # As if a day had just closed, so that no page finds the present month in memory.
+            marks.write(connection, marks.stamp_of(month_start(year.LAST)), time.monotonic_ns())
             began = np.array([time.perf_counter(), time.process_time()])
             client.get(path).raise_for_status()
             spent[name].append([time.perf_counter(), time.process_time()] - began)
     for name, times in spent.items():
-        # The first request also compiles its template and queries.
+        # The first request also compiles its template, and reads the earlier months.
         yield name, *np.median(times[1:], axis=0) * 1000
 
 
@@ -130,7 +132,7 @@ def main() -> None:
         print(f"Alerts: {queue.tally(connection, queue.Filter()).count('all'):,}")
         print("\n| page | ms | ms of CPU |\n|---|---|---|")
         with TestClient(create_app(site), headers={"Authorization": f"Bearer {token}"}) as client:
-            for name, wall, cpu in measure(client, accounts):
+            for name, wall, cpu in measure(client, connection, accounts):
                 print(f"| {name} | {wall:,.0f} | {cpu:,.0f} |", flush=True)
         connection.rollback()
 

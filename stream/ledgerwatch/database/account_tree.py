@@ -1,6 +1,6 @@
 """The chart of accounts, as arrays that roll 100,000 series up in a few milliseconds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from ledgerwatch.database import marks, schema
-from ledgerwatch.database.year_end import Closing
+from ledgerwatch.database.month_sums import RecentMonths
 
 Numbers = NDArray[np.int64]
 TOP = -1
@@ -29,8 +29,8 @@ class AccountTree:
     node_of: Numbers
     """Of each series, by its id less one. The series of a former code belong to the present one."""
     currency_of: Numbers
-    closings: dict[int, tuple[int, Closing]] = field(default_factory=dict)
-    """Those that `months.closing` has found."""
+    months: RecentMonths
+    """Here, since their arrays are as long as these."""
 
     def under(self, node: int) -> Numbers:
         """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""
@@ -95,4 +95,5 @@ def read(connection: Connection, known: AccountTree | None = None) -> AccountTre
         list(currencies),
         np.array([nodes[code] for code in posting], np.int64),
         np.array([currencies[currency] for _, _, currency in series], np.int64),
+        RecentMonths(len(series)),
     )

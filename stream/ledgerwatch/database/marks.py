@@ -22,6 +22,11 @@ def position_of(log: str) -> str:
     return f"position of {log}"
 
 
+def stamp_of(month: int) -> str:
+    """It changes whenever the month's sums do."""
+    return f"stamp of month {month}"
+
+
 def read(connection: Connection, name: str) -> int | None:
     value: int | None = connection.scalar(_READ, {"name": name})
     return value

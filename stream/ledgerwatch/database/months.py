@@ -2,25 +2,20 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, select, true
+from sqlalchemy import Connection, func, select
 from xxhash import xxh3_64_hexdigest
 
-from ledgerwatch.database import lines, year_end
 from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
-from ledgerwatch.database.schema import days, months, totals
-from ledgerwatch.database.year_end import Closing
+from ledgerwatch.database.schema import days, totals
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
 from ledgerwatch.engine.stored import STATUSES
 from ledgerwatch_models.history import Floats
 
-_HIGH, _LOW = months.c.debits_high - months.c.credits_high, months.c.debits_low - months.c.credits_low
 LEAST_SHARE = 0.8
 
 
@@ -133,40 +128,18 @@ def awaited(connection: Connection, day: int) -> int:
     return connection.execute(select(func.count()).where(totals.c.day == day, unscored)).scalar_one()
 
 
-def by_series(
-    connection: Connection, tree: AccountTree, month: int, only: list[int] | None = None
-) -> Figures:
-    """With `only` some series, the others are left at zero."""
-    count = len(tree.node_of)
-    read = partial(_columns, connection, count, true() if only is None else months.c.series.in_(only))
-    high, low, scored, gap = read(month, _HIGH, _LOW, months.c.scored_days, months.c.gap_cents) or np.zeros(
-        (4, count), np.int64
+def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:
+    now, *earlier = (
+        tree.months.read(connection, one) for one in (month, month_before(month), year_before(month))
     )
-    compared = month, month_before(month), year_before(month)
-    sums = [[high, low], *(read(one, _HIGH, _LOW) for one in compared[1:])]
-    swept = [_spread(closing(connection, tree, one), count) for one in compared]
-    actual, last_month, last_year = (
-        money.carry(np.column_stack(limbs) - closes) if limbs else None
-        for limbs, closes in zip(sums, swept, strict=True)
-    )
-    assert actual is not None
-    posted = money.to_floats(actual)
-    daily = _without_closing(posted, gap / 100, *map(money.to_floats, (swept[0], swept[2])))
+    last_month, last_year = (one.activity if one.is_stored else None for one in earlier)
+    posted = money.to_floats(now.activity)
+    daily = _without_closing(posted, now.gap, now.closed, earlier[1].closed)
     passed = ((span(connection) or (0, 0))[1] - month + 1) / (month_end(month) - month + 1)
-    expected = _expected(
-        daily, [money.to_floats(one) for one in (last_month, last_year) if one is not None], passed
-    )
-    forecast, closed = (scored > 0) & (np.abs(expected) >= 0.005), any(closes.any() for closes in swept)
-    return Figures(
-        tree,
-        np.arange(count),
-        actual,
-        last_month,
-        last_year,
-        (posted - expected) * forecast,
-        forecast,
-        closed,
-    )
+    expected = _expected(daily, [money.to_floats(one.activity) for one in earlier if one.is_stored], passed)
+    forecast = now.scored & (np.abs(expected) >= 0.005)
+    gap, closed = (posted - expected) * forecast, any(one.closing.amounts for one in (now, *earlier))
+    return Figures(tree, np.arange(len(posted)), now.activity, last_month, last_year, gap, forecast, closed)
 
 
 def _without_closing(posted: Floats, gap: Floats, closing: Floats, last_closing: Floats) -> Floats:
@@ -187,47 +160,6 @@ def _expected(daily: Floats, earlier: list[Floats], passed: float) -> Floats:
     smaller = np.median([earlier[0], earlier[-1], np.zeros(len(daily))], axis=0)
     falls_short = (daily * smaller >= 0) & (np.abs(daily) < LEAST_SHARE * min(passed, 1) * np.abs(smaller))
     return np.where(falls_short, smaller * (passed >= 1), daily)
-
-
-def closing(connection: Connection, tree: AccountTree, month: int) -> Closing:
-    """A large ledger's takes seconds to find, so it is kept until the month's last day gains a line."""
-    stamp = lines.count(connection, month_end(month))
-    if month not in tree.closings or tree.closings[month][0] != stamp:
-        tree.closings[month] = stamp, year_end.closing(connection, month, len(tree.node_of))
-    return tree.closings[month][1]
-
-
-def _spread(found: Closing, count: int) -> money.Limbs:
-    limbs = np.zeros((count, 2), np.int64)
-    if found.amounts:
-        limbs[np.array(list(found.amounts)) - 1] = [divmod(one, money.BASE) for one in found.amounts.values()]
-    return limbs
-
-
-def _columns(
-    connection: Connection, count: int, chosen: ColumnElement[bool], month: int, *columns: ColumnElement[Any]
-) -> list[NDArray[Any]]:
-    """By series, or none if the month has no rows. A column comes as one string: rows take far longer."""
-    if connection.scalar(select(months.c.series).where(months.c.month == month).limit(1)) is None:
-        return []
-    wanted = [months.c.series, *columns]
-    joined = [func.aggregate_strings(_spelled(column), ",") for column in wanted]
-    texts = connection.execute(select(*joined).where(months.c.month == month, chosen)).one()
-    ids, *values = (
-        np.array(orjson.loads(f"[{text or ''}]"), column.type.python_type)
-        for text, column in zip(texts, wanted, strict=True)
-    )
-    found = [np.zeros(count, column.dtype) for column in values]
-    for spread, column in zip(found, values, strict=True):
-        spread[ids - 1] = column
-    return found
-
-
-def _spelled(column: ColumnElement[Any]) -> ColumnElement[str]:
-    """Whole cents are quicker to spell as integers, where they fit one."""
-    if column.type.python_type is int:
-        return column.cast(Text)
-    return case((func.abs(column) < 1e18, column.cast(BigInteger).cast(Text)), else_=column.cast(Text))
 
 
 def _decimal(limbs: money.Limbs) -> Decimal:

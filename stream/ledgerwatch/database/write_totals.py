@@ -1,12 +1,14 @@
 """Stores totals, keeps their earlier revisions, and keeps the months in step with them."""
 
+import secrets
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, select
 from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.database import bulk, schema
+from ledgerwatch.database import bulk, marks, schema
 from ledgerwatch.database.schema import ESTIMATES, HISTORY, SUMS
 from ledgerwatch.database.totals import SCORED, Context
 from ledgerwatch.engine import money
@@ -147,6 +149,8 @@ def _roll_up(connection: Connection, old: Rows, new: Rows) -> None:
     values = [keys >> 32, keys & 0xFFFFFFFF, *sums.T, *cents.T]
     columns = {name: value[changed] for name, value in zip(schema.months.c.keys(), values, strict=True)}
     bulk.insert(connection, schema.months, columns, bulk.adding(schema.months))
+    for month in np.unique(columns["month"]).tolist():
+        marks.write(connection, marks.stamp_of(month), secrets.randbits(63))
 
 
 def _sum_by(keys: NDArray[np.int64], values: Rows) -> tuple[NDArray[np.int64], Rows]:

@@ -13,8 +13,8 @@ from ledgerwatch.engine.lines import Lines, series_name
 from ledgerwatch_models.closing import LEAST_SHARE, is_closing
 
 SAMPLE = 300
-LEAST_ACCOUNTS = 3
-"""A year's end sweeps many accounts at once. Fewer may be chance."""
+LEAST_ACCOUNTS, LEAST_SWEPT = 3, 0.25
+"""A year's end sweeps many accounts at once, and a good share of those with a sum. Fewer may be chance."""
 LEAST_MONTHS = 3
 """That a swept sum has built up over. A clearing account's balance is from the last month or two."""
 
@@ -39,12 +39,11 @@ class Closing:
 
 def closing(connection: Connection, month: int, count: int) -> Closing:
     """What the month's last day took out, to bring twelve months back to zero. There are `count` series."""
-    if len(_swept(connection, month, range(1, count + 1, 1 + count // SAMPLE))) < LEAST_ACCOUNTS:
+    sampled, built_up = _swept(connection, month, range(1, count + 1, 1 + count // SAMPLE))
+    if len(sampled) < max(LEAST_ACCOUNTS, LEAST_SWEPT * built_up):
         return Closing()
-    swept, found = (
-        _swept(connection, month, range(1, count + 1)),
-        lines.of_days(connection, *[month_end(month)] * 2),
-    )
+    swept, _ = _swept(connection, month, range(1, count + 1))
+    found = lines.of_days(connection, month_end(month), month_end(month))
     ids = {series_name(*one): number for number, one in series.named(connection, range(1, count + 1)).items()}
     numbers = [ids[found.names[at]] for at in found.rows["series"].tolist()]
     # A line with no journal is an entry of its own.
@@ -65,8 +64,11 @@ def closing(connection: Connection, month: int, count: int) -> Closing:
     return Closing(amounts, frozenset(journal for journal in chosen if isinstance(journal, str)))
 
 
-def _swept(connection: Connection, month: int, numbers: range) -> dict[int, float]:
-    """The twelve-month sum of each series in which this month undid most of the eleven before it."""
+def _swept(connection: Connection, month: int, numbers: range) -> tuple[dict[int, float], int]:
+    """The twelve-month sum of each series in which this month undid most of the eleven before it.
+
+    And how many series had built up a sum to undo.
+    """
     table, months = schema.months, sorted({month_start(month + 14 - 30 * back) for back in range(12)})
     query = select(table.c.series, table.c.month, schema.net(table)).where(table.c.month.in_(months))
     rows = np.array(
@@ -79,4 +81,6 @@ def _swept(connection: Connection, month: int, numbers: range) -> dict[int, floa
         np.abs(before) > LEAST_SHARE * np.abs(nets[:, :-1]).sum(axis=1)
     )
     undone = np.abs(year) < (1 - LEAST_SHARE) * np.abs(before)
-    return {numbers[at]: float(year[at]) for at in np.flatnonzero(built_up & undone).tolist()}
+    return {numbers[at]: float(year[at]) for at in np.flatnonzero(built_up & undone).tolist()}, int(
+        built_up.sum()
+    )

@@ -129,7 +129,7 @@ def draft(found: Variance, month: int, moved: Sequence[Driver]) -> str:
 
 
 def _activity(connection: Connection, tree: AccountTree, row: Row, month: int) -> Lines:
-    closing, parts = months.closing(connection, tree, month), []
+    closing, parts = tree.months.read(connection, month).closing, []
     for number in tree.series(row.account, row.currency):
         parts.append(
             closing.leave_out(lines.of_series(connection, number, month, month_end(month)), number, month)

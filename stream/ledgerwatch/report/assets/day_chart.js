@@ -126,7 +126,7 @@
       cursor,
       path("actual", posted.filter((day) => !day.flagged), bar),
       path("actual flagged", posted.filter((day) => day.flagged), bar),
-      path("eventless", days.filter((day) => low <= day.eventless && day.eventless <= high), (day) => across(day, day.eventless)),
+      path("eventless", days.filter((day) => low <= day.eventless && day.eventless <= high && !(Math.abs(y(day.eventless) - y(day.expected)) < 4)), (day) => across(day, day.eventless)),
       path("expected", forecast, (day) => across(day, day.expected)),
       ...posted.filter((day) => day.flagged && !cut.includes(day)).map((day) => svg("circle", { class: "flag", cx: x(day.at), cy: y(day.actual), r: 3.5 })),
       ...cut.map((day) => {

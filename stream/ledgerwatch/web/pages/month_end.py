@@ -79,7 +79,7 @@ def explanation(
         tree = visit.site.tree(connection)
         if not (numbers := tree.series(account, currency)):
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
-        row = months.by_series(connection, tree, first, numbers).of_account(numbers)
+        row = months.by_series(connection, tree, first).of_account(numbers)
         found = variances.variance(row, basis)
         drivers = variances.drivers(connection, tree, found, first)
         return visit.page(
