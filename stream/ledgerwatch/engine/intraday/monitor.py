@@ -33,6 +33,8 @@ class Standing(msgspec.Struct):
     """The flow's, whose number may be given to another."""
     warning: FlowWarning
     """Once it has an outcome it is only kept so that the same trouble is not warned of again."""
+    named: int | None = None
+    """The one busy account of a feed or source that has stopped. Others' stray lines are no recovery."""
 
 
 class Monitoring(msgspec.Struct):
@@ -152,18 +154,19 @@ class Monitor:
     ) -> Standing:
         flows = self._traffic.flows
         flow = flows[trouble.flow]
-        sharing = [flow] if flow.scope == "account" else [flows[one] for one in quarter.accounts(trouble)]
+        accounts = [trouble.flow] if flow.scope == "account" else quarter.accounts(trouble)
+        sharing, named = [flows[one] for one in accounts], accounts[0] if len(accounts) == 1 else None
         warning = describe.warning(trouble, flow, sharing, reading, number, self._days, plan)
         if trouble.flow == FEED and trouble.since == self._own.told_stop:
             warning = msgspec.structs.replace(warning, outcome="handed-over")
-        self._own.standing[trouble.flow] = standing = Standing(trouble, flow.name, warning)
+        self._own.standing[trouble.flow] = standing = Standing(trouble, flow.name, warning, named)
         return standing
 
     def _end_troubles(self, quarter: Quarter, readings: dict[int, Reading], number: int) -> list[Warned]:
         own, news = self._own, []
         for flow, standing in list(own.standing.items()):
             followed = flow in readings and self._traffic.flows[flow].name == standing.name
-            recovered = followed and quarter.is_over(standing.trouble)
+            recovered = followed and quarter.is_over(standing.trouble, standing.named)
             if (
                 followed
                 and not recovered

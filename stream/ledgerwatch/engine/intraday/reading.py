@@ -82,7 +82,8 @@ class Reading:
         )
         silent_ms = (np.array(week.today) + 1) * QUARTER_MS - self.last_line
         self._evidence = evidence[self._today]
-        self.silence = self._evidence / habit.pace.needed(silent_ms)
+        due = habit.pace.lines[self._weekdays[-1], week.clock[self._today]]
+        self.silence = self._evidence / habit.pace.needed(silent_ms, due)
         """1 is a stop."""
         self.punctual = self._punctual()
         self.stopped: Mask = (self.silence >= (1 if is_account else _WIDER_STOP)) & self.punctual

@@ -11,6 +11,8 @@ from ledgerwatch_models.history import Floats
 STOP_EVIDENCE = 10.0
 TIMELY_EVIDENCE, TIMELY_MINUTES = 5.5, (75, 120)
 """The false warnings that can be afforded are spent here: at the last chance to warn within 90 minutes."""
+TRADING = (0.05, 0.93)
+"""That holds between these shares of a usual day. Outside them, a late start or an early end is common."""
 MOST_FROM_A_QUARTER = 3.6
 _MOST_FROM_A_PART = 3.0
 """Together these are under STOP_EVIDENCE, so one empty quarter-hour is never a stop."""
@@ -30,10 +32,16 @@ class Pace:
     pause: float
     """The evidence that habitual pauses call for."""
 
-    def needed(self, silent_ms: Rows) -> Floats:
-        """The evidence that makes a stop of silences this long."""
+    def needed(self, silent_ms: Rows, due: Floats) -> Floats:
+        """The evidence that makes a stop of silences this long, as each of a day's quarters ends.
+
+        `due` is the day's usual lines in each quarter.
+        """
+        share = np.append(0, np.cumsum(due)) / max(due.sum(), 1)
+        began = np.maximum(np.arange(1, len(share)) - silent_ms // QUARTER_MS, 0)
+        trading = (share[began] >= TRADING[0]) & (share[1:] <= TRADING[1])
         timely = (silent_ms >= TIMELY_MINUTES[0] * 60_000) & (silent_ms < TIMELY_MINUTES[1] * 60_000)
-        return np.asarray(np.maximum(np.where(timely, TIMELY_EVIDENCE, STOP_EVIDENCE), self.pause))
+        return np.asarray(np.maximum(np.where(timely & trading, TIMELY_EVIDENCE, STOP_EVIDENCE), self.pause))
 
 
 def learn_pace(cells: Rows, weekdays: Rows) -> Pace:

@@ -36,10 +36,12 @@ class Quarter:
     def __init__(self, flows: Flows, readings: Mapping[int, Reading], quarter: int, at: int) -> None:
         self._flows, self._readings, self._quarter, self._at = flows, readings, quarter, at
 
-    def is_over(self, trouble: Trouble) -> bool:
+    def is_over(self, trouble: Trouble, named: int | None) -> bool:
         reading = self._readings[trouble.flow]
         if trouble.kind == "stopped":
-            return bool(reading.last_line[self._at] > trouble.since)
+            return bool(
+                self._readings.get(named or trouble.flow, reading).last_line[self._at] > trouble.since
+            )
         return bool(reading.recovered[trouble.side, trouble.measure, self._at])
 
     def new_troubles(
