@@ -45,6 +45,13 @@ def test_a_source_that_stops_is_named_and_its_accounts_are_not_blamed():
     assert [event[1:] for event in story(table)] == [("web", "stopped"), ("web", "recovered")]
 
 
+def test_stray_lines_of_other_accounts_do_not_end_the_outage_of_the_one_that_is_busy():
+    strays = shop(["fees"], every="6h", hours=(12, 13))
+    table = pd.concat([without(shop(), "03-05 10:00", "03-05 15:00"), strays])
+    assert story(table) == [("03-05 10:45", "feed", "stopped"), ("03-05 15:15", "feed", "recovered")]
+    assert warnings(table)[0].data.account == "cards"
+
+
 def test_a_feed_of_sparse_accounts_is_busy_as_a_whole():
     table = shop()
     table["account"] = np.random.default_rng(0).integers(5000, size=len(table)).astype(str)

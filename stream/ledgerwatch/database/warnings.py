@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import msgspec
+import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from ledgerwatch.database import bulk, schema
@@ -48,8 +49,8 @@ def write_chart(connection: Connection, chart: DaySoFar) -> None:
     columns: bulk.Columns = {
         "warning": [chart.warning] * (count + 1),
         "instant": [chart.start + at * QUARTER_MS for at in range(count + 1)],
-        "actual": [0.0, *chart.actual, *[None] * (count - len(chart.actual))],
-        "expected": [0.0, *chart.expected],
+        "actual": np.array([0, *chart.actual, *[np.nan] * (count - len(chart.actual))], float),
+        "expected": np.array([0, *chart.expected], float),
     }
     bulk.insert(connection, _POINTS, columns, bulk.replacing(_POINTS))
 

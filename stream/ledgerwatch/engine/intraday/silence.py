@@ -16,8 +16,10 @@ TRADING = (0.05, 0.93)
 MOST_FROM_A_QUARTER = 3.6
 _MOST_FROM_A_PART = 3.0
 """Together these are under STOP_EVIDENCE, so one empty quarter-hour is never a stop."""
-_PAUSE_RANK, _TIMES_PAUSE = 16, 1.1
+_PAUSE_RANK = 16
 """A stop also outdoes the flow's habitual pauses. Its very longest are left out, as they may be outages."""
+_PAUSE_MARGINS = ((7, 10), (1.1, 1.4))
+"""By the pause's evidence. One that chance cannot explain is a habit, and its length varies more."""
 _ALIKE = 0.4
 _BURST = 4
 """A quarter counts for no more than this many typical ones."""
@@ -64,7 +66,8 @@ def learn_pace(cells: Rows, weekdays: Rows) -> Pace:
     hazard = np.minimum(lines * _evidence_of_a_line(lines, busy, days - busy, typical), most)
     evidence, _ = silence(cells.reshape(-1), hazard[weekdays].reshape(-1))
     pauses = np.sort(evidence[:-1][occupied.reshape(-1)[1:]])
-    return Pace(lines, hazard, _TIMES_PAUSE * float(pauses[-_PAUSE_RANK:][0]))
+    pause = float(pauses[-_PAUSE_RANK:][0])
+    return Pace(lines, hazard, pause * float(np.interp(pause, *_PAUSE_MARGINS)))
 
 
 def silence(cells: Rows, hazard: Floats) -> tuple[Floats, Rows]:
