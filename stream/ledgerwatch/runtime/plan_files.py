@@ -52,7 +52,7 @@ class PlanFiles:
 
 
 def _fixed(settings: Settings) -> dict[str, object]:
-    followed = dict.fromkeys(("thresholds", "thresholds_for", "files"), True)
+    followed = dict.fromkeys(("thresholds", "thresholds_for", "checks", "files"), True)
     return settings.model_dump(exclude={**followed, "forecast": {"events", "accounts", "calendars"}})
 
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
 from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.ingest.files.history_file import HistoryFile
@@ -45,6 +46,8 @@ class Exports:
             ledger, self._taken = self._combined(taken), taken
         except InputError:
             ledger = self._take_one_by_one(read)
+        if read and (idle := lacking(columns_of(ledger.chunks))):
+            say(idle)
         self._table.replace(
             {(xxh3_64_intdigest(one.path.encode(errors="replace")),): one for one in self._taken.values()}
         )

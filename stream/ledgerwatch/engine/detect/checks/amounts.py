@@ -37,7 +37,11 @@ def by_pair_size(lines: Columns) -> Keys:
     return mix(by_pair(lines), size_bins(lines.amount))
 
 
-_BY_SIZE = {by_ledger: by_ledger_size, by_account: by_account_size, by_pair: by_pair_size}
+_BY_SIZE: dict[Grouping, Grouping] = {
+    by_ledger: by_ledger_size,
+    by_account: by_account_size,
+    by_pair: by_pair_size,
+}
 
 
 def earlier(ledger: Ledger, grouping: Grouping, lines: Columns) -> Ints:

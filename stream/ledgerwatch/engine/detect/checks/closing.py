@@ -4,8 +4,9 @@ import numpy as np
 
 from ledgerwatch.engine.detect.checks.columns import Columns
 from ledgerwatch.engine.detect.checks.ledger import Ledger, by_account
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, mix
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, Timeline, mix
 from ledgerwatch_models.closing import EXACT, LEAST_SHARE, MOST_SHARE, OUT_OF_SCALE, TURN, YEAR
+from ledgerwatch_models.history import Floats
 
 FEWEST_DAYS = 3
 """To undo fewer days than this is a reversal."""
@@ -13,9 +14,10 @@ FEWEST_DAYS = 3
 
 def not_activity(ledger: Ledger, days: Ints, born: int) -> set[int]:
     """The identities of such lines on these days."""
-    turns = days[at_turn(days)]
     found = ledger.lines.identity[ledger.lines.day == born].tolist() if born in days else []
-    near = np.flatnonzero(np.isin(ledger.lines.day, turns, kind="table")) if len(turns) else np.zeros(0, int)
+    if not len(turns := days[at_turn(days)]):
+        return set(found)
+    near = np.flatnonzero(np.isin(ledger.lines.day, turns, kind="table"))
     lines = ledger.lines.take(near[ledger.lines.single[near]])
     sweeps, idle = _sweeps(ledger, lines, born)
     for day in np.unique(lines.day[sweeps]).tolist():
@@ -47,51 +49,44 @@ def may_be_closed(ledger: Ledger, series: Keys, day: int, gap: float) -> bool:
 
 def _sweeps(ledger: Ledger, lines: Columns, born: int) -> tuple[Mask, Mask]:
     """Lines that zero their account's year or bring it forward; and those whose account was idle in it."""
-    _, first, side = np.unique(
-        mix(lines.series, lines.day, lines.debit), return_index=True, return_inverse=True
-    )
-    totals, days, timeline = (
-        np.bincount(side, lines.amount, len(first)),
-        lines.day[first],
-        ledger.sums(by_account),
-    )
+    keys, timeline = mix(lines.series, lines.day, lines.debit), ledger.sums(by_account)
+    _, first, side = np.unique(keys, return_index=True, return_inverse=True)
+    sides, totals = lines.take(first), np.bincount(side, lines.amount, len(first)).astype(float)
+    past, exists = timeline.latest(sides.series, sides.day - 1, 5)
+    idle = np.asarray(~(exists & (past["day"] >= sides.day[:, None] - YEAR)).any(axis=1))
     # Nothing sweeps up a year without dwarfing the days just before it, which is quicker to see.
-    past, exists = timeline.latest(lines.series[first], days - 1, 5)
-    idle = ~(exists & (past["day"] >= days[:, None] - YEAR)).any(axis=1)
-    large = np.flatnonzero(np.abs(totals) > 2 * np.median(np.abs(past["net"]) * exists, axis=1))
-    year, owners = timeline.between(lines.series[first][large], days[large] - YEAR, days[large] - 1)
-    net, gross, active = (
-        np.bincount(owners, each, len(large)) for each in (year["net"], np.abs(year["net"]), None)
-    )
-    largest = np.zeros(len(large))
-    np.maximum.at(largest, owners, np.abs(year["net"]))
-    own_day = timeline.latest(lines.series[first][large], days[large], 1)[0][:, 0]["net"] - totals[large]
-    share = -totals[large] / np.where(net + own_day == 0, np.inf, net + own_day)
-    most = MOST_SHARE * np.maximum(
-        YEAR / (days[large] - born + 1), 1
-    )  # The history may hold part of the year.
-    outsized = np.abs(totals[large]) >= OUT_OF_SCALE * largest
-    closes = (np.abs(share - 1) <= EXACT) | (outsized & (share >= LEAST_SHARE) & (share <= most))
-    closes &= (2 * np.abs(net) > gross) & (active >= FEWEST_DAYS)
-    sweeps = np.zeros(len(first), bool)
-    sweeps[large] = closes | _brought_forward(ledger, lines.take(first[large]), totals[large], outsized)
+    large = np.abs(totals) > 2 * np.median(np.abs(past["net"]) * exists, axis=1)
+    sides, totals, sweeps = sides.take(large), totals[large], np.zeros(len(first), bool)
+    sweeps[large] = _closes(ledger, sides, totals, born) | _brought_forward(ledger, sides, totals)
     return sweeps[side], idle[side]
 
 
-def _brought_forward(ledger: Ledger, lines: Columns, totals, outsized: Mask) -> Mask:
+def _closes(ledger: Ledger, sides: Columns, totals: Floats, born: int) -> Mask:
+    """`totals` are of one side of an account's day."""
+    timeline, count = ledger.sums(by_account), len(sides)
+    year, owners = timeline.between(sides.series, sides.day - YEAR, sides.day - 1)
+    net, gross = (np.bincount(owners, amounts, count) for amounts in (year["net"], np.abs(year["net"])))
+    largest = np.zeros(count)
+    np.maximum.at(largest, owners, np.abs(year["net"]))
+    balance = net + timeline.latest(sides.series, sides.day, 1)[0][:, 0]["net"] - totals
+    share = -totals / np.where(balance == 0, np.inf, balance)
+    # The history may hold only part of the year.
+    most = MOST_SHARE * np.maximum(YEAR / (sides.day - born + 1), 1)
+    roughly = (np.abs(totals) >= OUT_OF_SCALE * largest) & (share >= LEAST_SHARE) & (share <= most)
+    accumulates = (2 * np.abs(net) > gross) & (np.bincount(owners, minlength=count) >= FEWEST_DAYS)
+    return np.asarray(accumulates & (roughly | (np.abs(share - 1) <= EXACT)))
+
+
+def _brought_forward(ledger: Ledger, sides: Columns, totals: Floats) -> Mask:
     """Yearly exports put end to end start each year with the last one's balance."""
-    months = lines.day.astype("datetime64[D]").astype("datetime64[M]")
-    year_ago = (months - 12).astype("datetime64[D]").astype(int)
-    year, owners = ledger.sums(by_account).between(lines.series, year_ago, lines.day - 1)
-    balance = np.bincount(owners, year["net"], len(lines)).astype(float)
-    for series, day, amount in zip(
-        ledger.inactive.series, ledger.inactive.day, ledger.inactive.amount, strict=True
-    ):
-        balance += amount * ((lines.series == series) & (year_ago <= day) & (day < lines.day))
-    busy = np.bincount(owners, minlength=len(lines)) >= FEWEST_DAYS
-    return np.asarray(
-        (months.astype("datetime64[D]").astype(int) == lines.day) & busy & (np.abs(totals - balance) < 0.005)
-    )
+    months, count = sides.day.astype("datetime64[D]").astype("datetime64[M]"), len(sides)
+    first_day, year_ago = ((months - back).astype("datetime64[D]").astype(int) for back in (0, 12))
+    year, owners = ledger.sums(by_account).between(sides.series, year_ago, sides.day - 1)
+    inactive = Timeline(ledger.inactive.series, ledger.inactive.day, ledger.inactive.amount)
+    opening, their_owners = inactive.between(sides.series, year_ago, sides.day - 1)
+    balance = np.bincount(owners, year["net"], count) + np.bincount(their_owners, opening, count)
+    active = np.bincount(owners, minlength=count) >= FEWEST_DAYS
+    return np.asarray((sides.day == first_day) & active & (np.abs(totals - balance) < 0.005))
 
 
 def _with_other_side(lines: Columns, sweeps: Mask, idle: Mask) -> Mask:
@@ -100,10 +95,8 @@ def _with_other_side(lines: Columns, sweeps: Mask, idle: Mask) -> Mask:
     sizes = np.abs(lines.amount)
     mostly = 3 * np.bincount(journals, sizes * sweeps) > np.bincount(journals, sizes)
     in_journal = mostly[journals] & (lines.journal != 0)
-    if in_journal.any():
+    if lines.journal[sweeps].any():
         return np.asarray(in_journal | (sweeps & (lines.journal == 0)))
-    return np.asarray(
-        sweeps
-        | (np.abs(lines.amount + lines.amount[sweeps].sum()) < 0.005)
-        | (idle & (len(np.unique(lines.series[sweeps])) > 1))
-    )
+    balancing = np.abs(lines.amount + lines.amount[sweeps].sum()) < 0.005
+    several = len(np.unique(lines.series[sweeps])) > 1
+    return np.asarray(sweeps | balancing | (idle & several))

@@ -49,7 +49,7 @@ class Columns:
     @property
     def single(self) -> Mask:
         """Whether it is one line that stands, and no sum or stray reversal."""
-        return ~self.summed & (self.count == 1)
+        return np.asarray(~self.summed & (self.count == 1))
 
     def take(self, rows: NDArray[Any] | slice) -> "Columns":
         return Columns(*(getattr(self, name)[rows] for name in _NAMES))
@@ -129,4 +129,4 @@ def _currencies(block: Block) -> Keys:
         return np.zeros(len(block.rows), np.uint64)
     coded = block.text["series"].dictionary_encode()
     keys = [text_key(series_of(name).currency) for name in coded.dictionary.to_pylist()]
-    return np.array(keys, np.uint64)[coded.indices.to_numpy()]
+    return np.asarray(np.array(keys, np.uint64)[coded.indices.to_numpy()])

@@ -98,7 +98,7 @@ def _habit(ledger: Ledger, lines: Columns, kind: Ints) -> Floats:
     past, exists = ledger.habits(by_account).latest(lines.series, lines.day - 1, RECENT)
     everyday = (exists & (GAPS.searchsorted(ledger.lines.gap[past]) == kind[:, None])).sum(axis=1) / RECENT
     chance = np.where(everyday > 0.6, np.maximum(chance, everyday), chance)
-    return np.minimum(chance * round_amounts + coincidence, 1)
+    return np.asarray(np.minimum(chance * round_amounts + coincidence, 1))
 
 
 def _coincidence(ledger: Ledger, lines: Columns, kind: Ints, past: Ints, exists: Mask) -> Floats:

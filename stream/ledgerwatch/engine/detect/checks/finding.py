@@ -103,8 +103,8 @@ def on_group(
 
 def absence(scope: Scope, check: str, usual: Ints, surprise: float, summary: str, **given: Any) -> Finding:
     """On the lack of lines like the `usual` ones."""
-    found = {"series": scope.names(usual), "about": scope.shared(usual), "actual": "0.00", "absent": True}
-    return Finding(check=check, surprise=surprise, summary=summary, **(found | given))
+    found: dict[str, Any] = {"series": scope.names(usual), "about": scope.shared(usual), "actual": "0.00"}
+    return Finding(check=check, surprise=surprise, summary=summary, absent=True, **(found | given))
 
 
 def key_of(name: str, *parts: ArrayLike) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from ledgerwatch.engine.detect.checks.columns import NEVER, Columns, as_columns, bits, standing
 from ledgerwatch.engine.detect.checks.kept import Block, joined
 from ledgerwatch.engine.detect.checks.originals import Originals
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Timeline, mix, stamps
+from ledgerwatch.engine.detect.checks.timeline import Ints, Keys, Mask, Timeline, mix, stamps
 from ledgerwatch_models.history import Floats
 
 Grouping = Callable[[Columns], Keys]
@@ -40,7 +40,7 @@ DAY_SUM = np.dtype(
 def size_bins(amounts: Floats) -> Ints:
     """Signed, and far enough from zero that neighbouring bins share a sign."""
     bins = np.floor(BINS_IN_A_DECADE * np.log10(np.maximum(np.abs(amounts), 1e-6)) + 0.1).astype(np.int64)
-    return np.where(amounts < 0, bins + 1000, bins)
+    return np.asarray(np.where(amounts < 0, bins + 1000, bins))
 
 
 def by_ledger(lines: Columns) -> Keys:
@@ -166,7 +166,7 @@ class Ledger:
         all_.gap[rows[changed]] = np.where(apart <= LONGEST_GAP, apart, NEVER)[changed]
 
 
-def _among(keys: Keys, chosen: set[int]) -> np.ndarray:  # type: ignore[type-arg]
+def _among(keys: Keys, chosen: set[int]) -> Mask:
     return np.isin(keys, np.array(list(chosen), np.uint64))
 
 

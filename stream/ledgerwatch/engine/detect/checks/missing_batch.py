@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ledgerwatch.engine.detect.checks.finding import (
     Finding,
@@ -105,7 +107,7 @@ def _habit(counts: Floats, working: Mask, fewest: int) -> _Habit:
     )
 
 
-def _lagged(values: np.ndarray, days: int) -> np.ndarray:  # type: ignore[type-arg]
+def _lagged(values: NDArray[Any], days: int) -> NDArray[Any]:
     lagged = np.zeros_like(values)
     lagged[:, days:] = values[:, :-days]
     return lagged
@@ -133,7 +135,9 @@ def _delays(scope: Scope, sums: Rows, days: Ints) -> Ints:
     ).astype(bool)
     usual = np.sort(lateness[posted][-40:])
     at_month_end = lateness[posted & month_end][-3:].max(initial=0)
-    return np.clip(np.maximum(usual[len(usual) * 9 // 10], at_month_end * month_end), 0, LONGEST_DELAY)
+    return np.asarray(
+        np.clip(np.maximum(usual[len(usual) * 9 // 10], at_month_end * month_end), 0, LONGEST_DELAY)
+    )
 
 
 def _describe(

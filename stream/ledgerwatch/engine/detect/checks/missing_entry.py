@@ -93,7 +93,9 @@ def _unfollowed(scope: Scope) -> Ints:
     rows = rows[np.abs(lines.amount[rows]) > ALIKE * ledger.originals.cut]
     latest = lines.take(rows)
     waited = np.maximum(first - LONGEST_DELAY * (latest.known > latest.day), latest.day + SHORTEST - 1)
-    return rows[ledger.rows(by_pair_size).count(by_pair_size(latest), latest.day + 1, waited) == 0]
+    return np.asarray(
+        rows[ledger.rows(by_pair_size).count(by_pair_size(latest), latest.day + 1, waited) == 0]
+    )
 
 
 @cache

@@ -156,9 +156,9 @@ def notice_key(new: int) -> int:
 
 
 def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
-    row, day = int(first["row"]), int(first["day"])
+    row, old_row, day = int(first["row"]), int(last["row"]), int(first["day"])
     summary = (
-        f"{scope.account(last['row'])} seems to go on as {scope.account(row)} since {spoken(day)}. "
+        f"{scope.account(old_row)} seems to go on as {scope.account(row)} since {spoken(day)}. "
         "Unless those lines were miscoded, nothing is wrong"
     )
     return on_lines(
@@ -168,7 +168,7 @@ def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
         CERTAIN,
         summary,
         key=notice_key(int(first["key"])),
-        series=[scope.text("series", each) for each in (row, last["row"])],
+        series=[scope.text("series", each) for each in (row, old_row)],
         expected=float(scope.ledger.lines.amount[row]),
         lines=[],
         links=[*reorganisation_links(day), *scope.entries(np.array([row]))],

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.checks.columns import Columns, bits
@@ -82,7 +83,7 @@ class Scope:
         chosen = (shares >= 0.5) | (np.arange(len(rows)) - days.searchsorted(days) < ALWAYS_EXAMINED)
         chosen[np.unique(mix(lines.series[rows], days), return_index=True)[1]] = True
         rows, days = rows[chosen], days[chosen]
-        return rows[np.arange(len(rows)) - days.searchsorted(days) < MOST_EXAMINED]
+        return np.asarray(rows[np.arange(len(rows)) - days.searchsorted(days) < MOST_EXAMINED])
 
     @cached_property
     def feeds(self) -> list[Grouping]:
@@ -97,11 +98,11 @@ class Scope:
         first = np.unique(mix(keys, self.lines.day), return_index=True)[1]
         return self.ledger.sums(grouping).latest(keys[first], self.lines.day[first], 1)[0][:, 0]
 
-    def members(self, grouping: Grouping, key: int, first: int, last: int) -> Ints:
+    def members(self, grouping: Grouping, key: ArrayLike, first: int, last: int) -> Ints:
         """The rows of one group on some days."""
         days = self.ledger.lines.day
         rows = np.flatnonzero((days >= first) & (days <= last))
-        return rows[grouping(self.ledger.lines.take(rows)) == key]
+        return np.asarray(rows[grouping(self.ledger.lines.take(rows)) == key])
 
     @cached_property
     def first_days(self) -> Rows:
@@ -117,11 +118,14 @@ class Scope:
         return np.asarray(np.maximum(young * lately / (2 + 0.02 * self.size.accounts), 1))
 
     def during_events(self, days: Ints, *, holidays_only: bool = False, margin: int = 0) -> Mask:
-        return np.isin(days[..., None] + np.arange(-margin, margin + 1), self._events[holidays_only]).any(-1)
+        return np.asarray(
+            np.isin(days[..., None] + np.arange(-margin, margin + 1), self._events[holidays_only]).any(-1)
+        )
 
     @cached_property
     def _events(self) -> tuple[list[int], list[int]]:
-        events, holidays = [], []
+        events: list[int] = []
+        holidays: list[int] = []
         for event in self.calendar.events:
             days = range(to_day(event.start), to_day(event.end) + 1)
             events += days if event.kind != PERIOD_END else []

@@ -24,7 +24,9 @@ def text_key(text: str) -> int:
 
 def text_keys(column: pa.StringArray) -> Keys:
     coded = column.dictionary_encode()
-    return np.array(list(map(text_key, coded.dictionary.to_pylist())), np.uint64)[coded.indices.to_numpy()]
+    return np.asarray(
+        np.array(list(map(text_key, coded.dictionary.to_pylist())), np.uint64)[coded.indices.to_numpy()]
+    )
 
 
 def mix(*parts: ArrayLike) -> Keys:
@@ -79,7 +81,7 @@ class Timeline:
         return self.values.take(np.flatnonzero(np.diff(self._stamps & ~_DAY_BITS, prepend=np.uint64(1))))
 
     def count(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> Ints:
-        return np.maximum(self._end(keys, last) - self._start(keys, first), 0)
+        return np.asarray(np.maximum(self._end(keys, last) - self._start(keys, first), 0))
 
     def latest(self, keys: Keys, last: ArrayLike, most: int) -> tuple[NDArray[Any], Mask]:
         """(keys, most): the values up to a day, latest first, and which of them exist."""

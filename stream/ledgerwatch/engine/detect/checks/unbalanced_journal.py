@@ -28,7 +28,7 @@ def find(scope: Scope) -> Iterator[Finding]:
         return
     timeline = ledger.sums(by_journal)
     parts, owners = timeline.between(sums["key"], sums["day"] - SPREAD_DAYS, sums["day"] + SPREAD_DAYS)
-    differences = np.bincount(owners, parts["net"], len(sums))
+    differences = np.bincount(owners, parts["net"], len(sums)).astype(float)
     earlier = timeline.values[timeline.values["day"] < scope.days[-1]]
     evidence = np.log((len(earlier) + 1) / ((np.abs(earlier["net"]) > ROUNDING).sum() + 1))
     for at, surprise in scope.notable(np.full(len(sums), evidence), differences, sums["row"]):
