@@ -1,5 +1,6 @@
 """Stands before every route: who is asking, and whether they may. A new route is closed to strangers."""
 
+import logging
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
@@ -12,6 +13,7 @@ from ledgerwatch.database.credentials import Credential
 from ledgerwatch.settings import ServeSettings
 from ledgerwatch.web.visit import Site, Visit, address
 
+log = logging.getLogger(__name__)
 _PUBLIC = ("/sign-in", "/assets/", "/healthz")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -29,7 +31,8 @@ _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 503: 
 async def guard(request: Request, onward: RequestResponseEndpoint) -> Response:
     try:
         response = await run_in_threadpool(_refusal, request) or await onward(request)
-    except DatabaseUnavailable:
+    except DatabaseUnavailable as error:
+        log.warning("%s", error)
         response = failure(request, 503, "The database cannot be reached just now. Try again in a moment.")
     response.headers.update(_HEADERS)
     response.headers["Cache-Control"] = "no-cache" if request.url.path.startswith("/assets/") else "no-store"
