@@ -76,13 +76,14 @@ def closing_totals(amounts: Floats, expected: Floats, start: date) -> Floats:
 def is_closing(totals: Floats, closing: Floats) -> Mask:
     """Whether each total is near enough to what `closing_totals` gave for its day."""
     size = totals * np.sign(closing)
-    return (closing != 0) & (size >= LEAST_SHARE * np.abs(closing)) & (size <= MOST_SHARE * np.abs(closing))
+    near = (size >= LEAST_SHARE * np.abs(closing)) & (size <= MOST_SHARE * np.abs(closing))
+    return np.asarray(near & (closing != 0))
 
 
 def _year_before(totals: Floats) -> Floats:
     """For each day, the sum of the YEAR days before it."""
     running = np.concatenate([np.zeros(YEAR + 1), np.cumsum(totals)])
-    return running[YEAR:-1] - running[: len(totals)]
+    return np.asarray(running[YEAR:-1] - running[: len(totals)])
 
 
 def _at_turn(start: date, days: NDArray[np.int64]) -> Mask:

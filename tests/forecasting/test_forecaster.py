@@ -103,3 +103,23 @@ def test_a_damaged_cache_is_named(forecast, tmp_path):
     (tmp_path / "forecasts.sqlite").write_text("not a database, though long enough to be read as one" * 9)
     with pytest.raises(InputError, match=r"forecasts\.sqlite cannot be used.*safe to delete"):
         forecast([0], Forecaster(Echo(), cache=tmp_path))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_odd_histories_with_gaps_and_flags_give_finite_ordered_quantiles(ledger, forecast):
+    random, history = np.random.default_rng(1), ledger.history.before(ORIGIN).select(range(40))
+    shape, day = history.amounts.shape, np.arange(history.days)
+
+    def each(*choices):
+        return random.choice(choices, (40, 1))
+
+    amounts = (each(0, 1, 5) + each(0, 1) * random.standard_cauchy(shape)) * (day % each(1, 1, 7, 30) == 0)
+    amounts *= random.random(shape) < each(0.01, 0.4, 1)
+    amounts = np.where(day < history.days - each(12, 25, 60, 200, 2000), each(0, np.nan), amounts)
+    flagged = (day >= history.days - each(0, 0, 10, 80)) | (random.random(shape) < each(0, 0.2))
+    odd = replace(history, amounts=amounts, flagged=flagged)
+    made = forecast(range(40), history=odd, embeddings=Embeddings())
+    assert all(
+        np.isfinite(each).all() for each in (made.quantiles, made.eventless, made.plausible, made.scale)
+    )
+    assert (np.diff(made.quantiles) >= 0).all()

@@ -27,8 +27,8 @@ def chances(at: Position, rules: list[Ints], posted: Mask, known: Mask, origin: 
     kind[at.holiday > at.weekend] = HOLIDAYS
     # Holidays move closes and pay days, so a rule is counted apart near them.
     near = np.minimum(at.since_holiday, at.until_holiday) <= NEAR_HOLIDAY
-    for number, days in enumerate(rules):
-        kind[days] = FIRST_RULE + 2 * number + near[days]
+    for number, named in enumerate(rules):
+        kind[named] = FIRST_RULE + 2 * number + near[named]
     hits, days = _since_change(kind[known], origin - np.flatnonzero(known), posted[known], len(rules))
 
     working, resting = (

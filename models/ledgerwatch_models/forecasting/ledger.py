@@ -25,7 +25,7 @@ class LedgerDays:
 def ledger_days(sample: History) -> LedgerDays:
     posted = np.abs(sample.amounts) > 0
     weekday = (np.arange(sample.days) + sample.start.weekday()) % 7
-    return LedgerDays(_weekend(posted, weekday), _gaps(posted.any(axis=0), weekday))
+    return LedgerDays(_weekend(posted, weekday), _gaps(np.asarray(posted.any(axis=0)), weekday))
 
 
 def _weekend(posted: Mask, weekday: np.ndarray) -> Weekend:

@@ -40,9 +40,9 @@ class Candidate:
 
 
 def trial_days(totals: Floats, day_of_month: Ints) -> list[int]:
-    """The latest renewals whose next week is known. None if the series is too young for them all."""
+    """The latest renewals whose next week is known. Empty if the series is too young for them all."""
     renewals = np.flatnonzero(np.isin(day_of_month[: len(totals) - TRIAL_DAYS + 1], RENEWALS))[-TRIALS:]
-    return renewals.tolist() if np.isfinite(totals[: renewals[0]]).sum() >= CONTEXT_DAYS // 2 else []
+    return renewals.tolist() if (np.abs(totals[: renewals[0]]) > 0).sum() >= CONTEXT_DAYS // 3 else []
 
 
 def second_opinions(
@@ -51,14 +51,14 @@ def second_opinions(
     """For those where it has earned any: its weight on each of the next DAYS days, and its (DAYS, LEVELS)."""
     tried = _ask(backbone, [one.totals[:day] for one in candidates.values() for day in one.trials])
     answers = np.reshape(tried[:, :TRIAL_DAYS], (len(candidates), TRIALS * TRIAL_DAYS, len(LEVELS)))
-    weights = {}
+    weights: dict[int, Floats] = {}
     for (row, one), theirs in zip(candidates.items(), answers, strict=True):
         days = np.add.outer(one.trials, np.arange(TRIAL_DAYS)).ravel()
         actual = np.where(one.ordinary[days], one.totals[days], np.nan)
         if weight := best_share(theirs, one.own, actual, LEVELS, WEIGHTS):
             weights[row] = weight * one.ordinary[len(one.totals) :][:DAYS]
-    answers = _ask(backbone, [candidates[row].totals for row in weights])
-    return {row: (weights[row], answer) for row, answer in zip(weights, answers, strict=True)}
+    coming = _ask(backbone, [candidates[row].totals for row in weights])
+    return {row: (weights[row], coming[at]) for at, row in enumerate(weights)}
 
 
 def _ask(backbone: CachedBackbone, pasts: Sequence[Floats]) -> Floats:

@@ -46,7 +46,7 @@ class Rules:
 
 @lru_cache(maxsize=8)
 def rules_of(design: Design) -> Rules:
-    rules, days, costs = [], [], []
+    rules, days, costs = [], [], list[float]()
     for slots, falls_on, counts in _kinds(design.position):
         names, numbers = np.unique(slots[counts], return_inverse=True)
         rules.append(numbers + len(costs))
@@ -73,11 +73,12 @@ def _kinds(at: Position) -> Iterator[tuple[Ints, Ints, Mask]]:
     moves = [(moved, (moved >= 0) & (moved < len(day))) for moved in (before, after, day)]
     for weeks in 1, 2, 4:
         yield from ((at.day_of_four_weeks % (7 * weeks), *move) for move in moves)
-    for cycle in 0, at.month_of_quarter, at.month:
+    date = at.day_of_month * (at.days_left > 0)  # 0 is the last day
+    for cycle in 0 * day, at.month_of_quarter, at.month:
         yield at.business_days_left + 64 * cycle, day, business
         yield at.business_day + 64 * cycle, day, business
         yield at.days_left + 64 * cycle, day, at.days_left < 4
-        yield from ((np.where(at.days_left, at.day_of_month, 0) + 64 * cycle, *move) for move in moves)
+        yield from ((date + 64 * cycle, *move) for move in moves)
         # As in "the second Wednesday" and "the last Friday".
         yield at.weekday + 7 * ((at.day_of_month - 1) // 7) + 64 * cycle, day, business
         yield at.weekday + 64 * cycle, day, business & (at.days_left < 7)
@@ -89,14 +90,15 @@ def posting_rules(rules: Rules, posted: Mask, known: Mask, business: Mask) -> li
     """The days of each rule that says whether the account posts. No day belongs to two."""
     found: list[Ints] = []
     free = np.ones(len(known), dtype=bool)
-    while len(found) < MOST_RULES and (postings := np.count_nonzero(hit := posted & known & free)) > 1:
+    while len(found) < MOST_RULES and np.count_nonzero(hit := posted & known & free) > 1:
         seen = known & free
-        open_hits, open_days = np.count_nonzero(hit & business), np.count_nonzero(seen & business)
-        closed_rate = (postings - open_hits) / max(np.count_nonzero(seen) - open_days, 1)
-        hits, days = rules.count(hit), rules.count(seen)
-        usual = days[:, 0] * closed_rate + days[:, 1] * (open_hits / max(open_days, 1))
-        likely = np.flatnonzero(np.abs(hits[:, 0] + hits[:, 1] - usual) > 1.5)
-        hits, days, usual = hits[likely] @ [1, 1], days[likely] @ [1, 1], usual[likely]
+        shut = seen & ~business
+        open_rate = (hit & business).sum() / ((seen & business).sum() or 1)
+        closed_rate = (hit & shut).sum() / (shut.sum() or 1)
+        posted_on, named_days = rules.count(hit), rules.count(seen)
+        expected = named_days[:, 0] * closed_rate + named_days[:, 1] * open_rate
+        likely = np.flatnonzero(np.abs(posted_on[:, 0] + posted_on[:, 1] - expected) > 1.5)
+        hits, days, usual = posted_on[likely] @ [1, 1], named_days[likely] @ [1, 1], expected[likely]
         gain = rel_entr(hits, usual) + rel_entr(days - hits, days - usual + 1e-9) - rules.cost[likely]
         if not len(gain) or gain.max() <= 0:
             break
