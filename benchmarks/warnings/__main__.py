@@ -17,9 +17,7 @@ def main():
     tuning, data = parser.parse_args().tuning, Path(os.environ.get("LEDGERWATCH_DATA", ""))
     chosen = [ledgers.online_retail(data, tuning=tuning)] if (data / "online-retail").exists() else []
     chosen += [ledgers.simulated(tuning=tuning), ledgers.half_hourly(tuning=tuning)]
-    print(
-        "| ledger | busy accounts | false | outages | in 90 minutes | median delay | slumps | surges |"
-    )
+    print("| ledger | busy accounts | false | outages | in 90 minutes | median delay | slumps | surges |")
     print("|---" * 8 + "|")
     for ledger in chosen:
         print(f"| {' | '.join(_row(ledger))} |", flush=True)

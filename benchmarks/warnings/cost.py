@@ -56,16 +56,14 @@ def seconds_of_judging(accounts=100):
     table = pd.DataFrame({"account": list(map(str, range(accounts))), "amount": 100}).merge(
         times, how="cross"
     )
-    monitor, lines, plan = Monitor(Rules(), state := State()), lines_of(table, Days()), Plan()
+    monitor, lines, plan = Monitor(Rules(), State()), lines_of(table, Days()), Plan()
     monitor.add(lines)
     morning, clock = first_quarter(Days(), int(lines.rows["day"].max())) + 40, []
     for quarter in range(morning, morning + 3):
         monitor.tick(Tick(0, quarter, 0), plan)
         clock.append(time.process_time())
-    monitor.save()
     judging = clock[2] - clock[1]
     return {
         "each week": clock[1] - clock[0] - judging,
         "each quarter": judging,
-        "state in MB": state.size() / 1e6,
     }

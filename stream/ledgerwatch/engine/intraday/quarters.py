@@ -35,7 +35,7 @@ def on_the_clock(days: Days, day: int) -> NDArray[np.int64]:
         return np.arange(DAY)
     times = [local(days, quarter * QUARTER_MS) for quarter in quarters]
     minutes = np.array([time.hour * 60 + time.minute for time in times])
-    return (minutes // 15 - (days.cutoff.hour * 60 + days.cutoff.minute) // 15) % DAY
+    return np.asarray((minutes // 15 - (days.cutoff.hour * 60 + days.cutoff.minute) // 15) % DAY)
 
 
 def smoothed(values: NDArray[Any], width: int) -> NDArray[np.float64]:

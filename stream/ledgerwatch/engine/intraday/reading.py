@@ -121,7 +121,7 @@ class Reading:
         """(sides, measures, windows, quarters): how far it is beyond every level that the day could have."""
         cushion = self._habit.cushion
         ratios = np.stack([habits.log_ratio(self.actual, self._usual * one, cushion) for one in self._levels])
-        return np.nan_to_num(np.stack([-ratios.max(axis=0), ratios.min(axis=0)]))
+        return np.asarray(np.nan_to_num(np.stack([-ratios.max(axis=0), ratios.min(axis=0)])))
 
     @cached_property
     def _levels(self) -> list[Floats]:
