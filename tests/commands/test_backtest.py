@@ -135,7 +135,7 @@ def test_frames_go_in_and_come_out(ledger, capsys):
         ("ledger.csv --from 2030-01-01", "the last full day of ledger.csv"),
         ("ledger.csv --from 2030-01-01 --to 2030-01-31", "lies outside ledger.csv"),
         ("ledger.csv --to 2025-01-10", "needs over 21 days"),
-        ("ledger.csv --column acount=GL", "write FIELD=NAME"),
+        ("ledger.csv --column acount=GL", "--column acount: no such field"),
         ("ledger.csv --calendar Narnia", "Narnia"),
         ("ledger.csv --encoding klingon", "unknown encoding"),
         ("ledger.csv --out ledger.csv", "cannot write in the folder"),
