@@ -39,3 +39,13 @@ def test_a_service_stopped_under_each_released_format_goes_on(number):
 def test_a_newer_format_is_refused():
     with pytest.raises(InputError, match="upgrade"):
         unpack(bytes([FORMAT + 1]) + pack(1)[1:], int)
+
+
+def test_an_alert_of_the_first_release_is_updated_under_its_id():
+    service = stopped.load(1)
+    (open_,) = [
+        alert for alert in service.alerts() if (alert["account"], alert["start"]) == ("sales", "2025-03-05")
+    ]
+    service.live("2025-03-06", "2025-03-06", usual(["fees", "rent"]))
+    (grown,) = [alert for alert in service.alerts() if alert["alert"] == open_["alert"]]
+    assert (grown["revision"], grown["end"]) == (open_["revision"] + 1, "2025-03-06")

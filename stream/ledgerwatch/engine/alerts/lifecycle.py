@@ -66,10 +66,12 @@ class Alerts:
         self._store(key, None)
         self._changed.discard(key)
 
-    def inherit(self, alert: Alert, *, is_open: bool) -> None:
+    def inherit(self, alert: Alert, *, is_open: bool, updated: bool) -> None:
         """Of an alert that an earlier release raised, given its next revision."""
         if (number(alert.alert),) not in self._told:
             last = msgspec.structs.replace(alert, revision=alert.revision - 1)
+            if updated:  # What readers were last told is not known, but it was not this.
+                last = msgspec.structs.replace(last, summary="")
             self._told[number(alert.alert),] = Told(last, "open" if is_open else "closed")
             self._bereft.add(alert.alert)
 

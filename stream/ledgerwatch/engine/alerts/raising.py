@@ -108,7 +108,7 @@ class Raising:
             old = self._alerts.signal(key)
             was_open = old.open if old else run.change != "opened"
             if not old and run.change != "opened":
-                self._alerts.inherit(run.alert, is_open=was_open)
+                self._alerts.inherit(run.alert, is_open=was_open, updated=run.change == "updated")
             if run.change == "withdrawn":
                 self._alerts.remove(key)
                 continue
