@@ -56,7 +56,7 @@ def second_opinions(
         days = np.add.outer(one.trials, np.arange(TRIAL_DAYS)).ravel()
         actual = np.where(one.ordinary[days], one.totals[days], np.nan)
         if weight := best_share(theirs, one.own, actual, LEVELS, WEIGHTS):
-            weights[row] = weight * one.ordinary[len(one.totals) :][:DAYS]
+            weights[row] = np.where(one.ordinary[len(one.totals) :][:DAYS], weight, 0.0)
     coming = _ask(backbone, [candidates[row].totals for row in weights])
     return {row: (weights[row], coming[at]) for at, row in enumerate(weights)}
 
