@@ -82,7 +82,7 @@ def test_a_lumpy_account_alerts_only_beyond_its_own_record(backtest):
 
 @pytest.mark.data
 def test_devon_s_january_as_first_published_is_a_handful_of_items(data):
-    lines = devon.as_first_published(data).query("'2016-07-01' <= date < '2017-02-01'")
+    lines = devon.as_first_published(data).query("date < '2017-02-01'")
     alerts = raised(lines, "2017-01-01", "2017-01-31", Plan(calendars=(devon.CALENDAR,)))
     largest = max(alerts, key=lambda alert: alert.materiality)
     assert len(alerts) <= 5
