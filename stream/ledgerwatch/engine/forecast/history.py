@@ -46,13 +46,12 @@ class Sample:
     def offer(self, names: Sequence[str]) -> list[bool]:
         """Which of them may be in the sample."""
         hashes = [xxh3_64_intdigest(name.encode()) for name in names]
-        taken = [one <= self._limit for one in hashes]
-        self._hashes.update(compress(zip(names, hashes, strict=True), taken))
+        self._hashes.update(pair for pair in zip(names, hashes, strict=True) if pair[1] <= self._limit)
         if len(self._hashes) > 3 * SAMPLE_SIZE:
             # Twice the sample is kept, so that series which begin after a day displace none from its sample.
             self._hashes = dict(nsmallest(2 * SAMPLE_SIZE, self._hashes.items(), key=lambda item: item[1]))
             self._limit = max(self._hashes.values())
-        return taken
+        return [one <= self._limit for one in hashes]
 
     def names(self, eligible: Callable[[str], bool]) -> list[str]:
         return nsmallest(SAMPLE_SIZE, filter(eligible, self._hashes), key=self._hashes.__getitem__)
