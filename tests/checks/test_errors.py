@@ -92,6 +92,14 @@ def test_a_department_silent_for_a_week_is_one_alert_that_names_it():
     }
 
 
+def test_entries_lost_with_a_batch_neither_alert_again_nor_stretch_its_days():
+    due = dates("MS") + pd.to_timedelta(np.resize([2, 12, 7, 7, 9, 4], 36), "D")
+    due = due.map(pd.offsets.BDay().rollforward)
+    lines = books(trading(), postings("travel", due, 400_000, department="sales", counterparty="Air"))
+    lines = lines[~on(lines, "travel", "2025-10-06", "2025-10-12")]
+    assert told(raised(lines, "2025-10-03", "2025-11-01")) == [("missing-batch", "travel", "10-06", "10-10")]
+
+
 def test_a_department_s_day_posted_twice_is_one_alert_on_all_its_accounts():
     lines = books(trading(), postings("tools", dates("B"), 1500, 0.5, each=3, department="works"))
     day = lines[(lines["department"] == "works") & (lines["date"] == "2025-10-07")]

@@ -7,6 +7,7 @@ import msgspec
 
 from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
+from ledgerwatch.engine.detect.checks.finding import Finding
 from ledgerwatch.engine.detect.checks.scope import MAX_ACCOUNTS
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.published import Alert
@@ -31,12 +32,21 @@ def _explains(one: Signal, other: Signal) -> bool:
         return False
     if other.finding is None:
         return one.finding.whole or one.stake >= EXPLAINS * other.stake
-    if other.finding.check == "drift":
+    # These two span weeks, and would chain one batch to the next.
+    return other.finding.check not in ("drift", "missing-entry") and covers(one.finding, other.finding)
+
+
+def covers(batch: Finding, finding: Finding) -> bool:
+    """Whether a finding lies within what a batch lost, or within what it had too much of."""
+    if (
+        not batch.whole
+        or batch.absent != finding.absent
+        or batch.start > finding.end
+        or finding.start > batch.end
+    ):
         return False
-    elsewhere = any(
-        other.finding.about.get(name, value) != value for name, value in one.finding.about.items()
-    )
-    return one.finding.whole and one.finding.absent == other.finding.absent and not elsewhere
+    elsewhere = any(finding.about.get(name, value) != value for name, value in batch.about.items())
+    return not elsewhere and not set(batch.series).isdisjoint(finding.series)
 
 
 def ranked(signals: Sequence[Signal]) -> list[Signal]:
@@ -81,10 +91,16 @@ def merged(signals: Sequence[Signal]) -> Alert:
         if alike and all(alert.start > each.end or each.start > alert.end for each in counting):
             counting.append(alert)
     accounts = list(dict.fromkeys(series_of(name).account for signal in signals for name in signal.series))
+    # Where lines show when it happened, the days on which one was due add nothing.
+    dated = [
+        each
+        for each in signals
+        if each.alert.check != "missing-entry" or each.alert.check == signals[0].alert.check
+    ]
     whole = msgspec.structs.replace(
         lead,
-        start=min(signal.alert.start for signal in signals),
-        end=max(signal.alert.end for signal in signals),
+        start=min(signal.alert.start for signal in dated),
+        end=max(signal.alert.end for signal in dated),
         accounts=accounts[:MAX_ACCOUNTS] if len(accounts) > 1 else [],
     )
     if lead.check == "renamed":

@@ -6,6 +6,7 @@ import numpy as np
 
 from ledgerwatch.engine import messages
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
+from ledgerwatch.engine.alerts.merging import covers
 from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, of_run
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.days import month_start, to_day
@@ -100,6 +101,8 @@ class Raising:
         signal.open = max(finding.day, finding.open_until) >= self.detector.closed
         least = plan.thresholds_of(signal.alert.account).min_amount
         signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
+        if finding.check == "missing-entry" and not self._is_raised(signal):
+            signal.heeded &= not any(covers(batch, finding) for batch in self.detector.standing.values())
         self._alerts.put(signal)
 
     def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
@@ -152,11 +155,12 @@ class Raising:
     def _is_wanted(self, signal: Signal, plan: Plan) -> bool:
         """A verdict keeps new alerts from being raised. It withdraws none."""
         direction = plan.accounts.get(signal.alert.account, Account()).direction
+        new_and_normal = not self._is_raised(signal) and self._verdicts.is_normal(signal)
+        return direction in (None, signal.alert.direction) and not new_and_normal
+
+    def _is_raised(self, signal: Signal) -> bool:
         old = self._alerts.signal(number(signal.alert.alert))
-        raised = bool(old and old.within)
-        return direction in (None, signal.alert.direction) and (
-            raised or not self._verdicts.is_normal(signal)
-        )
+        return bool(old and old.within)
 
     def _prefer_runs_to_a_silent_feed(self, findings: Iterable[Finding | None]) -> None:
         """Where most accounts alert by themselves, they make the incident of a silent feed."""
