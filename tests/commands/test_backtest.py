@@ -67,13 +67,14 @@ def test_an_interrupted_run_resumes_and_a_new_threshold_recomputes_nothing(comma
     ledger.loc[(ledger["account"] == "0010") & (ledger["date"] == "2025-04-16"), "amount"] = 3_000
     ledger.to_csv("ledger.csv", index=False)
     backbone.interrupt_after = 3
-    command("backtest ledger.csv", status=130)
+    # This mode asks the backbone about every series. The default one would find half a year too short.
+    command("backtest ledger.csv --mode none", status=130)
     backbone.interrupt_after = None
-    command("backtest ledger.csv")
+    command("backtest ledger.csv --mode none")
     assert (backbone.asked, len(flagged(written()))) == (36, 2)
 
     Path("settings.toml").write_text("[thresholds]\nmin_amount = 1e6")
-    command("backtest ledger.csv --config settings.toml")
+    command("backtest ledger.csv --mode none --config settings.toml")
     assert (backbone.asked, flagged(written())) == (36, [])
 
 
