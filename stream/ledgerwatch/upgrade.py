@@ -155,7 +155,7 @@ def _start(old: dict[str, Any]) -> dict[str, Any]:
 
 def _opened(packed: bytes) -> Any:
     """As plain dictionaries and lists."""
-    return unpack(restamped(packed), Any)  # type: ignore[arg-type]
+    return unpack(restamped(packed), Any)
 
 
 def _conformed(parts: Any, dtype: np.dtype[Any]) -> Rows:

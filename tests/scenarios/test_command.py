@@ -50,7 +50,7 @@ def test_a_forecast_from_a_file_is_steered_on_its_own_grid(tmp_path):
     steered = pd.read_csv("out/scenario.csv")
     assert list(steered) == ["account", "date", "q0.25", "q0.5", "q0.75"]
     np.testing.assert_allclose(steered.iloc[:, 2:], [[35, 40, 45], [35, 40, 45], [70, 80, 90]])
-    assert (tmp_path / "out/report.html").read_text().count("<day-chart data-chart=\"{") == 2
+    assert (tmp_path / "out/report.html").read_text().count('<day-chart data-chart="{') == 2
 
 
 def test_a_saved_scenario_repeats_byte_for_byte_and_can_be_adjusted(tmp_path):

@@ -51,8 +51,9 @@ class Chronos:
 
     @cached_property
     def levels(self) -> tuple[float, ...]:
+        config = (self._folder / FILES[0]).read_bytes()
         try:
-            return tuple(orjson.loads((self._folder / FILES[0]).read_bytes())["chronos_config"]["quantiles"])
+            return tuple(orjson.loads(config)["chronos_config"]["quantiles"])
         except (ValueError, KeyError) as error:
             raise InputError(
                 f"{self._model} is not a Chronos-2 model: its config.json has no quantiles"

@@ -74,7 +74,7 @@ def figures(connection: Connection, first: int, last: int, numbers: Sequence[int
     parts = [np.zeros(0, FIGURES)]
     for day in connection.scalars(days_between(first, last).order_by(schema.days.c.day)).all():
         with connection.execute(query, {"day": day}) as result:
-            parts.append(np.fromiter(result.cursor, FIGURES))
+            parts.append(np.fromiter(result.cursor, FIGURES))  # type: ignore[call-overload]
     return np.concatenate(parts)
 
 

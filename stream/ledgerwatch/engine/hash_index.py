@@ -60,7 +60,7 @@ class HashIndex:
         """Each hash's word of the filter, and three bits in it."""
         words = hashes >> np.uint64(65 - len(self._filter).bit_length())
         first, second, third = (np.uint64(1) << (hashes >> shift & 63) for shift in (24, 30, 36))
-        return words.astype(np.intp), first | second | third
+        return words.astype(np.intp), np.asarray(first | second | third, np.uint64)
 
 
 def ranks(counts: Ints) -> Ints:

@@ -12,7 +12,7 @@ from ledgerwatch.engine.hash_index import MAX_NUMBER, Hashes, HashIndex, Ints
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.state import Key, State
 
-Columns = dict[str, np.ndarray]  # type: ignore[type-arg]
+Columns = dict[str, np.ndarray]
 
 KEYED = [("key", "<u8"), ("until", "<i4")]
 """The fields that every row has. `until` is the last day on which it is needed."""

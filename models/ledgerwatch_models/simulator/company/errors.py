@@ -134,7 +134,8 @@ def _draw(lines: pd.DataFrame, together: Sequence[str], random: np.random.Genera
     keys = lines.assign(week=lines["date"].dt.to_period("W"))
     chosen = keys.iloc[int(random.integers(len(keys)))]
     if not together:
-        return lines[lines["date"] >= chosen["date"].replace(day=1)]
+        later: pd.DataFrame = lines[lines["date"] >= chosen["date"].replace(day=1)]
+        return later
     alike: pd.Series[bool] = (keys[list(together)] == chosen[list(together)]).all(axis=1)
     return lines[alike]
 

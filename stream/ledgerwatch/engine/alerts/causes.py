@@ -78,7 +78,7 @@ def _recency(days: Ints, first: int, last: int) -> Floats:
     earlier = np.arange(min(int(days.min()), first - 1), first)
     by_day = 0.5 ** ((first - earlier) / HALF_LIFE)
     by_day *= (last - first + 1) / by_day.sum()
-    return np.append(by_day, 0.0).take(np.minimum(days, first) - earlier[0])
+    return np.asarray(np.append(by_day, 0.0).take(np.minimum(days, first) - earlier[0]))
 
 
 def _explaining(

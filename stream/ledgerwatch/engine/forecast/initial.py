@@ -69,7 +69,7 @@ def initial_series(
         ]
     for at in range(0, len(rows) + 1, SERIES_PER_MESSAGE):
         part = rows[at : at + SERIES_PER_MESSAGE]
-        names, firsts, lasts = ([row[column] for row in part] for column in range(3))
+        names, firsts, lasts = [row[0] for row in part], [row[1] for row in part], [row[2] for row in part]
         known = history.before(start.live_from, names, start.handover)
         amounts = known.history.amounts[known.rows, -RECENT_DAYS:]
         recent = np.full((len(names), RECENT_DAYS), np.nan, np.float32)

@@ -1,6 +1,5 @@
 """Files forecasts under the days that they are for, asks for more, and stands in for those overdue."""
 
-
 import numpy as np
 
 from ledgerwatch.engine import money
@@ -51,7 +50,7 @@ class Expectations:
         series["version"][slots], series["fallback"][slots] = versions, forecasts.fallback
         series["delays"][slots] = np.array(forecasts.delays)[positions]
         series["covered"][slots], series["closing_from"][slots] = end, closing_from(start)
-        return positions
+        return np.asarray(positions)
 
     def request(self, series: Rows, closed: int, deadline: int) -> list[tuple[int, Slots]]:
         """Notes the forecasts that are newly wanted and their deadline. Gives each day with its series."""

@@ -108,7 +108,7 @@ class Scoring:
         states = self._days.write(day, self._block)
         bands = states["band"][slots]
         # A day on which a series was retired has no forecast at all.
-        slots = slots[~np.isnan(bands["expected"]) & (states["note"][slots] != 0)]
+        slots = slots.compress(~np.isnan(bands["expected"]) & (states["note"][slots] != 0))
         if not len(slots):
             return slots
         own, before = states.take(slots), self._days.read(day - 1, self._block).take(slots)
