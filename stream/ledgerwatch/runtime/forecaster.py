@@ -12,10 +12,11 @@ from datetime import date
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.forecast.schedule import Assignment, Schedule, ToForecaster
 from ledgerwatch.engine.forecast.source import ForecastSource
+from ledgerwatch.engine.messages import Forecasts
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.runtime import connection, metrics, topics
@@ -99,10 +100,14 @@ class ForecasterService:
         """Each message is computed in a thread, and is on the broker before the next is begun."""
         inbox, messages = Topic.INBOX.named(self._settings.kafka), schedule.messages(self._files.plan)
         metrics.WAITING.set(schedule.waiting)
+        origin = None
         while self._membership.slots in (owned, None) and (
             made := await asyncio.to_thread(next, messages, None)
         ):
             partition, message = made
+            if isinstance(message, Forecasts) and message.start != origin:
+                origin = message.start
+                log.info("Forecasting from %s. %d more series wait", to_date(origin), schedule.waiting)
             sent = producer.send_and_wait(inbox, pack(message), partition=partition)
             await asyncio.wait_for(sent, PATIENCE_SECONDS)
             metrics.WAITING.set(schedule.waiting)
