@@ -36,7 +36,8 @@ SLACK_DAY = 0.25
 FIRST_DAY, FURTHER_DAY = 1.5, 0.7
 """A feed that has never lapsed counts for more than its short record shows, and so is the first day weighed.
 Each further day loses some evidence, since whatever stopped one may well stop the next."""
-LINES_IN_A_JOURNAL = 3
+JOURNALS = 8
+"""How much less is said by lines that balance, since they come a journal at a time."""
 ONE_ACCOUNT = 30
 """How many times more often a feed fails as a whole than one account in it does."""
 TAKEN_OVER = 0.3
@@ -148,9 +149,9 @@ def _describe(
     posted = int(own["count"][silent].sum())
     before = own[np.maximum(silent[:, None] - 7 * np.arange(1, RECENT_WEEKS + 1), 0)]
     balanced = 2 * np.abs(before["net"].sum()) < before["debits"].sum()
-    # The more entries are usual, the less likely it is that all stayed away by chance.
-    entries = habit.lines[group, silent].max() / (LINES_IN_A_JOURNAL if balanced else 1)
-    odds = np.clip(entries / 4, 1, 10) / (TRICKLE if posted else 1)
+    # The more lines are usual, the less likely it is that all stayed away by chance.
+    odds = np.clip(habit.lines[group, silent].max() / 4, 1, 10) / (TRICKLE if posted else 1)
+    odds /= JOURNALS if balanced else 1
     odds /= ONE_ACCOUNT if grouping is by_account else 1
     evidence = np.log(odds) + FIRST_DAY * each[-1:] + np.maximum(each[:-1] - FURTHER_DAY, 0).sum()
     side = before["debits"] if balanced else before["net"]
