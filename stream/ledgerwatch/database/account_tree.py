@@ -45,7 +45,8 @@ class AccountTree:
 
     def ancestors(self, code: str) -> list[str]:
         """From the top down."""
-        found, node = [], self.nodes.get(code, TOP)
+        found: list[int] = []
+        node = self.nodes.get(code, TOP)
         while node != TOP and (node := int(self.parents[node])) != TOP and len(found) < MAX_DEPTH:
             found.append(self.codes[node])
         return found[::-1]

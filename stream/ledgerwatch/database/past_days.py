@@ -51,7 +51,8 @@ def read(connection: Connection, numbers: Sequence[int], first: int, last: int) 
 def first_scored(connection: Connection) -> int | None:
     totals, day = schema.totals.c, schema.days.c.day
     scored = select(totals.day).where(totals.day == day, totals.status == SCORED).exists()
-    return connection.scalar(select(day).where(scored).order_by(day).limit(1))
+    first: int | None = connection.scalar(select(day).where(scored).order_by(day).limit(1))
+    return first
 
 
 def most_flagged(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, union_all
@@ -12,6 +12,8 @@ from ledgerwatch.database import bulk
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
 from ledgerwatch.database.schema import accounts, alert_accounts, alerts, incidents, reviews, trail
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Verdict
+
+Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])
 
 View = Literal["open", "reviewed", "error", "one-off", "normal", "withdrawn", "all"]
 VERDICTS: tuple[Verdict, ...] = ("error", "one-off", "normal")
@@ -185,7 +187,7 @@ def _tallies(connection: Connection, chosen: Filter, key: ColumnElement[str]) ->
     return found
 
 
-def _narrowed(query: Select[Any], chosen: Filter, any_status: bool = False) -> Select[Any]:
+def _narrowed(query: Query, chosen: Filter, any_status: bool = False) -> Query:
     query = query.select_from(REVIEWED)
     if chosen.status != "all" and not any_status:
         query = query.where(STATUS.in_(_statuses(chosen.status)))

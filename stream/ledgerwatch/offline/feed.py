@@ -24,7 +24,7 @@ def feed(service: LocalService, chunks: Sequence[Lines], closes: range, rhythm: 
     for chunk in chunks:
         closed = np.clip(closed_when_booked(chunk.rows, rules), closes[0], closes[-1])
         for day, positions in pd.Series(closed).groupby(closed).indices.items():
-            bookings[day].append((chunk, positions))
+            bookings[day].append((chunk, np.asarray(positions)))
 
     def send(lines: Lines, time: int) -> None:
         progress = Progress(
