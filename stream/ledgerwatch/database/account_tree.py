@@ -45,7 +45,7 @@ class AccountTree:
 
     def ancestors(self, code: str) -> list[str]:
         """From the top down."""
-        found: list[int] = []
+        found: list[str] = []
         node = self.nodes.get(code, TOP)
         while node != TOP and (node := int(self.parents[node])) != TOP and len(found) < MAX_DEPTH:
             found.append(self.codes[node])
