@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.tseries.holiday import USFederalHolidayCalendar
 
 import ledgerwatch
 
@@ -52,6 +53,11 @@ def company():
     annual.loc[["2023-09-04", "2024-09-02", "2025-09-05"]] = 24_000, 25_000, 26_500
     run = pd.Series(700_000 * random("run").uniform(0.7, 1.3, len(DAYS)) * (DAYS.day_of_week == 3), DAYS)
     run["2025-10-16"] = 2 * 750_000
+    banking = WEEKDAYS & ~DAYS.isin(USFederalHolidayCalendar().holidays(DAYS[0], DAYS[-1]))
+    bank = postings(
+        "bank", np.where(banking, 1000, 30 * (random("cents").random(len(DAYS)) < 0.1)), noise=0.15
+    )
+    bank["2025-10-13"] = 600  # Columbus Day
     sales, bills = random("sales"), random("bills")
     return {
         "flipped": changed(revenue, "2025-10-31", -1),
@@ -63,6 +69,7 @@ def company():
         "toys": postings("toys", 5000, noise=0.1) * np.where(DAYS.month >= 11, 3, 1),
         "net": pd.Series(np.linspace(11_500, -1300, len(DAYS)), DAYS) + postings("net", 1, noise=150),
         "quarterly": quarterly,
+        "bank": bank,
         "annual": annual,
         "run": run,
         "sales": pd.Series([sales.lognormal(6, 0.7, n).sum() for n in sales.poisson(0.5, len(DAYS))], DAYS),
@@ -88,8 +95,14 @@ def test_seasons_trends_rare_payments_and_random_ones_are_ordinary(days, account
 
 @pytest.mark.parametrize(
     ("account", "day"),
-    [("flipped", "10-31"), ("loan", "10-14"), ("rent", "11-30"), ("run", "10-16")],
-    ids=["sign-despite-closes", "after-opening-balance", "sunday-month-end", "doubled-weekly-run"],
+    [("flipped", "10-31"), ("loan", "10-14"), ("rent", "11-30"), ("run", "10-16"), ("bank", "10-13")],
+    ids=[
+        "sign-despite-closes",
+        "after-opening-balance",
+        "sunday-month-end",
+        "doubled-weekly-run",
+        "holiday-trade",
+    ],
 )
 def test_an_error_is_flagged_on_its_day_alone(days, account, day):
     assert flagged(days, account) == [day]
@@ -133,7 +146,7 @@ def test_an_event_like_christmas_eve_does_not_count_december_twice(tmp_path, ris
     december = np.where(
         DAYS.month == 12, 1.4 if rise == "step" else 1 + 0.5 * np.minimum(DAYS.day / 20, 1), 1
     )
-    eves = [f"{year}-12-24" for year in (2022, 2023, 2024)]
+    eves = [f"{year}-12-24" for year in range(2022, 2026)]
     sales = changed(postings("shop", 1000 * december, noise=0.03), eves, 2)
     events = pd.DataFrame(
         [("Christmas Eve", day, "promotion", "") for day in eves]

@@ -1,6 +1,6 @@
 """An account that posts on most business days. The costly fit is monthly, and the prediction is cheap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -154,6 +154,15 @@ def busy_outlook(at: Position, chances: Floats, pattern: Pattern, sizes: Floats,
     usual = np.where(shut, sizes[:, MIDDLE], quantiles[:, MEDIAN])
     eventless = from_scale(to_scale(usual, pattern.knee) - pattern.events[origin:], pattern.knee)
     return Outlook(chance, quantiles, plausible, eventless * (usual != 0))
+
+
+def on_closed_days(outlook: Outlook, at: Position, posted: Floats, origin: int) -> Outlook:
+    """Stray cents at weekends are too few to fit, and do not make a day's trade on a holiday plausible."""
+    closed = at.business == 0
+    largest = np.fmax.reduce(np.abs(posted[closed]), initial=0) or np.inf
+    most = np.where(closed[origin:] & (outlook.chance < 0.5), 2 * largest, np.inf)[:, None]
+    quantiles, plausible = (np.clip(each, -most, most) for each in (outlook.quantiles, outlook.plausible))
+    return replace(outlook, quantiles=quantiles, plausible=plausible)
 
 
 def _beyond_week(design: Design, sizes: Floats) -> Floats:

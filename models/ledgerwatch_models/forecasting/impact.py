@@ -12,7 +12,14 @@ from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.forecasting.backbone import Backbone, CachedBackbone
 from ledgerwatch_models.forecasting.borrowing import borrow
-from ledgerwatch_models.forecasting.busy import Pattern, busy_chances, busy_outlook, fit_pattern, is_busy
+from ledgerwatch_models.forecasting.busy import (
+    Pattern,
+    busy_chances,
+    busy_outlook,
+    fit_pattern,
+    is_busy,
+    on_closed_days,
+)
 from ledgerwatch_models.forecasting.design import Design, design
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
 from ledgerwatch_models.forecasting.learning import Mask, Past, Span, learnable
@@ -33,7 +40,7 @@ from ledgerwatch_models.forecasting.store import Store, fingerprint
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.analogues import Analogues
 
-METHOD = 12
+METHOD = 13
 """Part of the cache key of a fit. Raise it with any change that moves one."""
 HISTORY_DAYS = 1096
 """No forecast reads further back than this from the start of its month."""
@@ -127,7 +134,8 @@ class Impact:
 
         def from_day(origin: int) -> tuple[Outlook, float]:
             level = follow(past.totals[:origin], pattern.quantiles, pattern.knee)
-            return busy_outlook(at, chances, pattern, level.quantiles, origin), level.memory
+            outlook = busy_outlook(at, chances, pattern, level.quantiles, origin)
+            return on_closed_days(outlook, at, past.totals, origin), level.memory
 
         outlook, memory = from_day(self._now)
         totals = past.amounts[: self._now] * np.sign(past.unit)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ledgerwatch_models.calendar.position import Ints
 from ledgerwatch_models.forecasting.design import WINDOWS, Design, Group
-from ledgerwatch_models.forecasting.learning import Span
+from ledgerwatch_models.forecasting.learning import SMALL_CHANGE, Span
 from ledgerwatch_models.forecasting.ridge import fit_ridge
 from ledgerwatch_models.history import Floats
 
@@ -70,6 +70,12 @@ def from_scale(values: Floats, knee: float) -> Floats:
 
 
 def knee_of(totals: Floats, lag: int) -> float:
+    """Stray cents have wild ratios, so the days of real work must call for a higher knee as well."""
+    real = np.where(np.abs(totals) > 2 * SMALL_CHANGE, totals, np.nan)
+    return min(_likeliest_knee(totals, lag), _likeliest_knee(real, lag))
+
+
+def _likeliest_knee(totals: Floats, lag: int) -> float:
     """The knee under which changes over `lag` items are likeliest, by Box and Cox's method."""
     known = np.isfinite(totals[lag:] + totals[:-lag])
     later, earlier = totals[lag:][known], totals[:-lag][known]
