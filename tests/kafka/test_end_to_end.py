@@ -46,8 +46,7 @@ def test_trust_fund_totals_equal_an_independent_sum(deployment, data):
     worker = deployment.start("worker")
     deployment.run("produce", path, "--close")
 
-    last, accounts = max(day for _, day in expected), {account for account, _ in expected}
-    deployment.wait(lambda: {(account, last) for account in accounts} <= deployment.totals().keys(), 400)
+    deployment.wait(lambda: expected.keys() <= deployment.totals().keys(), 400)
     assert deployment.amounts() == {key: amount for key, amount in expected.items() if amount}
     assert worker.metric("ledgerwatch_lines_total", outcome="counted") == 25_504
     assert deployment.read("rejected") == []
