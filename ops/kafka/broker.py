@@ -46,7 +46,8 @@ def jars() -> Path:
             goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}/jars"]
             command = ["mvn", "-q", "-B", "-f", str(POM), *goal]
             subprocess.run(command, check=True, capture_output=True, text=True, timeout=DOWNLOAD_SECONDS)
-            Path(partial, "jars").rename(folder)
+            if not folder.is_dir():  # Another test process may have been quicker.
+                Path(partial, "jars").rename(folder)
     return folder
 
 

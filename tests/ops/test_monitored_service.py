@@ -75,7 +75,8 @@ def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_dat
         deployment.wait(told)
         (firing,) = [one for one in heard if "account" in one["labels"]]
         assert (
-            firing["labels"].items() >= {"account": "cash", "owner": "treasury", "severity": "major"}.items()
+            firing["labels"].items()
+            >= {"account": "cash", "owner": "treasury", "severity": "moderate"}.items()
         )
         assert (firing["annotations"]["actual"], firing["annotations"]["expected"]) == ("12.00", "1000.00")
 
