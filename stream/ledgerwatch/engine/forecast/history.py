@@ -95,7 +95,11 @@ class LedgerHistory:
     def before(self, origin: int, names: Sequence[str], handover: int) -> Known:
         """These series and the sample, up to the day before `origin`, with the days flagged by then."""
         begun = self._sample.names(lambda name: self.first(name) < origin)
-        everyone = sorted({*names, *begun}, key=series_of)
+        return self.only(origin, names, handover, beside=begun)
+
+    def only(self, origin: int, names: Sequence[str], handover: int, beside: Sequence[str] = ()) -> Known:
+        """Like `before`, without the sample."""
+        everyone = sorted({*names, *beside}, key=series_of)
         start = min(origin - 1, max(self._first_day, month_start(origin) - HISTORY_DAYS))
         shape = (len(everyone), origin - start)
         history = History(

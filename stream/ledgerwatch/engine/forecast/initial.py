@@ -70,7 +70,7 @@ def initial_series(
     for at in range(0, len(rows) + 1, SERIES_PER_MESSAGE):
         part = rows[at : at + SERIES_PER_MESSAGE]
         names, firsts, lasts = [row[0] for row in part], [row[1] for row in part], [row[2] for row in part]
-        known = history.before(start.live_from, names, start.handover)
+        known = history.only(start.live_from, names, start.handover)
         amounts = known.history.amounts[known.rows, -RECENT_DAYS:]
         recent = np.full((len(names), RECENT_DAYS), np.nan, np.float32)
         recent[:, RECENT_DAYS - amounts.shape[1] :] = amounts
