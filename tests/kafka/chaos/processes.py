@@ -54,7 +54,7 @@ class Processes:
                 if process.poll() is not None:
                     log = process.log.read_text()
                     assert "`ledgerwatch check`" in log and not self.has_joined(lane), (
-                        f"{process.log}:\n{log}"
+                        f"{process.log} ended with {process.returncode}:\n{log}"
                     )
                     self._deployment.processes.remove(process)
                     self.failed_starts += 1
