@@ -209,3 +209,9 @@ def test_an_edit_reaches_the_unscored_days_of_an_account_that_posts_late():
     service.plan = Plan(accounts={"cash": Account(min_amount=1e6)})
     service.live("2025-03-10", "2025-03-13", feed)
     assert service.totals()["cash", "2025-03-07"]["thresholds"]["min_amount"] == 1e6
+
+
+def test_a_spike_on_the_first_day_with_known_lines_is_no_opening_balance():
+    service = Service(replace(steady(FEW), lines=lambda: []))
+    service.live(LIVE, LIVE, usual(FEW, cash={"03-01": 9000}))
+    assert service.story() == [("alert.opened", "cash", "03-01", "03-01")]

@@ -23,7 +23,7 @@ from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegi
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
 
-_STEP_SECONDS = 0.5
+_STEP_SECONDS = 1.0
 """A backlog is committed in steps of about this much work, which bounds a transaction and its memory."""
 _JSON = msgspec.json.Encoder()
 

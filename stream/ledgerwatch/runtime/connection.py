@@ -20,7 +20,7 @@ from ledgerwatch_models.errors import InputError, ServiceError
 
 T = TypeVar("T")
 _BATCH_BYTES = 256 * 1024
-_FETCH_BYTES = 4 * 1024 * 1024
+_FETCH_BYTES = 12 * 1024 * 1024
 _LINGER_MS = 200
 """A quiet partition's messages gather for this long, since a step costs much the same for one as for many."""
 

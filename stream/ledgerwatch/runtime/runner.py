@@ -33,7 +33,7 @@ from ledgerwatch_models.errors import InputError, ServiceError
 
 log = logging.getLogger(__name__)
 
-MAX_MESSAGES = 40_000
+MAX_MESSAGES = 100_000
 PATIENCE_SECONDS = 45
 """For any one exchange with the broker. Less than a transaction's time-out."""
 _NO_TOPIC_IDS = ("", "None", "00000000-0000-0000-0000-000000000000")

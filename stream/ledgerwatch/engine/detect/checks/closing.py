@@ -12,9 +12,11 @@ FEWEST_DAYS = 3
 """To undo fewer days than this is a reversal."""
 
 
-def not_activity(ledger: Ledger, days: Ints, born: int) -> set[int]:
+def not_activity(ledger: Ledger, days: Ints, born: int, live_from: int) -> set[int]:
     """The identities of such lines on these days."""
-    found = ledger.lines.identity[ledger.lines.day == born].tolist() if born in days else []
+    # A day that is scored had earlier ones, even if their lines are unknown, as after an upgrade.
+    opening = born in days and born < live_from
+    found = ledger.lines.identity[ledger.lines.day == born].tolist() if opening else []
     if not len(turns := days[at_turn(days)]):
         return set(found)
     near = np.flatnonzero(np.isin(ledger.lines.day, turns, kind="table"))

@@ -118,7 +118,8 @@ class LedgerDetector:
             return self._revise([], set(dated.tolist()), {})
         if own.afresh:
             dated, own.born = np.unique(ledger.lines.day), int(ledger.lines.day.min())
-        if inactive := closing.not_activity(ledger, dated, own.born):
+        live_from = day if own.afresh else self._calibration.live_from
+        if inactive := closing.not_activity(ledger, dated, own.born, live_from):
             self._correct(inactive=self._corrections.inactive | inactive)
         self._measure(ledger, day)
         first = own.born + WARM_UP_DAYS
