@@ -3,12 +3,14 @@
 As a program, it writes the file of the present format. Never write that of a released one again.
 """
 
+from itertools import count
 from pathlib import Path
 
 import msgspec
 
 from ledgerwatch.engine.packing import FORMAT, pack
 from ledgerwatch.pipeline.local import LocalPartition, Message
+from tests.engine import service as harness
 from tests.engine.service import Service, line, steady, usual
 
 ACCOUNTS = ["cash", "fees", "rent", "sales"]
@@ -31,6 +33,7 @@ def load(number):
 
 
 def main():
+    harness._ids = count(10**9)  # The ids that a test makes must not repeat these.
     service = Service(steady(ACCOUNTS))
     service.live("2025-03-01", "2025-03-04", usual(ACCOUNTS, fees={"03-04": 900}, rent={"03-02": 0}))
     service.send([line("cash", "2025-03-03", "0.000001", id="late")])

@@ -28,7 +28,9 @@ def test_a_service_stopped_under_each_released_format_goes_on(number):
     assert service.totals()["cash", "2025-04-02"]["expected"] == "100.00"
     news = [event for event in service.read("alerts") if event["id"] not in before]
     assert len(news) + len(before) == len(service.read("alerts"))
-    assert {event["id"].split("-")[0] for event in news} <= {id_.split("-")[0] for id_ in before}
+    # The line of 10, where 100 is usual, is news of its own.
+    runs = [event for event in news if event["data"].get("check") != "slipped-decimal"]
+    assert {event["id"].split("-")[0] for event in runs} <= {id_.split("-")[0] for id_ in before}
     assert {("alert.withdrawn", "rent", "03-02", "03-02"), ("incident.closed", None, "03-05", "03-05")} <= {
         *service.story()
     }
