@@ -8,30 +8,42 @@ import os
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
+from contextlib import AsyncExitStack
 from pathlib import Path
 
-from benchmarks.stream.contenders import Contender, Faust, Job, KafkaStreams, Ledgerwatch, Quix
+from benchmarks.stream.contenders import Faust, Job, KafkaStreams, Ledgerwatch, Quix
 from benchmarks.stream.state import unit_sizes
 from benchmarks.stream.trial import trial
 from ops.kafka.broker import Broker
 
 CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
 TARGETS = {"quix": 6, "faust": 50, "kafka-streams": 2}
-LINES_PER_ACCOUNT, DELAYS = 10, 3
+LINES_PER_ACCOUNT, ROUNDS, DELAYS = 10, 3, 3
 SCALE_LINES_PER_DAY, SCALE_PARTITIONS = 1_000_000, 4
 SCALE_DAYS = {10_000: 3, 100_000: 10}
 """By the number of accounts."""
 
 
-async def race(contender: Contender, job: Job) -> tuple[float, int, float]:
-    """Transactions per CPU-second, peak MiB, and the median delay from a day's close to its alerts."""
-    async with trial(contender, job) as running:
-        await running.burst(1, 1)
-        if contender.warm_up_days:
-            await running.burst(contender.warm_up_days, LINES_PER_ACCOUNT)
-        rate = await running.burst(contender.measured_days, LINES_PER_ACCOUNT)
-        delays = [await running.delay() for _ in range(DELAYS)]
-        return rate, running.process.peak_mib(), statistics.median(delays)
+async def race(jobs: list[Job]) -> dict[str, int]:
+    """Transactions per CPU-second. Contenders take turns, since a machine's speed drifts by the minute."""
+    async with AsyncExitStack() as stack:
+        trials, rates = [], defaultdict(list)
+        for job in jobs:
+            trials.append(running := await stack.enter_async_context(trial(CONTENDERS[job.name], job)))
+            await running.burst(1, 1)
+            if running.contender.warm_up_days:
+                await running.burst(running.contender.warm_up_days, LINES_PER_ACCOUNT)
+        for running in trials * ROUNDS:
+            rate = await running.burst(running.contender.days_a_round, LINES_PER_ACCOUNT)
+            rates[running.job.name].append(rate)
+        overall = {name: round(statistics.harmonic_mean(each)) for name, each in rates.items()}
+        _row("contender", "transactions/CPU-s", "its rounds", "peak MiB", "close to alert, s")
+        for running in trials:
+            name, delay = running.job.name, statistics.median([await running.delay() for _ in range(DELAYS)])
+            spread = f"{min(rates[name]):,.0f} to {max(rates[name]):,.0f}"
+            _row(name, f"{overall[name]:,}", spread, f"{running.process.peak_mib():,}", f"{delay:.1f}")
+        return overall
 
 
 async def scale(job: Job, days: int, *, crash: bool) -> float:
@@ -55,13 +67,10 @@ async def scale(job: Job, days: int, *, crash: bool) -> float:
 
 
 def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> dict[str, int]:
-    rates = {}
-    _row("contender", "transactions/CPU-s", "peak MiB", "close to alert, s")
-    for name in names:
-        job = Job(name, broker, folder / name, CONTENDERS[name].accounts, deduplicate=deduplicate)
-        rate, peak, delay = asyncio.run(race(CONTENDERS[name], job))
-        rates[name] = round(rate)
-        _row(name, f"{rate:,.0f}", f"{peak:,}", f"{delay:.1f}")
+    jobs = [
+        Job(name, broker, folder / name, CONTENDERS[name].accounts, deduplicate=deduplicate) for name in names
+    ]
+    rates = asyncio.run(race(jobs))
     for name in rates if "ledgerwatch" in rates else ():
         if name != "ledgerwatch":
             ratio = rates["ledgerwatch"] / rates[name]

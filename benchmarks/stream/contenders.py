@@ -58,7 +58,7 @@ class Job:
 class Contender:
     needs_topics = True
     accounts = 10_000
-    warm_up_days, measured_days = 0, 1
+    warm_up_days, days_a_round = 0, 1
     """Full days. A slow contender gets fewer, and is warmed up by one short day alone."""
 
     def command(self, job: Job) -> Command:
@@ -76,15 +76,12 @@ class Contender:
 
 class Faust(Contender):
     accounts = 1_000  # A day of the others' size takes it minutes.
-    measured_days = 2
 
     def command(self, job: Job) -> Command:
         return [sys.executable, PEERS / "faust_job.py", job.file_for_peer()]
 
 
 class Quix(Contender):
-    measured_days = 3
-
     def command(self, job: Job) -> Command:
         python = CACHE / "quix" / "bin" / "python"
         if not python.exists():
@@ -94,7 +91,7 @@ class Quix(Contender):
 
 
 class KafkaStreams(Contender):
-    warm_up_days, measured_days = 15, 20
+    warm_up_days, days_a_round = 15, 10
 
     def command(self, job: Job) -> Command:
         built, project = CACHE / "streams", PEERS / "streams"
@@ -116,7 +113,7 @@ class Ledgerwatch(Contender):
     """`ledgerwatch worker` with its default settings, so it stores every line and total in SQLite."""
 
     needs_topics = False
-    warm_up_days, measured_days = KafkaStreams.warm_up_days, KafkaStreams.measured_days
+    warm_up_days, days_a_round = KafkaStreams.warm_up_days, KafkaStreams.days_a_round
 
     def command(self, job: Job) -> Command:
         return [Path(sys.executable).with_name("ledgerwatch"), "worker", "--config", self._config(job)]

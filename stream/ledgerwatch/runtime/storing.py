@@ -29,7 +29,8 @@ from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import InputError, ServiceError
 
 log = logging.getLogger(__name__)
-_BATCH_SECONDS, _BATCH_BYTES = 1.0, 4 * 2**20
+_BATCH_SECONDS, _BATCH_BYTES = 1.0, 12 * 2**20
+_BYTES_TO_WAIT_A_SECOND_MORE = 2 * 2**20
 _IMPORTED_AT_ONCE = 20_000
 
 
@@ -105,13 +106,14 @@ class DatabaseWriter:
         await asyncio.to_thread(database.write, list(upgrade.stored_totals(totals)))
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> list[bytes]:
-        """A write costs much the same for one message as for many."""
+        """A write costs much the same for one message as for many, so a busy topic is gathered for longer."""
         values: list[bytes] = []
         size, until = 0, time.monotonic() + _BATCH_SECONDS
         while size < _BATCH_BYTES and time.monotonic() < until:
             for message in (await consumer.getmany(timeout_ms=500)).get(self._source, []):
                 values.append(message.value)
                 size += len(message.value)
+                until += len(message.value) / _BYTES_TO_WAIT_A_SECOND_MORE
         return values
 
     async def _pass_on_decisions(self, database: Database, producer: AIOKafkaProducer) -> None:

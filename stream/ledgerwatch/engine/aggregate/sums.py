@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.lines import LINE, Rows
+from ledgerwatch.engine.lines import ADD, LINE, Rows
 
 LARGEST_LINES = 3
 _LATE_SHARE = 0.1
@@ -53,7 +53,10 @@ def add_lines(sums: Rows, slots: NDArray[np.intp], rows: Rows, late: NDArray[np.
 
 
 def keep_largest(windows: Rows, used: NDArray[np.intp], slots: NDArray[np.intp], rows: Rows) -> None:
-    """Of the lines kept so far and these, which fell in the slots `used`."""
+    """Of the lines kept so far and these, which are sorted by slot and fell in the slots `used`."""
+    if (rows["action"] == ADD).all():
+        contenders = _contenders(slots, rows["amount"])
+        slots, rows = slots[contenders], rows.take(contenders)
     kept_slots, kept_ranks = np.nonzero(windows["largest_amounts"][used].any(axis=-1))
     kept = (used[kept_slots], kept_ranks)
     slots = np.concatenate([kept[0], slots]).astype(np.int16)
@@ -74,6 +77,14 @@ def keep_largest(windows: Rows, used: NDArray[np.intp], slots: NDArray[np.intp],
     windows["largest_amounts"][used], windows["largest_ids"][used] = 0, b""
     windows["largest_amounts"][slots[order], ranks] = limbs[order]
     windows["largest_ids"][slots[order], ranks] = ids[order]
+
+
+def _contenders(slots: NDArray[np.intp], amounts: money.Limbs) -> NDArray[np.intp]:
+    """The lines that may be among their slot's largest. Sorting one rounded key is far quicker than three."""
+    sizes = np.abs(amounts[:, 0] * float(money.BASE) + amounts[:, 1]).astype(np.float32)
+    keys = (slots.astype(np.int64) << 32) - sizes.view(np.int32)
+    last_place = np.minimum(np.searchsorted(slots, slots) + LARGEST_LINES, len(keys)) - 1
+    return np.flatnonzero(keys <= np.sort(keys)[last_place])
 
 
 _MIXERS = np.cumprod(np.full(LINE["id"].itemsize // 8, 0x9E3779B97F4A7C15, dtype=np.uint64))
