@@ -12,7 +12,7 @@ from kafka.errors import KafkaError
 from ledgerwatch.pipeline.routing import RouteTask
 from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask
 from ledgerwatch.pipeline.topics import Topic
-from ledgerwatch.runtime import metrics, topics
+from ledgerwatch.runtime import memory, metrics, topics
 from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.runtime.delivery.stage import Delivering
 from ledgerwatch.runtime.membership import Membership
@@ -40,10 +40,8 @@ class Worker:
 
     async def run(self) -> None:
         async with serving(self._settings.metrics, metrics.WORKER, self._unready, self._stuck):
+            memory.prepare_for_steps()
             await topics.prepare(self._settings)
-            # A step makes tens of thousands of short-lived objects and few cycles.
-            gc.freeze()
-            gc.set_threshold(200_000)
             await together(self._supervise(), self._store(), self._follow_sources(), self._membership.run())
 
     def _unready(self) -> str | None:
