@@ -104,6 +104,26 @@ def test_after_normal_the_like_is_quiet_but_something_much_larger_alerts():
     assert reviewed(refunds(-9_100.5, -9_300.5, -900_000), "normal") == ["07", "23"]
 
 
+@pytest.mark.parametrize(("normal", "alerts"), [(2, 5), (3, 4)])
+def test_three_normal_verdicts_in_an_account_speak_for_its_other_counterparties(normal, alerts):
+    days = ["2025-10-01", "2025-10-07", "2025-10-13", "2025-10-17", "2025-10-23"]
+    amounts = [20_100.5, 21_300.5, 22_700.5, 23_900.5, 95_000.5]
+    twice = [
+        postings("fees", [day, day], amount, counterparty=f"Firm {number}")
+        for number, (day, amount) in enumerate(zip(days, amounts, strict=True))
+    ]
+    usual = [
+        postings("fees", dates("W", last="2025-09-30"), size, counterparty=f"Firm {number}", noise=0.3)
+        for number, size in enumerate(amounts)
+    ]
+    watching = Watching(books(trading(), *usual, *twice), "2025-10-01").through("2025-10-14")
+    for alert in [alert for alert in watching.alerts if alert.check == "duplicate"][:normal]:
+        watching.review(alert, "normal")
+    raised = [alert for alert in watching.through("2025-10-23").alerts if alert.check == "duplicate"]
+    assert len(raised) == alerts
+    assert raised[-1].actual == "95000.50"
+
+
 def test_a_reversed_verdict_teaches_nothing():
     assert reviewed(refunds(-9_100.5, -9_300.5), "normal", "reversed") == ["07", "15"]
 

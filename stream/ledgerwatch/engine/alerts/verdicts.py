@@ -1,5 +1,6 @@
 """What reviewers' verdicts teach: lines not to learn from, and signals not to raise again."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -11,15 +12,26 @@ from ledgerwatch.engine.detect.checks.parts import Parts
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Reviewed
 
-MUCH_LARGER = 2.0
+MUCH_LARGER, MUCH_MORE_SURPRISING = 2.0, 1.0
+"""A factor of the stake, and a difference in surprise, which is a logarithm."""
+HABIT = 3
+"""So many alerts that were normal speak for their account's other counterparties too."""
 REMEMBERED_DAYS = 1100
 
+Kind = tuple[str, str, str]
+"""A check, a series and a direction."""
 
-class Likeness(msgspec.Struct, frozen=True):
-    check: str
-    series: str
+
+class Precedent(msgspec.Struct, frozen=True):
+    kind: Kind
     counterparty: str
-    direction: str
+    stake: float
+    surprise: float
+
+    def covers(self, other: "Precedent") -> bool:
+        return (
+            other.stake < MUCH_LARGER * self.stake and other.surprise <= self.surprise + MUCH_MORE_SURPRISING
+        )
 
 
 class Lesson(msgspec.Struct):
@@ -27,15 +39,15 @@ class Lesson(msgspec.Struct):
     day: int
     unlearned: list[int] = []
     """Identities of lines."""
-    normal: list[tuple[Likeness, float]] = []
-    """With the money that was at stake."""
+    normal: list[Precedent] = []
 
 
 class Verdicts:
     def __init__(self, state: State) -> None:
         self._saved = Parts(state, "lesson", Lesson)
         self._lessons = {key: lesson for key in self._saved if (lesson := self._saved.get(key))}
-        self._normal: dict[Likeness, float] | None = None
+        self._normal: defaultdict[Kind, list[tuple[int, Precedent]]] | None = None
+        """With the alert that each was in."""
 
     def learn(self, reviewed: Reviewed, signals: Sequence[Signal], lines: Sequence[int]) -> None:
         """The latest verdict on an alert stands. `lines` are those that its signals doubt."""
@@ -43,9 +55,7 @@ class Verdicts:
         if key in self._lessons and self._lessons[key].sequence >= reviewed.sequence:
             return
         if reviewed.verdict == "normal":
-            lesson.normal = [
-                (_likeness(each), each.stake) for each in signals or [of_run(reviewed.alert, is_open=False)]
-            ]
+            lesson.normal = list(map(_precedent, signals or [of_run(reviewed.alert, is_open=False)]))
         elif reviewed.verdict != "reversed":
             lesson.unlearned = list(lines)
         self._lessons[key] = self._saved[key] = lesson
@@ -56,9 +66,14 @@ class Verdicts:
 
     def is_normal(self, signal: Signal) -> bool:
         if self._normal is None:
-            known = (pair for lesson in self._lessons.values() for pair in lesson.normal)
-            self._normal = dict(sorted(known, key=lambda pair: pair[1]))
-        return signal.stake < MUCH_LARGER * self._normal.get(_likeness(signal), 0)
+            self._normal = defaultdict(list)
+            for alert, lesson in self._lessons.items():
+                for earlier in lesson.normal:
+                    self._normal[earlier.kind].append((alert, earlier))
+        new = _precedent(signal)
+        alike = [(alert, earlier) for alert, earlier in self._normal.get(new.kind, ()) if earlier.covers(new)]
+        same_party = any(earlier.counterparty == new.counterparty for _, earlier in alike)
+        return same_party or len({alert for alert, _ in alike}) >= HABIT
 
     def forget_before(self, day: int) -> None:
         for key in [key for key, lesson in self._lessons.items() if lesson.day < day - REMEMBERED_DAYS]:
@@ -67,10 +82,11 @@ class Verdicts:
         self._normal = None
 
 
-def _likeness(signal: Signal) -> Likeness:
-    alert = signal.alert
-    if signal.finding:
-        party = signal.finding.about.get("counterparty", "")
+def _precedent(signal: Signal) -> Precedent:
+    alert, finding = signal.alert, signal.finding
+    if finding:
+        party = finding.about.get("counterparty", "")
     else:
         party = next((cause.value for cause in alert.causes if cause.dimension == "counterparty"), "")
-    return Likeness(alert.check, signal.series[0], party, alert.direction)
+    kind = alert.check, signal.series[0], alert.direction
+    return Precedent(kind, party, signal.stake, finding.surprise if finding else 0.0)
