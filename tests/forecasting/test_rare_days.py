@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.tseries.holiday import USFederalHolidayCalendar
 
 import ledgerwatch
 
@@ -18,7 +19,17 @@ def flagged(tmp_path_factory):
     repairs = pd.Series(rng.uniform(80, 900, len(DAYS)) * (rng.random(len(DAYS)) < 0.015), DAYS)
     repairs["2025-11":] = 0
     repairs.loc[["2025-11-06", "2025-11-19", "2025-12-09"]] = 320, 850, 5000
+    # Tuesdays settle the weekend's sales. Veterans Day is the only holiday to fall on one.
+    shut = DAYS.isin(USFederalHolidayCalendar().holidays(DAYS[0], DAYS[-1])) | (DAYS.day_of_week > 4)
+    settled = trade.mask(DAYS.day_of_week == 1, 3 * trade).mask(shut, 0)
+    wednesday = DAYS == "2025-11-12"
+    prepaid = pd.Series(rng.normal(-18_000, 100, len(DAYS)) * DAYS.is_month_end, DAYS)
+    prepaid[(DAYS.day == 8) & (DAYS.month % 3 == 2)] = np.array([50, 58, 47, 55, 61, 49, 56, 66]) * 1000
     accounts = {
+        "deferred": settled.mask(wednesday, 8_800),
+        "more-than-deferred": settled.mask(wednesday, 30_000),
+        "prepaid": prepaid,
+        "prepaid-too-fast": prepaid.mask(DAYS == "2025-11-30", -40_000),
         "shop": shop.mask(DAYS == "2025-11-11", 0),
         "young-shop": shop["2024-06":],
         "never-shut": trade.mask(DAYS == "2025-12-25", 0),
@@ -44,3 +55,11 @@ def test_a_shop_may_shut_on_the_holiday_on_which_it_shut_before_and_on_no_other(
 @pytest.mark.parametrize("account", ["repairs", "refunds", "suspense"])
 def test_an_unscheduled_bill_alerts_only_if_it_is_unusually_large(flagged, account):
     assert flagged(account) == ["12-09"]
+
+
+def test_what_a_holiday_held_up_may_come_on_the_next_day_and_no_more(flagged):
+    assert ["11-12" in flagged(name) for name in ("deferred", "more-than-deferred")] == [False, True]
+
+
+def test_each_timetable_of_an_account_has_its_own_spread(flagged):
+    assert (flagged("prepaid"), flagged("prepaid-too-fast")) == ([], ["11-30"])

@@ -147,13 +147,26 @@ def busy_outlook(at: Position, chances: Floats, pattern: Pattern, sizes: Floats,
     far = from_scale(middle + (scaled[:, [0, -1]] - middle) * FAR / SCORES[-1], pattern.knee)
     # Past zero, a ratio to the usual posting would excuse any credit.
     far[:, 0] = np.maximum(far[:, 0], 2 * np.minimum(sizes[:, 0], 0))
-    plausible = far * ((chance > LEVELS[0]) & (chance < 1))[:, None]
 
     # A holiday that shuts the account would have been an open day.
     shut = (at.holiday > at.weekend)[origin:] & (chance <= 0.5) & (np.median(chances[at.business > 0]) > 0.5)
     usual = np.where(shut, sizes[:, MIDDLE], quantiles[:, MEDIAN])
     eventless = from_scale(to_scale(usual, pattern.knee) - pattern.events[origin:], pattern.knee)
-    return Outlook(chance, quantiles, plausible, eventless * (usual != 0))
+    eventless *= usual != 0
+
+    # What it would have had may come on the next open day, though the past shows no such catching up.
+    deferred = _deferred(eventless * shut, (at.business[origin:] > 0) & (chance > 0.5))
+    unforeseen = np.sign(deferred) * np.maximum(np.sign(deferred) * (deferred + eventless - usual), 0)
+    far += np.column_stack([np.minimum(unforeseen, 0), np.maximum(unforeseen, 0)])
+    plausible = far * ((chance > LEVELS[0]) & ((chance < 1) | (unforeseen != 0)))[:, None]
+    return Outlook(chance, quantiles, plausible, eventless)
+
+
+def _deferred(amounts: Floats, is_open: Mask) -> Floats:
+    """Moves each amount to the next open day."""
+    moved = np.zeros(len(amounts))
+    moved[is_open] = np.diff(np.cumsum(amounts)[is_open], prepend=0)
+    return moved
 
 
 def on_closed_days(outlook: Outlook, at: Position, posted: Floats, origin: int) -> Outlook:

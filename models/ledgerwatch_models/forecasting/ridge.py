@@ -38,7 +38,7 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
     x, y = every[known], target[known]
     gram = x.T @ x
     variances, trust = spread, np.ones(len(y))
-    noise = max(_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else UNKNOWN_NOISE
+    noise = max(robust_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else UNKNOWN_NOISE
     for round_ in range(ROUNDS):
         doubted = x[trust < 1] * np.sqrt(1 - trust[trust < 1])[:, None]
         precision = (gram - doubted.T @ doubted) / noise**2 + np.diag(1 / variances)
@@ -54,7 +54,7 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
         )
         # A heavy tail on the prior lets one strong event stand out from many faint ones.
         variances = (weights**2 + TAIL * shared) / (determined + TAIL)
-        noise = _spread(residual) * np.sqrt(len(y) / max(len(y) - determined.sum(), 1))
+        noise = robust_spread(residual) * np.sqrt(len(y) / max(len(y) - determined.sum(), 1))
         noise = max(noise, LEAST_NOISE)
         trust = np.minimum(1, (OUTLIER * noise / np.maximum(np.abs(residual), 1e-9)) ** 4)
 
@@ -75,7 +75,7 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
     )
 
 
-def _spread(residual: Floats) -> float:
+def robust_spread(residual: Floats) -> float:
     """A standard deviation that outliers cannot inflate."""
     rough = MAD_TO_SIGMA * np.median(np.abs(residual))
     return float(np.sqrt(np.mean(np.minimum(residual**2, (3 * rough) ** 2))))

@@ -10,7 +10,7 @@ from ledgerwatch_models.forecasting.forecast import MEDIAN
 from ledgerwatch_models.forecasting.learning import SMALL_CHANGE, Past
 from ledgerwatch_models.forecasting.loglinear import from_scale, knee_of, priors, shift_columns, to_scale
 from ledgerwatch_models.forecasting.outlook import FAR, Outlook, with_empty_days
-from ledgerwatch_models.forecasting.ridge import fit_ridge
+from ledgerwatch_models.forecasting.ridge import fit_ridge, robust_spread
 from ledgerwatch_models.forecasting.timetable import posting_rules, rules_of
 from ledgerwatch_models.history import Floats
 
@@ -86,4 +86,10 @@ def _scheduled_sizes(
     ]
     groups = np.concatenate([np.full(block.shape[1], group) for group, block in blocks])
     fit = fit_ridge(np.hstack([block for _, block in blocks]), sizes, groups, priors(groups))
-    return fit.mean[days >= origin], np.sqrt(fit.noise**2 + fit.variance[days >= origin])
+    spread, errors = np.sqrt(fit.noise**2 + fit.variance), sizes - fit.mean
+    # A quarterly bill may vary far more than the monthly entries beside it.
+    for number in range(1, rule.max() + 1) if rule.max() > 1 else ():
+        own = rule[days] == number
+        if len(seen := errors[own & np.isfinite(errors)]) > 2:
+            spread[own] = np.maximum(spread[own], robust_spread(seen))
+    return fit.mean[days >= origin], spread[days >= origin]
