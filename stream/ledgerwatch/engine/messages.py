@@ -100,6 +100,13 @@ class InitialSeries(Record, frozen=True):
     last: bool
 
 
+class Heirs(Record, frozen=True):
+    """Series that go on from an earlier code's history, and so need no warming up of their own."""
+
+    names: list[str]
+    scored_from: list[int]
+
+
 class Note(msgspec.Struct, frozen=True):
     """What a person should know of a forecast day."""
 
@@ -154,7 +161,7 @@ class PlanPart(Record, frozen=True):
     data: bytes
 
 
-ToPartition = Routed | InitialSeries | Forecasts | HistoryLines | PlanPart
+ToPartition = Routed | InitialSeries | Heirs | Forecasts | HistoryLines | PlanPart
 
 # From a detector to the forecaster.
 

@@ -8,6 +8,7 @@ from ledgerwatch.engine.intraday.quarters import Timer
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.messages import (
     Forecasts,
+    Heirs,
     HistoryLines,
     InitialSeries,
     PlanPart,
@@ -42,6 +43,8 @@ class PartitionStage:
                 self.outputs += self._timer.ticks(self._aggregator.watermark, message.progress.wall)
             case InitialSeries() if not self.detector.started:
                 self.detector.enrol(message)
+            case Heirs():
+                self.detector.inherit(message)
             case Forecasts():
                 if self.detector.accept(message):
                     self.outputs.append(message)

@@ -45,6 +45,10 @@ class Plan:
     def profiles(self) -> dict[str, str]:
         return {name: account.profile for name, account in self.accounts.items() if account.profile}
 
+    @cached_property
+    def formerly(self) -> dict[str, str]:
+        return {name: account.formerly for name, account in self.accounts.items() if account.formerly}
+
     def owner(self, account: str) -> str | None:
         return self.accounts.get(account, Account()).owner
 

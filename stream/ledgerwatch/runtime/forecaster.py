@@ -18,6 +18,7 @@ from ledgerwatch.engine.forecast.schedule import Assignment, Schedule, ToForecas
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.messages import Forecasts
 from ledgerwatch.engine.packing import pack
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.runtime import connection, metrics, topics
 from ledgerwatch.runtime.membership import Membership
@@ -77,7 +78,7 @@ class ForecasterService:
                 await asyncio.sleep(pause)
 
     async def _serve(self, stack: AsyncExitStack) -> None:
-        """Until its share changes. It keeps only that share's history, so it then reads the topic again."""
+        """Until it needs other series' history. It keeps only its own, so it then reads the topic again."""
         while not (owned := self._membership.slots):
             self._caught_up = owned is not None
             await asyncio.sleep(0.25)
@@ -88,17 +89,22 @@ class ForecasterService:
         await from_the_start(
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
         )
-        schedule, told = Schedule(self._settings.rules, owned, self._assignment), None
+        former = set(self._files.plan.formerly.values())
+        schedule, told = Schedule(self._settings.rules, owned, self._assignment, former), None
         while self._membership.slots in (owned, None):
             await _catch_up(consumer, schedule)
-            self._caught_up = True
-            await self._send(producer, schedule, owned)
+            self._caught_up, plan = True, self._files.plan
+            if not former.issuperset(plan.formerly.values()):
+                return
+            await self._send(producer, schedule, owned, plan)
             if (obstacle := schedule.obstacle()) and obstacle != told:
                 log.warning("Not scoring: %s", told := obstacle)
 
-    async def _send(self, producer: AIOKafkaProducer, schedule: Schedule, owned: frozenset[int]) -> None:
+    async def _send(
+        self, producer: AIOKafkaProducer, schedule: Schedule, owned: frozenset[int], plan: Plan
+    ) -> None:
         """Each message is computed in a thread, and is on the broker before the next is begun."""
-        inbox, messages = Topic.INBOX.named(self._settings.kafka), schedule.messages(self._files.plan)
+        inbox, messages = Topic.INBOX.named(self._settings.kafka), schedule.messages(plan)
         metrics.WAITING.set(schedule.waiting)
         origin = None
         while self._membership.slots in (owned, None) and (

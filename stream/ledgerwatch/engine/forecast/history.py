@@ -1,7 +1,7 @@
 """The totals that one forecaster works from: its own series' and a sample of the others, for three years."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import compress
@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.engine.aggregate.past import Past
 from ledgerwatch.engine.days import month_start, to_date, to_day
 from ledgerwatch.engine.forecast.start import LONG_WEEKEND
-from ledgerwatch.engine.lines import Rows, series_name, series_of
+from ledgerwatch.engine.lines import SEPARATOR, Rows, series_name, series_of
 from ledgerwatch.engine.messages import Closed
 from ledgerwatch.engine.stored import Reviewed
 from ledgerwatch_models.history import History
@@ -58,9 +58,15 @@ class Sample:
 
 
 class LedgerHistory:
-    def __init__(self, past: Past | None, in_feed: Callable[[str], bool]) -> None:
-        """For a series that is not `in_feed`, the history file speaks of the live days too."""
-        self._past, self._in_feed = past, in_feed
+    def __init__(self, past: Past | None, in_feed: Callable[[str], bool], also: Collection[str] = ()) -> None:
+        """For a series that is not `in_feed`, the history file speaks of the live days too.
+
+        It `also` keeps these accounts, in whichever partition they are.
+        """
+        self._past, self._in_feed, self._also = past, in_feed, also
+        self.formerly: Mapping[str, str] = {}
+        """Each renumbered account's earlier code."""
+        self._currencies = _currencies(past.names if past else ())
         self._filed = {name: row for row, name in enumerate(past.names)} if past else {}
         self._sample = Sample()
         self._sample.offer(list(self._filed))
@@ -73,8 +79,14 @@ class LedgerHistory:
     def add(self, closed: Closed, *, own: bool) -> None:
         self._first_day = min(self._first_day, closed.day)
         sampled = self._sample.offer(closed.names)
+        if self._also and not own:
+            sampled = [
+                chosen or series_of(name).account in self._also
+                for name, chosen in zip(closed.names, sampled, strict=True)
+            ]
         names = closed.names if own else list(compress(closed.names, sampled))
         totals = closed.totals if own else closed.totals[np.array(sampled)]
+        self._currencies |= _currencies(names)
         numbers = [self._numbers.setdefault(name, len(self._numbers)) for name in names]
         self._firsts += [_NEVER] * (len(self._numbers) - len(self._firsts))
         for number in compress(numbers, totals["active"].tolist()):
@@ -94,11 +106,50 @@ class LedgerHistory:
 
     def before(self, origin: int, names: Sequence[str], handover: int) -> Known:
         """These series and the sample, up to the day before `origin`, with the days flagged by then."""
-        begun = self._sample.names(lambda name: self.first(name) < origin)
+        begun = self._sample.names(lambda name: self._own_first(name) < origin)
         return self.only(origin, names, handover, beside=begun)
 
     def only(self, origin: int, names: Sequence[str], handover: int, beside: Sequence[str] = ()) -> Known:
         """Like `before`, without the sample."""
+        known = self._as_posted(origin, names, handover, beside)
+        for row, series in enumerate(known.history.series):
+            if series.account in self.formerly:
+                self._inherit(known, row, origin, handover)
+        return known
+
+    def first(self, name: str) -> int:
+        """Under any of its codes."""
+        return min(map(self._own_first, self._codes(name)))
+
+    def heirs(self) -> dict[str, int]:
+        """The series with an earlier code that has had a line, and the day of the first."""
+        names = (series_name(account, currency) for account in self.formerly for currency in self._currencies)
+        return {name: first for name in names if (first := self.first(name)) < self._own_first(name)}
+
+    def _codes(self, name: str) -> list[str]:
+        """Its own, and then each earlier one."""
+        account, currency = series_of(name)
+        chain = [account]
+        while chain[-1] in self.formerly and self.formerly[chain[-1]] not in chain:
+            chain.append(self.formerly[chain[-1]])
+        return [series_name(code, currency) for code in chain]
+
+    def _inherit(self, known: Known, row: int, origin: int, handover: int) -> None:
+        """Fills the days before a code's first line from the code before it."""
+        history, (name, *codes) = known.history, self._codes(series_name(*known.history.series[row]))
+        until = self._own_first(name)
+        for code in codes:
+            earlier = self._as_posted(origin, [code], handover)
+            days = slice(max(0, min(until, origin) - to_day(history.start)))
+            assert history.flagged is not None and earlier.history.flagged is not None
+            history.amounts[row, days] = earlier.history.amounts[0, days]
+            history.flagged[row, days] = earlier.history.flagged[0, days]
+            known.late[row, days] = earlier.late[0, days]
+            until = min(until, self._own_first(code))
+
+    def _as_posted(
+        self, origin: int, names: Sequence[str], handover: int, beside: Sequence[str] = ()
+    ) -> Known:
         everyone = sorted({*names, *beside}, key=series_of)
         start = min(origin - 1, max(self._first_day, month_start(origin) - HISTORY_DAYS))
         shape = (len(everyone), origin - start)
@@ -115,7 +166,7 @@ class LedgerHistory:
                 _apply_verdict(history, row_of[name], reviewed)
         return known
 
-    def first(self, name: str) -> int:
+    def _own_first(self, name: str) -> int:
         return min(self._first_filed(name), self._first_live(name))
 
     def _first_filed(self, name: str) -> int:
@@ -158,6 +209,10 @@ class LedgerHistory:
         latest = latest[totals["day"][latest] >= totals["day"].max(initial=0) - _KEPT_DAYS]
         latest = latest[(totals["amount"][latest] != 0) | (totals["run_length"][latest] != 0)]
         self._totals, self._unsorted = totals.take(latest), []
+
+
+def _currencies(names: Sequence[str]) -> set[str]:
+    return {name.partition(SEPARATOR)[2] for name in names}
 
 
 def _copy(

@@ -1,7 +1,7 @@
 """Hears what the detectors lack, and answers with forecasts. It keeps nothing that they cannot say again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from ledgerwatch.engine.aggregate.route import partition_of
@@ -14,9 +14,11 @@ from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, foreca
 from ledgerwatch.engine.forecast.start import FirstDays, require_same_history, starting
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.messages import (
+    SERIES_PER_MESSAGE,
     Closed,
     ClosedThrough,
     FromDetector,
+    Heirs,
     Received,
     Start,
     Started,
@@ -51,16 +53,20 @@ class Assignment:
 class Schedule:
     """What it yields counts as delivered. If that fails, build a new one from the history topic."""
 
-    def __init__(self, rules: Rules, owned: frozenset[int], assignment: Assignment) -> None:
+    def __init__(
+        self, rules: Rules, owned: frozenset[int], assignment: Assignment, former: Collection[str] = ()
+    ) -> None:
+        """With only a share of the partitions, it has to be told the `former` codes that others inherit."""
         self._rules, self._owned, self._job = rules, owned, assignment
         self._past = assignment.seed.past if assignment.seed else None
         self.history = LedgerHistory(
-            self._past, assignment.seed.in_feed if assignment.seed else lambda name: True
+            self._past, assignment.seed.in_feed if assignment.seed else lambda name: True, former
         )
         self._first_days = FirstDays(self._past)
         self._closed = [0] * rules.partitions
         self._start: Start | None = None
         self._started: set[int] = set()
+        self._heirs: set[str] = set()
         self._adjustments: dict[int, Adjusted] = {}
         self._plan: Plan | None = None
         self._given: object = None
@@ -116,6 +122,7 @@ class Schedule:
         yield from self._take_plan(given)
         if not (start := self._decided_start()) or not self._plan:
             return
+        yield from self._new_heirs(start)
         for partition in sorted(self._owned - self._started):
             yield from self._begin(partition, start)
         for origin, names in sorted((self._due(start) or self._outdated(self._plan)).items()):
@@ -126,6 +133,7 @@ class Schedule:
             return
         self._given = (given, dict(self._adjustments))
         self._plan, self._unchecked = adjusted(given, self._adjustments.values()), set(self._delivered)
+        self.history.formerly = given.formerly
         if 0 in self._owned:
             yield from ((0, part) for part in plan_parts(self._plan))
 
@@ -139,6 +147,17 @@ class Schedule:
             live_from = self._start.live_from
             self._start = Start(live_from, self._first_days.handover(closed, live_from), self._start.seeded)
         return self._start
+
+    def _new_heirs(self, start: Start) -> Iterator[Addressed]:
+        firsts, homes = self.history.heirs(), defaultdict(list)
+        for name in sorted(firsts.keys() - self._heirs):
+            homes[partition_of(name, self._rules.partitions)].append(name)
+        self._heirs.update(firsts)
+        for partition in sorted(self._owned & homes.keys()):
+            for at in range(0, len(homes[partition]), SERIES_PER_MESSAGE):
+                names = homes[partition][at : at + SERIES_PER_MESSAGE]
+                days = [max(firsts[name] + self._job.source.warm_up, start.live_from) for name in names]
+                yield partition, Heirs(names, days)
 
     def _begin(self, partition: int, start: Start) -> Iterator[Addressed]:
         seed, rules, warm_up = self._job.seed, self._rules, self._job.source.warm_up

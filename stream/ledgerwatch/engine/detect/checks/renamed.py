@@ -79,14 +79,13 @@ def find(scope: Scope) -> Iterator[Renaming]:
 
 def declared(scope: Scope, plan: Plan) -> dict[int, int]:
     """What the accounts file says: the earlier code of each series."""
-    codes = {name: account.formerly for name, account in plan.accounts.items() if account.formerly}
-    if not codes:
+    if not plan.formerly:
         return {}
     _, examples = np.unique(scope.ledger.lines.currency, return_index=True)
     currencies = {series_of(scope.text("series", row)).currency for row in examples.tolist()}
     return {
         text_key(series_name(new, currency)): text_key(series_name(old, currency))
-        for new, old in codes.items()
+        for new, old in plan.formerly.items()
         for currency in currencies
     }
 

@@ -15,13 +15,14 @@ from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEVER, NE
 from ledgerwatch.engine.detect.totals.expectations import Expectations
 from ledgerwatch.engine.detect.totals.flags import Flags
 from ledgerwatch.engine.detect.totals.scoring import Scoring
-from ledgerwatch.engine.detect.totals.series_life import enrol, note_lines, progress_of
+from ledgerwatch.engine.detect.totals.series_life import end_warm_up, enrol, note_lines, progress_of
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
     ClosedThrough,
     Finding,
     Forecasts,
     FromDetector,
+    Heirs,
     InitialSeries,
     Received,
     Started,
@@ -112,6 +113,11 @@ class TotalsDetector:
             own.live_from, own.warm_up, own.summarised = live_from, initial.warm_up, live_from - 1
             self.outputs.append(Started(initial.start))
             self._awaiting_turn = set(self._windows.series.blocks)
+
+    def inherit(self, heirs: Heirs) -> None:
+        for block, positions, slots in by_block(self._windows.series.number(heirs.names)):
+            end_warm_up(self._series.write(block), slots, np.array(heirs.scored_from)[positions])
+            self._awaiting_turn.add(block)
 
     def accept(self, forecasts: Forecasts) -> bool:
         """False if none was of use."""

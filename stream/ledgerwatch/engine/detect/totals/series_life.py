@@ -60,4 +60,10 @@ def enrol(series: Rows, slots: Slots, initial: InitialSeries, positions: Slots) 
     retires = lasts + np.where(only_day, QUIET_DAYS_AFTER_ONE, QUIET_DAYS)
     series["retires"][slots] = np.maximum(series["retires"][slots], retires)
     series["first"][slots] = np.minimum(series["first"][slots], live_from)
-    series["scored_from"][slots] = np.maximum(firsts + initial.warm_up, live_from)
+    end_warm_up(series, slots, np.maximum(firsts + initial.warm_up, live_from))
+
+
+def end_warm_up(series: Rows, slots: Slots, days: Rows) -> None:
+    """By these days at the latest. A day that has passed as warming up stays so."""
+    passed = np.where(series["cursor"][slots] == NEVER, 0, series["cursor"][slots])
+    series["scored_from"][slots] = np.minimum(series["scored_from"][slots], np.maximum(days, passed))
