@@ -55,6 +55,17 @@ def test_a_changed_file_replaces_its_rows_in_judged_days_and_in_the_history(desk
     desk.holds(corrected)
 
 
+def test_an_export_with_only_its_header_is_a_quiet_day_and_takes_no_rows_away(desk, books):
+    desk.export("all", books)
+    desk.watch("2025-07-01")
+    for name in "all", "quiet":
+        desk.export(name, books[:0])
+    said = desk.watch("2025-07-02").err
+    assert "Judged 1 day, 2025-07-01" in said
+    assert "Left out" not in said
+    desk.holds(books)
+
+
 def test_rows_outlive_a_deleted_file_and_a_window_that_moves_on(desk, books):
     desk.export("old", books, last="2025-05-31")
     desk.export("last-30-days", books, "2025-05-20", "2025-06-18")

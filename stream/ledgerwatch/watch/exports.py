@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
 from ledgerwatch.engine.state import State
-from ledgerwatch.ingest.files.history import read_history
+from ledgerwatch.ingest.files.history import NoRows, read_history
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.overlap import combine
 from ledgerwatch.settings import Settings
@@ -75,6 +75,8 @@ class Exports:
             file = read_history(path, settings.files, settings.days, optional=named if one_of_many else ())
             if self._stamp(path) != stamp:
                 raise InputError("it is still being written")
+        except NoRows:
+            return None  # the export of a quiet day
         except (InputError, OSError) as error:
             self.faults[path] = f"Left out {path}: {str(error).removeprefix(str(path)).lstrip(':, ')}"
             return None

@@ -13,9 +13,13 @@ from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
-__all__ = ["Exports", "HistoryFile", "left_out", "read_history"]
+__all__ = ["Exports", "HistoryFile", "NoRows", "left_out", "read_history"]
 
 Exports = Tabular | Sequence[Path | str]  # a table, a folder, or several files and folders
+
+
+class NoRows(InputError):
+    """A header and nothing else."""
 
 
 def read_history(
@@ -44,5 +48,5 @@ def read_history(
         files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks))
     if not (file := combine(files, options, days)).chunks:
         reasons = left_out(file.rejected) + [remark for remark in file.remarks if remark.startswith("Left")]
-        raise InputError(" ".join([f"{file.name}: no transactions.", *reasons]))
+        raise (InputError if reasons else NoRows)(" ".join([f"{file.name}: no transactions.", *reasons]))
     return file
