@@ -8,10 +8,11 @@ import openpyxl
 import pandas as pd
 
 from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.stored import HistoryBegins
 from ledgerwatch.report.phrases import DASH, MINUS
 from tests.database.records import DAY, alert, counted, line, total
-from tests.web.books import FEBRUARY, FORMULA, LAST_YEAR, MARKUP
+from tests.web.books import APRIL, FEBRUARY, FORMULA, LAST_YEAR, MARKUP
 from tests.web.conftest import Desk, field, words
 
 EXPLANATION = "/month-end/explanation?month=2025-03&account=rent"
@@ -153,3 +154,24 @@ def test_a_clearing_account_is_charted_by_its_debits(desk):
     page = desk.person().get("/account?account=clearing&month=2025-03")
     chart = json.loads(html.unescape(re.search('data-chart="([^"]*)"', page.text)[1]))
     assert [day[0] for day in chart["days"] if day] == ["750.00"]
+
+
+def test_a_sign_off_stands_when_a_later_month_brings_a_new_account_or_currency(either_desk):
+    ann = either_desk.person()
+    sign(ann, comment="Immaterial")
+    either_desk.database.write(
+        [total(name, "5", day=APRIL) for name in ("audit", series_name("rent", "EUR"))]
+    )
+    assert "Signed off Ann signed" in words(ann.get("/month-end"))
+    assert {"Item": "Changed since", "Value": "No"} in sheets(ann)["Summary"]
+
+
+def test_a_sign_off_notices_verdicts_that_change_while_their_counts_do_not(either_desk):
+    ann = either_desk.person()
+    ann.post("/api/alerts/a-rent/verdict", json={"verdict": "error"})
+    ann.post("/api/alerts/a-formula/verdict", json={"verdict": "normal"})
+    sign(ann, comment="Immaterial")
+    ann.post("/api/alerts/a-rent/verdict", json={"verdict": "normal"})
+    ann.post("/api/alerts/a-formula/verdict", json={"verdict": "error"})
+    assert "Alerts or their verdicts have changed since" in words(ann.get("/month-end"))
+    assert {"Item": "Changed since", "Value": "Yes"} in sheets(ann)["Summary"]

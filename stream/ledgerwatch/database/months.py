@@ -100,12 +100,6 @@ class Figures:
             None if self.last_year is None else _decimal(self.last_year[at]),
         )
 
-    @property
-    def digest(self) -> str:
-        """Changes whenever an account's total does."""
-        posted = self.actual.any(axis=1)
-        return xxh3_64_hexdigest(np.column_stack([self.keys, self.actual])[posted].astype("<i8").tobytes())
-
 
 def month_before(month: int) -> int:
     return month_start(month - 1)
@@ -126,6 +120,13 @@ def awaited(connection: Connection, day: int) -> int:
     """How many series' totals of that day wait to be judged, mostly because their lines come late."""
     unscored = totals.c.status == STATUSES.index("unscored")
     return connection.execute(select(func.count()).where(totals.c.day == day, unscored)).scalar_one()
+
+
+def digest(connection: Connection, tree: AccountTree, month: int) -> str:
+    """Changes whenever a total does. It goes by series, since a new account renumbers the tree's nodes."""
+    activity = tree.months.read(connection, month).activity
+    posted = np.flatnonzero(activity.any(axis=1))
+    return xxh3_64_hexdigest(np.column_stack([posted, activity[posted]]).astype("<i8").tobytes())
 
 
 def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:

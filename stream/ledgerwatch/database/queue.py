@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, union_all
+from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import bulk
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
@@ -153,6 +154,12 @@ def tally(connection: Connection, chosen: Filter) -> Tally:
 
 def tally_by_check(connection: Connection, chosen: Filter) -> dict[str, Tally]:
     return dict(_tallies(connection, chosen, alerts.c.check_name))
+
+
+def digest(connection: Connection, chosen: Filter) -> str:
+    """Changes whenever an alert is raised, is withdrawn with no verdict, or gets another status."""
+    query = _narrowed(select(alerts.c.alert + " " + STATUS), chosen).where(STATUS != "withdrawn")
+    return xxh3_64_hexdigest("\n".join(sorted(connection.scalars(query))).encode())
 
 
 def alike(connection: Connection, alert: Alert, limit: int) -> list[Standing]:

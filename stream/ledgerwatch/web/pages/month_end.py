@@ -41,11 +41,11 @@ def show(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         picker = month_picker(connection, scope.month, finished=True)
         if not picker:
             return visit.page("month_end.html")
-        month = to_day(picker["month"])
-        figures, least, large = _large(connection, visit.site.tree(connection), month, scope)
+        month, tree = to_day(picker["month"]), visit.site.tree(connection)
+        figures, least, large = _large(connection, tree, month, scope)
         tally = queue.tally(connection, Filter(days=(month, month_end(month))))
         written, awaited = entries.of_month(connection, month), months.awaited(connection, month_end(month))
-    state = _state(figures, tally)
+        state = _state(connection, tree, month, tally)
     return visit.page(
         "month_end.html",
         variances=[
@@ -117,7 +117,7 @@ def sign_off(
     with visit.reading() as connection:
         span, tree = months.span(connection), visit.site.tree(connection)
         tally = queue.tally(connection, Filter(days=(first, last)))
-        state = _state(months.by_series(connection, tree, first).rolled_up(tree.node_of), tally)
+        state = _state(connection, tree, first, tally)
     if span is None or span[1] < last:
         raise InputError("the month's last day has not closed, so it cannot be signed off yet")
     if seen != state["digest"]:
@@ -158,7 +158,7 @@ def download(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
                 f"At least {scope.percent:g}% and {least:,.2f} from {scope.basis.replace('_', ' ')}"
                 + ", without year-end closing entries" * figures.closed,
                 [entry for entry in written if entry.kind == "sign-off"],
-                _state(figures, queue.tally(connection, Filter(days=days))),
+                _state(connection, tree, month, queue.tally(connection, Filter(days=days))),
             ),
             queue.listed(connection, Filter(days=days)),
             entries.for_auditor(connection, *days),
@@ -176,13 +176,12 @@ def _large(
     return figures, least, variances.large(figures, scope.basis, scope.percent, least)
 
 
-def _state(figures: Figures, tally: Tally) -> dict[str, Any]:
-    """What a sign-off vouches for. The digest changes with any total, or with the count of any verdict."""
+def _state(connection: Connection, tree: AccountTree, month: int, tally: Tally) -> dict[str, Any]:
+    """What a sign-off vouches for. The digest changes with any total, or with any alert's status."""
     counts = {view: tally.count(view) for view in ("open", "error", "one-off", "normal")}
-    return counts | {
-        "totals": figures.digest,
-        "digest": "-".join(map(str, [figures.digest, *counts.values()])),
-    }
+    totals = months.digest(connection, tree, month)
+    statuses = queue.digest(connection, Filter(days=(month, month_end(month))))
+    return counts | {"totals": totals, "digest": f"{totals}-{statuses}"}
 
 
 def _explanations(written: list[Entry]) -> dict[tuple[str, str], Entry]:
