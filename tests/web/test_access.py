@@ -118,6 +118,19 @@ def test_revoking_a_token_ends_the_sessions_that_it_opened(desk, command):
     assert viewer.delete("/api/alerts/a-rent/verdict").status_code == 403
 
 
+def test_a_token_that_is_revoked_during_a_sign_in_opens_no_session(either_desk, monkeypatch):
+    token, browser, writing = either_desk.token(), either_desk.stranger(), either_desk.database.writing
+
+    def after_a_revocation():
+        with writing() as connection:
+            credentials.revoke(connection, credentials.find(connection, "token", token))
+        return writing()
+
+    monkeypatch.setattr(either_desk.database, "writing", after_a_revocation)
+    assert browser.post("/sign-in", data={"token": token}).status_code == 401
+    assert browser.get("/api/alerts").status_code == 401
+
+
 def test_an_address_that_would_expose_sign_ins_is_refused():
     for settings in (
         {"url": "http://review.example.com"},

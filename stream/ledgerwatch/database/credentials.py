@@ -15,6 +15,10 @@ Role = Literal["reviewer", "viewer"]
 Kind = Literal["token", "session"]
 
 
+class Revoked(Exception):
+    """The token ended before its session could be opened."""
+
+
 @dataclass(frozen=True)
 class Credential:
     digest: str
@@ -44,6 +48,9 @@ def issue(
     connection.execute(delete(credentials).where(credentials.c.expires <= now))
     row = {"digest": _digest(secret), "kind": kind, "name": name, "role": role, "created": now}
     if token:
+        # It was found in an earlier transaction, and a revocation since then could not end this session.
+        if not connection.scalar(select(credentials.c.digest).where(credentials.c.digest == token.digest)):
+            raise Revoked
         row["token"], expires = token.digest, min(expires, token.expires)
     connection.execute(insert(credentials).values(expires=expires, **row))
     return secret

@@ -4,6 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from fnmatch import fnmatchcase
@@ -68,9 +69,10 @@ def with_token(
 ) -> Response:
     with visit.reading() as connection:
         found = credentials.find(connection, "token", token.strip())
-    if found is None:
-        return _ask(visit, next, "That token is mistyped, has expired or was revoked.")
-    return _open_session(visit, found.name, found.role, next, found)
+    if found:
+        with suppress(credentials.Revoked):
+            return _open_session(visit, found.name, found.role, next, found)
+    return _ask(visit, next, "That token is mistyped, has expired or was revoked.")
 
 
 @router.get("/sign-in/provider")
