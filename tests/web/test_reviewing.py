@@ -4,7 +4,7 @@ from datetime import date
 from jsonschema import Draft202012Validator
 
 from ledgerwatch.database.credentials import login_name
-from tests.database.records import DAY, alert
+from tests.database.records import DAY, alert, incident
 from tests.web.books import PAGES, fill
 from tests.web.conftest import Desk, field, words
 
@@ -207,3 +207,19 @@ def test_answers_follow_the_openapi_description(desk):
         assert answer
         assert schema["type"] == "array"
         Draft202012Validator(schema | {"components": described["components"]}).validate(answer)
+
+
+def test_a_row_among_the_reviewed_acts_only_on_what_it_shows(desk):
+    ann = desk.person()
+    decide(ann, "error", "a-fees")
+    for view, verdict in ("error", "one-off"), ("reviewed", "normal"):
+        decide(ann, verdict, field(ann.get(f"/?status={view}"), "alert"))
+        assert desk.statuses().items() >= {("a-fees", verdict), ("a-bank", "new")}
+
+
+def test_a_verdict_on_an_earlier_revision_of_an_incident_is_refused(desk):
+    program, path = desk.program(), "/api/alerts/i-1/verdict"
+    desk.database.write([incident("i-1", ["a-fees", "a-bank"], ["fees", "bank"], 2, "updated")])
+    assert program.post(path, json={"verdict": "normal", "revision": 1}).status_code == 409
+    assert desk.statuses()["a-fees"] == "new"
+    assert len(program.post(path, json={"verdict": "normal", "revision": 2}).json()) == 2

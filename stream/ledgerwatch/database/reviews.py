@@ -88,9 +88,9 @@ def assign(connection: Connection, who: str, subjects: Sequence[str], assignee: 
 def comment(connection: Connection, who: str, subjects: Sequence[str], text: str) -> range:
     if not text:
         raise InputError("the comment is empty")
-    revisions = _revisions(connection, subjects)
+    standing = revisions(connection, subjects)
     entries = [
-        {"alert": subject, "revision": revision, "comment": text} for subject, revision in revisions.items()
+        {"alert": subject, "revision": revision, "comment": text} for subject, revision in standing.items()
     ]
     return trail.append_many(connection, "comment", who, entries)
 
@@ -104,7 +104,8 @@ def _reverse(connection: Connection, who: str, rows: Sequence[Row[Any]], comment
     return trail.append_many(connection, "reversal", who, entries)
 
 
-def _revisions(connection: Connection, subjects: Sequence[str]) -> dict[str, int]:
+def revisions(connection: Connection, subjects: Sequence[str]) -> dict[str, int]:
+    """Raises UnknownAlert unless every subject is stored."""
     found: dict[str, int] = {}
     for table in alerts, incidents:
         query = select(table.c[0], table.c.revision).where(bulk.among(connection, table.c[0], subjects))
@@ -116,7 +117,7 @@ def _revisions(connection: Connection, subjects: Sequence[str]) -> dict[str, int
 
 def _covered(connection: Connection, subjects: Sequence[str], awaiting_first: bool = False) -> list[Row[Any]]:
     """With `awaiting_first`, an incident that is partly reviewed covers only the rest of its alerts."""
-    _revisions(connection, subjects)
+    revisions(connection, subjects)
     covered = {row.alert: row for row in _rows(connection, bulk.among(connection, alerts.c.alert, subjects))}
     members = _rows(connection, bulk.among(connection, alerts.c.incident, subjects))
     unfinished = {row.incident for row in members if awaiting_first and row.status in AWAITING}

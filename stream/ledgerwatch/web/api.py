@@ -54,7 +54,7 @@ class _Body(BaseModel):
 class NewVerdict(_Body):
     verdict: Verdict
     comment: Comment = ""
-    revision: int | None = Field(None, description="If the alert has another by now, the answer is 409.")
+    revision: int | None = Field(None, description="If it has another by now, the answer is 409.")
 
 
 class NewComment(_Body):
@@ -100,9 +100,9 @@ def get_alert(visit: Visit, alert: str) -> Response:
 def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
     """On an incident, it covers the alerts that await review, or all of them if none does."""
     with visit.writing() as connection:
-        for standing in queue.of_ids(connection, [alert]):
-            if body.revision not in (None, standing.alert.revision):
-                raise HTTPException(409, f"The alert is now at revision {standing.alert.revision}.")
+        revision = reviews.revisions(connection, [alert])[alert]
+        if body.revision not in (None, revision):
+            raise HTTPException(409, f"It is now at revision {revision}.")
         done = reviews.decide(connection, visit.who, [alert], body.verdict, body.comment)
     return _added(visit, done)
 

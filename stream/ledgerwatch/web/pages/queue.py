@@ -80,7 +80,7 @@ def following(visit: Visit, search: Annotated[Search, Query()]) -> Response:
 
 
 def _items(connection: Connection, search: Search, limit: int, offset: int) -> list[Standing | Group]:
-    # A verdict on an incident would reach alerts that the filter hides, so they are listed one by one.
-    if search.narrowed:
+    # A verdict on an incident would reach alerts that the filter or tab hides, so each is listed alone.
+    if search.narrowed or search.status not in ("open", "all"):
         return list(queue.listed(connection, search.filter, limit, offset))
     return queue.grouped(connection, search.filter, limit, offset)
