@@ -1,5 +1,7 @@
 """Late lines, restarts, limits and verdicts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,3 +136,17 @@ def test_a_reversed_verdict_teaches_nothing():
 def test_an_error_or_a_one_off_is_not_learned_and_so_alerts_again(verdicts, days):
     loans = postings("loans", ["2025-10-07", "2025-10-15"], np.array([51_234.56, 48_765.43]))
     assert reviewed(books(trading(), loans), *verdicts) == days
+
+
+def test_a_year_that_is_examined_in_parts_gives_the_same_findings(monkeypatch):
+    company = simulate_company(0, years=range(2024, 2026))
+    watching = Watching(company.lines, "2025-12-31").through("2025-12-31")
+    scope = watching.raising.detector.scope(watching.plan)
+    found = []
+    for rows in 10**9, 2000:
+        monkeypatch.setattr(detector, "ROWS_AT_ONCE", rows)
+        scope.ledger.wake()
+        year = replace(scope, days=np.arange(scope.today - 365, scope.today))
+        found.append(sorted(detector.examine(year), key=lambda finding: (finding.key, finding.day)))
+    assert len(found[0]) > 10
+    assert found[0] == found[1]

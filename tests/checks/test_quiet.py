@@ -6,7 +6,7 @@ import pytest
 
 from ledgerwatch.engine.detect.checks.catalogue import Checks, lacking
 from ledgerwatch.engine.plan import Account, Plan
-from tests.checks.ledgers import Watching, books, dates, postings, raised, told, trading
+from tests.checks.ledgers import Watching, books, dates, on, postings, raised, told, trading
 
 
 def year_ends(lines, journals):
@@ -110,6 +110,17 @@ def test_false_alerts_keep_to_the_budget():
         for budget in (0.5, 100)
     )
     assert strict <= 1 < 4 <= loose
+
+
+def test_a_doubled_day_in_the_history_uses_one_alert_of_the_budget():
+    random = np.random.default_rng(2)
+    suppliers = [f"v{number}" for number in random.integers(0, 50, 12 * len(dates("B")))]
+    bills = postings("supplies", dates("B"), 30_000, 0.3, each=12, counterparty=suppliers)
+    doubled = bills[on(bills, "supplies", "2025-03-04")]
+    twice = bills[on(bills, "supplies", "2025-10-01")].nlargest(3, "amount")[-1:]
+    lines = books(trading(), bills, doubled, twice)
+    alerts = raised(lines, "2025-10-01", "2025-10-01", Plan(checks=Checks(false_alerts=2)))
+    assert [alert.check for alert in alerts] == ["duplicate"]
 
 
 def test_an_unknown_check_is_refused_by_name():

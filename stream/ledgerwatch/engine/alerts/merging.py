@@ -7,7 +7,7 @@ import msgspec
 
 from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import covers
 from ledgerwatch.engine.detect.checks.scope import MAX_ACCOUNTS
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.published import Alert
@@ -34,19 +34,6 @@ def _explains(one: Signal, other: Signal) -> bool:
         return one.finding.whole or one.stake >= EXPLAINS * other.stake
     # These two span weeks, and would chain one batch to the next.
     return other.finding.check not in ("drift", "missing-entry") and covers(one.finding, other.finding)
-
-
-def covers(batch: Finding, finding: Finding) -> bool:
-    """Whether a finding lies within what a batch lost, or within what it had too much of."""
-    if (
-        not batch.whole
-        or batch.absent != finding.absent
-        or batch.start > finding.end
-        or finding.start > batch.end
-    ):
-        return False
-    elsewhere = any(finding.about.get(name, value) != value for name, value in batch.about.items())
-    return not elsewhere and not set(batch.series).isdisjoint(finding.series)
 
 
 def ranked(signals: Sequence[Signal]) -> list[Signal]:

@@ -6,14 +6,13 @@ import numpy as np
 
 from ledgerwatch.engine import messages
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
-from ledgerwatch.engine.alerts.merging import covers
 from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, of_run
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.days import month_start, to_day
 from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
 from ledgerwatch.engine.detect.checks.closing import is_closed, may_be_closed
 from ledgerwatch.engine.detect.checks.detector import REVISED_DAYS, LedgerDetector
-from ledgerwatch.engine.detect.checks.finding import Finding
+from ledgerwatch.engine.detect.checks.finding import Finding, covers
 from ledgerwatch.engine.detect.checks.ledger import by_account
 from ledgerwatch.engine.detect.checks.lumpy_day import is_lumpy
 from ledgerwatch.engine.detect.checks.timeline import Keys

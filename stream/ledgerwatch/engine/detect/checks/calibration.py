@@ -1,14 +1,13 @@
 """One budget of false alerts sets every check's threshold, by what the ledger's past would have raised."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.catalogue import CHECKS, Checks
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-)
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Checks
+from ledgerwatch.engine.detect.checks.finding import Finding, covers
 from ledgerwatch.engine.lines import Rows
 
 YEAR = 365
@@ -27,16 +26,13 @@ class Calibration(msgspec.Struct):
     """The first day that was examined."""
     live_from: int = 0
 
-    def remember(self, findings: Iterable[Finding], today: int) -> None:
-        rows = [(f.key, f.links[0], f.day, f.surprise, f.check.encode()) for f in findings]
+    def remember(self, findings: Sequence[Finding], standing: Iterable[Finding], today: int) -> None:
+        rows = [(f.key, f.links[0], f.day, f.surprise, f.check.encode()) for f in _apart(findings, standing)]
         if not rows:
             return
         past = np.concatenate([self.past[self.past["day"] > today - 2 * YEAR], np.array(rows, PAST)])
         past = past[np.argsort(-past["surprise"], kind="stable")]
         self.past = past[np.sort(np.unique(past["key"], return_index=True)[1])][:MOST_REMEMBERED]
-
-    def forget(self, keys: Iterable[int]) -> None:
-        self.past = self.past[~np.isin(self.past["key"], np.array(list(keys), np.uint64))]
 
     def thresholds(self, settings: Checks, accounts: int, today: int) -> dict[str, float]:
         """The surprise that each check's findings must pass."""
@@ -55,6 +51,20 @@ class Calibration(msgspec.Struct):
             past[past["surprise"] > [own[name.decode()] for name in past["check"].tolist()]], budget
         )
         return {name: max(threshold, common) for name, threshold in own.items()}
+
+
+def _apart(findings: Sequence[Finding], standing: Iterable[Finding]) -> Iterator[Finding]:
+    """Without those that lie in a more surprising batch: one doubled day is one alert, and not hundreds."""
+    batches = defaultdict(list)
+    for batch in (*findings, *standing):
+        if batch.whole and batch.check != DAY_TOTAL:
+            for day in range(batch.start, batch.end + 1):
+                batches[day].append(batch)
+    for finding in findings:
+        near = (batch for day in range(finding.start, finding.end + 1) for batch in batches.get(day, ()))
+        others = (batch for batch in near if batch.surprise > finding.surprise and batch.key != finding.key)
+        if finding.check == "drift" or not any(covers(batch, finding) for batch in others):
+            yield finding
 
 
 def _allowing(past: Rows, alerts: float) -> float:

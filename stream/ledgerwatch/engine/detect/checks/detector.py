@@ -44,6 +44,7 @@ REVISED_DAYS = 255
 """How far back a late line can raise or withdraw a finding."""
 MOST_NEW = 500
 """Findings in a day."""
+ROWS_AT_ONCE = 10_000
 
 Check = Callable[[Scope], Iterator[Finding]]
 OF_TIME: tuple[Check, ...] = (missing_batch.find, missing_entry.find, drift.find)
@@ -134,7 +135,7 @@ class LedgerDetector:
         if afresh and self._calibration.first < day:
             ledger.wake()
             past = replace(self.scope(plan), days=np.arange(self._calibration.first, day), replaying=True)
-            self._calibration.remember(examine(past), day)
+            self._calibration.remember(examine(past), (), day)
         if afresh or (dated < day).any():
             ledger.wake()
         dated = dated[dated >= max(first, day - REVISED_DAYS)]
@@ -144,7 +145,7 @@ class LedgerDetector:
         days = {day, *dated.tolist(), *again}
         found = examine(replace(self.scope(plan), days=np.array(sorted(days))))
         thresholds = self._calibration.thresholds(plan.checks, own.size.accounts, day)
-        self._calibration.remember(found, day)
+        self._calibration.remember(found, self.standing.values(), day)
         self._saved_calibration[()] = self._calibration
         return self._revise(found + notices, days, thresholds)
 
@@ -259,5 +260,18 @@ class LedgerDetector:
 
 
 def examine(scope: Scope) -> list[Finding]:
-    checks = OF_TIME + OF_LINES if len(scope.rows) else OF_TIME
-    return [finding for check in checks for finding in check(scope)]
+    found = [finding for check in OF_TIME for finding in check(scope)]
+    for part in _in_parts(scope):
+        found += [finding for check in OF_LINES for finding in check(part)]
+    return found
+
+
+def _in_parts(scope: Scope) -> Iterator[Scope]:
+    """Its days with lines, a few at a time: a check holds hundreds of earlier lines beside each."""
+    if len(scope.rows) <= ROWS_AT_ONCE:
+        yield from [scope] if len(scope.rows) else []
+        return
+    days, counts = np.unique(scope.lines.day, return_counts=True)
+    parts = np.cumsum(counts) // ROWS_AT_ONCE
+    for part in np.unique(parts):
+        yield replace(scope, days=days[parts == part].astype(scope.days.dtype))

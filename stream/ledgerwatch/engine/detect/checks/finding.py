@@ -59,6 +59,19 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         return float(self.actual) - self.expected
 
 
+def covers(batch: Finding, finding: Finding) -> bool:
+    """Whether a finding lies within what a batch lost, or within what it had too much of."""
+    if (
+        not batch.whole
+        or batch.absent != finding.absent
+        or batch.start > finding.end
+        or finding.start > batch.end
+    ):
+        return False
+    elsewhere = any(finding.about.get(name, value) != value for name, value in batch.about.items())
+    return not elsewhere and not set(batch.series).isdisjoint(finding.series)
+
+
 def on_lines(
     scope: Scope, check: str, chosen: ArrayLike, surprise: float, summary: str, **given: Any
 ) -> Finding:
