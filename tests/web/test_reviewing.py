@@ -107,6 +107,19 @@ def test_an_alert_comes_back_when_its_figures_change_and_not_when_it_merely_clos
     assert "since Ann marked it as Normal, when 800 was at stake" in words(ann.get("/alerts/a-rent"))
 
 
+def test_an_alert_that_joins_an_incident_after_the_page_was_loaded_keeps_out_of_its_verdict(desk):
+    ann = desk.person()
+    seen = field(ann.get("/"), "seen")
+    desk.database.write([alert("a-rent", within="i-1")])
+    decide(ann, "normal", "i-1", seen=seen)
+    assert desk.statuses().items() >= {("a-rent", "new"), ("a-fees", "normal")}
+
+
+def test_a_comment_s_line_breaks_count_once(desk):
+    decide(desk.person(), "normal", "a-rent", comment="x\r\n" * 2000)
+    assert desk.statuses()["a-rent"] == "normal"
+
+
 def test_a_verdict_covers_only_what_the_page_showed(either_desk):
     ann = either_desk.person()
     seen = field(ann.get("/"), "seen")

@@ -8,7 +8,7 @@ import pytest
 
 from ledgerwatch.database import open_url
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch.report.narrator import Narrator
@@ -116,3 +116,9 @@ def test_without_the_model_an_event_can_still_be_applied(desk):
     page = words(bare.person().post("/tuning/event", data=SALE))
     assert "cannot be previewed here: the model is not installed" in page
     assert "Apply it" in page
+
+
+def test_a_least_amount_from_the_app_outranks_the_accounts_file():
+    plan = Plan(accounts={"rent": Account(min_amount=50), "fees": Account(min_amount=70)})
+    changed = adjusted(plan, [Adjusted(1, accounts="r*", thresholds={"min_amount": 900})])
+    assert [changed.thresholds_of(name).min_amount for name in ("rent", "fees")] == [900, 70]

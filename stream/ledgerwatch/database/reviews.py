@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Row, case, func, select
 from ledgerwatch.database import bulk, trail
 from ledgerwatch.database.schema import alerts, events, incidents, reviews
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.published import Alert, AlertEvent, Verdict
+from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
 from ledgerwatch.engine.stored import Reviewed
 from ledgerwatch_models.errors import InputError
 
@@ -52,6 +52,9 @@ def decide(
     The verdict is on each alert as it stood then, so one that has changed since stays in the queue.
     """
     rows = _covered(connection, subjects, awaiting_first=True)
+    if seen is not None:
+        joined_since = _joined_since(connection, rows, seen) - set(subjects)
+        rows = [row for row in rows if row.alert not in joined_since]
     decided = [(row, alert) for row in rows if (alert := _as_seen(connection, row, seen))]
     entries = [_entry(alert, Reviewed(0, alert, verdict, row.incident), comment) for row, alert in decided]
     numbers = trail.append_many(connection, "verdict", who, [one | {"verdict": verdict} for one in entries])
@@ -136,15 +139,25 @@ def _rows(connection: Connection, chosen: Any) -> Sequence[Row[Any]]:
 
 def _as_seen(connection: Connection, row: Row[Any], seen: int | None) -> Alert | None:
     """None if it had not been raised yet."""
-    document = row.document
-    if seen is not None and row.sequence > seen:
-        known = select(func.max(events.c.sequence)).where(
-            events.c.subject == row.alert, events.c.sequence <= seen
-        )
-        document = connection.scalar(
-            select(events.c.document).where(events.c.sequence == known.scalar_subquery())
-        )
+    changed = seen is not None and row.sequence > seen
+    document = _document_as_of(connection, row.alert, seen) if changed else row.document
     return _EVENT.decode(document).data if document else None
+
+
+def _joined_since(connection: Connection, rows: Sequence[Row[Any]], seen: int) -> set[str]:
+    """Those that their incident did not list yet."""
+    joined: set[str] = set()
+    for name in {row.incident for row in rows if row.incident}:
+        if document := _document_as_of(connection, name, seen):
+            then = msgspec.json.decode(document, type=IncidentEvent).data
+            if len(then.alerts) == then.count:
+                joined |= {row.alert for row in rows if row.incident == name} - set(then.alerts)
+    return joined
+
+
+def _document_as_of(connection: Connection, subject: str, seen: int | None) -> str | None:
+    known = select(func.max(events.c.sequence)).where(events.c.subject == subject, events.c.sequence <= seen)
+    return connection.scalar(select(events.c.document).where(events.c.sequence == known.scalar_subquery()))
 
 
 def _entry(alert: Alert, decision: Reviewed, comment: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import cramjam
 from pydantic import TypeAdapter
@@ -42,11 +43,14 @@ def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
     standing = [one for one in ordered if one.sequence not in undone]
     if not standing:
         return plan
-    thresholds_for = dict(plan.thresholds_for)
+    thresholds_for, accounts = dict(plan.thresholds_for), dict(plan.accounts)
     for one in standing:
         if one.thresholds:
             # Taken out and put back, since a later glob wins.
             earlier = thresholds_for.pop(one.accounts, Thresholds()).model_dump(exclude_unset=True)
             thresholds_for[one.accounts] = Thresholds(**earlier | one.thresholds)
+        if "min_amount" in one.thresholds:  # or the accounts file's would win
+            named = [name for name in accounts if fnmatchcase(name, one.accounts)]
+            accounts |= {name: replace(accounts[name], min_amount=None) for name in named}
     events = Calendar((*plan.events.events, *(one.event for one in standing if one.event)))
-    return replace(plan, events=events, thresholds_for=thresholds_for)
+    return replace(plan, events=events, accounts=accounts, thresholds_for=thresholds_for)
