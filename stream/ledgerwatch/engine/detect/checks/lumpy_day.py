@@ -51,15 +51,15 @@ def is_lumpy(scope: Scope, series: Keys, run: Alert) -> bool:
 def find(scope: Scope) -> Iterator[Finding]:
     sums = scope.day_sums(by_account)
     sums = sums[np.abs(sums["net"]) >= 0.05 * scope.size.materials(scope.ledger.lines.currency[sums["row"]])]
-    past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
-    exists &= past["taught"]
+    # Most days fall short of one of the last few, which is far quicker to see.
+    for span in 10, RECENT_DAYS:
+        past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, span)
+        exists &= past["taught"]
+        record = np.max(past["net"] * np.sign(sums["net"])[:, None] * exists, axis=1, initial=0)
+        beyond = np.abs(sums["net"]) > record
+        sums, amounts, exists, record = (each[beyond] for each in (sums, past["net"], exists, record))
     days, size = exists.sum(axis=1), np.abs(sums["net"])
-    record = np.max(past["net"] * np.sign(sums["net"])[:, None] * exists, axis=1, initial=0)
-    beyond = size > record
-    sums, past, exists, days, size, record = (
-        each[beyond] for each in (sums, past, exists, days, size, record)
-    )
-    _, spread = centre_and_spread(np.log(np.abs(past["net"]) + 1e-9), exists)
+    _, spread = centre_and_spread(np.log(np.abs(amounts) + 1e-9), exists)
     spread = (days * spread + POOLED_DAYS * POOLED_SPREAD) / (days + POOLED_DAYS)
     # A record is set once in as many days as there have been. Past it, the tail thins by the spread.
     evidence = np.log(days + 1) / 2 + 2 * np.log(size / np.maximum(record, size / 30)) / np.maximum(
