@@ -1,4 +1,5 @@
 import json
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from ledgerwatch import forecasters
 from ledgerwatch.database import lines, open_database, series, totals
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.offline import api
 from ledgerwatch.settings import load_settings
 from tests.plain_forecasts import PlainForecasts
@@ -62,13 +63,14 @@ class Desk:
             for account, day, amount in frame[["account", "date", "amount"]].to_numpy()
         ]
         sums = pd.DataFrame(rows).groupby([0, 1])[2].sum()
+        first, last = (to_day(date.fromisoformat(day)) for day in frame["date"].agg(["min", "max"]))
         with open_database(load_settings()) as database, database.reading() as connection:
             stored = lines.of_days(connection, 0, 10**5)
             amounts = {
                 (account, str(one.date)): Decimal(one.amount)
                 for account in frame["account"].unique()
                 for found in series.of_account(connection, account)
-                for one in totals.of_series(connection, found, 19_000, 21_000)
+                for one in totals.of_series(connection, found, first - 400, last + 400)
             }
         columns = (
             stored.rows["series"].tolist(),
