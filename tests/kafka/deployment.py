@@ -15,6 +15,7 @@ import httpx
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from ledgerwatch.pipeline.topics import read_message
 from ops.kafka.broker import free_port
 
 ROOT = Path(__file__).parents[2]
@@ -148,6 +149,10 @@ class Deployment:
     def read(self, topic):
         """Every committed JSON message so far, through another client library than the product reads with."""
         return list(self._read(topic, lambda message: json.loads(message.value)))
+
+    def records(self, topic, kind):
+        """Those of an internal topic."""
+        return list(self._read(topic, lambda message: read_message(message.value, kind)))
 
     def compacted_bytes(self, topic):
         """What the broker's cleaner leaves of a changelog."""

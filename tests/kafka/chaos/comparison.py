@@ -7,8 +7,8 @@ from itertools import zip_longest
 from sqlalchemy import func, select
 
 from ledgerwatch.database import open_database, open_url, schema
-from ledgerwatch.engine.forecast.schedule import Assignment
-from ledgerwatch.forecasters import modelled
+from ledgerwatch.engine.messages import Forecasts, PlanPart
+from ledgerwatch.engine.stored import ToDatabase
 from ledgerwatch.offline.ledger import read_seed
 from ledgerwatch.pipeline.storing import Storing
 from ledgerwatch.pipeline.topics import Topic
@@ -18,40 +18,55 @@ from tests.database.contents import contents
 from tests.engine.service import Service
 from tests.kafka.chaos.feed import ACCOUNTS
 from tests.kafka.chaos.network import PATIENCE_SECONDS
-from tests.kafka.ledgers import assert_same_alerts, by_id
+from tests.kafka.ledgers import by_id
 
 _REVIEWED = "ledgerwatch.alert.reviewed"
-_ESTIMATED = {*schema.ESTIMATES, "expected_cents", "gap_cents", "stake", "document", "hints"}
-"""They vary with batching, and the expected closing entry with verdicts. Those in alerts are compared."""
 
 
 def compare(deployment, feed, reviewer, history, spare_url, model):
     settings = load_settings(deployment.config)
-    single = _undisturbed(settings, feed, history, model)
-    assert single.read("alerts"), "the feed raised no alert"
     deployment.wait(lambda: deployment.scored(str(feed.last_day)) == len(ACCOUNTS), PATIENCE_SECONDS)
     _compare_totals(deployment, feed.sent)
-    counts = {
-        topic: _compare_events(deployment, topic, single, model) for topic in ("alerts", "notifications")
-    }
+    single = _undisturbed(settings, feed, history, _bands(deployment) if model else {})
+    assert single.read("alerts"), "the feed raised no alert"
+    counts = {topic: _compare_events(deployment, topic, single) for topic in ("alerts", "notifications")}
     with open_database(settings) as database, open_url(spare_url) as spare:
         Storing(spare, "undisturbed").write(single.log[Topic.DATABASE, 0].take(), 1)
         deployment.wait(lambda: _progress(database) == _progress(spare), PATIENCE_SECONDS)
-        _compare_databases(contents(database), contents(spare), model)
+        _compare_databases(contents(database), contents(spare))
         reviewer.finish()
         counts["verdicts"] = _compare_verdicts(deployment, database, reviewer)
     return {"lines": len(feed.sent), "totals": len(deployment.totals()), **counts}
 
 
-def _undisturbed(settings, feed, history, model):
+def _undisturbed(settings, feed, history, bands):
+    """It makes its own forecasts, but for those in `bands`."""
     seed = read_seed(history, settings, Narrator(quiet=True))
     single = Service(seed, now="2030-01-01", sources=1, partitions=1, prefix=settings.kafka.prefix)
-    if model:
-        single.assignment = Assignment(modelled(settings.forecast), seed, 0)
-        single.restart_forecaster()
+    own_messages = single.schedule.messages
+
+    def messages(plan):
+        for partition, message in own_messages(plan):
+            for row, name in enumerate(message.names if isinstance(message, Forecasts) else ()):
+                message.bands[row] = bands.get((name, message.start), message.bands[row])
+            yield partition, message
+
+    single.schedule.messages = messages
     single.send([*feed.sent, feed.closing_line()])
     single.settle()
     return single
+
+
+def _bands(deployment):
+    """The model learns from verdicts, and so by when they come. No second run would forecast the same."""
+    bands = {}
+    for record in deployment.records("database", ToDatabase | PlanPart):
+        if isinstance(record, Forecasts):
+            assert not record.fallback, "a fallback stood in for the model"
+            for name, band in zip(record.names, record.bands, strict=True):
+                bands.setdefault((name, record.start), band)
+    assert bands, "the model made no forecast"
+    return bands
 
 
 def _compare_totals(deployment, lines):
@@ -64,16 +79,13 @@ def _compare_totals(deployment, lines):
     assert deployment.read("rejected") == [], "a line was rejected"
 
 
-def _compare_events(deployment, topic, single, model):
+def _compare_events(deployment, topic, single):
     def published():
         return [event for event in deployment.read(topic) if event["type"] != _REVIEWED]
 
     expected = by_id(single.read(topic))
     deployment.wait(lambda: len(published()) >= len(expected), PATIENCE_SECONDS)
-    if model:
-        assert_same_alerts(published(), expected)
-    else:
-        _assert_same(topic, by_id(published()), expected)
+    _assert_same(topic, by_id(published()), expected)
     return len(expected)
 
 
@@ -83,14 +95,11 @@ def _progress(database):
         return connection.scalar(scored), connection.scalar(select(func.count()).select_from(schema.events))
 
 
-def _compare_databases(stored, expected, model):
+def _compare_databases(stored, expected):
     """A total has one more revision if its forecast was late, so revisions are left out."""
 
     def steady(table, rows):
-        loose = {"revision"} if table == "totals" else set()
-        loose |= _ESTIMATED if model else set()
-        kept = [{k: v for k, v in row.items() if k not in loose} if table != "lines" else row for row in rows]
-        return sorted(kept, key=repr)
+        return sorted((row | {"revision": 0} if table == "totals" else row for row in rows), key=repr)
 
     for table in stored.keys() - {"earlier_totals"}:
         _assert_same(f"stored {table}", steady(table, stored[table]), steady(table, expected[table]))
