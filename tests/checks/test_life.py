@@ -126,6 +126,19 @@ def test_three_normal_verdicts_in_an_account_speak_for_its_other_counterparties(
     assert raised[-1].actual == "95000.50"
 
 
+def test_a_shutdown_that_was_normal_excuses_no_outage_weeks_later():
+    lines = trading()
+    for first, last in ("2025-10-06", "2025-10-10"), ("2025-11-18", "2025-11-20"):
+        lines = lines[~on(lines, "supplies", first, last)]
+    watching = Watching(lines, "2025-10-06").through("2025-10-15")
+    watching.review(watching.alerts[0], "normal")
+    alerts = watching.through("2025-11-21").alerts
+    assert [f"{alert.start:%m-%d}" for alert in alerts if alert.check == "missing-batch"] == [
+        "10-06",
+        "11-18",
+    ]
+
+
 def test_a_reversed_verdict_teaches_nothing():
     assert reviewed(refunds(-9_100.5, -9_300.5), "normal", "reversed") == ["07", "15"]
 

@@ -24,11 +24,15 @@ Kind = tuple[str, str, str]
 
 class Precedent(msgspec.Struct, frozen=True):
     kind: Kind
-    counterparty: str
+    party: str
+    """The counterparty. For a batch, its department or source."""
     stake: float
     surprise: float
+    day: int
 
     def covers(self, other: "Precedent") -> bool:
+        if self.kind[0] == "missing-batch" and not _same_occasion(other.day - self.day):
+            return False
         return (
             other.stake < MUCH_LARGER * self.stake and other.surprise <= self.surprise + MUCH_MORE_SURPRISING
         )
@@ -72,7 +76,7 @@ class Verdicts:
                     self._normal[earlier.kind].append((alert, earlier))
         new = _precedent(signal)
         alike = [(alert, earlier) for alert, earlier in self._normal.get(new.kind, ()) if earlier.covers(new)]
-        same_party = any(earlier.counterparty == new.counterparty for _, earlier in alike)
+        same_party = any(earlier.party == new.party for _, earlier in alike)
         return same_party or len({alert for alert, _ in alike}) >= HABIT
 
     def forget_before(self, day: int) -> None:
@@ -84,9 +88,16 @@ class Verdicts:
 
 def _precedent(signal: Signal) -> Precedent:
     alert, finding = signal.alert, signal.finding
-    if finding:
+    if finding and finding.whole:
+        party = " ".join(finding.about.get(name, "") for name in ("department", "source"))
+    elif finding:
         party = finding.about.get("counterparty", "")
     else:
         party = next((cause.value for cause in alert.causes if cause.dimension == "counterparty"), "")
     kind = alert.check, signal.series[0], alert.direction
-    return Precedent(kind, party, signal.stake, finding.surprise if finding else 0.0)
+    return Precedent(kind, party, signal.stake, finding.surprise if finding else 0.0, to_day(alert.start))
+
+
+def _same_occasion(days_apart: int) -> bool:
+    """That weekday soon after, or that time of year. A Christmas shutdown excuses no outage in June."""
+    return (days_apart % 7 == 0 and days_apart <= 35) or (days_apart > 300 and (days_apart + 10) % 365 <= 20)
