@@ -157,7 +157,9 @@ def _joined_since(connection: Connection, rows: Sequence[Row[Any]], seen: int) -
 
 def _document_as_of(connection: Connection, subject: str, seen: int | None) -> str | None:
     known = select(func.max(events.c.sequence)).where(events.c.subject == subject, events.c.sequence <= seen)
-    return connection.scalar(select(events.c.document).where(events.c.sequence == known.scalar_subquery()))
+    query = select(events.c.document).where(events.c.sequence == known.scalar_subquery())
+    document: str | None = connection.scalar(query)
+    return document
 
 
 def _entry(alert: Alert, decision: Reviewed, comment: str) -> dict[str, Any]:
