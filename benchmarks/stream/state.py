@@ -23,7 +23,7 @@ async def unit_sizes(job: Job, days: list[Day]) -> dict[str, float]:
         tables[table] += size
     return {
         "account": (tables["names"] + tables["series"]) / job.accounts,
-        "remembered id": tables["seen"] / sum(day.count for day in days),
+        "remembered id": (tables["image"] + tables["seen"]) / sum(day.count for day in days),
         "closed account-day": (tables["window"] + tables["day"]) / job.accounts / (len(days) - 1),
         "forecast account-day": tables["forecast"]
         / job.accounts
