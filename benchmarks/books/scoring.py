@@ -133,10 +133,5 @@ def account_years(lines, first, last):
     return float((active.reindex(days.year, fill_value=0).to_numpy() / (365 + days.is_leap_year)).sum())
 
 
-def other_items(unspoiled, lines, first, last):
-    """For each active account-year."""
-    return count_items(unspoiled, first, last) / account_years(lines, first, last)
-
-
 def _name(published):
     return getattr(published, "alert", "") or getattr(published, "incident", "")

@@ -89,7 +89,9 @@ def test_an_incident_is_one_item_and_an_account_is_active_for_the_year_of_a_line
     events = [alert("a", 200), alert("b", 200), alert("c", 200), incident(["a", "b"])]
     lines = pd.DataFrame({"account": list("abcde"), "date": pd.to_datetime(["2025"] * 4 + ["2024"])})
     found = scoring.raised(scoring.standing(events))
-    assert scoring.other_items(found, lines, date(2025, 1, 1), date(2025, 12, 31)) == pytest.approx(2 / 4)
+    year = date(2025, 1, 1), date(2025, 12, 31)
+    assert scoring.count_items(found, *year) == 2
+    assert scoring.account_years(lines, *year) == pytest.approx(4)
     assert scoring.raised([SimpleNamespace(account="a", start=DAY, end=DAY)])[0].accounts == {"a"}
 
 
