@@ -12,7 +12,7 @@ from ledgerwatch.ingest.source import Words
 Field = Literal[
     "account", "amount", "debit", "credit", "direction", "date", "timestamp", "posted_at", "id", "currency",
     "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
-    "profile", "min_amount", "owner", "parent", "formerly", "type",
+    "profile", "min_amount", "owner", "parent", "formerly", "type", "balance", "month", "year", "rate",
     "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "entity",
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first", "year-first"]

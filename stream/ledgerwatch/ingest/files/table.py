@@ -23,8 +23,10 @@ Tabular = Path | str | pd.DataFrame
 T = TypeVar("T")
 
 AMOUNTS = ("amount", "debit", "credit")
-DATE_FIELDS = re.compile("date|timestamp|posted_at|start|end")
-NUMBER_FIELDS = re.compile(r"(base_|min_)?amount|debit|credit|strength|delay|duration|q0\.\d+")
+DATE_FIELDS = re.compile("date|timestamp|posted_at|start|end|month")
+NUMBER_FIELDS = re.compile(
+    r"(base_|min_)?amount|debit|credit|strength|delay|duration|q0\.\d+|balance|rate|amount \d+"
+)
 _SPARSE = re.compile("id|posted_at|end|accounts|like|strength|delay|duration|min_amount|parent|formerly")
 _NO_ENTRY = pa.array(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "none", "null", "-"])
 _NO_VALUE = "is a formula with no saved value. Open the workbook and save it"
