@@ -1,0 +1,56 @@
+"""One supplier or customer under all its spellings."""
+
+import numpy as np
+import polars as pl
+from rapidfuzz import fuzz, process
+
+FILLERS = (
+    "the and und of ltd limited inc incorporated llc llp plc corp corporation company gmbh mbh sarl srl "
+    "pty pte pvt"
+)
+"""Words that say nothing of who is meant, wherever they stand."""
+ENDINGS = "co cie lp pc pllc cic ag kg ug ev sa sas sl spa bv nv ab as asa aps oy"
+"""Legal forms that could be a word or initials anywhere but at the end."""
+
+
+def party_key(names: pl.Series) -> pl.Series:
+    """What is left of each name without its case, accents, punctuation, legal form and word order.
+
+    `Holt & Reed LLP` and `REED AND HOLT` are both `holt reed`. A key depends on its name alone, so it is
+    the same in every task and on every day. Only a blank name has a blank key.
+    """
+    distinct = names.unique().drop_nulls().cast(pl.String)
+    return names.cast(pl.String).replace_strict(distinct, _keys(distinct), default="", return_dtype=pl.String)
+
+
+def _keys(names: pl.Series) -> pl.Series:
+    name, words = pl.col("name"), pl.col("words")
+    plain = name.str.normalize("NFKD").str.to_lowercase().str.replace_all("[\u0300-\u036f'\u2019]", "")
+    spaced = plain.str.replace_all(r"[\W_]+", " ")
+    # Initials become one word: a tilde marks each lone letter, and parts the last from what follows.
+    marked = spaced.str.replace_all(r"\b(\pL)\b ?", "$1~").str.replace_all(r"~(\w\w|\d)", " $1")
+    joined = marked.str.replace_all("~", "", literal=True).str.strip_chars()
+    telling = words.str.replace_all(rf"\b({FILLERS.replace(' ', '|')})\b", "").str.replace(
+        rf"(\w)( +({ENDINGS.replace(' ', '|')}))+ *$", "$1"
+    )
+    # Numbers keep their order: flat 1 at number 2 is not flat 2 at number 1.
+    ordered = pl.concat_list(
+        telling.str.extract_all(r"\b\pL\w*").list.sort(), telling.str.extract_all(r"\b\d\w*")
+    ).list.join(" ")
+    key = pl.coalesce(ordered.replace("", None), words.replace("", None), name.str.strip_chars())
+    return pl.DataFrame({"name": names}).with_columns(words=joined).select(key).to_series()
+
+
+def likeness(keys: pl.Series, others: pl.Series) -> pl.Series:
+    """How nearly each party key spells the one beside it, from 0 to 1.
+
+    Above `RESPELT` one is a slip of the other. Keys with different numbers, such as two supplier codes,
+    are not alike however few digits differ.
+    """
+    ratios = process.cpdist(keys.to_list(), others.to_list(), scorer=fuzz.ratio, dtype=np.float64)
+    numbers = [side.str.replace_all(r"\D", "") for side in (keys, others)]
+    comparable = (numbers[0] == numbers[1]) & (keys != "")
+    return pl.Series(ratios / 100 * comparable.to_numpy())
+
+
+RESPELT = 0.9
