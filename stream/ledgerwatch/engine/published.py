@@ -31,6 +31,32 @@ class Cause(msgspec.Struct, frozen=True):
     expected: Money
 
 
+class Reason(msgspec.Struct, frozen=True):
+    """A feature that counted, with its share of the log-odds. A negative one spoke against an error."""
+
+    words: str
+    weight: float
+
+
+class Corrected(msgspec.Struct, frozen=True):
+    """The entry that put an error right. Its journal is blank in a ledger that has none."""
+
+    date: date
+    journal: str
+
+
+class OpenItem(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is left of a line that has not cleared."""
+
+    date: date
+    amount: Money
+    age: int
+    """In days, when the alert last changed."""
+    journal: str = ""
+    counterparty: str = ""
+    reference: str = ""
+
+
 class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One thing that looks wrong. The gap between `actual` and `expected` is the money at stake."""
 
@@ -62,6 +88,15 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Every account that it covers, where there are several. `account` has the most at stake."""
     causes: list[Cause] = []
     """The likeliest first."""
+    counterparty: str | None = None
+    journals: list[str] = []
+    """The first few that it concerns. Of a duplicate, the earlier and then the later."""
+    probability: float | None = None
+    why: list[Reason] = []
+    """These two are absent where a check is a certain rule, or only a forecast speaks."""
+    open_items: list[OpenItem] = []
+    """The oldest of those behind a balance."""
+    corrected: Corrected | None = None
     fallback: bool = False
     """It was judged against a plain forecast, since the model's was missing."""
 

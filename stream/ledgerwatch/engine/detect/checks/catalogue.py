@@ -17,6 +17,7 @@ class Check:
     description: str
     needs: tuple[str, ...] = ()
     """It cannot run without one of these columns."""
+    advice: str = ""
 
 
 DAY_TOTAL = "day-total"

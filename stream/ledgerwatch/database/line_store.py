@@ -1,0 +1,72 @@
+"""The stored lines as Polars frames, a few days at a time, so that years of them fit in memory."""
+
+from collections.abc import Collection, Iterator
+
+import polars as pl
+import pyarrow as pa
+from sqlalchemy import Connection, func, select
+
+from ledgerwatch.database import blocks, bulk, series
+from ledgerwatch.database.schema import line_blocks
+from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.lines import Lines, series_name
+
+LINES_AT_ONCE = 300_000
+_LAST_DAY = 2**30
+
+
+def read(
+    connection: Connection,
+    first: int = 0,
+    last: int = _LAST_DAY,
+    *,
+    amounts: Collection[float] | None = None,
+    where: pl.Expr | None = None,
+) -> pl.DataFrame:
+    """As `scan`, in one frame. `where` may use `.over(...)` within a day, such as a journal's."""
+    parts = scan(connection, first, last, amounts=amounts)
+    return frame.concatenate([part if where is None else part.filter(where) for part in parts])
+
+
+def scan(
+    connection: Connection, first: int = 0, last: int = _LAST_DAY, *, amounts: Collection[float] | None = None
+) -> Iterator[pl.DataFrame]:
+    """The lines that stand and are dated on these days, in whole days and in order of day.
+
+    With `amounts`, only lines of those sizes on either side, which is far quicker than filtering frames.
+    """
+    columns = line_blocks.c
+    sizes = None if amounts is None else pl.Series(list(amounts), dtype=pl.Float64).abs().round(6).implode()
+    for days in _stretches(connection, first, last):
+        query = select(columns.day, columns.batch, columns.arrow)
+        stored = connection.execute(query.where(bulk.among(connection, columns.day, days))).all()
+        stored = sorted(stored, key=lambda block: (block.day, block.batch))
+        table = blocks.concatenate(blocks.decode(block.arrow) for block in stored)
+        if sizes is not None:
+            high, low = pl.Series(table["high"]), pl.Series(table["low"])
+            size = ((high * 1e12 + low) / 1e6).abs().round(6)
+            table = table.filter(size.is_in(sizes).to_arrow())
+        if len(table):
+            yield frame.standing(_as_frame(connection, table))
+
+
+def _stretches(connection: Connection, first: int, last: int) -> Iterator[list[int]]:
+    day = line_blocks.c.day
+    query = select(day, func.sum(line_blocks.c.lines)).where(day.between(first, last))
+    days, count = [], 0
+    for one, lines in connection.execute(query.group_by(day).order_by(day)).all():
+        days.append(one)
+        count += lines
+        if count >= LINES_AT_ONCE:
+            yield days
+            days, count = [], 0
+    if days:
+        yield days
+
+
+def _as_frame(connection: Connection, table: pa.Table) -> pl.DataFrame:
+    rows, numbers = blocks.to_rows(table), table["series"].combine_chunks().dictionary_encode()
+    rows["series"], used = numbers.indices.to_numpy(), numbers.dictionary.to_pylist()
+    named = series.named(connection, used)
+    lines = Lines([series_name(*named[number]) for number in used], rows, blocks.details(table))
+    return frame.to_frame(lines, table["late"].to_numpy())

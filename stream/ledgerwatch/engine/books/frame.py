@@ -1,0 +1,105 @@
+"""Lines as a Polars frame, which is how everything that looks at single lines reads them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from ledgerwatch.engine import money
+from ledgerwatch.engine.lines import REVERSE, Lines, series_of
+
+SERIES = ("entity", "account", "currency")
+TEXTS = ("journal", "counterparty", "reference", "memo", "document_date")
+"""The details that every frame has, blank where the ledger lacks them."""
+SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(SERIES, pl.String),
+        "day": pl.Int32,
+        "known": pl.Int32,  # the day at whose close it was first known
+        "time": pl.Int64,  # when it was booked, or NO_TIME
+        "amount": pl.Float64,  # debits are positive. To compare and weigh: totals add up `exact`
+        "exact": pl.Int128,  # in millionths
+        "id": pl.String,
+        "withdrawn": pl.Boolean,  # it takes back a line of the same amount that its source has deleted
+        **dict.fromkeys(TEXTS, pl.String),
+    }
+)
+_DIMENSION = "dimension:"
+"""Starts the name of a dimension's column, since a user's dimension may have any name."""
+
+
+def to_frame(lines: Lines, late: ArrayLike = 0) -> pl.DataFrame:
+    """`late` is as in `Counted`."""
+    rows, named = lines.rows, [series_of(name) for name in lines.names]
+    series = pl.DataFrame(
+        {field: pl.Series([getattr(one, field, "") for one in named], dtype=pl.String) for field in SERIES}
+    )
+    high, low = (pl.Series(limb).cast(pl.Int128) for limb in rows["amount"].T)
+    columns = {
+        "day": rows["day"],
+        "known": rows["day"] + np.asarray(late, np.int32),
+        "time": rows["time"],
+        "amount": money.to_floats(rows["amount"]),
+        "exact": pl.select(pl.lit(high) * money.BASE + low).to_series(),
+        "id": _ids(rows["id"]),
+        "withdrawn": rows["action"] == REVERSE,
+    }
+    details = {column_of(name): pl.Series(lines.detail(name)) for name in (*TEXTS, *sorted(lines.details))}
+    return series[rows["series"]].hstack(pl.DataFrame(columns | details))
+
+
+def column_of(detail: str) -> str:
+    """Where a frame has this detail. A dimension's column is there only if the ledger has it."""
+    return detail if detail in TEXTS else _DIMENSION + detail
+
+
+def dimensions(lines: pl.DataFrame) -> list[str]:
+    return [name.removeprefix(_DIMENSION) for name in lines.columns if name.startswith(_DIMENSION)]
+
+
+def concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """A dimension that only some have is blank in the others."""
+    if not frames:
+        return SCHEMA.to_frame()
+    if all(frame.columns == frames[0].columns for frame in frames):
+        return pl.concat(frames)
+    return pl.concat(frames, how="diagonal").with_columns(pl.col(f"^{_DIMENSION}.*$").fill_null(""))
+
+
+def standing(lines: pl.DataFrame) -> pl.DataFrame:
+    """Without withdrawals, and the lines that they take back."""
+    withdrawals = lines["withdrawn"]
+    if not withdrawals.any():
+        return lines
+    added = lines.filter(~withdrawals)
+    return added.filter(~taken_back(added, lines.filter(withdrawals)))
+
+
+def taken_back(lines: pl.DataFrame, withdrawals: pl.DataFrame) -> pl.Series:
+    """A withdrawal takes the earliest line with its own details, or else with its day, amount and id."""
+    named = [*SERIES, "day", "exact", "id"]
+    details = [name for name in lines.columns if name in TEXTS or name.startswith(_DIMENSION)]
+    described = [*named, *(name for name in details if name in withdrawals.columns)]
+    left, pending = lines.with_row_index("row"), withdrawals
+    left = left.join(pending, on=named, how="semi", maintain_order="left")
+    suspects = left["row"]
+    for keys in described, named:
+        turn = pl.int_range(pl.len()).over(keys).alias("turn")
+        left, pending = left.with_columns(turn), pending.with_columns(turn)
+        left, pending = (
+            one.join(other, on=[*keys, "turn"], how="anti", maintain_order="left")
+            for one, other in ((left, pending), (pending, left))
+        )
+    taken = np.zeros(len(lines), bool)
+    taken[np.setdiff1d(suspects, left["row"])] = True
+    return pl.Series(taken)
+
+
+def _ids(ids: np.ndarray) -> pl.Series:
+    """A long id was cut short, perhaps inside a character."""
+    encoded = pl.Series(np.ascontiguousarray(ids), dtype=pl.Binary)
+    try:
+        return encoded.cast(pl.String).str.strip_chars_end("\0")
+    except pl.exceptions.PolarsError:
+        return pl.Series([one.decode(errors="ignore") for one in ids.tolist()], dtype=pl.String)
