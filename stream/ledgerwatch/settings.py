@@ -110,6 +110,8 @@ class LedgerSettings(Section):
     idle_seconds: Annotated[float, Field(ge=0.5)] = 60
     restatement_days: Annotated[int, Field(ge=0, le=800)] = 100
     max_accounts_per_partition: Annotated[int, Field(ge=1)] = 1_000_000
+    first_month: Annotated[int, Field(ge=1, le=12)] | None = None
+    """Of the financial year. By default the books say, or it is January."""
 
     @field_validator("zone")
     @classmethod
@@ -127,6 +129,9 @@ class ForecastSettings(Section):
     events: Path | None = None
     calendars: list[str] = []
     accounts: Path | None = None
+    trial_balance: list[Path] | Path = []
+    budget: Path | None = None
+    rates: Path | None = None
     embeddings: Path | None = None
     mode: Mode = "impact"
     model: str = "amazon/chronos-2"
@@ -135,6 +140,16 @@ class ForecastSettings(Section):
     score_from: date | None = None
     """The live service takes earlier days as history only."""
     cache: Path = Field(default_factory=_default_cache)
+
+    @property
+    def trial_balances(self) -> list[Path]:
+        return self.trial_balance if isinstance(self.trial_balance, list) else [self.trial_balance]
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the plan is read from."""
+        named = self.events, self.accounts, *self.trial_balances, self.budget, self.rates
+        return [path for path in named if path]
 
 
 class DatabaseSettings(Section):

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Accounts, EmbeddingsPath, Events, ModeOption
+from ledgerwatch.cli.ledger_options import (
+    Accounts,
+    Budget,
+    EmbeddingsPath,
+    Events,
+    ModeOption,
+    Rates,
+    TrialBalance,
+)
 
 if TYPE_CHECKING:
     from ledgerwatch.settings import Settings
@@ -22,6 +30,9 @@ def forecaster(
     ] = None,
     events: Events = None,
     accounts: Accounts = None,
+    trial_balance: TrialBalance = None,
+    budget: Budget = None,
+    rates: Rates = None,
     embeddings: EmbeddingsPath = None,
     mode: ModeOption = None,
 ) -> None:
@@ -34,6 +45,7 @@ def forecaster(
     from ledgerwatch.runtime.service import serve
 
     settings = settings.with_forecast(events=events, accounts=accounts, embeddings=embeddings, mode=mode)
+    settings = settings.with_forecast(trial_balance=trial_balance, budget=budget, rates=rates)
     forecast = settings.forecast
     config = context.params["config"]
     files, source = PlanFiles(settings, Path(config) if config else None), modelled(forecast)

@@ -23,6 +23,12 @@ Calendars = Annotated[
     typer.Option(help="Ready-made events, like US, DE-BY, NYSE or retail. Repeatable.", metavar="NAME"),
 ]
 Accounts = Annotated[Path | None, typer.Option(help="Each account's name, parent, min_amount and so on.")]
+TrialBalance = Annotated[
+    list[Path] | None,
+    typer.Option(help="Opening balances, and balances to tie out: account, date, balance. Repeatable."),
+]
+Budget = Annotated[Path | None, typer.Option(help="For month-end: account, month, amount.")]
+Rates = Annotated[Path | None, typer.Option(help="Into the group's currency: date, currency, rate.")]
 Forecasts = Annotated[Path | None, typer.Option(help="Your own forecasts, in place of the model's.")]
 Only = Annotated[list[str] | None, typer.Option(help="Only accounts that match. Repeatable.", metavar="GLOB")]
 ModeOption = Annotated[

@@ -24,7 +24,9 @@ def write(connection: Connection, plan: Plan) -> None:
     bulk.insert(connection, schema.rates, columns)
 
 
-def _replace(connection: Connection, table: Table, when: str, rows: Sequence[StatedBalance | Budgeted]) -> None:
+def _replace(
+    connection: Connection, table: Table, when: str, rows: Sequence[StatedBalance | Budgeted]
+) -> None:
     connection.execute(delete(table))
     if rows:
         values = zip(*((*row[:-1], *divmod(row.amount, money.BASE)) for row in rows), strict=True)

@@ -1,4 +1,4 @@
-"""Follows edits to the settings file and to the events and accounts files."""
+"""Follows edits to the settings file and to the files that it names."""
 
 import logging
 from pathlib import Path
@@ -47,13 +47,14 @@ class PlanFiles:
         return edited.model_copy(update=update)
 
     def _stamps(self) -> list[tuple[int, int] | None]:
-        paths = (self._config, self._settings.forecast.events, self._settings.forecast.accounts)
+        paths = (self._config, *self._settings.forecast.files)
         return [_stamp(path) for path in paths if path]
 
 
 def _fixed(settings: Settings) -> dict[str, object]:
     followed = dict.fromkeys(("thresholds", "thresholds_for", "checks", "files"), True)
-    return settings.model_dump(exclude={**followed, "forecast": {"events", "accounts", "calendars"}})
+    planned = {"events", "accounts", "calendars", "trial_balance", "budget", "rates"}
+    return settings.model_dump(exclude={**followed, "forecast": planned, "ledger": {"first_month"}})
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

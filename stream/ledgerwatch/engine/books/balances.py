@@ -151,7 +151,9 @@ class Balances:
         for series in compared:
             if not self.is_known(series):
                 kinds[self._is_result(series)].add(series)
-        return {series for own in kinds.values() if 2 * len(own & apart) >= len(own) for series in own & apart}
+        return {
+            series for own in kinds.values() if 2 * len(own & apart) >= len(own) for series in own & apart
+        }
 
     def _as_closed(self, entity: str, day: int) -> tuple[Amounts, int | None]:
         """The books as the trial balance would show them.
@@ -171,7 +173,8 @@ class Balances:
             closed = {
                 series: amount
                 for series, amount in before.items()
-                if self._is_result(series) or (amount and stated[series] == books.get(series, 0) - amount != 0)
+                if self._is_result(series)
+                or (amount and stated[series] == books.get(series, 0) - amount != 0)
             }
             readings.append((self._swept(books, closed, stated), start))
             if start <= self._began[entity] or not _count_apart(stated, readings[-1][0]):

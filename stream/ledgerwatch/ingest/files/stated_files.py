@@ -32,6 +32,7 @@ RATES = Layout("rates", "date currency rate")
 MAX_ROWS = 5_000_000
 """Of each kind: 100,000 accounts for four years, month by month."""
 _MONTH_FORMATS = ("%Y %m", "%m %Y", "%b %Y", "%B %Y", "%Y %b", "%b %y", "%B %y", "%Y m%m")
+_SUM_OF_MONTHS = r"(?i)total|\b(q[1-4]|h[12]|ytd|fy)|year|%"
 _TOTAL = r"(?i)^((grand|sub)[- ]?)?totals?\b|\btotals?:?$|^(net|gross|operating) (profit|income|loss)$"
 
 
@@ -86,7 +87,9 @@ def _budget_rows(file: SideFile) -> Iterator[tuple[Batch, list[int], str]]:
             batch = batch.holding(month=pc.if_else(bare, dated, batch["month"]))
         # A month may also be written as any of its days.
         days = batch.each("month", lambda text: str(_month(text) or text))
-        months = [month_start(to_day(day)) for day in file.dates(batch.holding(month=pa.array(days)), "month")]
+        months = [
+            month_start(to_day(day)) for day in file.dates(batch.holding(month=pa.array(days)), "month")
+        ]
         yield batch, months, "amount"
 
 
@@ -114,9 +117,11 @@ def _month_headings(file: SideFile) -> dict[int, str]:
         raise InputError(f"{file.name}: the column {bare[0]!r} has no year. Write it like Jan 2025")
     if twice := [text for text, count in Counter(months.values()).items() if count > 1]:
         raise InputError(f"{file.name}: two columns are for {twice[0]}. Remove one")
-    if unread := [text for at, text in headings.items() if at not in months and min(months) < at < max(months)]:
-        if not all(re.search(r"(?i)total|\b(q[1-4]|h[12]|ytd|fy)|year|%", text) for text in unread):
-            raise InputError(f"{file.name}: among the months, {listed(unread)} is none. Write it like 2025-01")
+    for at, text in headings.items():
+        if at not in months and min(months) < at < max(months) and not re.search(_SUM_OF_MONTHS, text):
+            raise InputError(
+                f"{file.name}: the column {text!r} is among the months, but cannot be read as one"
+            )
     return months
 
 
