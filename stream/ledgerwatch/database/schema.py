@@ -198,7 +198,7 @@ accounts = Table(
     "accounts",
     metadata,
     _key("account", Text),
-    *_optional(Text, "name", "parent", "owner", "formerly", "profile", "direction"),
+    *_optional(Text, "name", "parent", "owner", "formerly", "profile", "direction", "type", "role"),
     *_optional(Double, "min_amount"),
     Index("accounts_by_parent", "parent"),
     sqlite_with_rowid=False,

@@ -5,26 +5,13 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
+from ledgerwatch.engine.books.accounts import Account, Chart
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
-from ledgerwatch.engine.published import Direction
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.calendar.named import merge, named_events
 
-
-@dataclass(frozen=True)
-class Account:
-    """A row of the accounts file."""
-
-    profile: str | None = None
-    min_amount: float | None = None
-    owner: str | None = None
-    name: str | None = None
-    parent: str | None = None
-    formerly: str | None = None
-    """An earlier code, whose history it inherits."""
-    direction: Direction | None = None
-    """The only side on which it alerts."""
+__all__ = ["Account", "Plan"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +27,11 @@ class Plan:
     def calendar(self, first_year: int, last_year: int) -> Calendar:
         """The user's events, with the named calendars for these years and the next."""
         return _calendar(self.events, self.calendars, range(first_year, last_year + 2))
+
+    @cached_property
+    def chart(self) -> Chart:
+        """From names and codes alone. Whoever knows how the accounts behave can make a better one."""
+        return Chart(self.accounts)
 
     @cached_property
     def profiles(self) -> dict[str, str]:

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from ledgerwatch.engine.books.account_names import ROLES, TYPES, AccountType, Role, meaning
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import Rejected, series_of
 from ledgerwatch.engine.plan import Account
@@ -32,10 +34,20 @@ log = logging.getLogger(__name__)
 
 MAX_EVENT_DAYS = 3_660
 EVENTS = Layout("events", "name start", "end kind accounts like strength delay duration")
-ACCOUNTS = Layout("accounts", "account", "profile min_amount owner name parent formerly direction")
+ACCOUNTS = Layout("accounts", "account", "profile min_amount owner name parent formerly direction type role")
 _KINDS = dict.fromkeys(("bank holiday", "public holiday", "federal holiday"), HOLIDAY)
 _KINDS |= dict.fromkeys(("period end", "period_end"), PERIOD_END)
 _SIDES: dict[str, Direction | None] = {"above": "above", "below": "below", "both": None, "": None}
+_ROLES: dict[str, Role | Literal["none"]] = {role: role for role in ROLES}
+_ROLES |= {"none": "none", "suspense": "clearing"}
+_XERO_TYPES = dict.fromkeys(("current", "fixed", "noncurrent"), "asset") | {"otherincome": "revenue"}
+_XERO_TYPES |= dict.fromkeys(("currliab", "termliab"), "liability") | {"directcosts": "expense"}
+_XERO_TYPES |= {"depreciatn": "expense"}
+_NO_TYPE = re.compile(
+    r"|(non-?)?posting|head(ing|er)|(begin-|end-)?total"
+    r"|balance sheet|income statement|p ?& ?l|profit (and|&) loss"
+)
+"""What some charts have in a column of this name, which says nothing of the five types."""
 
 
 class SideFile(Table):
@@ -102,7 +114,7 @@ def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
         fields = "owner", "name", "parent", "formerly"
         texts = [batch.each(field, lambda text: tidy(unguarded(text)) or None) for field in fields]
         least = file.optional_numbers(batch, "min_amount")
-        rows = map(Account, profiles, least, *texts, map(_SIDES.get, sides))
+        rows = map(Account, profiles, least, *texts, map(_SIDES.get, sides), *_types_and_roles(batch))
         pairs = zip(batch.each("account", cell_account), rows, strict=True)
         differs = [accounts.setdefault(code, row) != row for code, row in pairs]
         batch.refuse(differs, "account", "is listed earlier with other values")
@@ -115,6 +127,21 @@ def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
         except CycleError as error:
             raise InputError(f"{file.name}: {field} goes in a circle: {listed(error.args[1])}") from None
     return accounts
+
+
+def _types_and_roles(batch: Batch) -> tuple[list[AccountType | None], list[Role | Literal["none"] | None]]:
+    """Either may be in an accounting package's own words, such as `Accounts Receivable`."""
+    types, roles = batch.each("type", keyword), batch.each("role", keyword)
+    typed = [None if _NO_TYPE.fullmatch(text) else meaning(_XERO_TYPES.get(text, text)) for text in types]
+    unknown = [not (meant or _NO_TYPE.fullmatch(text)) for text, meant in zip(types, typed, strict=True)]
+    batch.refuse(unknown, "type", f"is none of {', '.join(TYPES)}")
+    cast = [_ROLES.get(text) or ((meant := meaning(text)) and meant.role) or None for text in roles]
+    unknown = [bool(text) and not role for text, role in zip(roles, cast, strict=True)]
+    batch.refuse(unknown, "role", f"is none of {', '.join(ROLES)} or none")
+    implied = [meant.role if meant else None for meant in typed]
+    return [meant.type if meant else None for meant in typed], [
+        role or other for role, other in zip(cast, implied, strict=True)
+    ]
 
 
 def read_labels(source: Tabular, options: FileOptions) -> pd.DataFrame:

@@ -1,0 +1,210 @@
+"""Each account's type and role: as the user gave them, or else inferred, and from what."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from ledgerwatch.engine.books.account_names import (
+    NUMBERINGS,
+    AccountType,
+    Meaning,
+    Numbering,
+    Role,
+    heading_type,
+    meaning,
+)
+from ledgerwatch.engine.published import Direction
+
+Basis = Literal["given", "name", "parent", "role", "code", "behaviour"]
+
+_TYPE_OF_ROLE: dict[Role, AccountType] = {"payable": "liability", "accrual": "liability"}
+"""Any other role is an asset's."""
+_ONE_SIDED = 0.2
+"""An account of profit and loss has no more than this on its other side, for each unit on its own."""
+_FITS = 0.75
+"""The share of the accounts that must agree with a usual chart, for its codes to be believed."""
+_CLEARED_MONTHS = 4
+
+
+@dataclass(frozen=True)
+class Account:
+    """A row of the accounts file."""
+
+    profile: str | None = None
+    min_amount: float | None = None
+    owner: str | None = None
+    name: str | None = None
+    parent: str | None = None
+    formerly: str | None = None
+    """An earlier code, whose history it inherits."""
+    direction: Direction | None = None
+    """The only side on which it alerts."""
+    # Forecasts are versioned by the repr of what bears on them, which these do not.
+    type: AccountType | None = field(default=None, repr=False)
+    role: Role | Literal["none"] | None = field(default=None, repr=False)
+    """`none` says that it has no role, where None leaves that to be inferred."""
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """What has been posted to an account, best without its closing entries."""
+
+    debits: float
+    credits: float
+    """Positive, like the debits."""
+    months: int = 0
+    """In which it had lines."""
+    months_cleared: int = 0
+    """In which a day's lines left its balance at nil."""
+
+    @property
+    def type(self) -> AccountType | None:
+        if self.debits == self.credits:
+            return None
+        if min(self.debits, self.credits) <= _ONE_SIDED * max(self.debits, self.credits):
+            return "expense" if self.debits > self.credits else "revenue"
+        return "asset" if self.debits > self.credits else "liability"
+
+    @property
+    def clears(self) -> bool:
+        return self.months_cleared >= max(_CLEARED_MONTHS, self.months / 2)
+
+
+@dataclass(frozen=True)
+class Nature:
+    """What an account is. A basis is None where nothing could be said."""
+
+    type: AccountType | None = None
+    role: Role | None = None
+    type_from: Basis | None = None
+    role_from: Basis | None = None
+    side: int = 0
+    """Where its balance belongs: 1 in debit, -1 in credit, 0 on either side or unknown."""
+
+    @property
+    def inferred(self) -> bool:
+        return not {self.type_from, self.role_from} <= {"given", None}
+
+    @property
+    def in_profit_and_loss(self) -> bool:
+        return self.type in ("revenue", "expense")
+
+    @property
+    def sign(self) -> int:
+        """Times an amount with debits positive, gives it as a statement shows it."""
+        return -1 if self.type in ("liability", "equity", "revenue") else 1
+
+
+class Chart:
+    """The chart of accounts. An account need not be listed: its code may be its name, as in `Assets:Bank`."""
+
+    def __init__(
+        self, accounts: Mapping[str, Account], behaviour: Mapping[str, Behaviour] | None = None
+    ) -> None:
+        self._accounts, self._behaviour = accounts, behaviour or {}
+        self._renamed = {one.formerly: code for code, one in accounts.items() if one.formerly}
+        self._natures: dict[str, Nature] = {}
+
+    def nature(self, code: str) -> Nature:
+        if code not in self._natures:
+            self._natures[code] = self._infer(
+                code if code in self._accounts else self._renamed.get(code, code)
+            )
+        return self._natures[code]
+
+    @cached_property
+    def numbering(self) -> Numbering | None:
+        """The usual chart that the codes follow, if the accounts' names and behaviour bear one out."""
+        codes = {*self._accounts, *self._behaviour}
+        named = {code: found[0] for code in codes if (found := self._stated_type(code))}
+        behaving = {code: one.type for code, one in self._behaviour.items() if one.type and code not in named}
+
+        def fit(numbering: Numbering) -> float:
+            agreement = [kind == own for code, kind in named.items() if (own := numbering.type(code))]
+            # Behaviour tells the side well, and the statement less well: equipment is only ever debited.
+            agreement += [
+                same
+                for code, kind in behaving.items()
+                if (own := numbering.type(code))
+                for same in (Nature(kind).sign == Nature(own).sign,) * 2 + (kind == own,)
+            ]
+            return sum(agreement) / len(agreement) if agreement else _FITS
+
+        best = max(NUMBERINGS, key=fit)
+        return best if fit(best) >= _FITS else None
+
+    def _infer(self, code: str) -> Nature:
+        meant = self._meaning(code)
+        kind, type_from = self._stated_type(code) or self._guessed_type(code, meant)
+        role, role_from = self._role(code, kind, type_from)
+        if meant and meant.type != kind:
+            meant = None
+        sides = meant.sides if meant else "usual"
+        if kind is None or sides == "either" or role in ("clearing", "intercompany"):
+            return Nature(kind, role, type_from, role_from)
+        return Nature(kind, role, type_from, role_from, Nature(kind).sign * (-1 if sides == "contra" else 1))
+
+    def _name(self, code: str) -> str:
+        return (code in self._accounts and self._accounts[code].name) or code
+
+    def _meaning(self, code: str) -> Meaning | None:
+        return meaning(self._name(code))
+
+    def _ancestors(self, code: str) -> Iterable[str]:
+        seen = {code}
+        while code in self._accounts and (code := self._accounts[code].parent or code) not in seen:
+            seen.add(code)
+            yield code
+
+    def _stated_type(self, code: str) -> tuple[AccountType, Basis] | None:
+        """What the user's own words make plain."""
+        account = self._accounts.get(code, Account())
+        if account.type:
+            return account.type, "given"
+        for path in code, self._name(code):
+            if ":" in path and (root := heading_type(path.partition(":")[0])):
+                return root, "name"
+        for parent in self._ancestors(code):
+            if kind := self._accounts.get(parent, Account()).type or heading_type(self._name(parent)):
+                return kind, "parent"
+        meant = self._meaning(code)
+        if account.role and account.role != "none" and not (meant and meant.role == account.role):
+            return _TYPE_OF_ROLE.get(account.role, "asset"), "role"
+        if meant and not meant.weak:
+            return meant.type, "name"
+        for parent in self._ancestors(code):
+            if (meant := self._meaning(parent)) and not meant.weak:
+                return meant.type, "parent"
+        return None
+
+    def _guessed_type(self, code: str, meant: Meaning | None) -> tuple[AccountType | None, Basis | None]:
+        numbered = self.numbering.type(code) if self.numbering else None
+        if meant and numbered in (None, meant.type):
+            return meant.type, "name"
+        if numbered:
+            return numbered, "code"
+        if behaviour := self._behaviour.get(code):
+            kind = "asset" if behaviour.clears else behaviour.type
+            return kind, "behaviour" if kind else None
+        return None, None
+
+    def _role(
+        self, code: str, kind: AccountType | None, type_from: Basis | None
+    ) -> tuple[Role | None, Basis | None]:
+        if given := self._accounts.get(code, Account()).role:
+            return None if given == "none" else given, "given"
+        if kind not in ("asset", "liability"):
+            return None, None
+        if meant := self._meaning(code):
+            # A clearing or intercompany account is filed under either type.
+            fits = meant.role and (meant.type == kind or meant.sides == "either")
+            return (meant.role, "name") if fits else (None, None)
+        for parent in self._ancestors(code):
+            if (given := self._accounts.get(parent, Account()).role) and given != "none":
+                return given, "parent"
+        if type_from == "code" and self.numbering and (role := self.numbering.role(code)):
+            return role, "code"
+        if code in self._behaviour and self._behaviour[code].clears:
+            return "clearing", "behaviour"
+        return None, None
