@@ -20,7 +20,6 @@ from ledgerwatch.engine.forecast.schedule import Assignment
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.lines import Lines
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.published import read_event
 from ledgerwatch.engine.stored import Counted
 from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.overlap import history_paths
@@ -33,12 +32,11 @@ from ledgerwatch.pipeline.local import LocalService
 from ledgerwatch.pipeline.tasks import packed_lines
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.runtime.delivery.notices import Notices
 from ledgerwatch.settings import Settings
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.day_blocks import DayBlocks, Digests
 from ledgerwatch.watch.exports import Exports
-from ledgerwatch.watch.notifying import deliver, now_ms
+from ledgerwatch.watch.notifying import Notifier, now_ms
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 
@@ -90,6 +88,7 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     if own.days != days:
         raise InputError(f"{database.name} was written with the zone and cut-off {own.days}. Set them back")
     _require_in_order(job, own)
+    notifier = Notifier(settings, checkpoint.state)
     blocks = DayBlocks(checkpoint.state)
     exports = Exports(checkpoint.state, blocks, settings)
     for path in job.forget:
@@ -102,16 +101,13 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     own.counted = digests
     blocks.keep_only(exports.digests | set(digests.values()))
 
-    behind_ms = max(0, now_ms() - settings.days.end(until + 1))
-    notices = Notices(settings, checkpoint.state, behind_ms)
-    for value in service.log[Topic.NOTIFICATIONS, 0].take():
-        notices.hear(read_event(value), now_ms())
-    round_ = notices.review(now_ms())
+    notifier.hear(service.log[Topic.NOTIFICATIONS, 0].take(), until)
     saved[()] = own
     checkpoint.commit(service)
     checkpoint.store(service)
 
-    deliver(notices, round_, settings.alertmanager)
+    notifier.send()
+    checkpoint.commit()
     show(_unshown(database, own))
     saved[()] = own
     checkpoint.commit()
