@@ -14,10 +14,11 @@ SAMPLE_SIZE = 2000
 
 
 class Series(NamedTuple):
-    """One account in one currency. The currency is empty where the ledger names none."""
+    """One company's account in one currency. Currency and entity are empty where the ledger names none."""
 
     account: str
     currency: str = ""
+    entity: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class History:
 
     def sampled(self) -> list[int]:
         """The rows that others learn from. Those with the lowest hashes, so every forecaster has the same."""
-        names = ("\x1f".join(filter(None, series)) for series in self.series)
+        names = ("\x1f".join(filter(None, series[:2])) for series in self.series)
         hashes = np.array([xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
         return sorted(np.argsort(hashes)[:SAMPLE_SIZE].tolist())
 

@@ -48,7 +48,7 @@ def lines(decoded):
     rows = decoded.lines.rows
     return [
         Line(
-            *series_of(decoded.lines.names[row["series"]]),
+            *series_of(decoded.lines.names[row["series"]])[:2],
             str(to_date(int(row["day"]))),
             Decimal(money.text(amount)),
             *(row[field].item() for field in Line._fields[4:]),

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from ledgerwatch.database import marks, schema
 from ledgerwatch.database.month_sums import RecentMonths
+from ledgerwatch.database.series import every
 
 Numbers = NDArray[np.int64]
 TOP = -1
@@ -80,13 +81,13 @@ def read(connection: Connection, known: AccountTree | None = None) -> AccountTre
         return known
     table = schema.accounts
     listed = connection.execute(select(table.c.account, table.c.name, table.c.parent, table.c.formerly)).all()
-    series = connection.execute(select(schema.series).order_by(schema.series.c.id)).all()
+    series = every(connection)
     renamed = {former: code for code, _, _, former in listed if former}
     parents = {code: parent for code, _, parent, _ in listed if parent}
-    posting = [renamed.get(code, code) for _, code, _ in series]
+    posting = [renamed.get(one.account, one.account) for one in series]
     codes = sorted({*posting, *parents, *parents.values()})
     nodes = {code: node for node, code in enumerate(codes)}
-    currencies = {currency: at for at, currency in enumerate(sorted({currency for _, _, currency in series}))}
+    currencies = {currency: at for at, currency in enumerate(sorted({one.currency for one in series}))}
     return AccountTree(
         stamp,
         codes,
@@ -95,6 +96,6 @@ def read(connection: Connection, known: AccountTree | None = None) -> AccountTre
         np.array([nodes[parents[code]] if code in parents else TOP for code in codes], np.int64),
         list(currencies),
         np.array([nodes[code] for code in posting], np.int64),
-        np.array([currencies[currency] for _, _, currency in series], np.int64),
+        np.array([currencies[one.currency] for one in series], np.int64),
         RecentMonths(len(series)),
     )

@@ -81,6 +81,7 @@ def _row(event: Event, within: str | None) -> dict[str, Any]:
         "alert": data.alert,
         "account": data.account,
         "currency": data.currency or "",
+        "entity": data.entity or "",
         "check_name": data.check or "day-total",
         "direction": data.direction,
         "stake": float(abs(Decimal(data.actual) - Decimal(data.expected))),

@@ -47,8 +47,8 @@ series = Table(
     "series",
     metadata,
     _key("id"),
-    *_required(Text, "account", "currency"),  # the currency is empty where the ledger names none
-    UniqueConstraint("account", "currency", name="series_by_account"),
+    *_required(Text, "account", "currency", "entity"),  # empty where the ledger names none
+    UniqueConstraint("account", "currency", "entity", name="series_by_account"),
 )
 
 days = Table("days", metadata, _key("day"), *_required(Date, "date"))
@@ -150,7 +150,7 @@ alerts = Table(
     "alerts",
     metadata,
     _key("alert", Text),
-    *_required(Text, "account", "currency", "check_name", "direction"),
+    *_required(Text, "account", "currency", "entity", "check_name", "direction"),
     *_required(Double, "stake"),  # the gap between actual and expected, without its sign
     *_optional(Text, "owner", "incident"),
     *_latest_event(),

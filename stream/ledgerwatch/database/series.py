@@ -1,4 +1,4 @@
-"""The numbers by which the tables know each account and currency."""
+"""The numbers by which the tables know each series."""
 
 import secrets
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class SeriesIds:
         stamp = marks.read(connection, marks.SERIES_STAMP)
         if stamp != self._stamp:
             rows = connection.execute(select(schema.series))
-            self._ids = {series_name(account, currency): number for number, account, currency in rows}
+            self._ids = {series_name(*one): number for number, *one in rows}
             self._stamp = stamp
 
     def of(self, connection: Connection, names: Sequence[str]) -> NDArray[np.int32]:
@@ -38,36 +38,37 @@ class SeriesIds:
     def _add(self, connection: Connection, names: list[str]) -> None:
         self._stamp = secrets.randbits(63)
         ids = np.arange(len(names)) + len(self._ids) + 1
-        accounts, currencies = zip(*map(series_of, names), strict=True)
-        bulk.insert(connection, schema.series, {"id": ids, "account": accounts, "currency": currencies})
+        columns = dict(zip(Series._fields, zip(*map(series_of, names), strict=True), strict=True))
+        bulk.insert(connection, schema.series, {"id": ids, **columns})
         marks.write(connection, marks.SERIES_STAMP, self._stamp)
         self._ids.update(zip(names, ids.tolist(), strict=True))
 
 
 def of_account(connection: Connection, account: str) -> dict[int, Series]:
-    """One for each of its currencies, by id. Empty if the account is unknown."""
+    """One for each of its entities and currencies, by id. Empty if the account is unknown."""
     table = schema.series
     if "\0" in account:
         return {}
-    rows = connection.execute(select(table).where(table.c.account == account).order_by(table.c.currency))
-    return {row.id: Series(row.account, row.currency) for row in rows}
+    query = select(table).where(table.c.account == account).order_by(table.c.entity, table.c.currency)
+    return {number: Series(*one) for number, *one in connection.execute(query)}
 
 
-def id_of(connection: Connection, account: str, currency: str) -> int | None:
+def id_of(connection: Connection, account: str, currency: str, entity: str = "") -> int | None:
     known = of_account(connection, account)
-    return next((number for number, one in known.items() if one.currency == currency), None)
+    return next((number for number, one in known.items() if one == (account, currency, entity)), None)
 
 
 def named(connection: Connection, ids: Sequence[int]) -> dict[int, Series]:
     table = schema.series
     rows = connection.execute(select(table).where(bulk.among(connection, table.c.id, ids)))
-    return {number: Series(account, currency) for number, account, currency in rows}
+    return {number: Series(*one) for number, *one in rows}
 
 
-def every(connection: Connection) -> list[tuple[str, str]]:
-    """The account and currency of each, in order of id."""
+def every(connection: Connection) -> list[Series]:
+    """In order of id."""
     table = schema.series
-    return bulk.tuples(connection.execute(select(table.c.account, table.c.currency).order_by(table.c.id)))
+    query = select(table.c.account, table.c.currency, table.c.entity).order_by(table.c.id)
+    return list(map(Series._make, bulk.tuples(connection.execute(query))))
 
 
 def accounts_like(connection: Connection, text: str, limit: int = 1000) -> list[str]:

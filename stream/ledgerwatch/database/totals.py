@@ -91,7 +91,7 @@ def exact(row: Row[Any]) -> tuple[int, int]:
 def _select(table: Table, number: int) -> Select[Any]:
     series, contexts = schema.series, schema.contexts
     return (
-        select(table, series.c.account, series.c.currency, contexts.c.document)
+        select(table, series.c.account, series.c.currency, series.c.entity, contexts.c.document)
         .join_from(table, series, series.c.id == table.c.series)
         .outerjoin(contexts, contexts.c.id == table.c.context)
         .where(table.c.series == number)
@@ -100,7 +100,7 @@ def _select(table: Table, number: int) -> Select[Any]:
 
 def _total(row: Row[Any]) -> StoredTotal:
     debits, credits = exact(row)
-    series, history = Series(row.account, row.currency), row.status == schema.HISTORY
+    series, history = Series(row.account, row.currency, row.entity), row.status == schema.HISTORY
     status: Any = "warming-up" if history else STATUSES[row.status]
     judgement: dict[str, Any] = {}
     if row.status == SCORED:
@@ -111,6 +111,7 @@ def _total(row: Row[Any]) -> StoredTotal:
     return StoredTotal(
         account=series.account,
         currency=series.currency or None,
+        entity=series.entity or None,
         date=to_date(row.day),
         revision=row.revision,
         amount=money.text(debits - credits),

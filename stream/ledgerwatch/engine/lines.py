@@ -17,6 +17,7 @@ Rows = NDArray[Any]
 
 MAX_NAME_BYTES = 256
 """Of an account with its currency, in UTF-8."""
+MAX_ENTITY_BYTES = 100
 UNNAMED = "unnamed:"
 """Starts an id that was made up to tell repeats, and that means nothing to a person."""
 NO_TIME = -1
@@ -67,17 +68,22 @@ MAX_DIMENSIONS = 20
 SEPARATOR = "\x1f"
 
 
-def series_name(account: str, currency: str = "") -> str:
-    """One string for a series, which is quicker to hash and pack than a pair.
+def series_name(account: str, currency: str = "", entity: str = "") -> str:
+    """One string for a series, which is quicker to hash and pack than a tuple.
 
     Readers refuse an account that holds a control character.
     """
+    if entity:
+        return f"{account}{SEPARATOR}{currency}{SEPARATOR}{entity}"
     return f"{account}{SEPARATOR}{currency}" if currency else account
 
 
 def series_of(name: str) -> Series:
-    account, _, currency = name.partition(SEPARATOR)
-    return Series(account, currency)
+    return Series(*name.split(SEPARATOR))
+
+
+def entity_of(name: str) -> str:
+    return name.rpartition(SEPARATOR)[2] if name.count(SEPARATOR) == 2 else ""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from ledgerwatch_models.history import Series
+
 Change = Literal["opened", "updated", "closed", "withdrawn"]
 Direction = Literal["above", "below"]
 Severity = Literal["minor", "moderate", "major"]
@@ -64,6 +66,7 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     revision: int
     account: str
     currency: str | None = None
+    entity: str | None = None
     start: date
     end: date
     direction: Direction
@@ -100,11 +103,16 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     fallback: bool = False
     """It was judged against a plain forecast, since the model's was missing."""
 
+    def series(self, account: str | None = None) -> Series:
+        """Its own, or that of another account that it covers."""
+        return Series(account or self.account, self.currency or "", self.entity or "")
+
 
 class Incident(msgspec.Struct, frozen=True, kw_only=True):
-    """Accounts that broke together."""
+    """Accounts of one entity that broke together."""
 
     incident: str
+    entity: str | None = None
     revision: int
     start: date
     end: date
@@ -138,6 +146,7 @@ class FlowWarning(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     account: str | None = None
     """Also of the feed or a source, where just one busy account is affected."""
     currency: str | None = None
+    entity: str | None = None
     source: str | None = None
     accounts: list[str] = []
     """The busy accounts that are affected, where there are several."""
@@ -161,6 +170,7 @@ class Total(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     status: Literal["scored", "unscored", "warming-up"]
     flagged: bool
     currency: str | None = None
+    entity: str | None = None
     expected: Money | None = None
     lower: Money | None = None
     upper: Money | None = None

@@ -1,9 +1,9 @@
-"""One spelling for each account and currency, however a file or message wrote it."""
+"""One spelling for each account, currency and entity, however a file or message wrote it."""
 
 import re
 import unicodedata
 
-from ledgerwatch.engine.lines import MAX_NAME_BYTES
+from ledgerwatch.engine.lines import MAX_ENTITY_BYTES, MAX_NAME_BYTES
 
 MAX_CURRENCY_BYTES = 15
 _SPREADSHEET_GUARD = re.compile(r"'([-=+@].*)|=\"(.*)\"")
@@ -29,6 +29,10 @@ def account_name(text: str) -> str:
 
 def currency_name(text: str) -> str:
     return _checked(tidy(text).upper(), MAX_CURRENCY_BYTES)
+
+
+def entity_name(text: str) -> str:
+    return _checked(tidy(text), MAX_ENTITY_BYTES)
 
 
 def _checked(name: str, limit: int) -> str:

@@ -90,6 +90,8 @@ class Source(BaseModel):
     """Several fields are joined by `separator`. One that ends in `?` may be empty."""
     separator: Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")] = ":"
     currency: str = "currency"
+    entity: str = "entity"
+    """The company. Left unset, it is not read from a field that is part of `account`."""
 
     timestamp: Annotated[str, StringConstraints(min_length=1)] = "timestamp"
     posted_at: str = "posted_at"
@@ -135,6 +137,12 @@ class Source(BaseModel):
         return [path.removesuffix("?") for path in self.account]
 
     @property
+    def entity_path(self) -> str:
+        if "entity" in self.model_fields_set:
+            return self.entity
+        return self.dimensions.get("entity", "" if self.entity in self.account_paths else self.entity)
+
+    @property
     def id_paths(self) -> list[str]:
         return list(filter(None, self.id))
 
@@ -153,14 +161,15 @@ class Source(BaseModel):
     @property
     def paths(self) -> list[str]:
         """Every field that decides what is counted, once each."""
-        every = [*self.id, *self.account_paths, self.currency, self.timestamp, self.posted_at]
+        every = [*self.id, *self.account_paths, self.currency, self.entity_path]
+        every += [self.timestamp, self.posted_at]
         every += [*self.amount_paths, self.direction, *self.keep, *self.ignore]
         return list(dict.fromkeys(filter(None, every)))
 
     @property
     def detail_paths(self) -> dict[str, str]:
         named = {name: getattr(self, name) for name in DETAILS} | self.dimensions
-        return {name: path for name, path in named.items() if path}
+        return {name: path for name, path in named.items() if path and name != "entity"}
 
     @property
     def detail_steps(self) -> dict[str, list[Steps]]:

@@ -47,7 +47,7 @@ class Backtest:
         folder.mkdir(parents=True, exist_ok=True)
         columns = [
             name
-            for name in ("account", "currency", "date", "exact", *QUANTILES, "flagged", "rule")
+            for name in ("entity", "account", "currency", "date", "exact", *QUANTILES, "flagged", "rule")
             if name in self.days
         ]
         days = self.days[columns].rename(columns={"exact": "amount"})

@@ -60,12 +60,12 @@ class DayTable:
         self._figures[:, rows[:, None], columns[inside]] = figures[:, :, inside]
 
     def frame(self) -> pd.DataFrame:
-        """Sorted. `amount` is a float and `exact` its decimal text; `currency` only where there is one."""
+        """Sorted. `amount` is a float and `exact` its decimal text; `entity` and `currency` only if any."""
         days = len(self._dates)
         columns: dict[str, object] = {
             field: np.repeat(np.array([getattr(one, field) for one in self._series], dtype=object), days)
-            for field in ("account", "currency")
-            if field == "account" or any(one.currency for one in self._series)
+            for field in ("entity", "account", "currency")
+            if field == "account" or any(getattr(one, field) for one in self._series)
         }
         columns["date"] = np.tile(self._dates, len(self._series))
         columns["amount"] = money.to_floats(self._limbs).reshape(-1)

@@ -40,12 +40,14 @@ def unchecked(days: pd.DataFrame) -> int:
 class AccountDays:
     """Its arrays have one item for each account-day, sorted by series and then by day.
 
-    `days` has account, date and the columns above, and may have currency.
+    `days` has account, date and the columns above, and may have currency and entity.
     """
 
     def __init__(self, days: pd.DataFrame, history: History | None = None) -> None:
-        keys = days[["account"]].assign(currency=days["currency"].fillna("") if "currency" in days else "")
-        codes = keys.groupby(["account", "currency"], sort=False, observed=True).ngroup().to_numpy()
+        keys = days[["account"]].assign(
+            **{name: days[name].fillna("") if name in days else "" for name in ("currency", "entity")}
+        )
+        codes = keys.groupby(list(Series._fields), sort=False, observed=True).ngroup().to_numpy()
         firsts = keys.iloc[np.unique(codes, return_index=True)[1]]
         self.series = [Series(*pair) for pair in firsts.itertuples(index=False)]
         dates = pd.to_datetime(days["date"]).to_numpy("datetime64[D]").astype(np.int32)

@@ -37,7 +37,7 @@ REASONS.append("This day is before the review.")
 
 
 def series_of(alert: Alert) -> Series:
-    return Series(alert.account, alert.currency or "")
+    return alert.series()
 
 
 def embedded_days(
@@ -49,7 +49,7 @@ def embedded_days(
     first, last = table.first - LEAD, table.last
     room = min(WHOLE_SERIES, WHOLE_DAYS // ((last - first).days + 1))
     largest = np.argsort(-table.sums(np.abs(table.values[ACTUAL])), kind="stable")[:room]
-    others = [Series(account, alert.currency or "") for alert in alerts for account in alert.accounts]
+    others = [alert.series(account) for alert in alerts for account in alert.accounts]
     wanted = dict.fromkeys([*map(series_of, alerts), *others, *quiet, *(table.series[at] for at in largest)])
 
     spans = defaultdict(list, {series: [(first, last)] for series in list(wanted)[:room]})

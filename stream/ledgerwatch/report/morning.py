@@ -22,7 +22,7 @@ from ledgerwatch_models.history import History, Series
 
 EARLIER_TOTALS = 100_000
 """How many totals from before the review are read, for its charts."""
-Names = list[tuple[str, str]]
+Names = list[Series]
 """Accounts and currencies, by the id of their series less one."""
 _COLUMNS = {"amount": "amount", "lower": "q0.02", "expected": "q0.5", "upper": "q0.98"}
 
@@ -58,7 +58,7 @@ def read_morning(connection: Connection, since: date) -> Morning:
     until = marks.read(connection, marks.HISTORY_UNTIL) or 0
     history = _history(rows[rows["day"] < max(first, until)], names, shown_from, until)
     calendar = _calendar(connection, to_date(shown_from).year, to_date(last).year)
-    called = plan.names(connection, {account for account, _ in names})
+    called = plan.names(connection, {one.account for one in names})
     return Morning(events, _frame(reviewed, names), history, calendar, notes, called)
 
 
@@ -66,7 +66,7 @@ def _worth_a_chart(events: Sequence[alerts.Event], names: Names, recent: Rows, r
     """The series of the largest alerts, then of those that an event moved most, then the largest."""
     raised = sorted((one.data for one in events if isinstance(one, AlertEvent)), key=stake, reverse=True)
     ids = {name: number for number, name in enumerate(names, 1)}
-    alerting = [ids.get(Series(alert.account, alert.currency or "")) for alert in raised]
+    alerting = [ids.get(alert.series()) for alert in raised]
     lifts = np.nan_to_num(np.abs(recent["expected"] - recent["eventless"]))
     moved = recent["series"][np.argsort(-lifts)[: min(np.count_nonzero(lifts), room // 2)]]
     largest = np.argsort(-np.bincount(recent["series"], np.abs(recent["amount"])))[:room]
@@ -74,13 +74,13 @@ def _worth_a_chart(events: Sequence[alerts.Event], names: Names, recent: Rows, r
 
 
 def _frame(rows: Rows, names: Names) -> pd.DataFrame:
-    frame = pd.DataFrame(names, columns=["account", "currency"]).take(rows["series"] - 1)
+    frame = pd.DataFrame(names, columns=list(Series._fields)).take(rows["series"] - 1)
     frame = frame.reset_index(drop=True).assign(date=rows["day"].astype("datetime64[D]"))
     frame = frame.assign(**{column: rows[name] for name, column in _COLUMNS.items()})
     frame = frame.assign(eventless=rows["eventless"], flagged=(rows["flagged"] != 0).astype(int))
     rules = pd.Categorical.from_codes(rule_codes(rows), pd.Index(RULES))
     frame = frame.assign(rule=rules, fallback=rows["fallback"] != 0)
-    return frame if (frame["currency"] != "").any() else frame.drop(columns="currency")
+    return frame.drop(columns=[name for name in ("currency", "entity") if (frame[name] == "").all()])
 
 
 def _history(rows: Rows, names: Names, start: int, until: int) -> History:
@@ -89,7 +89,7 @@ def _history(rows: Rows, names: Names, start: int, until: int) -> History:
     # A day of history has a total only if it had lines.
     amounts = np.tile(np.where(np.arange(start, end) < until, 0.0, np.nan), (len(numbers), 1))
     amounts[at, rows["day"] - start] = rows["amount"]
-    return History(tuple(Series(*names[number - 1]) for number in numbers.tolist()), to_date(start), amounts)
+    return History(tuple(names[number - 1] for number in numbers.tolist()), to_date(start), amounts)
 
 
 def _calendar(connection: Connection, first_year: int, last_year: int) -> Calendar:

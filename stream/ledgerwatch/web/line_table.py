@@ -119,7 +119,7 @@ def _spelled(lines: Lines) -> list[Line]:
     columns = {name: column.to_pylist() for name, column in lines.details.items()}
     spelled = []
     for at, (row, amount) in enumerate(zip(lines.rows, money.texts(lines.rows["amount"]), strict=True)):
-        account, currency = series_of(lines.names[row["series"]])
+        account, currency, _ = series_of(lines.names[row["series"]])
         name = row["id"].decode(errors="ignore")
         details = {detail: values[at] for detail, values in columns.items() if values[at]}
         spelled.append(

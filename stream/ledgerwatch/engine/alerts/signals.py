@@ -44,13 +44,14 @@ def stake(alert: Alert) -> float:
 
 
 def of_finding(finding: Finding, scope: Scope, series: Keys, plan: Plan) -> Signal:
-    account, currency = series_of(finding.series[0])
+    account, currency, entity = series_of(finding.series[0])
     expected = money.estimate(finding.expected)
     alert = Alert(
         alert=f"{finding.key:016x}",
         revision=0,
         account=account,
         currency=currency or None,
+        entity=entity or None,
         start=to_date(finding.start),
         end=to_date(finding.end),
         direction="above" if finding.gap >= 0 else "below",
@@ -74,7 +75,7 @@ def of_finding(finding: Finding, scope: Scope, series: Keys, plan: Plan) -> Sign
 
 
 def of_run(alert: Alert, *, is_open: bool) -> Signal:
-    return Signal(alert=alert, open=is_open, series=[series_name(alert.account, alert.currency or "")])
+    return Signal(alert=alert, open=is_open, series=[series_name(*alert.series())])
 
 
 def explain_run(signal: Signal, scope: Scope, series: Keys) -> None:

@@ -102,7 +102,7 @@ class LedgerHistory:
     def review(self, reviewed: Reviewed) -> None:
         alert = reviewed.alert
         for account in alert.accounts or [alert.account]:
-            self._verdicts.setdefault(series_name(account, alert.currency or ""), {})[alert.alert] = reviewed
+            self._verdicts.setdefault(series_name(*alert.series(account)), {})[alert.alert] = reviewed
 
     def before(self, origin: int, names: Sequence[str], handover: int) -> Known:
         """These series and the sample, up to the day before `origin`, with the days flagged by then."""
@@ -123,16 +123,16 @@ class LedgerHistory:
 
     def heirs(self) -> dict[str, int]:
         """The series with an earlier code that has had a line, and the day of the first."""
-        names = (series_name(account, currency) for account in self.formerly for currency in self._currencies)
+        names = (series_name(account, *rest) for account in self.formerly for rest in self._currencies)
         return {name: first for name in names if (first := self.first(name)) < self._own_first(name)}
 
     def _codes(self, name: str) -> list[str]:
         """Its own, and then each earlier one."""
-        account, currency = series_of(name)
+        account, *rest = series_of(name)
         chain = [account]
         while chain[-1] in self.formerly and self.formerly[chain[-1]] not in chain:
             chain.append(self.formerly[chain[-1]])
-        return [series_name(code, currency) for code in chain]
+        return [series_name(code, *rest) for code in chain]
 
     def _inherit(self, known: Known, row: int, origin: int, handover: int) -> None:
         """Fills the days before a code's first line from the code before it."""
@@ -211,8 +211,9 @@ class LedgerHistory:
         self._totals, self._unsorted = totals.take(latest), []
 
 
-def _currencies(names: Sequence[str]) -> set[str]:
-    return {name.partition(SEPARATOR)[2] for name in names}
+def _currencies(names: Sequence[str]) -> set[tuple[str, ...]]:
+    """Each with its entity."""
+    return {tuple(name.split(SEPARATOR)[1:]) for name in names}
 
 
 def _copy(

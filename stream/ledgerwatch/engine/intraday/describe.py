@@ -23,7 +23,7 @@ def warning(
     """`accounts` are the busy ones that share a feed's or a source's trouble."""
     day = day_of(days, quarter)
     at, series = quarter - first_quarter(days, day), [series_of(one.name) for one in accounts]
-    account, currency = series[0] if len(series) == 1 else (None, None)
+    account, currency = series[0][:2] if len(series) == 1 else (None, None)
     name = {"feed": "The feed", "source": f"Source {flow.name}", "account": account}[flow.scope]
     actual, expected = (
         float(sums[trouble.measure, trouble.window, at]) for sums in (reading.actual, reading.expected)

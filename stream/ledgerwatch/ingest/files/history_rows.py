@@ -24,12 +24,12 @@ from ledgerwatch.ingest.files.header import Layout, locate, plain
 from ledgerwatch.ingest.files.options import FileOptions, setting
 from ledgerwatch.ingest.files.report_rows import filled_down, records, with_account, with_headings
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
-from ledgerwatch.ingest.names import account_name, currency_name, unguarded
+from ledgerwatch.ingest.names import account_name, currency_name, entity_name, unguarded
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 
-_DETAILS = (*DETAILS, "entity")
-_OPTIONAL = f"id currency posted_at direction {' '.join(_DETAILS)}"
+_DETAILS = (*DETAILS, "branch")
+_OPTIONAL = f"id currency entity posted_at direction {' '.join(_DETAILS)}"
 HISTORY = Layout("history", "account date|timestamp amount|debit|credit", _OPTIONAL)
 _FILL_DOWN = f"If a blank means the same as above, pass {setting('fill_down')}"
 
@@ -45,11 +45,14 @@ def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     """Distinct `series_name`s, and each row's index into them."""
     accounts, account = batch.distinct("account", cell_account)
     codes, code = batch.distinct("currency", lambda text: currency_name(keyword(text)))
-    pairs, pair = np.unique(account.astype(np.int64) * len(codes) + code, return_inverse=True)
-    spelled = [series_name(accounts[at // len(codes)], codes[at % len(codes)]) for at in pairs.tolist()]
+    entities, entity = batch.distinct("entity", lambda text: entity_name(unguarded(text)))
+    shape = len(accounts), len(codes), len(entities)
+    distinct, which = np.unique(np.ravel_multi_index((account, code, entity), shape), return_inverse=True)
+    triples = np.transpose(np.unravel_index(distinct, shape)).tolist()
+    spelled = [series_name(accounts[a], codes[c], entities[e]) for a, c, e in triples]
     names: dict[str, int] = {}  # interned, since every batch names most accounts again and all are kept
     index = np.array([names.setdefault(intern(name), len(names)) for name in spelled], np.int32)
-    return list(names), index[pair]
+    return list(names), index[which]
 
 
 class HistoryRows:
@@ -63,7 +66,7 @@ class HistoryRows:
         if journal and options.repeated_ids != "replace":
             table.positions["journal"] = table.positions.pop("id")
         self._details = {field: field for field in _DETAILS if field in table}
-        usual = set(map(plain, self._details))
+        usual = {"entity", *map(plain, self._details)}
         self._details |= {name: self._field(name) for name in options.dimensions if plain(name) not in usual}
         unsaid = {*table.names} - set(map(plain, [*options.keep, *options.ignore]))
         drafts = {name: own for name, own in table.export.get("ignore", {}).items() if plain(name) in unsaid}
@@ -123,7 +126,8 @@ class HistoryRows:
         if table.options.fill_down:
             blocks = filled_down(blocks, "account", self._dated, set())
         if table.options.fill_down or table.export.get("dated_once"):
-            shared = {*self._details.values(), *(field for field, _, _ in self._filters)} - {"id", *AMOUNTS}
+            shared = {"entity", *self._details.values(), *(field for field, _, _ in self._filters)}
+            shared -= {"id", *AMOUNTS}
             blocks = filled_down(blocks, self._dated, "account", shared)
         return blocks
 

@@ -13,7 +13,8 @@ Field = Literal[
     "account", "amount", "debit", "credit", "direction", "date", "timestamp", "posted_at", "id", "currency",
     "name", "start", "end", "kind", "accounts", "like", "strength", "delay", "duration",
     "profile", "min_amount", "owner", "parent", "formerly", "type", "balance", "month", "year", "rate",
-    "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "entity",
+    "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "branch",
+    "entity",
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]

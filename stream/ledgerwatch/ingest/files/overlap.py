@@ -84,14 +84,17 @@ def _respelled(files: Sequence[HistoryFile], options: FileOptions, remarks: list
     series = {name: series_of(name) for _, name in held}
     priced = {file for file, name in held if series[name].currency}
     spelled = {key(one.account): one.account for one in reversed(series.values())}
-    currency: dict[str, str] = {}
+    currency: dict[tuple[str, str], str] = {}
     for one in filter(attrgetter("currency"), series.values()):
-        if currency.setdefault(key(one.account), one.currency) != one.currency:
-            currency[key(one.account)] = ""
+        if currency.setdefault((key(one.account), one.entity), one.currency) != one.currency:
+            currency[key(one.account), one.entity] = ""
     if other := min({one.account for one in series.values()} - {*spelled.values()}, default=None):
         remarks.append(f"Took {other!r} for {spelled[key(other)]!r}, and the like. See --case-sensitive.")
-    stated = {name: series_name(spelled[key(account)], own) for name, (account, own) in series.items()}
-    implied = {name: series_name(stated[name], currency.get(key(name), "")) for name in series}
+    stated = {name: series_name(spelled[key(one.account)], *one[1:]) for name, one in series.items()}
+    implied = {
+        name: series_name(spelled[key(account)], currency.get((key(account), entity), ""), entity)
+        for name, (account, _, entity) in series.items()
+    }
     for file in files:
         for chunk in file.chunks:
             names = [(stated if file.name in priced else implied)[name] for name in chunk.names]

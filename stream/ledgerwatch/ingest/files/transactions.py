@@ -41,7 +41,7 @@ class Transactions:
             named = zip(lines.detail("id").to_pylist(), marks[chosen].tolist(), strict=True)
             columns["id"] = [f"{own or UNNAMED}#{mark:016x}" if mark else own for own, mark in named]
             series = np.array([series_of(name) for name in lines.names], object)[lines.rows["series"]]
-            columns["account"], columns["currency"] = series.T.tolist()
+            columns["account"], columns["currency"], columns["entity"] = series.T.tolist()
             bare = posted | (times == self._days.starts(days))
             columns["timestamp"] = np.where(bare, dates, stamps).tolist()
             columns["posted_at"] = np.where(posted, stamps, "").tolist()

@@ -81,6 +81,7 @@ class ChangeDecoder:
         if image.key.columns and image.key.columns.keys() <= {
             *self._source.account_paths,
             self._source.currency,
+            self._source.entity_path,
         }:
             return "the message's key names only an account; map `id` to the table's primary key"
         return "" if image.key.text else _NO_KEY

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.lines import MAX_NAME_BYTES, SEPARATOR
+from ledgerwatch.engine.lines import MAX_ENTITY_BYTES, MAX_NAME_BYTES, SEPARATOR
 from ledgerwatch.ingest.messages.table import Table, Texts, empty, matching
 from ledgerwatch.ingest.names import MAX_CURRENCY_BYTES, tidy
 from ledgerwatch.ingest.source import Source
@@ -33,7 +33,12 @@ def series(table: Table, source: Source, currency: Texts | None) -> tuple[Texts,
         table.reject(required, "account", path.removesuffix("?"), "is blank")
     names = _joined(parts, source.separator)
     _limit(table, source.account_paths[0], names, _MAX_ACCOUNT_BYTES)
-    if currency is not None:
+    if not table.absent(source.entity_path):
+        entity = _name(table, source.entity_path)
+        _limit(table, source.entity_path, entity, MAX_ENTITY_BYTES)
+        whole = _joined([names, "" if currency is None else currency, entity], SEPARATOR)
+        names = pc.utf8_rtrim(whole, SEPARATOR)
+    elif currency is not None:
         names = pc.if_else(empty(currency), names, _joined([names, currency], SEPARATOR))
     encoded = names.dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()

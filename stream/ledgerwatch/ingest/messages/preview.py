@@ -101,7 +101,8 @@ def _outcome(result: Decoded) -> Iterator[str]:
     if result.rejected or not len(rows):
         yield f"rejected: {result.rejected[0].reason}" if result.rejected else "ignored"
     for row, amount in zip(rows[:_SHOWN_LINES], money.to_ints(rows["amount"]), strict=False):
-        account, currency = series_of(result.lines.names[row["series"]])
+        account, currency, entity = series_of(result.lines.names[row["series"]])
+        account = f"{entity}  {account}".strip()
         size = f"{money.text(amount)} {currency}".strip()
         line = f"{to_date(int(row['day']))}  {account}  {size} ({'credit' if amount < 0 else 'debit'})"
         yield f"{line}, reversed" if row["action"] == REVERSE else line
@@ -122,7 +123,9 @@ def _advice(source: Source, results: list[Decoded], contents: list[Any]) -> Iter
         )
     rows = [change.get("after") or change.get("before") for change in changes] or objects
     fields = Counter(field for row in rows for field in dict.fromkeys(_fields(row)))
-    optional = [name for name in ("id", "currency", "posted_at") if name not in source.model_fields_set]
+    optional = [
+        name for name in ("id", "currency", "entity", "posted_at") if name not in source.model_fields_set
+    ]
     expected = source.model_copy(update=dict.fromkeys(optional, "")).paths
     mapped = source.model_fields_set | source.dimensions.keys()
     expected += [path for name, path in source.detail_paths.items() if name in mapped]

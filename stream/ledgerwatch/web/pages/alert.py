@@ -16,7 +16,6 @@ from ledgerwatch.web import charts, line_table
 from ledgerwatch.web.fields import Text
 from ledgerwatch.web.pages.queue import PAGE, Search
 from ledgerwatch.web.visit import Visit
-from ledgerwatch_models.history import Series
 
 router = APIRouter(include_in_schema=False)
 DAYS_BEFORE, DAYS_AFTER = 42, 14
@@ -85,7 +84,7 @@ def _incident(connection: Connection, event: IncidentEvent, place: Place) -> dic
 
 def _evidence(connection: Connection, alert: Alert, account: str, page: int | None = None) -> dict[str, Any]:
     """The chart of one of its accounts and, if a page is given, the lines."""
-    own = Series(account, alert.currency or "")
+    own = alert.series(account)
     number = series.id_of(connection, *own)
     if number is None:
         return {"account": account}

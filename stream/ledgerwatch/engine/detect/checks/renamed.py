@@ -82,11 +82,11 @@ def declared(scope: Scope, plan: Plan) -> dict[int, int]:
     if not plan.formerly:
         return {}
     _, examples = np.unique(scope.ledger.lines.currency, return_index=True)
-    currencies = {series_of(scope.text("series", row)).currency for row in examples.tolist()}
+    ledgers = {series_of(scope.text("series", row))[1:] for row in examples.tolist()}
     return {
-        text_key(series_name(new, currency)): text_key(series_name(old, currency))
+        text_key(series_name(new, *ledger)): text_key(series_name(old, *ledger))
         for new, old in plan.formerly.items()
-        for currency in currencies
+        for ledger in ledgers
     }
 
 

@@ -62,7 +62,7 @@ def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -
 
 
 def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
-    account, currency = series_of(name)
+    account, currency, entity = series_of(name)
     debits, credits = sum(int(day.debits) for day in run), sum(int(day.credits) for day in run)
     actual, expected = (debits + credits) / money.MILLION, sum(day.expected for day in run)
     worst = max(run, key=lambda day: day.materiality)
@@ -77,6 +77,7 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
         revision=0,
         account=account,
         currency=currency or None,
+        entity=entity or None,
         start=to_date(run[0].day),
         end=to_date(run[-1].day),
         direction="above" if worst.direction > 0 else "below",

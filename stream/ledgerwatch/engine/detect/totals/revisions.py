@@ -13,7 +13,7 @@ from ledgerwatch.engine.aggregate.sums import days_late, net
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Rule
 from ledgerwatch.engine.detect.totals.day_state import Notes, Status
-from ledgerwatch.engine.lines import SEPARATOR, Rows
+from ledgerwatch.engine.lines import Rows, series_of
 from ledgerwatch.engine.messages import CLOSED, Closed
 from ledgerwatch.engine.published import Total
 from ledgerwatch.engine.stored import HINTS, STATUSES, TOTAL, DayTotals
@@ -54,7 +54,7 @@ def for_forecaster(day: int, names: list[str], windows: Rows, states: Rows, *, r
 def published(totals: DayTotals) -> list[Total]:
     """Built from columns in the order of Total's fields, since this is most of the cost of a close."""
     rows = totals.rows
-    accounts, _, currencies = zip(*map(str.partition, totals.names, repeat(SEPARATOR)), strict=True)
+    accounts, currencies, entities = zip(*map(series_of, totals.names), strict=True)
     sums = money.texts(np.concatenate([net(rows), rows["debits"], -rows["credits"]]))
     columns: list[Iterable[Any]] = [
         accounts,
@@ -65,6 +65,7 @@ def published(totals: DayTotals) -> list[Total]:
         map(STATUSES.__getitem__, rows["status"].tolist()),
         (rows["flagged"] != 0).tolist(),
         [currency or None for currency in currencies],
+        [entity or None for entity in entities],
     ]
     scored = rows["status"] == Status.SCORED
     if scored.any():
