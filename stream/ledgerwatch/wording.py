@@ -1,10 +1,37 @@
-"""Numbers and lists as they stand in a sentence."""
+"""Numbers, money, dates and lists as they stand in a sentence."""
 
 from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
+
+Amount = Decimal | float | str
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sum_of(amount: Amount, currency: str | None = None) -> str:
+    """`GBP 40,000.00`. It has no sign: say `side_of` it where that matters."""
+    return f"{currency or ''} {abs(Decimal(amount)):,.2f}".lstrip()
+
+
+def roughly(amount: Amount, currency: str | None = None) -> str:
+    """`GBP 420,000`: an estimate, to three figures and without its sign."""
+    value = Decimal(f"{abs(Decimal(amount)):.3g}")
+    return sum_of(amount, currency) if value < 100 else f"{currency or ''} {value:,.0f}".lstrip()
+
+
+def side_of(amount: Amount) -> str:
+    return "credit" if Decimal(amount) < 0 else "debit"
+
+
+def on_days(start: date, end: date) -> str:
+    """`on 6 March`, or `from 13 to 19 October`."""
+    if start == end:
+        return f"on {start.day} {start:%B}"
+    month = "" if (start.year, start.month) == (end.year, end.month) else f" {start:%B}"
+    return f"from {start.day}{month} to {end.day} {end:%B}"
 
 
 def listed(names: Iterable[str]) -> str:
