@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from ledgerwatch.database.schema import alerts, trail
+from ledgerwatch.database import bulk
+from ledgerwatch.database.schema import accounts, alerts, trail
 from ledgerwatch.engine.stored import Adjusted
 
 
@@ -28,7 +29,12 @@ class Entry:
     document: str | None
     """JSON: the alert as it was decided on, the change that was applied, or what was signed off."""
     account: str | None
-    """The alert's."""
+    account_name: str | None
+    """These are the alert's."""
+
+    def deed(self) -> tuple[str | None, ...]:
+        """The same for every entry of one action."""
+        return self.who, self.at, self.kind, self.verdict, self.comment, self.assignee
 
     @property
     def adjusted(self) -> Adjusted:
@@ -49,8 +55,16 @@ def after(connection: Connection, sequence: int, limit: int, subject: str = "") 
     return _where(connection, later & (trail.c.alert == subject) if subject else later, limit)
 
 
-def about(connection: Connection, subjects: Sequence[str]) -> list[Entry]:
-    return _where(connection, trail.c.alert.in_(subjects))
+def about(
+    connection: Connection, subjects: Sequence[str], kinds: Sequence[str] = (), after: int = 0
+) -> list[Entry]:
+    """Of every kind, unless some are named."""
+    chosen = bulk.among(connection, trail.c.alert, subjects) & (trail.c.sequence > after)
+    return _where(connection, chosen & trail.c.kind.in_(kinds) if kinds else chosen)
+
+
+def numbered(connection: Connection, numbers: range) -> list[Entry]:
+    return _where(connection, trail.c.sequence.between(numbers.start, numbers.stop - 1))
 
 
 def of_month(connection: Connection, month: int) -> list[Entry]:
@@ -76,33 +90,16 @@ def adjustments(connection: Connection) -> list[Entry]:
     return [entry for entry in every if entry.sequence not in undone and entry.adjusted.undoes is None]
 
 
-def first_of(connection: Connection, numbers: range) -> tuple[Entry, int] | None:
-    """The first of these entries, and how many there are."""
-    chosen = trail.c.sequence.between(numbers.start, numbers.stop - 1)
-    found = _where(connection, chosen, 1)
-    return (found[0], connection.execute(select(func.count()).where(chosen)).scalar_one()) if found else None
-
-
-def overruled(connection: Connection, numbers: range) -> Entry | None:
-    """Another person's verdict that one of these entries replaced."""
-    own, earlier = trail.alias("own"), trail.alias("earlier")
-    decided = earlier.c.kind.in_(["verdict", "reversal"])
-    before = select(func.max(earlier.c.sequence)).where(
-        earlier.c.alert == own.c.alert, earlier.c.sequence < own.c.sequence, decided
-    )
-    query = _select().join(own, trail.c.sequence == before.correlate(own).scalar_subquery())
-    query = query.where(own.c.sequence.between(numbers.start, numbers.stop - 1), own.c.kind == "verdict")
-    return next(
-        _read(connection, query.where(trail.c.kind == "verdict", trail.c.who != own.c.who).limit(1)), None
-    )
-
-
 def last_sequence(connection: Connection) -> int:
     return connection.scalar(select(func.max(trail.c.sequence))) or 0
 
 
 def _select() -> Select[Any]:
-    return select(trail, alerts.c.account).outerjoin_from(trail, alerts, alerts.c.alert == trail.c.alert)
+    return (
+        select(trail, alerts.c.account, accounts.c.name.label("account_name"))
+        .outerjoin_from(trail, alerts, alerts.c.alert == trail.c.alert)
+        .outerjoin(accounts, accounts.c.account == alerts.c.account)
+    )
 
 
 def _where(connection: Connection, chosen: ColumnElement[bool], limit: int | None = None) -> list[Entry]:

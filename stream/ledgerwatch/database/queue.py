@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, union, union_all
 from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import bulk
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
-from ledgerwatch.database.schema import accounts, alert_accounts, alerts, incidents, reviews, trail
+from ledgerwatch.database.schema import accounts, alert_accounts, alerts, credentials, incidents, reviews, trail
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Verdict
 
 Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])
@@ -57,6 +57,8 @@ class Standing:
     reviewed_stake: float | None
     name: str | None
     """The account's."""
+    version: int
+    """Its last entry in the trail, or 0."""
 
 
 @dataclass(frozen=True)
@@ -128,10 +130,12 @@ def grouped(connection: Connection, chosen: Filter, limit: int, offset: int = 0)
 
 def of_ids(connection: Connection, ids: Sequence[str]) -> list[Standing]:
     """In the order given. Unknown ones are left out."""
+    own = trail.alias("own")
+    written = select(func.max(own.c.sequence)).where(own.c.alert == alerts.c.alert).scalar_subquery()
     verdict = reviews.c.verdict, trail.c.who, trail.c.at, trail.c.comment
     query = (
         select(alerts.c.document, alerts.c.change, STATUS, alerts.c.incident, reviews.c.assignee, *verdict)
-        .add_columns(alerts.c.opened_at, reviews.c.stake, accounts.c.name)
+        .add_columns(alerts.c.opened_at, reviews.c.stake, accounts.c.name, func.coalesce(written, 0))
         .select_from(REVIEWED)
         .outerjoin(trail, trail.c.sequence == reviews.c.decided)
         .outerjoin(accounts, accounts.c.account == alerts.c.account)
@@ -175,6 +179,13 @@ def owners(connection: Connection, limit: int = 500) -> list[str]:
     names: set[str] = set()
     for column in alerts.c.owner, reviews.c.assignee:
         names.update(connection.scalars(select(column).where(column > "").distinct().limit(limit)))
+    return sorted(names, key=str.casefold)
+
+
+def people(connection: Connection) -> list[str]:
+    """Whoever owns an account, may sign in, or has done or been given anything."""
+    columns = accounts.c.owner, alerts.c.owner, credentials.c.name, trail.c.who, reviews.c.assignee
+    names = connection.scalars(union(*(select(column).where(column > "") for column in columns)))
     return sorted(names, key=str.casefold)
 
 

@@ -16,7 +16,19 @@ from ledgerwatch.database.connection import Lock, lock
 from ledgerwatch.database.schema import trail
 from ledgerwatch.engine.stored import Adjusted, Decision
 
-Kind = Literal["verdict", "reversal", "comment", "assignment", "adjustment", "explanation", "sign-off"]
+Kind = Literal[
+    "verdict",
+    "reversal",
+    "restoration",
+    "comment",
+    "assignment",
+    "adjustment",
+    "explanation",
+    "sign-off",
+    "reopening",
+]
+DECIDING = ("verdict", "reversal", "restoration")
+"""These move an alert's verdict. A restoration is an Undo that made an earlier one stand again."""
 _DECISION: msgspec.json.Decoder[Decision] = msgspec.json.Decoder(Decision)
 
 
@@ -49,6 +61,6 @@ def adjust(connection: Connection, who: str, adjusted: Adjusted, comment: str | 
 
 
 def decisions(connection: Connection, after: int) -> list[Decision]:
-    decided = trail.c.kind.in_(["verdict", "reversal", "adjustment"])
+    decided = trail.c.kind.in_([*DECIDING, "adjustment"])
     query = select(trail.c.document).where(trail.c.sequence > after, decided).order_by(trail.c.sequence)
     return [_DECISION.decode(document) for document in connection.scalars(query)]

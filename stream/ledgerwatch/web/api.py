@@ -14,7 +14,7 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, Total, Verdict
 from ledgerwatch.report import phrases
 from ledgerwatch.web import line_table
-from ledgerwatch.web.fields import Comment, Day, Month, Name, Number, Page, Text, days_of
+from ledgerwatch.web.fields import Comment, Day, Month, Name, Number, Page, Text, Version, days_of
 from ledgerwatch.web.visit import Visit, alert_url
 
 # The guard checks the token. HTTPBearer only tells OpenAPI of it.
@@ -37,6 +37,8 @@ class ReviewedAlert(Alert, frozen=True, kw_only=True, omit_defaults=False):
     assignee: str | None
     incident: str | None
     url: str
+    version: str
+    """Send it with a write, to have that refused if a colleague got there first."""
 
 
 _SHAPES = (ReviewedAlert, list[ReviewedAlert], list[Entry], list[Total], list[line_table.Line])
@@ -49,6 +51,8 @@ def _gives(shape: object) -> dict[int | str, dict[str, Any]]:
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    version: Version = Field("", description="The alert's. If a colleague has acted since, the answer is 409.")
 
 
 class NewVerdict(_Body):
@@ -103,29 +107,29 @@ def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
         revision = reviews.revisions(connection, [alert])[alert]
         if body.revision not in (None, revision):
             raise HTTPException(409, f"It is now at revision {revision}.")
-        done = reviews.decide(connection, visit.who, [alert], body.verdict, body.comment)
+        done = reviews.decide(connection, visit.who, [alert], body.verdict, body.comment, version=body.version)
     return _added(visit, done)
 
 
 @router.delete("/alerts/{alert}/verdict", responses=_gives(list[Entry]))
-def reverse(visit: Visit, alert: str) -> Response:
+def reverse(visit: Visit, alert: str, version: Version = "") -> Response:
     """The alert returns to the queue. The trail keeps the verdict and its reversal."""
     with visit.writing() as connection:
-        done = reviews.reverse(connection, visit.who, [alert])
+        done = reviews.reverse(connection, visit.who, [alert], version=version)
     return _added(visit, done)
 
 
 @router.post("/alerts/{alert}/comments", responses=_gives(list[Entry]))
 def comment(visit: Visit, alert: str, body: NewComment) -> Response:
     with visit.writing() as connection:
-        done = reviews.comment(connection, visit.who, [alert], body.comment)
+        done = reviews.comment(connection, visit.who, [alert], body.comment, body.version)
     return _added(visit, done)
 
 
 @router.put("/alerts/{alert}/assignee", responses=_gives(list[Entry]))
 def assign(visit: Visit, alert: str, body: NewAssignee) -> Response:
     with visit.writing() as connection:
-        done = reviews.assign(connection, visit.who, [alert], body.assignee)
+        done = reviews.assign(connection, visit.who, [alert], body.assignee, version=body.version)
     return _added(visit, done)
 
 
@@ -169,6 +173,7 @@ def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
         assignee=one.assignee,
         incident=one.incident,
         url=visit.site.settings.serve.url + alert_url(one.alert.alert),
+        version=str(one.version),
     )
 
 

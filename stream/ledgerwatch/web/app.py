@@ -14,8 +14,9 @@ from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
+from ledgerwatch.database.conflicts import Overtaken
 from ledgerwatch.database.reviews import UnknownAlert
-from ledgerwatch.web import api, sign_in
+from ledgerwatch.web import api, asking, sign_in
 from ledgerwatch.web.guard import failure, guard
 from ledgerwatch.web.pages import accounts, alert, decisions, month_end, oversight, queue, tuning, warnings
 from ledgerwatch.web.visit import Site
@@ -44,6 +45,8 @@ def create_app(site: Site, link: sign_in.StartLink | None = None) -> FastAPI:
     app.get("/assets/{name}", include_in_schema=False)(_asset)
     for kind in HTTPException, InputError, RequestValidationError:
         app.add_exception_handler(kind, _explain)
+    for kind in Overtaken, asking.Question:
+        app.add_exception_handler(kind, asking.ask)
     if serve.issuer:
         # This cookie lasts only for the trip to the provider, which may end at another copy of the app.
         secret = serve.client_secret.get_secret_value() if serve.client_secret else secrets.token_hex()

@@ -20,6 +20,10 @@ def deed(entry: Entry, what: str = "it") -> str:
             return f"marked {what} as {phrases.VERDICTS[entry.verdict or '']}"
         case "reversal":
             return f"returned {what} to the queue"
+        case "restoration":
+            return f"undid a change to {what}, so the earlier {phrases.VERDICTS[entry.verdict or '']} stands"
+        case "reopening":
+            return f"reopened {phrases.month(entry.month or 0)}"
         case "assignment":
             return f"assigned {what} to {entry.assignee or 'the owner of the account'}"
         case "explanation":

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
+from ledgerwatch.database.conflicts import VERSION_PATTERN
 from ledgerwatch.database.reviews import MAX_COMMENT, MAX_NAME
 from ledgerwatch.engine.days import month_end, to_day
 
@@ -35,6 +36,8 @@ Month = Annotated[str, StringConstraints(pattern=r"^((19[7-9][0-9]|2[0-9]{3})-(0
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(2199, 12, 31))]
 Page = Annotated[int, Field(ge=1, le=1_000_000)]
 Number = Annotated[int, Field(ge=0, lt=2**62)]
+Version = Annotated[str, StringConstraints(pattern=VERSION_PATTERN)]
+"""What the page had as `version`. See `database/conflicts.py`."""
 
 
 def days_of(month: str) -> tuple[int, int]:

@@ -1,13 +1,14 @@
 """What every request has at hand, and how a page is rendered."""
 
 import glob
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 import jinja2
@@ -17,7 +18,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Connection
 
 from ledgerwatch import wording
-from ledgerwatch.database import Database, account_tree
+from ledgerwatch.database import Database, account_tree, entries
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.forecast.source import ForecastSource
@@ -50,14 +51,20 @@ class _Visit:
         self.request = request
         self.site: Site = request.app.state.site
         self.user: Credential | None = getattr(request.state, "user", None)
+        self.version: int | None = None
+        """Of the trail, when this visit first read anything. Every form sends it back."""
 
     @property
     def who(self) -> str:
         assert self.user, "the guard lets no stranger this far"
         return self.user.name
 
-    def reading(self) -> AbstractContextManager[Connection]:
-        return self.site.database.reading()
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self.site.database.reading() as connection:
+            if self.version is None:
+                self.version = entries.last_sequence(connection)
+            yield connection
 
     def writing(self) -> AbstractContextManager[Connection]:
         return self.site.database.writing()
@@ -80,7 +87,14 @@ class _Visit:
                 values["notice"] = notice(connection, self.who, done)
         decides = self.user is not None and self.user.role == "reviewer"
         shared = {"user": self.user, "decides": decides, "here": self.here, "moment": moment}
+        shared |= {"version": self.version, "came_from": self._came_from()}
         return HTMLResponse(_templates().get_template(template).render(shared | values), status)
+
+    def _came_from(self) -> str:
+        """The page that a form was sent from."""
+        page = urlsplit(self.request.headers.get("Referer", "") if self.request.method == "POST" else "")
+        kept = {name: value for name, value in parse_qsl(page.query) if name != "done"}
+        return "/" if page.path == self.request.url.path else local(address(page.path, **kept))
 
 
 Visit = Annotated[_Visit, Depends(_Visit)]
@@ -101,13 +115,12 @@ def local(target: str) -> str:
     return target if inside and target.isprintable() else "/"
 
 
-def back_to(target: str, done: range | int) -> RedirectResponse:
+def back_to(target: str, done: range | int, *, undone: bool = False) -> RedirectResponse:
     """The page then says what these entries of the trail did."""
     numbers = range(done, done + 1) if isinstance(done, int) else done
     target = local(target)
-    return RedirectResponse(
-        f"{target}{'&' if '?' in target else '?'}done={numbers.start}-{len(numbers)}", 303
-    )
+    told = f"{numbers.start}-{len(numbers)}{'-undone' * undone}"
+    return RedirectResponse(f"{target}{'&' if '?' in target else '?'}done={told}", 303)
 
 
 @cache

@@ -1,5 +1,7 @@
 // The keyboard, selection and live refresh. Every page works without this file, as plain links and forms.
 
+import { recallAll, retarget } from "./drafts.js";
+
 const REFRESH_MS = 10_000;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const one = (selector, within = document) => within.querySelector(selector);
@@ -18,6 +20,7 @@ const chosen = () => boxes().filter((box) => box.checked);
 function showSelection() {
   if (!one("#chosen")) return;
   one("#chosen").textContent = `${chosen().length} selected`;
+  retarget(one("#bulk textarea"), chosen().map((box) => box.value));
   const every = one("#every");
   if (!every) return;
   every.checked = chosen().length > 0 && chosen().length === boxes().length;
@@ -123,4 +126,5 @@ for (const link of all("a[data-include]")) {
   const part = one("[data-included]", await load(link.href));
   for (const back of all("[name=back]", part)) back.value = here.pathname + here.search;
   link.replaceWith(part);
+  recallAll(part);
 }

@@ -49,7 +49,7 @@ def show(visit: Visit, subject: str, place: Annotated[Place, Query()]) -> Respon
             raise HTTPException(
                 404, "There is no such alert. If it was raised just now, try again in a moment."
             )
-        values |= {"seen": alerts.last_sequence(connection), "owners": queue.owners(connection)}
+        values |= {"seen": alerts.last_sequence(connection), "people": queue.people(connection)}
     return visit.page(template, subject=subject, place=place, **values)
 
 
@@ -108,9 +108,7 @@ def _history(connection: Connection, subject: str, written: list[Entry]) -> list
         if (event.data.summary, event.change == "withdrawn") != told:
             moments.append(Moment(event.time, event=event))
         told = event.data.summary, event.change == "withdrawn"
-    for _, same in groupby(
-        written, lambda one: (one.who, one.at, one.kind, one.verdict, one.comment, one.assignee)
-    ):
+    for _, same in groupby(written, Entry.deed):
         together = list(same)
         moments.append(Moment(together[0].at, entry=together[0], count=len({one.alert for one in together})))
     return sorted(moments, key=lambda moment: moment.at)[::-1]

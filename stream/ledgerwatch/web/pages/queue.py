@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ledgerwatch.database import alerts, entries, marks, queue
+from ledgerwatch.database import alerts, marks, queue
 from ledgerwatch.database.queue import Filter, Group, Standing, View
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
@@ -51,7 +51,8 @@ def show(visit: Visit, search: Annotated[Search, Query()]) -> Response:
             "more_warnings": len(warned) > warnings.IN_QUEUE,
             "tally": queue.tally(connection, search.filter),
             "owners": queue.owners(connection),
-            "version": f"{seen}-{entries.last_sequence(connection)}-{settled}",
+            "people": queue.people(connection),
+            "live": f"{seen}-{visit.version}-{settled}",
             "settled": None if settled is None else to_date(settled),
         }
     more = len(items) > PAGE
