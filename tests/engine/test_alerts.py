@@ -60,7 +60,9 @@ def test_an_alert_gives_a_controller_the_figures_events_and_largest_lines():
         ("middle", "99.00"),
     ]
     assert alert["summary"].split(". ")[0] in {
-        f"sales was {share}% above the 100.00 expected four days after Spring sale" for share in (180, 181)
+        "sales had net debits of 280.50 on 6 March, four days after Spring sale, "
+        f"{share}% more than the 100.00 expected"
+        for share in (180, 181)
     }
 
 
@@ -68,7 +70,9 @@ def test_a_promotion_with_no_response_alerts_and_is_named():
     service = Service(steady(FEW), plan=Plan(sale(4)))
     service.live(LIVE, "2025-03-05", usual(FEW))
     (alert,) = service.alerts()
-    assert alert["summary"] == "sales was 50% below the 200.00 expected during Spring sale"
+    assert alert["summary"] == (
+        "sales had net debits of 100.00 on 4 March, during Spring sale, 50% less than the 200.00 expected"
+    )
 
 
 def test_friday_and_monday_of_a_weekday_account_are_one_run():

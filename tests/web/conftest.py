@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
+import lxml.html
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
@@ -63,8 +64,24 @@ def serving(make):
 def words(response):
     """What a page says."""
     assert response.is_success, response.text
+    return said(response)
+
+
+def said(response):
     main = response.text.partition("<main")[2].partition("</main>")[0]
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", main)).split())
+
+
+def press(person, page, button, **typed):
+    """Sends the form of the first visible button whose text begins so, with these fields filled in."""
+    buttons = lxml.html.fromstring(page.text).xpath("//button[not(@hidden)]")
+    pressed = next(one for one in buttons if one.text_content().strip().startswith(button))
+    form = next(pressed.iterancestors("form"))
+    fields = {}
+    for name, value in form.form_values():
+        fields.setdefault(name, []).append(value)
+    fields |= typed | ({pressed.get("name"): pressed.get("value")} if pressed.get("name") else {})
+    return person.post(form.action, data=fields, headers={"Referer": str(page.url)})
 
 
 def field(response, name):

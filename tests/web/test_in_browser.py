@@ -92,7 +92,7 @@ def test_firefox_draws_the_chart_and_takes_a_verdict_by_keyboard(desk, tmp_path)
         browser.press("j Enter")
         browser.shows("Actual 900.00")
         browser.press("c o k Escape e")
-        browser.shows("You marked the alert on rent as Error")
+        browser.shows("You marked the alert on Office rent as Error")
         browser.call("WebDriver:Navigate", url=f"{url}/month-end?least=0")
         browser.shows("Harbor rose by 600")
     assert desk.program().get("/api/alerts/a-rent").json()["comment"] == "ok"
@@ -135,6 +135,7 @@ def test_the_chart_reads_by_keyboard_and_touch_and_keeps_its_labels(chromium, de
 def test_new_alerts_appear_with_no_reload_and_the_selection_holds(chromium, desk):
     fill(desk.database)
     with signed_in(chromium, desk) as page:
+        desk.token("Bob")
         page.clock.install()
         page.reload()
         page.get_by_label("Select rent").check()
@@ -148,10 +149,9 @@ def test_new_alerts_appear_with_no_reload_and_the_selection_holds(chromium, desk
         expect(page).to_have_title("(6) Queue · Ledgerwatch")
         expect(page.locator("#chosen")).to_have_text("1 selected")
         expect(page.get_by_label("Comment")).to_have_value("half typed")
-        page.get_by_label("Comment").press("Enter")
         page.get_by_label("Assign to").fill("Bob")
         page.get_by_role("button", name="Assign").click()
-        expect(page.get_by_role("status").first).to_contain_text("assigned the alert on rent to Bob")
+        expect(page.get_by_role("status").first).to_contain_text("assigned the alert on Office rent to Bob")
         with page.expect_navigation():
             page.get_by_label("Owner").select_option("Bob")
         page.reload()

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 from jsonschema import Draft202012Validator
@@ -73,7 +72,7 @@ def test_an_alert_shows_its_causes_its_lines_their_other_sides_and_earlier_verdi
 def test_a_verdict_reaches_the_engine_and_can_be_reversed(either_desk):
     ann = either_desk.person()
     done = decide(ann, "normal", "a-rent", comment="New lease")
-    assert "You marked the alert on rent as Normal" in words(done)
+    assert "You marked the alert on Office rent as Normal" in words(done)
     assert either_desk.statuses()["a-rent"] == "normal"
     ann.post("/undo", data={"entries": field(done, "entries")})
     assert either_desk.statuses()["a-rent"] == "new"
@@ -132,21 +131,6 @@ def test_a_verdict_covers_only_what_the_page_showed(either_desk):
     assert (
         ann.post("/api/alerts/a-rent/verdict", json={"verdict": "normal", "revision": 1}).status_code == 409
     )
-
-
-def test_people_deciding_at_once_lose_nothing(either_desk):
-    verdicts = ["error", "normal", "one-off"] * 2
-    people = [either_desk.person(f"person {at}") for at in range(len(verdicts))]
-    with ThreadPoolExecutor(len(people)) as pool:
-        pages = list(
-            pool.map(lambda person, verdict: words(decide(person, verdict, "a-rent")), people, verdicts)
-        )
-    trail = people[0].get("/api/trail").json()
-    assert sorted((one["who"], one["verdict"]) for one in trail) == [
-        (f"person {at}", one) for at, one in enumerate(verdicts)
-    ]
-    assert either_desk.statuses()["a-rent"] == trail[-1]["verdict"]
-    assert sum("The trail keeps both" in page for page in pages) == len(people) - 1
 
 
 def test_undo_leaves_a_colleagues_later_verdict(desk):

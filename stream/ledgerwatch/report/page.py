@@ -13,7 +13,7 @@ import pandas as pd
 
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
-from ledgerwatch.report import phrases
+from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.account_days import EXPECTED, FLAGGED, AccountDays, unchecked
 from ledgerwatch.report.embedded_days import REASONS, embedded_days, series_of
 from ledgerwatch.report.findings import Finding, findings, identity, latest, stakes
@@ -59,7 +59,7 @@ def write_report(
         "reasons": REASONS,
         "events": [[event.name, event.start, event.end] for event in calendar.events],
         "checks": {check.name: check for check in checks},
-        "findings": [_finding(finding, still_open) for finding in found],
+        "findings": [_finding(finding, still_open, names or {}) for finding in found],
         "quiet": [_quiet(event, own) for event, own in quiet.items()],
     }
     write_page(
@@ -89,7 +89,7 @@ def write_report(
     return path
 
 
-def _finding(finding: Finding, still_open: set[str]) -> dict[str, Any]:
+def _finding(finding: Finding, still_open: set[str], names: Mapping[str, str]) -> dict[str, Any]:
     subject, incident = finding.subject, None
     if isinstance(subject, Incident):
         incident = {
@@ -101,13 +101,13 @@ def _finding(finding: Finding, still_open: set[str]) -> dict[str, Any]:
             "stakes": finding.stakes,
             "open": identity(subject) in still_open,
         }
-    return {"incident": incident, "alerts": [_alert(alert, still_open) for alert in finding.alerts]}
+    return {"incident": incident, "alerts": [_alert(alert, still_open, names) for alert in finding.alerts]}
 
 
-def _alert(alert: Alert, still_open: set[str]) -> dict[str, Any]:
+def _alert(alert: Alert, still_open: set[str], names: Mapping[str, str]) -> dict[str, Any]:
     worded = {
         "check": phrases.check_of(alert.check).name,
-        "finding": phrases.finding(alert),
+        "finding": alert_words.headline(alert, names),
         "period": phrases.period(alert.start, alert.end),
         "causes": [phrases.cause(cause) for cause in alert.causes],
         "caveats": phrases.caveats(alert),

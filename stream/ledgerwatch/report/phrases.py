@@ -1,6 +1,5 @@
 """Figures, dates and findings in a controller's words. The app, the report and the workbook share them."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -9,6 +8,7 @@ from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
 from ledgerwatch.engine.detect.totals.band import Rule
 from ledgerwatch.engine.published import Alert, Cause, FlowWarning, Total
+from ledgerwatch.wording import side_of
 
 Number = Decimal | float | str
 MINUS = "\N{MINUS SIGN}"
@@ -46,6 +46,12 @@ def signed(amount: Number) -> str:
     return ("+" if Decimal(str(amount)) > 0 else "") + rounded(amount)
 
 
+def sided(amount: Number) -> str:
+    """Such as `a credit of 41,200`."""
+    value = Decimal(str(amount))
+    return f"a {side_of(value)} of {rounded(abs(value))}" if value else "nothing"
+
+
 def day(when: date) -> str:
     return f"{when:%a} {when.day} {when:%b %Y}"
 
@@ -68,15 +74,6 @@ def dimension(name: str) -> str:
 
 def stake(alert: Alert) -> Decimal:
     return abs(Decimal(alert.actual) - Decimal(alert.expected))
-
-
-def finding(alert: Alert) -> str:
-    """The summary, for a place where a heading already names the account."""
-    subject = f"{alert.account} ({alert.currency})" if alert.currency else alert.account
-    text = alert.summary
-    if text.startswith(f"{subject} was "):
-        text = f"The total{text.removeprefix(subject)}"
-    return re.sub(r"(?<= )-(?=[\d,]+\.\d\d)", MINUS, text)
 
 
 def reason(total: Total) -> str:
@@ -115,11 +112,9 @@ def cause(found: Cause) -> str:
 
 
 def _against_usual(found: Cause) -> str:
-    if not Decimal(found.actual):
-        return f"nothing, where {rounded(found.expected)} is usual"
-    if not Decimal(found.expected):
-        return f"{rounded(found.actual)}, where nothing is usual"
-    return f"{rounded(found.actual)}, where {rounded(found.expected)} is usual"
+    actual, usual = Decimal(found.actual), Decimal(found.expected)
+    plain = usual and actual * usual >= 0
+    return f"{sided(actual)}, where {rounded(abs(usual)) if plain else sided(usual)} is usual"
 
 
 def causes(found: Sequence[Cause]) -> str:
@@ -127,7 +122,7 @@ def causes(found: Sequence[Cause]) -> str:
     text = "; ".join(
         f"{dimension(one.dimension).lower()} {one.value}: {_against_usual(one)}" for one in found
     )
-    return "".join(letter if letter.isprintable() else " " for letter in text.replace(MINUS, "-"))
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def warning_state(warning: FlowWarning) -> str:

@@ -23,7 +23,7 @@ from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import modelled
-from ledgerwatch.report import phrases
+from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.phrases import check_of
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
@@ -132,7 +132,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"phrases": phrases, "address": address, "check_of": check_of, "deed": deed}
+    environment.globals |= {"phrases": phrases, "alert_words": alert_words, "address": address, "check_of": check_of, "deed": deed}
     environment.filters |= {
         "exact": phrases.exact,
         "rounded": phrases.rounded,

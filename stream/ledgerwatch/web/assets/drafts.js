@@ -50,7 +50,9 @@ export function retarget(box, items) {
 addEventListener("input", ({ target }) => isKept(target) && keep(target));
 
 addEventListener("submit", ({ target }) => {
-  if (target.matches("[action='/sign-out']")) for (const key of everyKey()) localStorage.removeItem(key);
+  if (target.matches("[action='/sign-out']")) {
+    for (const key of everyKey()) if (key.startsWith(`${PREFIX}${person} `)) localStorage.removeItem(key);
+  }
   if (target.matches("[data-again]")) return;
   const sent = [...target.querySelectorAll("textarea")].filter(isKept);
   for (const box of sent) keep(box);

@@ -1,6 +1,7 @@
 """Puts a run of flagged days into figures and a plain sentence."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import UNNAMED, series_of
 from ledgerwatch.engine.messages import Note
 from ledgerwatch.engine.published import Alert, Largest, Severity
+from ledgerwatch.wording import on_days, roughly, side_of, sum_of
 
 _MAJOR, _MODERATE = 2.5, 1.0
 """A run's whole gap, in units of the account's scale."""
@@ -70,9 +72,7 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
     steered = [day.note.analogues for day in run if day.note.analogues is not None]
     analogues = _distinct(steered) if steered else None
     fallback = any(day.fallback for day in run)
-    subject = f"{account} ({currency})" if currency else account
-    summary = f"{subject} {_comparison(actual, expected)}{_circumstances(len(run), worst.note, analogues)}"
-    return Alert(
+    alert = Alert(
         alert=id_,
         revision=0,
         account=account,
@@ -88,7 +88,7 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
         upper=money.estimate(sum(day.upper for day in run)),
         materiality=round(worst.materiality, 2),
         events=_distinct(day.note.events for day in [worst, *run]),
-        summary=f"{summary}, by a fallback forecast" if fallback else summary,
+        summary="",
         count=sum(day.count for day in run),
         debits=money.text(debits),
         credits=money.text(-credits),
@@ -98,6 +98,25 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
         check="day-total",
         fallback=fallback,
     )
+    return msgspec.structs.replace(alert, summary=sentence(alert, _occasion(run, analogues)))
+
+
+def sentence(alert: Alert, occasion: str = "") -> str:
+    """It begins with the account's code, which `named` replaces."""
+    actual, expected = Decimal(alert.actual), Decimal(alert.expected)
+    when = ", ".join(filter(None, [on_days(alert.start, alert.end), occasion]))
+    if not alert.count and expected:
+        missing = f"About {roughly(expected, alert.currency)} of {side_of(expected)}s is missing"
+        return f"{alert.account} posted nothing {when}. {missing}"
+    posted = f"net {side_of(actual)}s of {sum_of(actual, alert.currency)}" if actual else "no net movement"
+    return f"{alert.account} had {posted} {when}, {_comparison(actual, expected)}"
+
+
+def named(alert: Alert, name: str | None) -> Alert:
+    """A detector knows an account by its code alone."""
+    if not name or not alert.summary.startswith(f"{alert.account} "):
+        return alert
+    return msgspec.structs.replace(alert, summary=name + alert.summary.removeprefix(alert.account))
 
 
 def _distinct(groups: Iterable[Iterable[str]]) -> list[str]:
@@ -110,17 +129,20 @@ def _severity(gap: float, actual: float, expected: float) -> Severity:
     return "moderate" if gap >= _MODERATE else "minor"
 
 
-def _comparison(actual: float, expected: float) -> str:
-    if expected > 0 and 0 < actual < 3 * expected:
-        side = "above" if actual > expected else "below"
-        return f"was {abs(actual / expected - 1):.0%} {side} the {expected:,.2f} expected"
-    return f"was {actual:,.2f} against the {expected:z,.2f} expected"
+def _comparison(actual: Decimal, expected: Decimal) -> str:
+    if not expected:
+        return "where nothing was expected"
+    if actual / expected <= 0:
+        return f"against {side_of(expected)}s of {sum_of(expected)} expected"
+    if actual / expected >= 3:
+        return f"against the {sum_of(expected)} expected"
+    change = actual / expected - 1
+    return f"{abs(change):.0%} {'more' if change > 0 else 'less'} than the {sum_of(expected)} expected"
 
 
-def _circumstances(days: int, note: Note, analogues: list[str] | None) -> str:
-    length = f" over {days} days{',' if note.when else ''}" if days > 1 else ""
-    when = f" {note.when}" if note.when else ""
+def _occasion(run: Sequence[FlaggedDay], analogues: list[str] | None) -> str:
+    """An event is named if it bears on the whole run: a holiday on its first day explains no silent week."""
     if analogues is None:
-        return length + when
+        return run[0].note.when if len({day.note.when for day in run}) == 1 else ""
     source = f"going by {', '.join(analogues)}" if analogues else "with no earlier event like it to go by"
-    return f"{length}{when}, {source}"
+    return ", ".join(filter(None, [max(run, key=lambda day: day.materiality).note.when, source]))
