@@ -66,7 +66,4 @@ def test_edits_apply_with_no_restart_and_the_results_can_be_reviewed(deployment)
 
     events.write_text("name,start\nSale,2025-03-06\n")
     deployment.run("report", "--since", "2025-03-05", "--out", deployment.folder / "review")
-    assert (
-        "cash was 900.00 against the 100.00 expected"
-        in (deployment.folder / "review/report.html").read_text()
-    )
+    assert "cash had net debits of 900.00" in (deployment.folder / "review/report.html").read_text()

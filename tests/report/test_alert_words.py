@@ -38,8 +38,8 @@ def run(*days):
             "posted nothing from 10 to 11 March. About 420,000 of credits is missing",
         ),
         (
-            [(-50, -100, "during Spring Sale")] * 2,
-            "had net credits of 100.00 from 10 to 11 March, during Spring Sale, 50% less than the 200.00 expected",
+            [(-50, -100, "during Sale")] * 2,
+            "had net credits of 100.00 from 10 to 11 March, during Sale, 50% less than the 200.00 expected",
         ),
     ],
 )

@@ -58,4 +58,6 @@ def standing(rivals: Sequence[Entry], who: str, version: str, **meant: object) -
 
 
 def is_repeat(entry: Entry, who: str, **meant: object) -> bool:
-    return entry.who == who and all((getattr(entry, name) or "") == (one or "") for name, one in meant.items())
+    return entry.who == who and all(
+        (getattr(entry, name) or "") == (one or "") for name, one in meant.items()
+    )

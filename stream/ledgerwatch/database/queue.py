@@ -11,7 +11,15 @@ from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import bulk
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
-from ledgerwatch.database.schema import accounts, alert_accounts, alerts, credentials, incidents, reviews, trail
+from ledgerwatch.database.schema import (
+    accounts,
+    alert_accounts,
+    alerts,
+    credentials,
+    incidents,
+    reviews,
+    trail,
+)
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Verdict
 
 Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])

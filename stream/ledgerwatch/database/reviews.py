@@ -15,8 +15,8 @@ from sqlalchemy import Connection, Row, case, func, select
 from ledgerwatch.database import bulk, conflicts, entries, trail
 from ledgerwatch.database.conflicts import Version
 from ledgerwatch.database.entries import Entry
-from ledgerwatch.database.trail import DECIDING
 from ledgerwatch.database.schema import alerts, events, incidents, reviews
+from ledgerwatch.database.trail import DECIDING
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
 from ledgerwatch.engine.stored import Reviewed
@@ -169,7 +169,9 @@ def _reverse(connection: Connection, who: str, rows: Sequence[Row[Any]], comment
 
 def _assign(connection: Connection, who: str, given: Sequence[tuple[Row[Any], str]], comment: str) -> range:
     columns = {"alert": [row.alert for row, _ in given], "assignee": [name or None for _, name in given]}
-    bulk.insert(connection, reviews, columns, "ON CONFLICT (alert) DO UPDATE SET assignee = excluded.assignee")
+    bulk.insert(
+        connection, reviews, columns, "ON CONFLICT (alert) DO UPDATE SET assignee = excluded.assignee"
+    )
     added = [
         {"alert": row.alert, "revision": row.revision, "assignee": name, "comment": comment or None}
         for row, name in given
@@ -190,7 +192,9 @@ def _numbers(written: Sequence[Entry]) -> range:
     return range(written[0].sequence, written[-1].sequence + 1) if written else range(0)
 
 
-def _since(connection: Connection, rows: Sequence[Row[Any]], kinds: Sequence[str], version: str) -> list[Entry]:
+def _since(
+    connection: Connection, rows: Sequence[Row[Any]], kinds: Sequence[str], version: str
+) -> list[Entry]:
     if not version:
         return []
     return entries.about(connection, [row.alert for row in rows], kinds, Version.of(version).read)
@@ -264,7 +268,9 @@ def _document_as_of(connection: Connection, subject: str, seen: int | None) -> s
     return document
 
 
-def _entry(row: Row[Any], alert: Alert, verdict: Verdict | Literal["reversed"], comment: str) -> dict[str, Any]:
+def _entry(
+    row: Row[Any], alert: Alert, verdict: Verdict | Literal["reversed"], comment: str
+) -> dict[str, Any]:
     return {
         "alert": alert.alert,
         "revision": alert.revision,
@@ -277,7 +283,13 @@ def _entry(row: Row[Any], alert: Alert, verdict: Verdict | Literal["reversed"], 
 def _review(row: Row[Any], alert: Alert, verdict: str, entry: int) -> dict[str, Any]:
     stake = float(abs(Decimal(alert.actual) - Decimal(alert.expected)))
     figures = zip(_FIGURES, (stake, alert.direction, to_day(alert.start), to_day(alert.end)), strict=True)
-    return {"alert": row.alert, "assignee": row.assignee, "verdict": verdict, "decided": entry, **dict(figures)}
+    return {
+        "alert": row.alert,
+        "assignee": row.assignee,
+        "verdict": verdict,
+        "decided": entry,
+        **dict(figures),
+    }
 
 
 def _store(connection: Connection, rows: list[dict[str, Any]]) -> None:

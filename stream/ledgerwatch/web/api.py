@@ -52,7 +52,9 @@ def _gives(shape: object) -> dict[int | str, dict[str, Any]]:
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    version: Version = Field("", description="The alert's. If a colleague has acted since, the answer is 409.")
+    version: Version = Field(
+        "", description="The alert's. If a colleague has acted since, the answer is 409."
+    )
 
 
 class NewVerdict(_Body):
@@ -107,7 +109,9 @@ def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
         revision = reviews.revisions(connection, [alert])[alert]
         if body.revision not in (None, revision):
             raise HTTPException(409, f"It is now at revision {revision}.")
-        done = reviews.decide(connection, visit.who, [alert], body.verdict, body.comment, version=body.version)
+        done = reviews.decide(
+            connection, visit.who, [alert], body.verdict, body.comment, version=body.version
+        )
     return _added(visit, done)
 
 

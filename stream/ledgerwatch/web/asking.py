@@ -51,6 +51,9 @@ def _whose(overtaken: Overtaken) -> Question:
     return Question(
         f"{people} got there first",
         "This was changed while your page was open, so nothing of yours is saved yet.",
-        [Choice("Keep theirs", "version", overtaken.theirs), Choice("Replace it with mine", "version", overtaken.mine)],
+        [
+            Choice("Keep theirs", "version", overtaken.theirs),
+            Choice("Replace it with mine", "version", overtaken.mine),
+        ],
         overtaken.entries,
     )

@@ -132,7 +132,13 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"phrases": phrases, "alert_words": alert_words, "address": address, "check_of": check_of, "deed": deed}
+    environment.globals |= {
+        "phrases": phrases,
+        "alert_words": alert_words,
+        "address": address,
+        "check_of": check_of,
+        "deed": deed,
+    }
     environment.filters |= {
         "exact": phrases.exact,
         "rounded": phrases.rounded,

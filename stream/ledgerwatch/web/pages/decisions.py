@@ -40,7 +40,9 @@ def act(visit: Visit, form: Annotated[Action, Form()]) -> Response:
             case "reverse":
                 done = reviews.reverse(connection, who, subjects, comment, version)
             case "assign":
-                done = reviews.assign(connection, who, subjects, _assignee(connection, form), comment, version)
+                done = reviews.assign(
+                    connection, who, subjects, _assignee(connection, form), comment, version
+                )
             case "comment":
                 done = reviews.comment(connection, who, subjects, comment, version) if comment else range(0)
             case verdict:
