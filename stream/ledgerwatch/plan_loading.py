@@ -1,12 +1,80 @@
 """Reads the plan from the settings, and the files that they name."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from ledgerwatch.engine.books.balances import is_whole
+from ledgerwatch.engine.books.rates import MissingRate, Rates
+from ledgerwatch.engine.books.stated import Places
 from ledgerwatch.engine.plan import Plan
+from ledgerwatch.ingest.files import stated_files
+from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.side_files import read_accounts, read_events
+from ledgerwatch.ingest.files.stated_files import BUDGET, TRIAL_BALANCE
+from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.settings import Settings
+from ledgerwatch.wording import listed
 from ledgerwatch_models.calendar.events import Calendar
+from ledgerwatch_models.history import Series
 
 
-def load_plan(settings: Settings) -> Plan:
+@dataclass(frozen=True)
+class StatedFiles:
+    """The trial balances, the budget and the rates, as files or frames."""
+
+    options: FileOptions
+    trial_balances: Sequence[Tabular] = ()
+    budget: Tabular | None = None
+    rates: Tabular | None = None
+
+    @staticmethod
+    def of(settings: Settings) -> "StatedFiles":
+        named = settings.forecast
+        return StatedFiles(settings.files, named.trial_balances, named.budget, named.rates)
+
+    def instead(
+        self, trial_balance: Tabular | Sequence[Tabular] | None, budget: Tabular | None, rates: Tabular | None
+    ) -> "StatedFiles":
+        """With those that are given in place of its own."""
+        if trial_balance is None:
+            trial_balance = self.trial_balances
+        return StatedFiles(
+            self.options,
+            [trial_balance] if isinstance(trial_balance, Tabular) else trial_balance,
+            self.budget if budget is None else budget,
+            self.rates if rates is None else rates,
+        )
+
+    def read_into(self, plan: Plan) -> Plan:
+        return replace(
+            plan,
+            trial_balance=stated_files.read_trial_balances(self.trial_balances, self.options),
+            budget=() if self.budget is None else stated_files.read_budget(self.budget, self.options),
+            rates=() if self.rates is None else stated_files.read_rates(self.rates, self.options),
+        )
+
+    def check(self, plan: Plan, ledger: Collection[Series]) -> None:
+        """Refuses what proves wrong beside the ledger: an unknown account or entity, or a missing rate."""
+        if plan.rates and (lacking := Rates(plan.rates, {one.currency for one in ledger}).lacking()):
+            raise MissingRate(lacking)
+        if not plan.trial_balance and not plan.budget:
+            return
+        places = Places(ledger, plan.formerly)
+        known = {*plan.accounts, *_dormant(plan)}
+        budgets = [] if self.budget is None else [self.budget]
+        for layout, sources, rows in (
+            (TRIAL_BALANCE, self.trial_balances, plan.trial_balance),
+            (BUDGET, budgets, plan.budget),
+        ):
+            for subject in dict.fromkeys(Series(*row[:3]) for row in rows if row.amount and sources):
+                if fault := _fault(layout, subject, places, known, ledger):
+                    raise stated_files.refusal(sources, layout, self.options, *fault)
+
+
+def load_plan(settings: Settings, stated: StatedFiles | None = None) -> Plan:
     forecast = settings.forecast
     plan = Plan(
         read_events(forecast.events, settings.files) if forecast.events else Calendar(),
@@ -17,4 +85,37 @@ def load_plan(settings: Settings) -> Plan:
         settings.checks,
     )
     plan.calendar(2025, 2025)  # refuses an unknown name now, rather than at the next month's start
-    return plan
+    return (stated or StatedFiles.of(settings)).read_into(plan)
+
+
+def _dormant(plan: Plan) -> set[str]:
+    """Accounts such as share capital, with no line for years. Trial balances that balance vouch for them."""
+    stated: dict[str, dict[int, dict[Series, int]]] = defaultdict(lambda: defaultdict(dict))
+    for account, currency, entity, day, amount in plan.trial_balance:
+        stated[entity][day][Series(account, currency, entity)] = amount
+    dormant = set()
+    for first, *later in (list(own.values()) for own in stated.values()):
+        # One alone may hold a mistyped code, which an accounts file would show up.
+        if is_whole(first) and (later or not plan.accounts):
+            dormant |= {one.account for one in first if all(other.get(one) == first[one] for other in later)}
+    return dormant
+
+
+def _fault(
+    layout: Layout, subject: Series, places: Places, known: set[str], ledger: Collection[Series]
+) -> tuple[str, str, str] | None:
+    """A field, its value, and what is wrong with it."""
+    account, entities = subject.account, listed(places.entities)
+    if account not in known and not places.posts(account):
+        codes = {one.account for one in ledger}
+        likely = get_close_matches(account, codes, 1, cutoff=0.8) if len(codes) < 20_000 else []
+        hint = f"Is it {likely[0]!r}? " if likely else ""
+        fix = "If the code is right, list it in the accounts file"
+        return "account", account, f"is unknown: the ledger has no line in it. {hint}{fix}"
+    if places.find(*subject).entity in places.entities:
+        return None
+    if subject.entity:
+        return "entity", subject.entity, f"is unknown. The ledger has {entities}"
+    if layout == TRIAL_BALANCE:  # A budget with no entity is the group's.
+        return "account", account, f"could be of any of {entities}. Add an entity column"
+    return None

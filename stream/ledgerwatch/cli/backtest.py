@@ -10,6 +10,7 @@ from ledgerwatch.cli.file_flags import reads_files
 from ledgerwatch.cli.ledger_options import (
     Accounts,
     AsOf,
+    Budget,
     Calendars,
     EmbeddingsPath,
     Events,
@@ -17,6 +18,8 @@ from ledgerwatch.cli.ledger_options import (
     HistoryPath,
     ModeOption,
     Only,
+    Rates,
+    TrialBalance,
     keep_inputs,
     make_folder,
 )
@@ -44,6 +47,9 @@ def backtest(
     events: Events = None,
     calendar: Calendars = None,
     accounts: Accounts = None,
+    trial_balance: TrialBalance = None,
+    budget: Budget = None,
+    rates: Rates = None,
     labels: Annotated[
         Path | None, typer.Option(help="Known anomalies to score against: account, date.")
     ] = None,
@@ -59,7 +65,9 @@ def backtest(
     from ledgerwatch.offline import api
     from ledgerwatch.report.terminal import print_findings
 
-    keep_inputs(out / "days.csv", *history, events, accounts, labels, forecasts)
+    keep_inputs(
+        out / "days.csv", *history, events, accounts, labels, forecasts, *trial_balance or (), budget, rates
+    )
     make_folder(out)
     result = api.backtest(
         history,
@@ -69,6 +77,9 @@ def backtest(
         events=events,
         calendars=calendar or (),
         accounts=accounts,
+        trial_balance=trial_balance or None,
+        budget=budget,
+        rates=rates,
         labels=labels,
         forecasts=forecasts,
         only=only,

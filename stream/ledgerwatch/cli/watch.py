@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Accounts, Calendars, EmbeddingsPath, Events, Forecasts, ModeOption
+from ledgerwatch.cli.ledger_options import (
+    Accounts,
+    Budget,
+    Calendars,
+    EmbeddingsPath,
+    Events,
+    Forecasts,
+    ModeOption,
+    Rates,
+    TrialBalance,
+)
 from ledgerwatch_models.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
@@ -40,6 +50,9 @@ def watch(
     events: Events = None,
     calendar: Calendars = None,
     accounts: Accounts = None,
+    trial_balance: TrialBalance = None,
+    budget: Budget = None,
+    rates: Rates = None,
     forecasts: Forecasts = None,
     mode: ModeOption = None,
     embeddings: EmbeddingsPath = None,
@@ -55,6 +68,7 @@ def watch(
     from ledgerwatch.watch.run import Job, run
 
     flags = {"events": events, "calendars": calendar, "accounts": accounts, "embeddings": embeddings}
+    settings = settings.with_forecast(trial_balance=trial_balance, budget=budget, rates=rates)
     settings = settings.with_forecast(**flags, mode=mode, score_from=start and start.date())
     source = Given(read_forecasts(forecasts, settings.files)) if forecasts else modelled(settings.forecast)
     job = Job(

@@ -13,6 +13,8 @@ LINES_FROM = "lines from"
 TOTALS_FROM = "totals from"
 SERIES_STAMP = "series stamp"
 """Changes whenever a series is added."""
+LINES_STORED = "lines stored"
+"""The instant at which lines last were. It only grows, and each line carries its own as `stored`."""
 PLAN_DIGEST = "plan digest"
 
 _READ = select(schema.marks.c.value).where(schema.marks.c.name == bindparam("name"))

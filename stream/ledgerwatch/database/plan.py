@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, delete, insert, select
 from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.database import bulk, marks, schema
+from ledgerwatch.database import bulk, marks, schema, stated
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, Plan
@@ -33,7 +33,8 @@ def _document(plan: Plan) -> bytes:
 
 
 def digest(plan: Plan) -> int:
-    return xxh3_64_intdigest(_document(plan) + msgspec.json.encode(dict(plan.accounts))) >> 1
+    tables = dict(plan.accounts), plan.trial_balance, plan.budget, plan.rates
+    return xxh3_64_intdigest(_document(plan) + msgspec.json.encode(tables)) >> 1
 
 
 def write(connection: Connection, plan: Plan) -> None:
@@ -42,11 +43,15 @@ def write(connection: Connection, plan: Plan) -> None:
     connection.execute(delete(schema.accounts))
     columns = {name: [getattr(one, name) for one in plan.accounts.values()] for name in _ACCOUNT_FIELDS}
     bulk.insert(connection, schema.accounts, {"account": list(plan.accounts)} | columns)
+    stated.write(connection, plan)
     marks.write(connection, marks.PLAN_DIGEST, digest(plan))
 
 
 def read(connection: Connection, accounts: list[str] | None = None) -> Plan:
-    """With only these accounts, if any are named. Adjustments made in the app are in the trail, not here."""
+    """With only these accounts, if any are named.
+
+    Adjustments made in the app are in the trail, and `stated.py` reads balances, the budget and rates.
+    """
     stored = connection.scalar(select(schema.plan.c.document))
     if stored is None:
         return Plan()

@@ -208,6 +208,19 @@ accounts = Table(
 plan = Table("plan", metadata, *_required(Text, "document"))
 """One row: the plan's events, calendars and thresholds."""
 
+
+def _stated(name: str, when: str) -> Table:
+    keys = (_key(key, Text) for key in ("entity", "account", "currency"))
+    return Table(
+        name, metadata, _key(when), *keys, *_required(BigInteger, "high", "low"), sqlite_with_rowid=False
+    )
+
+
+trial_balances, budget = _stated("trial_balances", "day"), _stated("budget", "month")
+"""As in the user's files, so the entity and the currency may be empty where the ledger's are not."""
+
+rates = Table("rates", metadata, _key("currency", Text), _key("day"), *_required(Text, "rate"))
+
 trail = Table(
     "trail",
     metadata,
@@ -222,6 +235,9 @@ trail = Table(
     Index("trail_by_kind", "kind", "sequence"),
 )
 """What people did. Triggers refuse to change or remove a row. Add to it through `trail.py` alone."""
+
+signed = Table("signed", metadata, _key("sequence", BigInteger), *_required(LargeBinary, "document"))
+"""What the sign-off of that number in the trail signed: see `sign_offs.py`. Triggers guard it too."""
 
 reviews = Table(
     "reviews",

@@ -1,5 +1,6 @@
 """Stores lines in blocks, and merges the small batches that a quiet feed leaves."""
 
+import time
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import Connection, bindparam, delete, func, select
 
-from ledgerwatch.database import blocks, bulk
+from ledgerwatch.database import blocks, bulk, marks
 from ledgerwatch.database.schema import line_blocks
 
 BLOCK_LINES = 4096
@@ -30,7 +31,10 @@ Batches = list[tuple[int, int]]
 
 
 def add(connection: Connection, table: pa.Table) -> None:
-    """Each day's lines become one new batch."""
+    """Each day's lines become one new batch. They say when they were stored, for a sign-off to go by."""
+    now = max(time.time_ns() // 10**6, (marks.read(connection, marks.LINES_STORED) or 0) + 1)
+    marks.write(connection, marks.LINES_STORED, now)
+    table = table.append_column("stored", [np.full(len(table), now)])
     stored = _batches(connection, np.unique(table["day"].to_numpy()).tolist())
     numbers = {day: batches[-1][0] + 1 if batches else 0 for day, batches in stored.items()}
     for day, size in _insert(connection, table, numbers).items():

@@ -1,4 +1,4 @@
-"""What the user has said of the ledger: its calendar, its accounts and their thresholds."""
+"""What the user has said of the ledger: its calendar, accounts, thresholds, balances, budget and rates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
 from ledgerwatch.engine.books.accounts import Account, Chart
+from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch_models.calendar.events import Calendar
@@ -23,6 +24,9 @@ class Plan:
     thresholds: Thresholds = field(default_factory=Thresholds)
     thresholds_for: Mapping[str, Thresholds] = field(default_factory=dict)
     checks: Checks = field(default_factory=Checks)
+    trial_balance: tuple[StatedBalance, ...] = ()
+    budget: tuple[Budgeted, ...] = ()
+    rates: tuple[Rate, ...] = ()
 
     def calendar(self, first_year: int, last_year: int) -> Calendar:
         """The user's events, with the named calendars for these years and the next."""

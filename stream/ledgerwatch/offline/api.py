@@ -109,6 +109,9 @@ def backtest(
     events: Tabular | None = None,
     calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
+    trial_balance: Tabular | Sequence[Tabular] | None = None,
+    budget: Tabular | None = None,
+    rates: Tabular | None = None,
     as_of: Day | None = None,
     labels: Tabular | None = None,
     forecasts: Tabular | None = None,
@@ -124,7 +127,18 @@ def backtest(
     if morning:
         until = min(until or date.max, morning - timedelta(1))
     narrator = Narrator(quiet)
-    ledger = open_ledger(history, events, accounts, settings, narrator, calendars, as_of=morning)
+    ledger = open_ledger(
+        history,
+        events,
+        accounts,
+        settings,
+        narrator,
+        calendars,
+        as_of=morning,
+        trial_balance=trial_balance,
+        budget=budget,
+        rates=rates,
+    )
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
     if morning and until and not since and not given:

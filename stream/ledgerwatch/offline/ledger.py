@@ -19,7 +19,7 @@ from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.feed import known_by
-from ledgerwatch.plan_loading import load_plan
+from ledgerwatch.plan_loading import StatedFiles, load_plan
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch.wording import counted
@@ -59,8 +59,11 @@ def open_ledger(
     *,
     needs_events: bool = True,
     as_of: date | None = None,
+    trial_balance: Tabular | Sequence[Tabular] | None = None,
+    budget: Tabular | None = None,
+    rates: Tabular | None = None,
 ) -> Ledger:
-    """`events`, `accounts` and `calendars` take the place of those that the settings name."""
+    """The tables and `calendars` take the place of those that the settings name."""
     if not isinstance(settings, Settings):
         settings = load_settings(Path(settings) if settings else None)
     given: dict[str, object] = {
@@ -68,7 +71,9 @@ def open_ledger(
     }
     if calendars:
         given["calendars"] = [calendars] if isinstance(calendars, str) else list(calendars)
-    plan = load_plan(settings.model_copy(update={"forecast": settings.forecast.model_copy(update=given)}))
+    stated = StatedFiles.of(settings).instead(trial_balance, budget, rates)
+    forecast = settings.forecast.model_copy(update=given)
+    plan = load_plan(settings.model_copy(update={"forecast": forecast}), stated)
     if events is not None:
         plan = replace(plan, events=read_events(events, settings.files))
     if accounts is not None:
@@ -76,6 +81,7 @@ def open_ledger(
 
     with narrator.task("Reading rows") as advance:
         file = read_history(history, settings.files, settings.days, on_rows=advance)
+    stated.check(plan, file.series)
     if as_of:
         file = _known_on(as_of, file, settings)
     if len(file.series) * (file.last - file.first).days > MAX_ACCOUNT_DAYS:

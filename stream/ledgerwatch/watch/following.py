@@ -34,7 +34,7 @@ def _looking(job: Job, database: Database) -> Callable[[], object]:
         nonlocal decided
         with suppress(DatabaseUnavailable):
             decided = max([decided, *(decision.sequence for decision in database.decisions(decided))])
-        paths = [*job.exports(), *filter(None, (forecast.events, forecast.accounts))]
+        paths = [*job.exports(), *forecast.files]
         return decided, {path: _stamp(path) for path in paths}
 
     return look

@@ -31,6 +31,7 @@ from ledgerwatch.pipeline.decisions import addressed
 from ledgerwatch.pipeline.local import LocalService
 from ledgerwatch.pipeline.tasks import packed_lines
 from ledgerwatch.pipeline.topics import Topic
+from ledgerwatch.plan_loading import StatedFiles
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings
 from ledgerwatch.watch.checkpoint import Checkpoint
@@ -59,8 +60,7 @@ class Job:
     following: bool = False
 
     def exports(self) -> list[Path]:
-        forecast = self.settings.forecast
-        others = {path.resolve() for path in (forecast.events, forecast.accounts, *self.others) if path}
+        others = {path.resolve() for path in (*self.settings.forecast.files, *self.others) if path}
         return [path for path in history_paths(self.paths) if path.resolve() not in others]
 
 
@@ -117,6 +117,8 @@ def _known(job: Job, exports: Exports, narrator: Narrator) -> HistoryFile:
     """The ledger as it stood on the morning of `as_of`, or as it stands."""
     ledger, days = exports.take_in(job.exports(), narrator.say), job.settings.days
     chunks = ledger.chunks
+    if chunks:
+        StatedFiles.of(job.settings).check(job.plan, ledger.series)
     if job.as_of:
         batch_wait = rhythm_of(chunks, days, before=to_day(job.as_of)).batch_wait
         chunks = [

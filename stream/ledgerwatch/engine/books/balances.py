@@ -100,7 +100,7 @@ class Balances:
         stated = self._stated[entity][day]
         books, year_start = self._as_closed(entity, day)
         left_out = [series for series, amount in books.items() if amount and series not in stated]
-        compared = [*stated, *left_out] if _balances(stated) else list(stated)
+        compared = [*stated, *left_out] if is_whole(stated) else list(stated)
         apart = {series for series in compared if _differ(stated[series], books.get(series, 0))}
         unknown = self._unknown([series for series in compared if stated[series] or series in apart], apart)
         found = [Difference(series, stated[series], books.get(series, 0)) for series in sorted(apart)]
@@ -132,7 +132,7 @@ class Balances:
                 self._whole.add(entity)
                 return "lines"
             self.opening |= stated
-            self._whole |= {entity} if _balances(stated) else set()
+            self._whole |= {entity} if is_whole(stated) else set()
             return "trial balance"
         if any(amount and self._type_of(series.account) == "equity" for series, amount in first_day.items()):
             self._whole.add(entity)
@@ -195,7 +195,7 @@ class Balances:
                 if series.currency == currency and series not in closed
             }
             equity = [one for one, gap in gaps.items() if not gap or self._type_of(one.account) == "equity"]
-            if not equity and _balances(stated) and result:
+            if not equity and is_whole(stated) and result:
                 return books
             if equity:
                 receiver = min(equity, key=lambda series: abs(gaps[series]))
@@ -211,11 +211,11 @@ def _differ(stated: int, ledger: int) -> bool:
 
 
 def _count_apart(stated: Counter[Series], books: Amounts) -> int:
-    compared = stated.keys() | books.keys() if _balances(stated) else stated.keys()
+    compared = stated.keys() | books.keys() if is_whole(stated) else stated.keys()
     return sum(_differ(stated[series], books.get(series, 0)) for series in compared)
 
 
-def _balances(stated: Amounts) -> bool:
+def is_whole(stated: Amounts) -> bool:
     """One whose debits equal its credits is of the whole books, so what it leaves out is nil."""
     sums = Counter[str]()
     for series, amount in stated.items():

@@ -22,7 +22,7 @@ from ledgerwatch.ingest.files.history_rows import cell_account
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.side_files import SideFile
 from ledgerwatch.ingest.files.table import Batch, Tabular
-from ledgerwatch.ingest.names import currency_name, tidy, unguarded
+from ledgerwatch.ingest.names import currency_name, entity_name, tidy, unguarded
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
@@ -182,7 +182,11 @@ def refusal(
 
 
 def _subjects(batch: Batch) -> tuple[list[str], list[str], list[str]]:
-    return batch.each("account", cell_account), batch.each("currency", _currency), batch.each("entity", _text)
+    return (
+        batch.each("account", cell_account),
+        batch.each("currency", _currency),
+        batch.each("entity", entity_name),
+    )
 
 
 def _currency(text: str) -> str:
