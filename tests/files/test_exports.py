@@ -162,7 +162,7 @@ def test_sections_of_one_name_are_not_merged(tmp_path):
 def test_a_usual_name_is_taken_and_mentioned_unless_it_has_a_rival(tmp_path):
     path = saved(tmp_path, "GL Account,Posting Date,Amount\n10,2025-01-02,5")
     assert "Took 'GL Account' for account, 'Posting Date' for date" in read(path).summary
-    path = saved(tmp_path, "GL Account,Document Date,Posting Date,Debit (GBP),Credit (GBP)\n")
+    path = saved(tmp_path, "GL Account,Journal Date,Posting Date,Debit (GBP),Credit (GBP)\n")
     with pytest.raises(
         InputError, match=r'date="Posting Date" --column debit="Debit \(GBP\)" --column credit'
     ):

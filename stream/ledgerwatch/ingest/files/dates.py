@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.days import DAY_MS, Days
-from ledgerwatch.ingest.files.cells import keyword, matching
+from ledgerwatch.ingest.files.cells import Texts, keyword, matching
 from ledgerwatch.ingest.files.options import DateOrder, setting
 from ledgerwatch.ingest.files.table import DATE_FIELDS, Batch, Table
+from ledgerwatch_models.errors import InputError
 
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[-+]\d\d(:?\d\d)?)?)?$"
 _MIDNIGHT = r"^(.{10})([T ]00:00(:00(\.0+)?)?(Z|[-+][\d:]+)?)?$"
@@ -39,6 +40,7 @@ class Dates:
         """Without `days`, a date counts as it is written, whatever time and zone follow it."""
         self._table, self._days, self._timed = table, days or Days(), days is not None
         self._only_midnights: bool | None = None
+        self.unread: tuple[str, ValueError] | None = None  # the first document date that was no date
 
     def read(self, batch: Batch, field: str) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """Each row's day and instant. A time with no zone is local; a bare date is that day's start."""
@@ -73,6 +75,20 @@ class Dates:
         instants[bare] = self._days.starts(days[bare])
         return days, instants
 
+    def documents(self, batch: Batch) -> Texts:
+        """The suppliers' own dates as ISO text. They change no total, so one that is no date is blank."""
+
+        def day(text: str) -> str:
+            try:
+                written = self._iso(text[:10] if re.match(_ISO, text) else text)[:10] if text else ""
+            except ValueError as error:
+                self.unread = self.unread or (text, error)
+                return ""
+            return written if "1950" < written < "2200" else ""  # the others are placeholders
+
+        days, index = batch.distinct("document_date", day)
+        return pa.array(days, pa.string()).take(index)
+
     def _iso(self, text: str) -> str:
         text = keyword(re.sub(r"^(\d{8})\.0$", r"\1", text[:100]))
         if re.fullmatch(r"(?!\d{8}$)[0-9]{1,19}([.,][0-9]+)?", text):
@@ -82,6 +98,8 @@ class Dates:
         shape = "".join("w" if part.isalpha() else "n" if len(part) < 3 else str(len(part)) for part in parts)
         form, cause = _FORMATS.get(shape, "none"), _NO_DATE
         if shape in ("nnn", "nn4"):
+            if isinstance(self._order, InputError):
+                raise self._order
             form = _ORDERS[self._order].replace("y", "Y" if shape == "nn4" else "y")
             cause = f"is not a date in a file whose dates are {self._order}"
         try:
@@ -91,7 +109,8 @@ class Dates:
         return f"{day}T{_time(clock)}" if clock else day
 
     @cached_property
-    def _order(self) -> DateOrder:
+    def _order(self) -> DateOrder | InputError:
+        """A doubt is kept like an answer, so that the file is searched only once."""
         table = self._table
         if table.options.date_order and table.binding:
             return table.options.date_order
@@ -102,17 +121,14 @@ class Dates:
                 a, b, last = (np.asarray(part.fill_null("0").cast(pa.int16())) for part in parts)
                 if last.max() <= 31 and len(set(last)) > max(len(set(a)), len(set(b))):
                     cause = f"may begin with its year. Pass {setting('date_order', *_ORDERS)}"
-                    batch.refuse((last == last.max()) & (not chosen), field, cause)
-                    return chosen or "year-first"
+                    return chosen or batch.error(int(last.argmax()), field, cause)
                 if (a > 12).any() or (b > 12).any():
                     return "day-first" if (a > 12).sum() > (b > 12).sum() else "month-first"
                 if doubt is None and (a != b).any():
                     choices = setting("date_order", "day-first", "month-first")
                     cause = f"and every other date can be read day first or month first. Pass {choices}"
                     doubt = batch.error(int((a != b).argmax()), field, cause)
-        if doubt and not chosen:
-            raise doubt
-        return chosen or "month-first"
+        return chosen or doubt or "month-first"
 
 
 def _time(text: str) -> str:

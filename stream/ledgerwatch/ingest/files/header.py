@@ -90,6 +90,7 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
     described: dict[str, str] = export.get("columns", {})
     given = {field: locate(names, own) for field, own in options.named.items()}
     taken = {at for field in layout.fields() for at in given.get(field, ())}
+    taken -= {at for at in taken if names[at] in ("documentdate", *layout.usual("document_date"))}  # is both
     free = ["" if at in taken else name for at, name in enumerate(names)]
     off = {field for field, name in (described | options.named).items() if history and not any(name)}
     off |= {"account"} if history and options.account_from else set()
@@ -109,11 +110,30 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
             positions |= {f: at for choice in choices[::-1] for f, at in choice.items() if f in _SIDES}
         else:
             positions |= list(best.items())[:1]
+    if history and not positions.keys() & {"date", "timestamp"} and "date" not in options.columns:
+        positions |= _last_resort(free, positions, layout)
+    elif history and _is_doubtful_date(free, positions, layout):
+        del positions["date"]
     found = {*positions, *["account"] * bool(history and (options.account_from or export.get("sections")))}
     missing = [group.split("|")[0] for group in layout.needs.split() if found.isdisjoint(group.split("|"))]
     if positions.keys() & _SIDES:
         missing += _SIDES - positions.keys()
     return Header(grid, export, positions, missing)
+
+
+def _last_resort(names: list[str], positions: dict[str, list[int]], layout: Layout) -> dict[str, list[int]]:
+    """The day of payment dates a line, or else the supplier's own date, but only if there is no other."""
+    dates = [at for at, name in enumerate(names) if re.search("^date|date$", name) and "due" not in name]
+    dates = [at for at in dates if [at] not in positions.values()]
+    if len(dates) == 1 and names[dates[0]] in layout.usual("payment_date"):
+        return {"date": dates}
+    return {"date": positions["document_date"]} if "document_date" in positions and not dates else {}
+
+
+def _is_doubtful_date(names: list[str], positions: dict[str, list[int]], layout: Layout) -> bool:
+    """In a list of payments, an effective date is as often that of the list as that of a row."""
+    vague = "date" in positions and names[positions["date"][0]] in ("effectivedate", "valuedate")
+    return vague and not {*names}.isdisjoint(layout.usual("payment_date"))
 
 
 def _explain(header: Header, layout: Layout, options: FileOptions) -> str:

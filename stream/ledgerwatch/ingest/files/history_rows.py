@@ -108,6 +108,10 @@ class HistoryRows:
         if self._filtered:
             columns = listed(table.column(field) for field, _, _ in self._filters)
             yield f"Left out {counted(self._filtered, 'row')} of {table.name} by {columns}."
+        if self._dates.unread:
+            text, error = self._dates.unread
+            cause = error if isinstance(error, InputError) else f"{text[:80]!r} {error}"
+            yield f"Took {table.column('document_date')!r} for blank where it cannot be read: {cause}."
         if table.grid.encoding == "cp1252" and not table.options.encoding:
             yield "Took the text for cp1252. If names look wrong, pass --encoding."
         asked = {f: locate(table.names, table.options.named.get(f, f)) for f in table.positions}
@@ -156,6 +160,8 @@ class HistoryRows:
         self.rejected += batch.rejected(early, "too_early", f"dated before {to_date(EARLIEST_DAY)}")
         self.rejected += batch.rejected(ahead & ~early, "future", f"dated more than {FUTURE_DAYS} days ahead")
         held = {name: batch[field] for name, field in self._details.items() if field in batch.cells}
+        if "document_date" in held:
+            held["document_date"] = self._dates.documents(batch)
         details = {name: pc.utf8_slice_codeunits(held[name], 0, MAX_DETAIL_CHARACTERS) for name in held}
         lines = Lines(names, rows, details)
         return lines.take(~(early | ahead)) if (early | ahead).any() else lines

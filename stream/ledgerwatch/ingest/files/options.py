@@ -15,6 +15,7 @@ Field = Literal[
     "profile", "min_amount", "owner", "parent", "formerly", "type", "balance", "month", "year", "rate",
     "journal", "counterparty", "reference", "memo", "department", "cost_centre", "source", "user", "branch",
     "entity",
+    "document_date",
 ]  # fmt: skip
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]

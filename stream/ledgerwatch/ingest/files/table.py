@@ -23,7 +23,7 @@ Tabular = Path | str | pd.DataFrame
 T = TypeVar("T")
 
 AMOUNTS = ("amount", "debit", "credit")
-DATE_FIELDS = re.compile("date|timestamp|posted_at|start|end|month")
+DATE_FIELDS = re.compile("(document_)?date|timestamp|posted_at|start|end|month")
 NUMBER_FIELDS = re.compile(
     r"(base_|min_)?amount|debit|credit|strength|delay|duration|q0\.\d+|balance|rate|amount \d+"
 )

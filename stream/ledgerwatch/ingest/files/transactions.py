@@ -1,7 +1,7 @@
 """A history as messages for the source topic."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -28,7 +28,9 @@ class Transactions:
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
         whole = Lines.concatenate(self.file.chunks)
         # A row with no id of its own is known by its content, so that sending it again changes no total.
-        contents, ids = row_hashes(whole), id_hashes(whole)
+        # Releases that did not read the document's date gave the same row the same id.
+        known_by = {name: column for name, column in whole.details.items() if name != "document_date"}
+        contents, ids = row_hashes(replace(whole, details=known_by)), id_hashes(whole)
         marks = (contents + occurrences(contents).astype(np.uint64)) * (repeated(ids) | (ids == 0))
         order = np.argsort(whole.rows["time"], kind="stable")
         for chosen in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):
