@@ -25,7 +25,9 @@ def test_it_dates_the_line_only_if_nothing_else_does(tmp_path):
     assert dated(path, columns={"date": "Invoice Date"}) == (["2025-03-02"], ["2025-03-02"])
 
 
-@pytest.mark.parametrize(("text", "said"), [("see note", "'see note' is not"), ("01/02/2025", "--date-order")])
+@pytest.mark.parametrize(
+    ("text", "said"), [("see note", "'see note' is not"), ("01/02/2025", "--date-order")]
+)
 def test_one_that_cannot_be_read_is_blank_and_stops_nothing(tmp_path, text, said):
     path = saved(tmp_path, f"account,date,Invoice Date,amount\na,2025-03-14,{text},5\n")
     assert dated(path) == (["2025-03-14"], [""])

@@ -60,7 +60,7 @@ LINE = np.dtype(
 
 DIMENSIONS = ("department", "cost_centre", "source", "user")
 """The usual ones. Any detail that is not in DETAILS is a dimension too."""
-DETAILS = ("journal", "counterparty", "reference", "memo", *DIMENSIONS)
+DETAILS = ("journal", "counterparty", "reference", "memo", "document_date", *DIMENSIONS)
 MAX_DETAIL_CHARACTERS = 500
 """Readers cut a longer detail short."""
 MAX_DIMENSIONS = 20

@@ -120,6 +120,8 @@ class Source(BaseModel):
     counterparty: str = "counterparty"
     reference: str = "reference"
     memo: str = "memo"
+    document_date: str = "document_date"
+    """The supplier's own date, like 2025-11-28."""
     department: str = "department"
     cost_centre: str = "cost_centre"
     source: str = "source"

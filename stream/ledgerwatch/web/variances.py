@@ -19,7 +19,7 @@ from ledgerwatch.engine.lines import Lines
 from ledgerwatch.report import phrases
 
 Basis = Literal["expected", "last_month", "last_year"]
-_FREE_TEXT = ("journal", "reference", "memo")
+_FREE_TEXT = ("journal", "reference", "memo", "document_date")
 MOST_DRIVERS = 3
 LEAST_PART = 0.15
 """Of the change. A value that explains less is not named."""

@@ -15,7 +15,7 @@ PAST_DAYS = 400
 MOST_LINES = 20_000
 """The latest of an account."""
 _FIRST = ("counterparty", "department", "cost_centre", "source")
-_NO_DIMENSIONS = {"series", "journal", "reference", "memo"}
+_NO_DIMENSIONS = {"series", "journal", "reference", "memo", "document_date"}
 
 
 def causes_of_run(alert: Alert, scope: Scope, series: Keys) -> list[Cause]:

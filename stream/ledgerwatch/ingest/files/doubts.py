@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from ledgerwatch.ingest.files.amounts import SIGNS
 from ledgerwatch.ingest.files.cells import keyword, matching
+from ledgerwatch.ingest.files.grids import CutOff
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
@@ -52,7 +53,7 @@ class Doubts:
             whole = np.array([batch.columns[final][at] is not None for at in places])
             cents = matching(batch.column(final), r"[.,]\d\d$") | (len(batch) < 20)
             if any(fits[:-1].all() and not fits[-1] for fits in (whole, cents)):
-                raise InputError(f"{table.name}, row {batch.rows[-1]}: seems cut off. If not, end the line")
+                raise CutOff(f"{table.name}, row {batch.rows[-1]}: seems cut off. If not, end the line")
 
     def settle(self, unsigned: bool) -> Iterator[str]:
         """Raises where a total would be wrong. Otherwise gives remarks."""

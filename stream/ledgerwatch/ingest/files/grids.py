@@ -39,6 +39,10 @@ Block = tuple[int, Sequence[Any]]  # its first row's number, and its columns. A 
 Rows = Callable[[], Iterator[list[Any]]]
 
 
+class CutOff(InputError):
+    """The file stops short, perhaps because it is still being written."""
+
+
 @dataclass(frozen=True)
 class Grid:
     """One way to see a file as a table. The reader takes the first whose header fits."""

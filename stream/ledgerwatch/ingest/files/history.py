@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from ledgerwatch.engine.days import Days
+from ledgerwatch.ingest.files.grids import CutOff
 from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
@@ -13,7 +14,7 @@ from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
-__all__ = ["Exports", "HistoryFile", "NoRows", "left_out", "read_history"]
+__all__ = ["CutOff", "Exports", "HistoryFile", "NoRows", "left_out", "read_history"]
 
 Exports = Tabular | Sequence[Path | str]  # a table, a folder, or several files and folders
 

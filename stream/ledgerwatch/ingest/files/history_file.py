@@ -1,10 +1,13 @@
 """A history that has been read, and what there is to say about it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
+from ledgerwatch.engine.books.accounts import Account
+from ledgerwatch.engine.books.stated import StatedBalance
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import Lines, Rejected, series_of
 from ledgerwatch.ingest.files.report_rows import TOTALS
@@ -18,6 +21,8 @@ class HistoryFile:
     chunks: list[Lines]  # in the file's order, without repeats; none is empty
     rejected: list[Rejected]
     remarks: list[str]
+    accounts: Mapping[str, Account] = field(default_factory=dict)  # names and types, where a file gives them
+    balances: tuple[StatedBalance, ...] = ()  # opening and closing, likewise
 
     @cached_property
     def first(self) -> date:
