@@ -109,6 +109,7 @@ class LedgerSettings(Section):
     grace_minutes: Annotated[float, Field(ge=0, le=7 * 24 * 60)] = 60
     idle_seconds: Annotated[float, Field(ge=0.5)] = 60
     restatement_days: Annotated[int, Field(ge=0, le=800)] = 100
+    archive_megabytes: Annotated[int, Field(ge=0)] = 256
     max_accounts_per_partition: Annotated[int, Field(ge=1)] = 1_000_000
     first_month: Annotated[int, Field(ge=1, le=12)] | None = None
     """Of the financial year. By default the books say, or it is January."""
@@ -274,7 +275,8 @@ class Settings(BaseSettings):
         limits = (ledger.restatement_days, self.kafka.partitions, ledger.max_accounts_per_partition)
         deadline, prefix = round(self.forecast.deadline_minutes * 60_000), self.kafka.prefix
         source = Rules.source if prefix == KafkaSettings().prefix else f"{Rules.source}/{prefix}"
-        return Rules(self.days, grace, idle, *limits, deadline, source)
+        archive = ledger.archive_megabytes * 2**20
+        return Rules(self.days, grace, idle, *limits, deadline, source, archive_bytes=archive)
 
     @classmethod
     def settings_customise_sources(

@@ -166,7 +166,7 @@ def test_accounts_past_the_limit_are_rejected_and_the_rest_go_on():
 
 
 def test_state_levels_off():
-    service, sizes = Service(steady(ACCOUNTS), partitions=1, restatement_days=10), []
+    service, sizes = Service(steady(ACCOUNTS), partitions=1, restatement_days=10, archive_megabytes=0), []
     for month in range(5):
         first = LIVE + timedelta(30 * month)
         spike = {ACCOUNTS[month]: {str(first + timedelta(9))[5:]: 900}}

@@ -174,15 +174,15 @@ def test_a_late_row_restates_its_day_and_opens_updates_or_withdraws(late):
     ]
 
 
-def test_a_row_past_the_restatement_window_is_rejected_with_its_place():
-    service = running(until="2025-03-20", restatement_days=10)
+def test_a_row_of_a_forgotten_day_is_rejected_with_its_place():
+    service = running(until="2025-03-20", restatement_days=10, archive_megabytes=0)
     offset = service.log["transactions", 1].end
     service.send([line("cash", "2025-03-09", 7, id="old"), line("cash", "2025-03-10", 7)], partition=1)
     service.settle()
     (rejected,) = service.read("rejected")
     assert rejected == {
         "code": "too_late",
-        "reason": "its day can no longer be restated: days up to 2025-03-09 are final",
+        "reason": "its day is no longer remembered, so there is no telling whether it was counted before",
         "topic": "transactions",
         "partition": 1,
         "offset": offset,

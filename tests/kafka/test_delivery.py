@@ -22,7 +22,7 @@ def cash(deployment):
 
 
 def test_aborted_rows_are_not_counted_and_new_or_empty_partitions_stall_nothing(deployment):
-    deployment.configure({"ledger": {"idle_seconds": 1}})
+    deployment.configure({"ledger": {"idle_seconds": 1, "archive_megabytes": 0}})
     deployment.create_source(2)
     producer = deployment.producer(transactional_id=deployment.prefix)
     producer.init_transactions()

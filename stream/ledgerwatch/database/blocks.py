@@ -21,7 +21,7 @@ def to_table(lines: Lines, ids: NDArray[np.int32], late: Rows) -> pa.Table:
     """`ids` are those of the lines' names. Fingerprints have done their work, and are left out."""
     rows = lines.rows
     columns = {name: rows[name] for name in _NUMBERS} | {"series": ids[rows["series"]]}
-    columns |= {"high": rows["amount"][:, 0], "low": rows["amount"][:, 1], "late": late.astype(np.uint8)}
+    columns |= {"high": rows["amount"][:, 0], "low": rows["amount"][:, 1], "late": late.astype(np.uint16)}
     identifiers = pa.Array.from_buffers(_ID, len(rows), [None, pa.py_buffer(rows["id"].copy())])
     details = {_DETAIL + name: column for name, column in lines.details.items()}
     return pa.table(columns | {"id": identifiers} | details)
@@ -54,8 +54,8 @@ def series_with(block: bytes, detail: str, values: pa.StringArray) -> list[int]:
 
 
 def concatenate(tables: Iterable[pa.Table]) -> pa.Table:
-    """A detail that only some have is null in the others."""
-    return pa.concat_tables(tables, promote_options="default")
+    """A detail that only some have is null in the others. Older blocks hold `late` in one byte."""
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def encode(table: pa.Table) -> bytes:

@@ -47,7 +47,9 @@ def _apply_together(
     if counted := [record for record in records if isinstance(record, Counted) and len(record.lines)]:
         _lines(connection, ids, counted, until)
     if closed := [record for record in records if isinstance(record, DayTotals)]:
-        _totals(connection, ids, closed, until, importing)
+        _totals(connection, ids, [record for record in closed if not record.added], until, importing)
+        for record in (record for record in closed if record.added):
+            write_totals.add(connection, write_totals.to_rows(record, ids.of(connection, record.names), {}))
     if announced := [record for record in records if isinstance(record, Announced)]:
         alerts.write(connection, announced)
     for record in records:

@@ -14,7 +14,7 @@ from ledgerwatch.database.totals import SCORED, Context
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.stored import HINTS, DayTotals
+from ledgerwatch.engine.stored import HINTS, STATUSES, DayTotals
 
 _FORGOTTEN_AT_ONCE = 100_000
 _KINDS = dict.fromkeys(ESTIMATES, "f8") | {"hints": f"S{HINTS.itemsize}"}
@@ -72,6 +72,20 @@ def revise(connection: Connection, given: Rows, contexts: dict[int, str]) -> Non
     earlier = ~latest & np.append(ranks[1:] != ranks[:-1], True) & (ranks >= 0)
     bulk.insert(connection, schema.earlier_totals, bulk.columns_of(rows.take(order[earlier])), bulk.KEEP)
     _replace(connection, rows.take(order[was_stored & ~latest]), rows.take(order[latest & ~was_stored]))
+
+
+def add(connection: Connection, added: Rows) -> None:
+    """Makes new revisions of the stored totals, with these sums added. What was judged of them stands."""
+    rows = added.take(np.argsort(_keys(added)))
+    sums = np.column_stack([rows[name] for name in SUMS])
+    stored = _stored(connection, rows)
+    at = np.searchsorted(_keys(rows), _keys(stored))
+    sums[at] += np.column_stack([stored[name] for name in SUMS])
+    rows["status"] = STATUSES.index("warming-up")
+    rows[at] = stored
+    _set_money(rows, sums[:, 0:2], sums[:, 2:4])
+    rows["count"], rows["revision"] = sums[:, 4], rows["revision"] + 1
+    revise(connection, rows, {})
 
 
 def add_history(connection: Connection, lines: Rows) -> None:

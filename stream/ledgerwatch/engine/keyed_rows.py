@@ -1,8 +1,9 @@
 """Millions of small rows in a stage's state, each found by a 64-bit hash until its day is forgotten."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,19 @@ class KeyedRows:
 
     def __init__(self, state: State, name: str, dtype: np.dtype[Any]) -> None:
         self._table, self._dtype = state.table(name, Columns), dtype
+        self._saved_start = state.table(f"{name}-indexed", int)
+        self.indexed_from = self._saved_start.get((), int)
+        """The rows of earlier days are found only by those who know the day."""
         self._build_index()
 
-    def find(self, keys: Hashes) -> tuple[Ints, Rows]:
-        """Which of the sorted, distinct `keys` are known, and the newest row of each."""
+    def find(self, keys: Hashes, filed: Mapping[int, Ints] | None = None) -> tuple[Ints, Rows]:
+        """Which of the sorted, distinct `keys` are known, and the newest row of each.
+
+        `filed` gives, for days that have left the index, the positions of the keys to look for there.
+        """
         missing = np.ones(len(keys), np.bool_)
         positions, parts = [np.zeros(0, np.intp)], [np.zeros(0, self._dtype)]
-        for record, asked in self._candidates(keys):
+        for record, asked in chain(self._candidates(keys), self._filed(filed or {})):
             if len(asked := asked[missing[asked]]):
                 columns = self._table[record]
                 order = np.argsort(columns["key"], kind="stable")
@@ -58,12 +65,18 @@ class KeyedRows:
             for start in range(first, last, _RECORD_ROWS):
                 part = slice(start, min(start + _RECORD_ROWS, last))
                 numbers[part] = self._append(rows[part])
-        self._index.add(rows["key"], numbers)
+        indexed = rows["until"] >= self.indexed_from
+        self._index.add(rows["key"][indexed], numbers[indexed])
+
+    def unindex_before(self, day: int) -> None:
+        self._saved_start[()] = self.indexed_from = day
 
     def forget_before(self, day: int) -> None:
         self._table.delete_before(day)
-        for old in [old for old in self._rows if old < day]:
-            del self._rows[old], self._last[old]
+        for old in [old for old in self._last if old < day]:
+            del self._last[old]
+        for old in [old for old in self._rows if old < max(day, self.indexed_from)]:
+            del self._rows[old]
         if 3 * self._index.size > 4 * self._rows.total():
             self._build_index()
 
@@ -73,7 +86,8 @@ class KeyedRows:
         self._last = {day: number for number, (day, _) in enumerate(self._records)}
         self._rows: Counter[int] = Counter()
         self._index = HashIndex()
-        for first in range(0, len(self._records), _RECORDS_AT_ONCE):
+        oldest = bisect_left(self._records, (self.indexed_from,))
+        for first in range(oldest, len(self._records), _RECORDS_AT_ONCE):
             records = self._records[first : first + _RECORDS_AT_ONCE]
             keys = [self._table[record]["key"] for record in records]
             for (day, _), own in zip(records, keys, strict=True):
@@ -90,7 +104,13 @@ class KeyedRows:
         for start, stop in runs(numbers):
             spans[self._records[numbers[start]]].append(asked[start:stop])
         for record in sorted(filter(self._table.__contains__, spans), reverse=True):
-            yield record, np.unique(np.concatenate(spans[record]))
+            if record[0] >= self.indexed_from:
+                yield record, np.unique(np.concatenate(spans[record]))
+
+    def _filed(self, asked: Mapping[int, Ints]) -> Iterator[tuple[Key, Ints]]:
+        for day in sorted(asked.keys() & self._last.keys(), reverse=True):
+            for place in range(self._records[self._last[day]][1], -1, -1):
+                yield (day, place), asked[day]
 
     def _append(self, rows: Rows) -> int:
         """Of one day. Gives the number of the record that holds them."""

@@ -73,8 +73,10 @@ class PartitionStage:
             match output:
                 case DayClosed(day):
                     self.detector.close(day)
-                case Restated(block, slots):
+                case Restated(block, slots, judged=True):
                     self.detector.restate(block, slots)
+                case Restated(block, slots):
+                    self.detector.republish(block, slots)
                 case Strays(days):
                     self.detector.publish_strays(days)
                 case _:

@@ -21,6 +21,8 @@ class Rules:
     """No later day is scored. A backtest closes a few more, for the lines that are booked late."""
     whole_feed: bool = True
     """False where only some accounts are watched, so that their silence says nothing of the feed."""
+    archive_bytes: int = 256 * 2**20
+    """While a partition's state is smaller, it keeps the days past `restatement_days`, to count late lines."""
 
     def passed(self, instant: int) -> int:
         """The last day that may close at `instant`."""

@@ -17,7 +17,7 @@ class Counted(Record, frozen=True):
 
     lines: Lines
     late: Rows
-    """For each line, how many days had closed, its own included, when it was booked or came. At most 255.
+    """For each line, how many days had closed, its own included, when it was booked or came.
 
     So a line is first known at the close of `day + late`.
     """
@@ -61,6 +61,8 @@ class DayTotals(Record, frozen=True):
     rows: Rows
     """Of dtype TOTAL."""
     notes: list[Note]
+    added: bool = False
+    """The rows are no revisions, but what late lines of a file add to a day that the stages have let go."""
 
 
 class Settled(Record, frozen=True):

@@ -42,6 +42,9 @@ class DayTable:
         if not 0 <= (column := totals.day - self._first) < len(self._dates):
             return
         rows, own = np.array([self._rows[name] for name in totals.names]), totals.rows
+        if totals.added:
+            self._limbs[rows, column] = money.carry(self._limbs[rows, column] + net(own))
+            return
         self._limbs[rows, column], self._status[rows, column] = net(own), own["status"]
         self._flagged[rows, column] = own["flagged"] != 0
         self._rule[rows, column] = rule_codes(own)

@@ -41,7 +41,7 @@ class Replayed:
     events: Events
     notifications: Events
     rejected: list[Rejected]
-    """Lines posted after their day became final. They have `row`, but no `file`."""
+    """Lines past a limit of the engine. They have `row`, but no `file`."""
     warnings: list[WarningEvent]
 
 
@@ -67,6 +67,7 @@ def replay(
     watched = {name for name in past.names if only(series_of(name))}
     whole_feed = len(watched) == len(past.names)
     rules = replace(rules, partitions=1, max_series=len(past.names), last_day=last, whole_feed=whole_feed)
+    rules = replace(rules, archive_bytes=0)  # The table holds the old days.
     begun = (name for name, day in zip(past.names, past.firsts.tolist(), strict=True) if day <= last)
     table = DayTable([series_of(name) for name in begun if name in watched], *period)
     seed = Seed(past, lambda: chunks, watched.__contains__)

@@ -178,7 +178,7 @@ def _advance(
     narrator: Narrator,
 ) -> LocalService:
     """Gives the stages people's decisions and the changed lines, and closes the days up to `until`."""
-    rules, first_run = replace(job.settings.rules, partitions=1), not own.live_from
+    rules, first_run = replace(job.settings.rules, partitions=1, archive_bytes=0), not own.live_from
     if first_run:
         chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), ledger.first)
         own.live_from = min(to_day(chosen), until + 1)

@@ -28,11 +28,11 @@ class Deduplication:
         self._seen, self._images = Seen(state), KeyedRows(state, "image", IMAGE)
         self._first_open_day = state.table("images_from", int)
 
-    def admit(self, lines: Lines) -> Admitted:
+    def admit(self, lines: Lines, closed: int = 0) -> Admitted:
         """Gives each line its one outcome. Totals do not depend on the batches that lines come in."""
         rows, outcomes = lines.rows, Outcomes(self._first_open_day.get((), int))
         by_fingerprint = rows["identity"] == 0
-        new = self._compare(rows, np.flatnonzero(~by_fingerprint), outcomes)
+        new = self._compare(rows, np.flatnonzero(~by_fingerprint), outcomes, closed)
         by_fingerprint[outcomes.beside] = True
         new[by_fingerprint] = self._seen.add(rows["day"][by_fingerprint], rows["fingerprint"][by_fingerprint])
         new &= rows["action"] != REMEMBER
@@ -44,12 +44,14 @@ class Deduplication:
         refused = [(at, "id", reason) for at, reason in sorted(outcomes.refused.items())]
         return Admitted(changes, counted, int(read.sum()) - counted - len(refused), refused)
 
-    def forget_before(self, day: int) -> None:
+    def forget_before(self, day: int, archived_before: int) -> None:
+        """An archived id is known only on its own day, since a ledger may use it again in another year."""
         self._first_open_day[()] = day
+        self._images.unindex_before(archived_before)
         self._seen.forget_before(day)
         self._images.forget_before(day)
 
-    def _compare(self, rows: Rows, identified: Ints, outcomes: Outcomes) -> Mask:
+    def _compare(self, rows: Rows, identified: Ints, outcomes: Outcomes, closed: int) -> Mask:
         """Which lines are to be added. Only identities whose versions differ are followed one by one."""
         new = np.zeros(len(rows), np.bool_)
         if not len(identified):
@@ -61,7 +63,10 @@ class Deduplication:
         group = np.cumsum(starting) - 1
         firsts = np.minimum.reduceat(order, np.flatnonzero(starting))
         images = own.take(firsts)
-        positions, stored = self._images.find(keys[starting])
+        days = rows["day"][order]
+        archived = np.unique(days[days < self._images.indexed_from]).tolist()
+        filed = {day: np.unique(group[days == day]) for day in archived}
+        positions, stored = self._images.find(keys[starting], filed)
         images[positions] = stored
         known = np.zeros(len(images), np.bool_)
         known[positions] = True
@@ -90,8 +95,16 @@ class Deduplication:
             for name, column in zip(Image._fields, zip(*left.values(), strict=True), strict=False):
                 images[name][list(left)] = np.array(column, IMAGE[name])
             changed[list(left)] = new[outcomes.added] = True
-        self._images.add(images if changed.all() else images.take(np.flatnonzero(changed)))
+        self._keep(images if changed.all() else images.take(np.flatnonzero(changed)), closed)
         return new
+
+    def _keep(self, images: Rows, closed: int) -> None:
+        """A very late line is known by its id alone for as long as a punctual one, and on its day after."""
+        images["until"][images["until"] < self._images.indexed_from] = closed
+        on_own_day = images[images["until"] > images["day"]]
+        on_own_day["until"] = on_own_day["day"]
+        self._images.add(on_own_day)
+        self._images.add(images)
 
     def _versions(self, rows: Rows, at: Ints, seen: Mask) -> list[Version]:
         marks = rows["row_mark"]

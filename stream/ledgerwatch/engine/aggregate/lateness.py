@@ -12,7 +12,7 @@ def closed_when_booked(rows: Rows, rules: Rules, batch_wait: int = 0) -> NDArray
     return rules.days.of(np.maximum(rows["time"] - rules.grace_ms - batch_wait, 0)) - 1
 
 
-def lateness(rows: Rows, rules: Rules, closed: int, batch_wait: int) -> NDArray[np.uint8]:
+def lateness(rows: Rows, rules: Rules, closed: int, batch_wait: int) -> NDArray[np.uint16]:
     """For each line, how many days had closed, its own included, when it was booked or when it came."""
     passed = np.maximum(closed_when_booked(rows, rules, batch_wait), closed)
-    return np.asarray(np.clip(passed - rows["day"] + 1, 0, 255), dtype=np.uint8)
+    return np.asarray(np.clip(passed - rows["day"] + 1, 0, np.iinfo(np.uint16).max), dtype=np.uint16)

@@ -53,7 +53,7 @@ class Past:
         return History(tuple(map(series_of, self.names)), to_date(self.start), amounts)
 
 
-def history_lateness(chunks: Sequence[Lines], rules: Rules) -> list[NDArray[np.uint8]]:
+def history_lateness(chunks: Sequence[Lines], rules: Rules) -> list[NDArray[np.uint16]]:
     """`lateness` of each chunk's lines. Those of a nightly batch are on time."""
     batch_wait = rhythm_of(chunks, rules.days).batch_wait
     return [lateness(chunk.rows, rules, 0, batch_wait) for chunk in chunks]

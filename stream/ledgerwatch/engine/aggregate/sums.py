@@ -36,7 +36,7 @@ def days_late(sums: Rows) -> NDArray[np.uint8]:
     return np.where(sums["late_amount"] > _LATE_SHARE * gross, sums["late_days"], 0).astype(np.uint8)
 
 
-def add_lines(sums: Rows, slots: NDArray[np.intp], rows: Rows, late: NDArray[np.uint8]) -> NDArray[np.intp]:
+def add_lines(sums: Rows, slots: NDArray[np.intp], rows: Rows, late: Rows) -> NDArray[np.intp]:
     """Adds lines, sorted by their slot in `sums`. Returns the slots that they fell in."""
     starts = _starts(slots)
     used, actions = slots[starts], rows["action"].astype(np.int64)
@@ -48,7 +48,9 @@ def add_lines(sums: Rows, slots: NDArray[np.intp], rows: Rows, late: NDArray[np.
     if late.any():
         sizes = np.abs(money.to_floats(rows["amount"])) * actions * (late > 0)
         sums["late_amount"][used] += np.add.reduceat(sizes, starts)
-        sums["late_days"][used] = np.maximum(sums["late_days"][used], np.maximum.reduceat(late, starts))
+        # These only teach an account's usual delay, which is far shorter than a byte holds.
+        latest = np.minimum(np.maximum.reduceat(late, starts), 255)
+        sums["late_days"][used] = np.maximum(sums["late_days"][used], latest)
     return used
 
 

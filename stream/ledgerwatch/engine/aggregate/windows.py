@@ -31,6 +31,8 @@ class WindowStore:
         self._blocks = BlockStore(state, "window", np.zeros(1, WINDOW))
         self._saved_buffer = state.table("buffer", NumberedLines)
         self._buffer = [self._saved_buffer[key] for key in self._saved_buffer]
+        self.late_from = 0
+        """The first day that may yet get a line. The aggregator sets it."""
 
     def read(self, day: int, block: int) -> Rows:
         """Of dtype WINDOW. It is complete for a closed day."""

@@ -98,6 +98,13 @@ class TotalsDetector:
         scoring.restate(restated, self._own.closed)
         self._take_turn(block, scoring, restated=True)
 
+    def republish(self, block: int, restated: dict[int, Slots]) -> None:
+        """Totals that are too old to be judged again keep their verdicts."""
+        for day, slots in restated.items():
+            status = self._days.write(day, block)["status"]
+            status[slots] = np.maximum(status[slots], Status.WARMING_UP)
+            self._publish(block, day, slots)
+
     def publish_strays(self, days: list[int]) -> None:
         for day, block in product(days, self._windows.series.blocks):
             if len(slots := np.flatnonzero(self._windows.read(day, block)["posted"])):
@@ -157,7 +164,8 @@ class TotalsDetector:
         if not self.started:
             return 0
         final = self._own.closed - self._rules.restatement_days - 1
-        return min([final, *(one.cursor for one in self._progress.values())]) - max(LOOK_BACK, RECENT_DAYS)
+        scoring = min([final, *(one.cursor for one in self._progress.values())])
+        return min(scoring - max(LOOK_BACK, RECENT_DAYS), self._windows.late_from)
 
     def census(self) -> Census:
         blocks = [self._series.read(block) for block in self._windows.series.blocks]
