@@ -70,7 +70,9 @@ def test_rows_that_cannot_be_counted_are_one_alert_and_their_month_shows_it(data
     service = running(archive_megabytes=0)
     sent(service, line("cash", "2025-03-02", 50_000), line("fees", "2025-03-03", -20))
     service.live("2025-03-13", "2025-03-14", usual(ACCOUNTS))
-    notified = [event["data"] for event in service.read("notifications")]
+    notified = [
+        event["data"] for event in service.read("notifications") if event["data"]["start"] > str(LIVE)
+    ]
     assert {alert["summary"].partition(".00")[0] for alert in notified} == {
         "2 lines of March 2025, worth 50,000"
     }

@@ -11,7 +11,7 @@ ACCOUNTS = ["cash", "fees", "sales"]
 
 @pytest.fixture(scope="module")
 def service():
-    made = Service(steady(ACCOUNTS))
+    made = Service(steady(ACCOUNTS), archive_megabytes=0)
     made.live("2025-03-01", "2025-03-05", usual(ACCOUNTS, fees={"03-02": "-900.123456"}))
     made.send([line("new", "2025-03-05", 1, currency="JPY"), line("cash", "2024-01-01", 1), b"{"])
     made.wait("2025-03-08T02:00")

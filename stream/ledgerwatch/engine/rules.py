@@ -22,7 +22,7 @@ class Rules:
     whole_feed: bool = True
     """False where only some accounts are watched, so that their silence says nothing of the feed."""
     archive_bytes: int = 256 * 2**20
-    """While a partition's state is smaller, it keeps the days past `restatement_days`, to count late lines."""
+    """While a partition's state is smaller, it keeps days past `restatement_days` for late lines."""
 
     def passed(self, instant: int) -> int:
         """The last day that may close at `instant`."""

@@ -119,7 +119,8 @@ class Aggregator:
             oldest = nsmallest(2, (day for day in self.windows.days() if day > own.final))
             own.final = min([own.archived, *oldest[1:]])
         self.windows.late_from = own.final + 1
-        self._deduplication.forget_before(own.final + 1, own.archived + 1)
+        self._deduplication.archive_before(own.archived + 1)
+        self._deduplication.forget_before(own.final + 1)
 
     def _first_day(self, passed: int) -> tuple[int, list[int]]:
         """The first day to close, and the stray days before it."""

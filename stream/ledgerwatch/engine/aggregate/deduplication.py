@@ -44,10 +44,12 @@ class Deduplication:
         refused = [(at, "id", reason) for at, reason in sorted(outcomes.refused.items())]
         return Admitted(changes, counted, int(read.sum()) - counted - len(refused), refused)
 
-    def forget_before(self, day: int, archived_before: int) -> None:
+    def archive_before(self, day: int) -> None:
         """An archived id is known only on its own day, since a ledger may use it again in another year."""
+        self._images.unindex_before(day)
+
+    def forget_before(self, day: int) -> None:
         self._first_open_day[()] = day
-        self._images.unindex_before(archived_before)
         self._seen.forget_before(day)
         self._images.forget_before(day)
 

@@ -45,7 +45,11 @@ class Uncounted:
             name = lines.names[number]
             key = repr((*series_of(name)[1:], month_start(day)))
             tally = tallies.setdefault(key, Tally(name, reason, day, day))
-            tally.first, tally.last, tally.count = min(tally.first, day), max(tally.last, day), tally.count + 1
+            tally.first, tally.last, tally.count = (
+                min(tally.first, day),
+                max(tally.last, day),
+                tally.count + 1,
+            )
             tally.debits = str(int(tally.debits) + max(amount, 0))
             tally.credits = str(int(tally.credits) + max(-amount, 0))
         self._table[()] = tallies

@@ -3,6 +3,7 @@
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
 from ledgerwatch.engine.alerts.lifecycle import News
 from ledgerwatch.engine.alerts.raising import Raising
@@ -48,6 +49,8 @@ class AlertStage:
         match message:
             case Reviewed() if self._heard_before(message):
                 pass
+            case Finding(day, change, alert) if alert.check == UNCOUNTED:
+                self._announce(max(day, own.settled + 1), [(change, alert)])
             case Finding():
                 self._take(message)
             case Summary(partition, day, lines, watched):
