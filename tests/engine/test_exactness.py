@@ -178,7 +178,7 @@ def test_state_levels_off():
         sizes.append(
             sum(
                 len(value)
-                for stage in (*service.partitions, service.alert_stage)
+                for stage in (*service.partitions, *service.alert_stages, service.settle_stage)
                 for key, value in stage.saved.items()
                 if not key.startswith("kept/")  # two years of lines, which tests/checks follows to their end
             )

@@ -16,5 +16,5 @@ def test_a_verdict_that_is_passed_on_again_is_notified_once():
         for address, value in addressed([Reviewed(1, alert, "error")]):
             service.log[address].append(None, value, service.now)
         service.settle()
-        service.alert_stage.restart()
+        service.alert_stages[0].restart()
     assert [event["type"] for event in service.read("notifications")].count("ledgerwatch.alert.reviewed") == 1

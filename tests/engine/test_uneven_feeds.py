@@ -34,7 +34,7 @@ def test_an_alert_restated_while_the_forecaster_is_behind_is_notified_in_order()
     service.live("2025-03-31", "2025-04-02", usual(FEW))
     service.send([line("cash", "2025-03-31", 900)])
     service.settle()
-    service.alert_stage.restart()
+    service.alert_stages[0].restart()
     service.forecasting = True
     service.settle()
     assert [event["type"] for event in service.read("notifications")] == [

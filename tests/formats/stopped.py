@@ -14,6 +14,7 @@ from tests.engine import service as harness
 from tests.engine.service import Service, line, steady, usual
 
 ACCOUNTS = ["cash", "fees", "rent", "sales"]
+RELEASED = (1, 2)
 
 
 def path(number):
@@ -26,7 +27,8 @@ def load(number):
     for topic, partition, messages in logs:
         held = LocalPartition([Message(*message) for message in messages], len(messages))
         service.log[topic.removeprefix("lw."), partition] = held
-    for runner, (saved, offset) in zip(service.runners, states, strict=True):
+    # Before format 3 there was one alert task, and no task after it.
+    for runner, (saved, offset) in zip(service.runners, states, strict=number > 2):
         # The first file holds the offset apart from the state, where the runner keeps it on Kafka.
         runner.saved = {"position": bytes([number]) + pack(("", offset))[1:]} | saved
     return service

@@ -8,7 +8,7 @@ from tests.engine.service import line, usual
 from tests.formats import stopped
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", stopped.RELEASED)
 def test_a_service_stopped_under_each_released_format_goes_on(number):
     """It stopped on 6 March with lines queued and unread, and an incident open for the silent day before."""
     service = stopped.load(number)

@@ -97,7 +97,7 @@ def test_live_a_stop_is_notified_once_however_often_the_stages_are_rebuilt():
     heard = []
 
     def deliver():
-        for runner in service.partitions[0], service.alert_stage:
+        for runner in service.partitions[0], service.alert_stages[0]:
             runner.restart()
         for value in service.log[Topic.NOTIFICATIONS, 0].take():
             heard.append(read_notification(value))

@@ -68,6 +68,10 @@ class Days:
         """The first instant after `day`."""
         return _end(self, day)
 
+    def ending(self, text: str) -> int:
+        """The day whose `end_text` this is."""
+        return self.day(round(datetime.fromisoformat(text).timestamp() * 1000) - 1)
+
     def end_text(self, day: int) -> str:
         return datetime.fromtimestamp(self.end(day) / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

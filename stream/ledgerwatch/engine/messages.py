@@ -5,10 +5,11 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from ledgerwatch.engine.lines import NO_TIME, Lines, Rows
 from ledgerwatch.engine.packing import MAX_RECORD_BYTES, pack
-from ledgerwatch.engine.published import Alert, AlertEvent, Change
+from ledgerwatch.engine.published import Alert, Change
 
 SERIES_PER_MESSAGE = 1000
 """With the longest names allowed, this many still fit one message."""
@@ -215,13 +216,6 @@ class Finding(Record, frozen=True):
     alert: Alert
 
 
-class Raised(Record, frozen=True):
-    """An event that is on the alerts topic, and has yet to be notified."""
-
-    day: int
-    event: AlertEvent
-
-
 class Tick(Record, frozen=True):
     """This partition has counted the lines of every quarter-hour before `quarter`."""
 
@@ -236,5 +230,27 @@ class Summary(Record, frozen=True):
 
     partition: int
     day: int
-    lines: int
-    watched: int
+    lines: dict[str, int]
+    watched: dict[str, int]
+    """How many of the day's lines, and of the series that are scored, each entity has here."""
+
+
+# From an alert stage to the settle stage.
+
+
+class Shared(Record, frozen=True):
+    """Those of an entity's lines that may bear on another's, as known at the close of `day`.
+
+    Many come in several parts.
+    """
+
+    entity: str
+    day: int
+    lines: pl.DataFrame
+
+
+class Reported(Record, frozen=True):
+    """Every entity of this partition has raised its alerts of `day`."""
+
+    partition: int
+    day: int

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import cramjam
 import msgspec
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from ledgerwatch_models.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 MAX_RECORD_BYTES = 800_000
 """Well inside a broker's default limit of 1 MiB."""
 
@@ -39,6 +40,8 @@ def unpack(packed: bytes, kind: type[T]) -> T:
 def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview] | memoryview:
     if isinstance(array, pa.StringArray):
         return memoryview(pa.record_batch([array], _TEXT).serialize())
+    if isinstance(array, pl.DataFrame):
+        return array.write_ipc_stream(None, compression="uncompressed").getbuffer()
     flat = np.ascontiguousarray(array).reshape(-1)
     return _describe(array.dtype), array.shape, flat.view(np.uint8).data
 
@@ -46,6 +49,8 @@ def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview] | memor
 def decode_array(kind: type, parts: Any) -> Any:
     if kind is pa.StringArray:
         return pa.ipc.read_record_batch(pa.py_buffer(parts), _TEXT).column(0)
+    if kind is pl.DataFrame:
+        return pl.read_ipc_stream(bytes(parts))
     layout, shape, data = parts
     return np.frombuffer(bytearray(data), _dtype(layout)).reshape(shape)
 

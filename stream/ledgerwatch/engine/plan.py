@@ -28,6 +28,10 @@ class Plan:
     budget: tuple[Budgeted, ...] = ()
     rates: tuple[Rate, ...] = ()
 
+    def of(self, entity: str) -> "Plan":
+        """As it would be if that entity were the only one."""
+        return self
+
     def calendar(self, first_year: int, last_year: int) -> Calendar:
         """The user's events, with the named calendars for these years and the next."""
         return _calendar(self.events, self.calendars, range(first_year, last_year + 2))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import cramjam
 from pydantic import TypeAdapter
@@ -11,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch_models.calendar.events import Calendar
 
@@ -34,7 +36,32 @@ def gather(parts: Sequence[PlanPart], part: PlanPart) -> list[PlanPart]:
 def assembled(parts: Sequence[PlanPart]) -> Plan | None:
     if not parts or len(parts) < parts[0].parts:
         return None
-    return _PLAN.validate_json(bytes(cramjam.zstd.decompress(b"".join(part.data for part in parts))))
+    return _read(b"".join(part.data for part in parts))
+
+
+@lru_cache(maxsize=1)
+def _read(data: bytes) -> Plan:
+    """The tasks of one process share a plan, which may be large."""
+    return _PLAN.validate_json(bytes(cramjam.zstd.decompress(data)))
+
+
+class StoredPlan:
+    """A stage's copy. It stands until the last part of the next one has come."""
+
+    def __init__(self, state: State) -> None:
+        self._parts, self._arriving = state.table("plan", PlanPart), state.table("arriving", PlanPart)
+        self.plan = assembled([self._parts[key] for key in self._parts]) or Plan()
+
+    def take(self, part: PlanPart) -> list[PlanPart]:
+        """All the parts of the plan that this one completes, if it does."""
+        parts = gather([self._arriving[key] for key in self._arriving], part)
+        plan, keyed = assembled(parts), {(one.part,): one for one in parts}
+        self._arriving.replace({} if plan else keyed)
+        if not plan:
+            return []
+        self.plan = plan
+        self._parts.replace(keyed)
+        return parts
 
 
 def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:

@@ -24,12 +24,25 @@ class State:
     def table(self, name: str, kind: type[T]) -> "StateTable[T]":
         return StateTable(self, name, kind, self._tables[name])
 
+    def within(self, space: str) -> "State":
+        """The same tables again, apart from all others. What changes in them is among this one's changes."""
+        return _Within(self, space)
+
     def size(self) -> int:
         return sum(sum(map(len, table.values())) for table in self._tables.values())
 
     def take_changes(self) -> Changes:
         changes, self.changes = self.changes, {}
         return changes
+
+
+class _Within(State):
+    def __init__(self, whole: State, space: str) -> None:
+        super().__init__()
+        self._whole, self._space = whole, space
+
+    def table(self, name: str, kind: type[T]) -> "StateTable[T]":
+        return self._whole.table(f"{self._space}.{name}", kind)
 
 
 class StateTable(Generic[T]):

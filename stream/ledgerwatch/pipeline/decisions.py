@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from ledgerwatch.engine.entities import home_of
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.stored import Decision, Reviewed
 from ledgerwatch.pipeline.runner import Address
@@ -11,9 +12,9 @@ DECISIONS = "decisions"
 """The name under which the database notes how far its trail has been passed on."""
 
 
-def addressed(decisions: Iterable[Decision]) -> Iterator[tuple[Address, bytes]]:
+def addressed(decisions: Iterable[Decision], partitions: int = 1) -> Iterator[tuple[Address, bytes]]:
     """Sending some again, in order, changes nothing."""
     for decision in decisions:
         yield (Topic.HISTORY, 0), pack(decision)
         if isinstance(decision, Reviewed):
-            yield (Topic.SUMMARIES, 0), pack(decision)
+            yield (Topic.SUMMARIES, home_of(decision.alert.entity, partitions)), pack(decision)

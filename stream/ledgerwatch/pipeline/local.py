@@ -12,7 +12,7 @@ from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.pipeline.runner import Fetched, Runner, Step, Task, apply_changes
-from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask
+from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask, SettleTask
 from ledgerwatch.pipeline.topics import Topic, read_message
 
 
@@ -98,12 +98,16 @@ class LocalService:
             LocalRunner("judge", self.log, (Topic.INBOX, number), partial(build, number))
             for number in range(rules.partitions)
         ]
-        self.alert_stage = LocalRunner("group", self.log, (Topic.SUMMARIES, 0), partial(AlertTask, rules))
+        self.alert_stages = [
+            LocalRunner("group", self.log, (Topic.SUMMARIES, number), partial(AlertTask, rules, number))
+            for number in range(rules.partitions)
+        ]
+        self.settle_stage = LocalRunner("settle", self.log, (Topic.FINDINGS, 0), partial(SettleTask, rules))
         self.restart_forecaster()
 
     @property
     def runners(self) -> list[LocalRunner]:
-        return [*self.partitions, self.alert_stage]
+        return [*self.partitions, *self.alert_stages, self.settle_stage]
 
     def restart_forecaster(self) -> None:
         self.schedule = Schedule(self.rules, frozenset(range(self.rules.partitions)), self.assignment)

@@ -3,23 +3,36 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 import msgspec
 
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.alerts.incidents import Notification
+from ledgerwatch.engine.alerts.settling import SettleStage, ToSettle
 from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts
 from ledgerwatch.engine.detect.totals.revisions import published
+from ledgerwatch.engine.entities import divided, home_of
 from ledgerwatch.engine.lines import Rejected
-from ledgerwatch.engine.messages import Finding, Forecasts, PlanPart, Summary, Tick, ToPartition, in_parts
+from ledgerwatch.engine.messages import (
+    Finding,
+    Forecasts,
+    PlanPart,
+    Reported,
+    Shared,
+    Summary,
+    Tick,
+    ToPartition,
+    in_parts,
+)
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.partition import PartitionOutput, PartitionStage
 from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import Stage
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Warned
+from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Reviewed, Warned
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
 
@@ -78,6 +91,7 @@ class PartitionTask(_StageTask):
     def __init__(self, rules: Rules, partition: int, state: State, *, totals_topic: bool = True) -> None:
         self.stage, self.state = PartitionStage(rules, partition, state), state
         self._partition, self._totals_topic = partition, totals_topic
+        self._partitions, self._home = rules.partitions, partial(home_of, partitions=rules.partitions)
         super().__init__(self.stage)
 
     def _finish(self, step: Step, offset: int) -> Step:
@@ -89,10 +103,13 @@ class PartitionTask(_StageTask):
         own = self._partition
         match output:
             case Counted():
-                for packed in packed_lines(output):
-                    _send(step, packed, Topic.SUMMARIES, Topic.DATABASE)
+                for home, counted in divided(output, by=self._home):
+                    for packed in packed_lines(counted):
+                        _send(step, packed, Topic.SUMMARIES, home)
+                        _send(step, packed, Topic.DATABASE)
             case HistoryBegins():
-                _send(step, pack(output), Topic.SUMMARIES, Topic.DATABASE)
+                self._tell_every_alert_task(step, output)
+                _send(step, pack(output), Topic.DATABASE)
             case DayTotals():
                 _send(step, pack(output), Topic.DATABASE)
                 if self._totals_topic:
@@ -100,23 +117,28 @@ class PartitionTask(_StageTask):
                     step.outbox[Topic.TOTALS, own] += totals
             case Forecasts():
                 _send(step, pack(output), Topic.DATABASE)
-            case Finding() | Summary() | PlanPart() | Tick():
-                _send(step, pack(output), Topic.SUMMARIES)
+            case Finding():
+                _send(step, pack(output), Topic.SUMMARIES, self._home(output.alert.entity))
+            case Summary() | PlanPart() | Tick():
+                self._tell_every_alert_task(step, output)
             case Rejected():
                 step.outbox[Topic.REJECTED, own].append((None, _JSON.encode(output)))
                 step.counts["rejections", output.code] += 1
             case _:
-                step.outbox[Topic.HISTORY, own].append((None, pack(output)))
+                _send(step, pack(output), Topic.HISTORY, own)
+
+    def _tell_every_alert_task(self, step: Step, message: object) -> None:
+        packed = pack(message)
+        for partition in range(self._partitions):
+            _send(step, packed, Topic.SUMMARIES, partition)
 
 
-class AlertTask(_StageTask):
-    """Reads the summaries topic. Metrics and state topics know it as `group`."""
+class _AnnouncingTask(_StageTask):
+    """Publishes, notifies and stores the events of a stage that raises alerts."""
 
-    inputs = ToAlerts
-
-    def __init__(self, rules: Rules, state: State) -> None:
+    def __init__(self, rules: Rules, stage: Stage[Any, Any]) -> None:
         self._partitions = rules.partitions
-        super().__init__(AlertStage(rules, state))
+        super().__init__(stage)
 
     def _address(self, output: object, step: Step) -> None:
         if isinstance(output, Notification):
@@ -142,12 +164,42 @@ class AlertTask(_StageTask):
             step.counts["incident_events", output.incident.change] += 1
 
 
+class AlertTask(_AnnouncingTask):
+    """Reads one partition of the summaries topic. Metrics and state topics know it as `group`."""
+
+    inputs = ToAlerts
+
+    def __init__(self, rules: Rules, partition: int, state: State) -> None:
+        self.stage = AlertStage(rules, partition, state)
+        super().__init__(rules, self.stage)
+
+    def _address(self, output: object, step: Step) -> None:
+        match output:
+            case Shared(entity, day, lines):
+                for _, packed in in_parts(len(lines), lambda span: Shared(entity, day, lines[span])):
+                    _send(step, packed, Topic.FINDINGS)
+            case Reported() | Reviewed():
+                _send(step, pack(output), Topic.FINDINGS)
+            case PlanPart():
+                _send(step, pack(output), Topic.FINDINGS)
+                _send(step, pack(output), Topic.DATABASE)
+            case _:
+                super()._address(output, step)
+
+
+class SettleTask(_AnnouncingTask):
+    """Reads the findings topic."""
+
+    inputs = ToSettle
+
+    def __init__(self, rules: Rules, state: State) -> None:
+        super().__init__(rules, SettleStage(rules, state))
+
+
 def packed_lines(counted: Counted) -> Iterator[bytes]:
     lines, late = counted.lines, counted.late
     return (packed for _, packed in in_parts(len(lines), lambda span: Counted(lines.part(span), late[span])))
 
 
-def _send(step: Step, packed: bytes, *topics: Topic) -> None:
-    """To topics of one partition."""
-    for topic in topics:
-        step.outbox[topic, 0].append((None, packed))
+def _send(step: Step, packed: bytes, topic: Topic, partition: int = 0) -> None:
+    step.outbox[topic, partition].append((None, packed))

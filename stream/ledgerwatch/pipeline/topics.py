@@ -17,6 +17,7 @@ class Topic(StrEnum):
     INBOX = "inbox"
     HISTORY = "history"
     SUMMARIES = "summaries"
+    FINDINGS = "findings"
     DATABASE = "database"
     ROUTE_STATE = "route-state"
     JUDGE_STATE = "judge-state"

@@ -95,5 +95,5 @@ for _change in "opened", "updated", "closed", "withdrawn":
     INCIDENT_EVENTS.labels(_change)
 for _code in (*get_args(Code), "too_late", "too_many_accounts"):
     REJECTIONS.labels(_code)
-for _stage in "route", "judge", "group", "deliver", "store":
+for _stage in "route", "judge", "group", "settle", "deliver", "store":
     RESTARTS.labels(_stage)

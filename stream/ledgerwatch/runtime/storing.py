@@ -13,7 +13,6 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from ledgerwatch import upgrade
 from ledgerwatch.database import Database
 from ledgerwatch.database.ownership import open_as_owner
 from ledgerwatch.engine.published import Total, read_event
@@ -26,6 +25,7 @@ from ledgerwatch.runtime.reading import read_all
 from ledgerwatch.runtime.runner import PATIENCE_SECONDS
 from ledgerwatch.runtime.sending import Outbox, discard, send
 from ledgerwatch.settings import Settings
+from ledgerwatch.upgrade.public_topics import stored_events, stored_totals
 from ledgerwatch_models.errors import InputError, ServiceError
 
 log = logging.getLogger(__name__)
@@ -96,14 +96,14 @@ class DatabaseWriter:
         events = [
             read_event(one.value) async for one in read_all(self._kafka, Topic.ALERTS.named(self._kafka))
         ]
-        await asyncio.to_thread(database.write, list(upgrade.stored_events(events)))
+        await asyncio.to_thread(database.write, list(stored_events(events)))
         decoder, totals = msgspec.json.Decoder(Total), []
         async for message in read_all(self._kafka, Topic.TOTALS.named(self._kafka)):
             totals.append(decoder.decode(message.value))
             if len(totals) == _IMPORTED_AT_ONCE:
-                await asyncio.to_thread(database.write, list(upgrade.stored_totals(totals)))
+                await asyncio.to_thread(database.write, list(stored_totals(totals)))
                 totals.clear()
-        await asyncio.to_thread(database.write, list(upgrade.stored_totals(totals)))
+        await asyncio.to_thread(database.write, list(stored_totals(totals)))
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> list[bytes]:
         """A write costs much the same for one message as for many, so a busy topic is gathered for longer."""
@@ -121,7 +121,7 @@ class DatabaseWriter:
         if not (decisions := await asyncio.to_thread(database.decisions, passed or 0)):
             return
         outbox: Outbox = defaultdict(list)
-        for (topic, number), value in addressed(decisions):
+        for (topic, number), value in addressed(decisions, self._kafka.partitions):
             outbox[topics.partition(self._kafka, topic, number)].append((None, value))
         await asyncio.wait_for(send(producer, outbox), PATIENCE_SECONDS)
         await asyncio.to_thread(database.write, [], DECISIONS, passed, decisions[-1].sequence)

@@ -1,6 +1,7 @@
 """Describes and creates topics, on brokers that may refuse or ignore some of what is asked."""
 
 import logging
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -83,6 +84,29 @@ def _create(admin: KafkaAdminClient, name: str, shape: dict[str, int], kind: Kin
         f"Cannot create the topic {name}: {(cause or error.__name__).rstrip('.')}. "
         f"To make it by hand: {_listed({'partitions': str(shape['num_partitions']), **kind.settings})}."
     )
+
+
+def grow(kafka: KafkaSettings, counts: Mapping[str, int]) -> None:
+    """Gives those of the topics that have a single partition this many."""
+    with connection.admin(kafka) as admin:
+
+        def too_small() -> dict[str, int]:
+            present = _describe(admin, counts)
+            return {name: counts[name] for name in present if present[name].partitions == 1 < counts[name]}
+
+        if not (asked := too_small()):
+            return
+        for answer in admin.create_partitions(asked, raise_errors=False).results:
+            error = errors.for_code(answer.error_code)
+            if error not in (errors.NoError, errors.InvalidPartitionsError):  # another service was quicker
+                cause = "this user lacks the permission Alter" if error in _FORBIDDEN else error.__name__
+                raise ServiceError(
+                    f"Cannot add partitions to {' and '.join(asked)}: {cause}. To do it by hand, for each: "
+                    f"kafka-topics.sh --alter --topic {answer.name} --partitions {asked[answer.name]}"
+                )
+        deadline = time.monotonic() + 60
+        while too_small() and time.monotonic() < deadline:
+            time.sleep(0.2)
 
 
 def require_settings(kafka: KafkaSettings, wanted: Wanted) -> None:

@@ -11,7 +11,7 @@ from ledgerwatch.runtime import connection
 from ledgerwatch.runtime import topic_kinds as kinds
 from ledgerwatch.runtime.reading import read_all
 from ledgerwatch.runtime.topic_admin import Described as Described
-from ledgerwatch.runtime.topic_admin import Wanted, create, require_settings
+from ledgerwatch.runtime.topic_admin import Wanted, create, grow, require_settings
 from ledgerwatch.runtime.topic_admin import describe as describe
 from ledgerwatch.settings import KafkaSettings, Settings
 from ledgerwatch_models.errors import InputError
@@ -28,6 +28,7 @@ _KINDS = {
     Topic.INBOX: kinds.QUEUE,
     Topic.HISTORY: kinds.LOG,
     Topic.SUMMARIES: kinds.QUEUE,
+    Topic.FINDINGS: kinds.QUEUE,
     Topic.DATABASE: kinds.QUEUE,
     Topic.ROUTE_STATE: kinds.STATE,
     Topic.JUDGE_STATE: kinds.STATE,
@@ -35,14 +36,9 @@ _KINDS = {
     Topic.SLOTS: kinds.ANY,
     Topic.LAYOUT: kinds.LOG,
 }
-_SINGLE = {
-    Topic.WARNINGS,
-    Topic.NOTIFICATIONS,
-    Topic.SUMMARIES,
-    Topic.DATABASE,
-    Topic.GROUP_STATE,
-    Topic.LAYOUT,
-}
+_SINGLE = {Topic.WARNINGS, Topic.NOTIFICATIONS, Topic.FINDINGS, Topic.DATABASE, Topic.LAYOUT}
+_GROWN = (Topic.SUMMARIES, Topic.GROUP_STATE)
+"""They had one partition before format 3. What it holds stays where it is: see `entities.home_of`."""
 
 
 def wanted(kafka: KafkaSettings) -> Wanted:
@@ -96,6 +92,7 @@ async def prepare(settings: Settings) -> None:
     kafka, name = settings.kafka, Topic.LAYOUT.named(settings.kafka)
     if describe(kafka, [name]):
         await require_layout(settings)
+    grow(kafka, {topic.named(kafka): kafka.partitions for topic in _GROWN})
     require_settings(kafka, wanted(kafka))
     if left_out := create(kafka, wanted(kafka)):
         log.info("The topics were created without %s, which the broker refuses", ", ".join(left_out))

@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from kafka.errors import KafkaError
 
 from ledgerwatch.pipeline.routing import RouteTask
-from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask
+from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask, SettleTask
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import memory, metrics, topics
 from ledgerwatch.runtime.delivery.client import Alertmanagers
@@ -108,13 +108,11 @@ class Worker:
                 own(Topic.JUDGE_STATE, slot),
                 partial(PartitionTask, settings.rules, slot),
             )
+            alerting = partial(AlertTask, settings.rules, slot)
+            yield runner("group", own(Topic.SUMMARIES, slot), own(Topic.GROUP_STATE, slot), alerting)
         if 0 in slots:
-            yield runner(
-                "group",
-                own(Topic.SUMMARIES, 0),
-                own(Topic.GROUP_STATE, 0),
-                partial(AlertTask, settings.rules),
-            )
+            settling = partial(SettleTask, settings.rules)
+            yield runner("settle", own(Topic.FINDINGS, 0), own(Topic.GROUP_STATE, 0), settling)
             delivering = partial(Delivering, settings, self._alertmanagers)
             yield runner("deliver", own(Topic.NOTIFICATIONS, 0), own(Topic.GROUP_STATE, 0), delivering)
 

@@ -8,6 +8,7 @@ from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.pipeline.local import LocalPartition, LocalService, Message
 from ledgerwatch.pipeline.storing import Storing
 from ledgerwatch.pipeline.topics import Topic
+from ledgerwatch.upgrade import restamped
 
 _KEPT = (Topic.HISTORY, Topic.DATABASE)
 """The other topics are read to their end within a run."""
@@ -24,7 +25,7 @@ class Checkpoint:
         for path, value in saved.items():
             stage, _, key = path.partition(":")
             self._saved[stage][key] = value
-        self.state = State(self._saved["watch"])
+        self.state = State({key: restamped(value) for key, value in self._saved["watch"].items()})
         """For all that is not a stage's."""
         self._ends = self.state.table("ends", dict[str, int])
 

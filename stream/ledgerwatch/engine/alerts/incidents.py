@@ -10,6 +10,7 @@ import msgspec
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
+from ledgerwatch.engine.entities import qualified
 from ledgerwatch.engine.intraday.handover import falls_short
 from ledgerwatch.engine.intraday.quarters import spoken, utc_text
 from ledgerwatch.engine.published import Alert, AlertEvent, Change, Incident, IncidentEvent
@@ -67,8 +68,8 @@ class Ongoing(msgspec.Struct):
 
 
 class Incidents:
-    def __init__(self, rules: Rules, state: State) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, state: State, entity: str = "") -> None:
+        self._rules, self._entity = rules, entity
         self._saved, self._waiting = state.table("grouping", Grouping), state.table("waiting", AlertEvent)
         self._members, self._incidents = state.table("member", Member), state.table("incident", Ongoing)
         self._own = self._saved.get((), Grouping)
@@ -126,6 +127,9 @@ class Incidents:
     def save(self) -> None:
         self._saved[()] = self._own
 
+    def _id(self, day: int) -> str:
+        return hashlib.sha256(qualified(f"incident\n{day}", self._entity).encode()).hexdigest()[:16]
+
     def _ongoing(self) -> dict[int, Ongoing]:
         return {key: self._incidents[key,] for (key,) in self._incidents}
 
@@ -147,7 +151,7 @@ class Incidents:
         if watched and not members:
             self._own.usual += (len(new) / watched - self._own.usual) / _USUAL_DAYS
         yield from self._dispatch(day, events, incidents)
-        yield from (Announced(alert=new[alert.alert], within=_incident_id(key)) for alert in members)
+        yield from (Announced(alert=new[alert.alert], within=self._id(key)) for alert in members)
 
     def _dispatch(self, day: int, events: list[AlertEvent], incidents: dict[int, Ongoing]) -> Iterator[News]:
         """An alert is told through its incident, if it has one."""
@@ -212,7 +216,7 @@ class Incidents:
         return day, stopped if is_feed else related
 
     def _event(self, key: int, incident: Ongoing, day: int, change: str) -> IncidentEvent:
-        id_, count = _incident_id(key), sum(incident.states.values())
+        id_, count = self._id(key), sum(incident.states.values())
         what = "The feed was silent" if incident.silent else "Many accounts broke together"
         what += f" on {to_date(key)}"
         if incident.stop:
@@ -220,6 +224,7 @@ class Incidents:
         were = "account was far from its forecast" if count == 1 else "accounts were far from their forecasts"
         data = Incident(
             incident=id_,
+            entity=self._entity or None,
             revision=incident.revision,
             start=to_date(incident.start),
             end=to_date(incident.last),
@@ -248,10 +253,6 @@ class Incidents:
                 for member in self._members:
                     if self._members[member].incident == key[0]:
                         self._members.delete(member)
-
-
-def _incident_id(day: int) -> str:
-    return hashlib.sha256(f"incident\n{day}".encode()).hexdigest()[:16]
 
 
 def _number(alert: Alert) -> int:

@@ -1,149 +1,137 @@
-"""The alert stage. It sees the whole ledger, and settles each day once every partition has reported it."""
+"""The alert stage of one partition. It gives each of its entities their own messages, state and plan.
+
+A day is closed, for one entity after another, once every inbox partition has reported it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
-from ledgerwatch.engine.alerts.incidents import Incidents, Notification
-from ledgerwatch.engine.alerts.lifecycle import News
-from ledgerwatch.engine.alerts.raising import Raising
-from ledgerwatch.engine.intraday.monitor import Monitor
-from ledgerwatch.engine.messages import Finding, PlanPart, Raised, Summary, Tick
+from ledgerwatch.engine.alerts.entity import Entity, EntityStage, FromEntity
+from ledgerwatch.engine.entities import divided
+from ledgerwatch.engine.messages import Finding, PlanPart, Reported, Summary, Tick
 from ledgerwatch.engine.packing import pack
-from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.plan_messages import assembled, gather
-from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.engine.plan_messages import StoredPlan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
-from ledgerwatch.engine.stored import Announced, Counted, DaySoFar, HistoryBegins, Reviewed, Settled, Warned
+from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewed
 
-ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Raised | Tick
+ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Announced | Tick
+FromAlerts = FromEntity | PlanPart | Reviewed | Reported
 
 
 class Settling(msgspec.Struct):
     summarised: dict[int, int] = {}
-    """For each partition, the last day that it has reported."""
-    settled: int = 0
-    lines: dict[int, int] = {}
-    watched: dict[int, int] = {}
-    """These two are for each day that is not yet settled."""
-    findings: int = 0
-    """How many have had to wait, which numbers them."""
+    """For each inbox partition, the last day that it has reported."""
+    lines: dict[int, dict[str, int]] = {}
+    watched: dict[int, dict[str, int]] = {}
+    """These two are for each day that is not yet settled, by entity."""
+    history_until: int = 0
+    ticks: dict[int, Tick] = {}
+    """These two are what a new entity has missed."""
 
 
 class AlertStage:
-    def __init__(self, rules: Rules, state: State) -> None:
-        self._rules, self._state = rules, state
-        self._saved, self._waiting = state.table("settling", Settling), state.table("finding", Finding)
-        self._own = self._saved.get((), Settling)
-        self._waiting_until = {self._waiting[key].alert.alert: key[0] for key in self._waiting}
-        """The day for which each run's newest finding waits."""
-        self._plan_parts, self._arriving = state.table("plan", PlanPart), state.table("arriving", PlanPart)
-        self.plan = assembled([self._plan_parts[key] for key in self._plan_parts]) or Plan()
-        self._raising, self._incidents = Raising(rules, state), Incidents(rules, state)
-        self._monitor = Monitor(rules, state)
-        self.outputs: list[Announced | Notification | PlanPart | Settled | Warned | DaySoFar] = []
+    def __init__(self, rules: Rules, partition: int, state: State) -> None:
+        self._rules, self._partition, self._state = rules, partition, state
+        self._saved, self._roll = state.table("settling", Settling), state.table("entity", Entity)
+        self._own, self._plan = self._saved.get((), Settling), StoredPlan(state)
+        self._entities = {own.name: self._stage(own) for own in (self._roll[key] for key in self._roll)}
+        self._unsaved: set[str] = set()
+        self.outputs: list[FromAlerts] = []
 
     def apply(self, message: ToAlerts) -> None:
-        own = self._own
         match message:
-            case Reviewed() if self._heard_before(message):
-                pass
-            case Finding(day, change, alert) if alert.check == UNCOUNTED:
-                self._announce(max(day, own.settled + 1), [(change, alert)])
-            case Finding():
-                self._take(message)
-            case Summary(partition, day, lines, watched):
-                own.summarised[partition] = day
-                own.lines[day] = own.lines.get(day, 0) + lines
-                own.watched[day] = own.watched.get(day, 0) + watched
             case Counted():
-                self._raising.detector.add(message)
-                self._monitor.add(message.lines)
+                for name, counted in divided(message, by=str):
+                    self.outputs += self._entity(name).count(counted)
+            case Finding(alert=alert):
+                self.outputs += self._entity(alert.entity).take(message)
+            case Announced(alert=event) if event:  # The first release published it, and did not notify it.
+                self.outputs += self._entity("").hear(self._rules.days.ending(event.time), event)
+            case Reviewed(alert=alert) if not self._heard_before(message):
+                self.outputs += [*self._entity(alert.entity).review(message), message]
+            case Summary():
+                self._take_summary(message)
             case Tick():
-                self.outputs += self._monitor.tick(message, self.plan)
+                self._own.ticks[message.partition] = message
+                for entity in self._each():
+                    self.outputs += entity.tick(message)
             case HistoryBegins(until):
-                self._raising.detector.forget_before(until)
-                self._monitor.begin_history(until)
-            case Raised(day, event):
-                self.outputs += self._incidents.hear(day, event)
+                self._own.history_until = until
+                for entity in self._each():
+                    entity.begin_history(until)
             case PlanPart():
                 self._take_plan(message)
-            case Reviewed():
-                self._raising.review(message, self.plan)
-                self.outputs += self._incidents.review(message)
 
     def work(self) -> bool:
-        """Settles one day that every partition has reported. False when there is none."""
+        """Closes one entity's day. False when no day has been reported by every inbox partition."""
         own = self._own
         if len(own.summarised) < self._rules.partitions or not own.lines:
             return False
         day = min(own.lines)
         if day > min(own.summarised.values()):
             return False
-        keys = [key for key in self._waiting if key[0] <= day]
-        # Partitions report in any order.
-        findings = sorted(
-            (self._waiting[key] for key in keys), key=lambda f: (f.alert.alert, f.alert.revision)
-        )
-        self._announce(day, self._raising.close(day, findings, self.plan))
-        for key in keys:
-            self._waiting.delete(key)
-        self._waiting_until = {run: last for run, last in self._waiting_until.items() if last > day}
-        silent = own.lines.pop(day) == 0 and self._rules.whole_feed
-        stop = self._monitor.feed_stop(day, self.plan)
-        news = self._incidents.settle(day, silent=silent, watched=own.watched.pop(day), stop=stop)
-        # A hand-over goes first, so that its alert is not notified afresh.
-        notified = [one.event for one in news if isinstance(one, Notification)]
-        self.outputs += [*self._monitor.settle(day, notified, stop), *news]
-        self.outputs.append(Settled(day))
-        own.settled = day
+        if due := [name for name, entity in self._entities.items() if entity.is_due(day)]:
+            name = min(due)
+            lines, watched = own.lines[day].get(name, 0), own.watched[day].get(name, 0)
+            self.outputs += self._entity(name).close(day, lines, watched)
+        else:
+            del own.lines[day], own.watched[day]
+            self.outputs.append(Reported(self._partition, day))
         return True
 
     def save(self) -> Changes:
         self._saved[()] = self._own
-        self._raising.detector.save()
-        self._incidents.save()
-        self._monitor.save()
+        for name in self._unsaved:
+            self._entities[name].save()
+            self._roll[entity_key(name),] = self._entities[name].own
+        self._unsaved.clear()
         return self._state.take_changes()
 
-    def _take(self, finding: Finding) -> None:
-        """What late lines change is told at once, unless earlier news of the same run is waiting."""
-        own, run = self._own, finding.alert.alert
-        if finding.day <= own.settled and run not in self._waiting_until:
-            self._announce(finding.day, self._raising.restate(finding, self.plan))
-            return
-        own.findings += 1
-        # Scoring that waited for a forecast is dated before a restatement that came meanwhile.
-        day = self._waiting_until[run] = max(finding.day, self._waiting_until.get(run, 0))
-        self._waiting[day, own.findings] = finding
+    def _entity(self, name: str | None) -> EntityStage:
+        """One that is about to change."""
+        name = name or ""
+        if name not in self._entities:
+            entity = self._entities[name] = self._stage(Entity(name))
+            if self._own.history_until:
+                entity.begin_history(self._own.history_until)
+            for tick in self._own.ticks.values():
+                entity.tick(tick)
+        self._unsaved.add(name)
+        return self._entities[name]
 
-    def _announce(self, day: int, news: list[News]) -> None:
-        for change, alert in news:
-            event = AlertEvent(
-                id=f"{alert.alert}-{alert.revision}",
-                source=self._rules.source,
-                type=f"ledgerwatch.alert.{change}",
-                subject=alert.account,
-                time=self._rules.days.end_text(day),
-                data=alert,
-            )
-            self.outputs.append(Announced(alert=event))
-            self.outputs += self._incidents.hear(day, event)
+    def _each(self) -> Iterator[EntityStage]:
+        return map(self._entity, sorted(self._entities))
+
+    def _stage(self, own: Entity) -> EntityStage:
+        state = self._state.within(f"{entity_key(own.name):016x}") if own.name else self._state
+        return EntityStage(self._rules, own, state, self._plan.plan.of(own.name))
+
+    def _take_summary(self, summary: Summary) -> None:
+        own, day = self._own, summary.day
+        own.summarised[summary.partition] = day
+        for sums, counts in (own.lines, summary.lines), (own.watched, summary.watched):
+            sums[day] = dict(Counter(sums.get(day)) + Counter(counts))
+
+    def _take_plan(self, part: PlanPart) -> None:
+        if not (parts := self._plan.take(part)):
+            return
+        for name, entity in self._entities.items():
+            entity.plan = self._plan.plan.of(name)
+        if self._partition == 0:
+            self.outputs += parts  # The database gets them together, or not at all.
 
     def _heard_before(self, reviewed: Reviewed) -> bool:
         """A worker that dies while it passes verdicts on sends them again. A new database reuses numbers."""
         heard, key = self._state.table("verdict-heard", int), (reviewed.sequence,)
-        digest = xxh3_64_intdigest(pack(reviewed))
+        digest = xxh3_64_intdigest(pack(reviewed)[1:])
         repeated = key in heard and heard[key] == digest
         heard[key] = digest
         return repeated
 
-    def _take_plan(self, part: PlanPart) -> None:
-        parts = gather([self._arriving[key] for key in self._arriving], part)
-        plan = assembled(parts)
-        self._arriving.replace({} if plan else {(one.part,): one for one in parts})
-        if plan:
-            self.plan = plan
-            self._plan_parts.replace({(one.part,): one for one in parts})
-            self.outputs += parts  # The database gets them together, or not at all.
+
+def entity_key(name: str) -> int:
+    return xxh3_64_intdigest(name.encode())

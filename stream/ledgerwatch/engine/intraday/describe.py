@@ -6,6 +6,7 @@ import numpy as np
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days, to_date
+from ledgerwatch.engine.entities import qualified
 from ledgerwatch.engine.intraday.flows import Flow
 from ledgerwatch.engine.intraday.habit import LINES
 from ledgerwatch.engine.intraday.quarters import QUARTER_MS, day_of, first_quarter, spoken, utc_text
@@ -18,7 +19,14 @@ from ledgerwatch.engine.stored import DaySoFar
 
 
 def warning(
-    trouble: Trouble, flow: Flow, accounts: list[Flow], reading: Reading, quarter: int, days: Days, plan: Plan
+    trouble: Trouble,
+    flow: Flow,
+    accounts: list[Flow],
+    reading: Reading,
+    quarter: int,
+    days: Days,
+    plan: Plan,
+    entity: str,
 ) -> FlowWarning:
     """`accounts` are the busy ones that share a feed's or a source's trouble."""
     day = day_of(days, quarter)
@@ -38,8 +46,9 @@ def warning(
         plain = (actual > expected) == (trouble.kind == "surged")
         summary += f"against the usual {expected:,.0f}" if plain else "far below the day's pace until then"
     figure = "{:.0f}".format if trouble.measure == LINES else money.estimate
+    identity = qualified(f"warning\n{flow.scope}\n{flow.name}\n{quarter}", entity)
     return FlowWarning(
-        warning=hashlib.sha256(f"warning\n{flow.scope}\n{flow.name}\n{quarter}".encode()).hexdigest()[:16],
+        warning=hashlib.sha256(identity.encode()).hexdigest()[:16],
         scope=flow.scope,
         kind=trouble.kind,
         date=to_date(day),
@@ -51,6 +60,7 @@ def warning(
         summary=summary,
         account=account,
         currency=currency or None,
+        entity=entity or None,
         source=flow.name if flow.scope == "source" else None,
         accounts=sorted({one.account for one in series}) if len(series) > 1 else [],
         owner=plan.owner(account) if account else None,

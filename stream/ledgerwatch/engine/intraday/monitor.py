@@ -1,4 +1,4 @@
-"""Opens and closes warnings, as the quarters pass in every partition. It is a part of the alert stage."""
+"""Opens and closes warnings, as the quarters pass in every partition. Each entity has its own."""
 
 import msgspec
 import numpy as np
@@ -53,7 +53,8 @@ class Monitoring(msgspec.Struct):
 
 
 class Monitor:
-    def __init__(self, rules: Rules, state: State) -> None:
+    def __init__(self, rules: Rules, state: State, entity: str = "") -> None:
+        self._entity = entity
         self._rules, self._days, self._saved = rules, rules.days, state.table("monitor", Monitoring)
         self._own, self._traffic = self._saved.get((), Monitoring), Traffic(rules.days, state)
         self._readings = Readings(rules.days, self._traffic)
@@ -156,7 +157,7 @@ class Monitor:
         flow = flows[trouble.flow]
         accounts = [trouble.flow] if flow.scope == "account" else quarter.accounts(trouble)
         sharing, named = [flows[one] for one in accounts], accounts[0] if len(accounts) == 1 else None
-        warning = describe.warning(trouble, flow, sharing, reading, number, self._days, plan)
+        warning = describe.warning(trouble, flow, sharing, reading, number, self._days, plan, self._entity)
         if trouble.flow == FEED and trouble.since == self._own.told_stop:
             warning = msgspec.structs.replace(warning, outcome="handed-over")
         self._own.standing[trouble.flow] = standing = Standing(trouble, flow.name, warning, named)

@@ -1,5 +1,6 @@
 """Takes one partition's closed totals and their forecasts, and gives published totals and findings."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,13 +10,14 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine.aggregate.windows import WindowStore
-from ledgerwatch.engine.blocks import BlockStore, Slots, by_block
+from ledgerwatch.engine.blocks import BLOCK, BlockStore, Slots, by_block
 from ledgerwatch.engine.detect.totals import day_state, revisions
 from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEVER, NEW_SERIES, Notes, Status
 from ledgerwatch.engine.detect.totals.expectations import Expectations
 from ledgerwatch.engine.detect.totals.flags import Flags
 from ledgerwatch.engine.detect.totals.scoring import Scoring
 from ledgerwatch.engine.detect.totals.series_life import end_warm_up, enrol, note_lines, progress_of
+from ledgerwatch.engine.entities import numbered
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
     ClosedThrough,
@@ -48,8 +50,8 @@ class DetectorState(msgspec.Struct):
     uptime: int = 0
     """Wall time without the long stops, in which a forecaster had no chance either."""
     summarised: int = 0
-    lines: dict[int, int] = {}
-    """On each closed day that has not been summarised."""
+    lines: dict[int, dict[str, int]] = {}
+    """On each closed day that has not been summarised, by entity."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class TotalsDetector:
         return bool(self._own.live_from)
 
     def close(self, day: int) -> None:
-        self._own.closed, self._own.next_block, self._own.lines[day] = day, 0, 0
+        self._own.closed, self._own.next_block, self._own.lines[day] = day, 0, {}
 
     def restate(self, block: int, restated: dict[int, Slots]) -> None:
         for day, slots in restated.items():
@@ -203,7 +205,8 @@ class TotalsDetector:
                 part.forget_before(self.oldest_needed())
             return
         windows, series = self._windows.read(day, block), self._series.write(block)
-        own.next_block, own.lines[day] = block + 1, own.lines[day] + int(windows["count"].sum())
+        own.next_block = block + 1
+        own.lines[day] = dict(Counter(own.lines[day]) + self._by_entity(block, windows["count"]))
         note_lines(series, np.flatnonzero(windows["posted"]), day)
         scoring, last_days = self._scoring(block), np.minimum(series["retires"], self._rules.last_day)
         scoring.revise(day, np.flatnonzero((series["first"] <= day) & (day <= last_days)))
@@ -245,16 +248,21 @@ class TotalsDetector:
         self.outputs.append(revisions.day_totals(day, names, windows, states, self._notes))
         return names, windows, states
 
+    def _by_entity(self, block: int, counts: np.ndarray) -> Counter[str]:
+        entities, numbers = numbered(self._windows.series.names[block * BLOCK : (block + 1) * BLOCK])
+        sums = np.bincount(numbers, counts[: len(numbers)]).astype(int)
+        return Counter(dict(zip(entities, sums.tolist(), strict=True)))
+
     def _summaries(self) -> Iterator[Summary]:
         own = self._own
         if not self.started or own.summarised >= own.closed:
             return
         undecided = min([own.closed + 1, *(one.undecided for one in self._progress.values())])
         for day in range(own.summarised + 1, undecided):
-            blocks = map(self._series.read, self._windows.series.blocks)
-            watched = sum(
-                int(((one["scored_from"] <= day) & (day <= one["retires"])).sum()) for one in blocks
-            )
-            yield Summary(self._partition, day, own.lines.get(day, 0), watched)
+            watched: Counter[str] = Counter()
+            for block in self._windows.series.blocks:
+                series = self._series.read(block)
+                watched += self._by_entity(block, (series["scored_from"] <= day) & (day <= series["retires"]))
+            yield Summary(self._partition, day, own.lines.get(day, {}), dict(watched))
             own.summarised = day
         own.lines = {day: count for day, count in own.lines.items() if day > own.summarised}
