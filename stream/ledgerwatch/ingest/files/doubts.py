@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ledgerwatch.ingest.files.amounts import SIGNS
 from ledgerwatch.ingest.files.cells import keyword, matching
-from ledgerwatch.ingest.files.grids import CutOff
+from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 

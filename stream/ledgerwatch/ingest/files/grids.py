@@ -10,37 +10,33 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import fromstring
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import charset_normalizer
 import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
+from xlrd import XLRDError
 
-from ledgerwatch.ingest.files.cells import UNCALCULATED
+from ledgerwatch.ingest.files.audit_file import AuditFile, Posting
+from ledgerwatch.ingest.files.saft import SafT
+from ledgerwatch.ingest.files.sie import Sie
+from ledgerwatch.ingest.files.workbooks import MAX_COLUMNS, Sheet, sheets, xml_sheets
+from ledgerwatch.ingest.files.xaf import Xaf
+from ledgerwatch.ingest.files.xml_records import root_name
 from ledgerwatch.ingest.files.options import setting
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000
 BLOCK_CELLS = 1_000_000
 HEADER_WITHIN = 50  # titles and export details may stand above it
-MAX_COLUMNS = 2_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SAMPLE_BYTES = 64 << 20
-_FAULTY = re.compile(
-    rb'<(?:\w+:)?c\b(?=[^>]* r="([A-Z]+)(\d+)")(?:[^>]* t="e"[^>]*>(?:<f[^<]*(?:</f>)?)?(?:<v>([^<]*))?'
-    rb'|(?![^>]* t="(?:str|inlineStr)")[^>]*(?<!/)><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>)'
-)
 
 Block = tuple[int, Sequence[Any]]  # its first row's number, and its columns. A short row's rest is None
 Rows = Callable[[], Iterator[list[Any]]]
-
-
-class CutOff(InputError):
-    """The file stops short, perhaps because it is still being written."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,7 @@ class Grid:
     delimiter: str = ""
     encoding: str = ""
     unterminated: bool = False
+    audit_file: AuditFile | None = None
 
 
 def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True) -> Iterator[Grid]:
@@ -66,9 +63,13 @@ def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True
     with _reading(source):
         if (suffix := source.suffix.lower()) in (".parquet", ".pq"):
             yield Grid(pq.read_schema(source).names, partial(_parquet, source))
+        elif suffix in (".xml", ".xaf") or (suffix == ".xls" and _is_markup(source)):
+            yield from _xml(source)
         elif suffix in WORKBOOKS:
-            for sheet, rows in _sheets(source):
-                yield from _under_each_row(source, partial(iter, rows), rows, sheet=sheet)
+            yield from _workbook(source, sheets(source))
+        elif suffix in (".se", ".si", ".sie"):
+            lines = partial(_text_lines, source, encoding or _encoding(source, "cp437"))
+            yield _audit_grid(Sie(source, lines))
         elif suffix in (".jsonl", ".ndjson", ".json"):
             yield _json_lines(source, encoding or "utf-8")
         else:
@@ -87,18 +88,45 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(f"{path}: {error}. Pass {setting('encoding', 'NAME')}") from None
-    except (OSError, KeyError, pa.ArrowException, CalamineError, BadZipFile) as error:
+    except (OSError, KeyError, pa.ArrowException, CalamineError, XLRDError, BadZipFile) as error:
         raise InputError(f"{path}: cannot be read: {error}. Is it whole, and what its name says?") from None
 
 
-def _encoding(path: Path) -> str:
+def _is_markup(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(100).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+
+
+def _xml(path: Path) -> Iterator[Grid]:
+    with path.open("rb") as file:
+        if re.search(rb"(?i)<(html|table)\b", head := file.read(2000)) and b"<Workbook" not in head:
+            raise InputError(f"{path}: is a web page. Open it in a spreadsheet, and save it as xlsx")
+    if (root := root_name(path)) == "Workbook":
+        yield from _workbook(path, xml_sheets(path))
+    elif root in ("AuditFile", "auditfile"):
+        yield _audit_grid(SafT(path) if root == "AuditFile" else Xaf(path))
+    else:
+        raise InputError(f"{path}: is XML of {root[:80]!r}, and not SAF-T, XAF or an Excel 2003 workbook")
+
+
+def _audit_grid(file: AuditFile) -> Grid:
+    header = [name.replace("_", " ") for name in Posting._fields]
+    return Grid(header, partial(_blocks, file.path, file.rows, 0, len(header)), audit_file=file)
+
+
+def _workbook(path: Path, found: Iterable[Sheet]) -> Iterator[Grid]:
+    for sheet, rows in found:
+        yield from _under_each_row(path, partial(iter, rows), rows, sheet=sheet)
+
+
+def _encoding(path: Path, code_page: str = "cp1252") -> str:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
         sample = sample.rpartition(b"\n")[0] if file.read(1) else sample
     # A ledger has too few letters to judge by how they look, so only whether its bytes are valid counts.
-    best = charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    best = charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=["utf_8", "utf_16", code_page]).best()
     if best is None or "\0" in str(best)[:20]:
-        raise UnicodeError("not CSV in UTF-8, UTF-16 or cp1252")
+        raise UnicodeError(f"not {'CSV' if code_page == 'cp1252' else 'text'} in UTF-8, UTF-16 or {code_page}")
     return best.encoding
 
 
@@ -162,29 +190,6 @@ def _json_lines(path: Path, encoding: str) -> Grid:
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"{path}: more than {MAX_COLUMNS:,} different keys")
     return Grid(keys, partial(_blocks, path, lambda: ([*map(o.get, keys)] for o in objects()), 0, len(keys)))
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
-    """Calamine gives a cell as blank that holds an error, or a formula that was never worked out."""
-    book = CalamineWorkbook.from_path(path)
-    for name in book.sheet_names:
-        rows: list[list[Any]] = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        xml = _sheet_xml(path, name) if path.suffix.lower() in (".xlsx", ".xlsm") else b""
-        for letters, number, error in _FAULTY.findall(xml) if b"<f" in xml or b't="e"' in xml else ():
-            row = int(number) - 1
-            column = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1])) - 1
-            if row < len(rows) and column < len(rows[row]):
-                rows[row][column] = error.decode() or UNCALCULATED
-        yield name, rows
-
-
-def _sheet_xml(path: Path, name: str) -> bytes:
-    with ZipFile(path) as archive:
-        entries = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        ids = [id_ for entry in entries if entry.get("name") == name for id_ in entry.attrib.values()]
-        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(link.attrib["Target"] for link in links if link.get("Id") in ids)
-        return archive.read(f"xl/{target.removeprefix('/').removeprefix('xl/')}")
 
 
 def _parquet(path: Path) -> Iterator[Block]:

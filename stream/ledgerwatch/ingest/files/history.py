@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.ingest.files.grids import CutOff
+from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
