@@ -59,6 +59,10 @@ def _settings(
     repeated_ids: Annotated[
         RepeatedIds | None, _flag("For an id with a second amount or day: replace or add.", metavar="MEANING")
     ] = None,
+    overlap: Annotated[
+        list[str] | None,
+        _flag("What a file is to earlier ones: replace, window, add or merge.", metavar="[GLOB=]ANSWER"),
+    ] = None,
     case_sensitive: Annotated[
         bool | None, _flag("Cash and CASH are two accounts.", "--case-sensitive")
     ] = None,
@@ -89,6 +93,8 @@ def _settings(
     merged["columns"] |= columns
     merged["keep"] |= _pairs("--keep", "COLUMN=VALUE", keep)
     merged["ignore"] |= _pairs("--ignore", "COLUMN=VALUE", ignore)
+    for glob, _, answer in (text.rpartition("=") for text in overlap or ()):
+        merged["overlap"][glob or "*"] = answer
     merged["dimensions"] += tuple(dimension or ())
     merged |= {name: value for name, value in given.items() if value is not None}
     try:

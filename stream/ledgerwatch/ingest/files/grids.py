@@ -21,12 +21,12 @@ from python_calamine import CalamineError
 from xlrd import XLRDError
 
 from ledgerwatch.ingest.files.audit_file import AuditFile, Posting
+from ledgerwatch.ingest.files.options import setting
 from ledgerwatch.ingest.files.saft import SafT
 from ledgerwatch.ingest.files.sie import Sie
 from ledgerwatch.ingest.files.workbooks import MAX_COLUMNS, Sheet, sheets, xml_sheets
 from ledgerwatch.ingest.files.xaf import Xaf
 from ledgerwatch.ingest.files.xml_records import root_name
-from ledgerwatch.ingest.files.options import setting
 from ledgerwatch_models.errors import InputError
 
 BLOCK_ROWS = 50_000
@@ -126,7 +126,9 @@ def _encoding(path: Path, code_page: str = "cp1252") -> str:
     # A ledger has too few letters to judge by how they look, so only whether its bytes are valid counts.
     best = charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=["utf_8", "utf_16", code_page]).best()
     if best is None or "\0" in str(best)[:20]:
-        raise UnicodeError(f"not {'CSV' if code_page == 'cp1252' else 'text'} in UTF-8, UTF-16 or {code_page}")
+        raise UnicodeError(
+            f"not {'CSV' if code_page == 'cp1252' else 'text'} in UTF-8, UTF-16 or {code_page}"
+        )
     return best.encoding
 
 

@@ -1,15 +1,16 @@
 """Reads a history, from one file or many, as lines for the engine."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.overlap import combine, history_paths
+from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
@@ -46,8 +47,9 @@ def read_history(
         for lines in rows:
             chunks.append(lines)
             on_rows(len(lines))
-        files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks))
+        renumbers = rows.table.export.get("renumbers", False)
+        files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks, renumbers=renumbers))
     if not (file := combine(files, options, days)).chunks:
         reasons = left_out(file.rejected) + [remark for remark in file.remarks if remark.startswith("Left")]
         raise (InputError if reasons else NoRows)(" ".join([f"{file.name}: no transactions.", *reasons]))
-    return file
+    return replace(file, renumbers=all(one.renumbers for one in files))

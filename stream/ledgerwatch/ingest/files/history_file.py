@@ -23,6 +23,7 @@ class HistoryFile:
     remarks: list[str]
     accounts: Mapping[str, Account] = field(default_factory=dict)  # names and types, where a file gives them
     balances: tuple[StatedBalance, ...] = ()  # opening and closing, likewise
+    renumbers: bool = False  # its journals are numbered by position, and so differ between exports
 
     @cached_property
     def first(self) -> date:

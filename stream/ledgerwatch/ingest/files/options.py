@@ -21,6 +21,7 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
 AccountFrom = Literal["headings", "file-name"]
 RepeatedIds = Literal["replace", "add"]
+Overlap = Literal["replace", "window", "add", "merge"]
 
 
 class FileOptions(BaseModel):
@@ -33,6 +34,7 @@ class FileOptions(BaseModel):
     keep: dict[str, Words] = {}
     ignore: dict[str, Words] = {}
     repeated_ids: RepeatedIds | None = None
+    overlap: dict[str, Overlap] = {}  # by a glob of file names: what such a file is to earlier ones
     case_sensitive: bool = False  # of accounts
     account_from: AccountFrom | None = None
     fill_down: bool = False

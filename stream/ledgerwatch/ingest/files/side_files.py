@@ -150,6 +150,6 @@ def read_labels(source: Tabular, options: FileOptions) -> pd.DataFrame:
     for batch in file.records("account", "date"):
         columns = file.series(batch), file.dates(batch, "date"), batch.each("type", keyword)
         rows += [(*series, day, kind) for series, day, kind in zip(*columns, strict=True)]
-    labels = pd.DataFrame(rows, columns=["account", "currency", "date", "type"]).astype({"date": "M8[ns]"})
-    labels = labels.drop_duplicates(["account", "currency", "date"], ignore_index=True)
-    return labels if "currency" in file else labels.drop(columns="currency")
+    labels = pd.DataFrame(rows, columns=[*Series._fields, "date", "type"]).astype({"date": "M8[ns]"})
+    labels = labels.drop_duplicates([*Series._fields, "date"], ignore_index=True)
+    return labels.drop(columns=[field for field in ("currency", "entity") if field not in file])

@@ -55,7 +55,9 @@ def _xlsx_errors(path: Path, name: str) -> Errors:
 
 
 def _xls_errors(path: Path, name: str) -> Errors:
-    with xlrd.open_workbook(path, logfile=StringIO(), on_demand=True, ignore_workbook_corruption=True) as book:
+    with xlrd.open_workbook(
+        path, logfile=StringIO(), on_demand=True, ignore_workbook_corruption=True
+    ) as book:
         sheet = book.sheet_by_name(name)
         for row in range(sheet.nrows):
             for column, kind in enumerate(sheet.row_types(row)):

@@ -17,7 +17,7 @@ _BYTES_AT_A_TIME = 1 << 16
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """An element, with its texts by paths like `Amount`, `Debit/Amount` or `@Index`. A path's first counts."""
+    """An element, with its texts by paths like `Amount`, `Debit/Amount` or `@Index`. The first counts."""
 
     name: str
     line: int
