@@ -1,18 +1,23 @@
+import html
 import re
 import subprocess
 import sys
 import time
 from datetime import timedelta
+from unittest.mock import Mock
 
 import httpx2
 import pytest
+from fastapi.testclient import TestClient
 
 from ledgerwatch.database import credentials, open_url
 from ledgerwatch.settings import ServeSettings
+from ledgerwatch.web.app import create_app
 from ledgerwatch.web.sign_in import StartLink
+from ops.kafka.broker import free_port
 from tests.web.books import PAGES
-from tests.web.conftest import Desk, serving, words
-from tests.web.provider import CLIENT, SECRET, Provider, new_key
+from tests.web.conftest import URL, Desk, serving, words
+from tests.web.provider import CLIENT, SECRET, TENANT, Provider, new_key
 
 VERDICT = {"action": "normal", "alert": "a-rent"}
 CHANGES = [
@@ -69,6 +74,49 @@ def test_the_start_link_signs_in_until_it_expires(empty):
     assert "HttpOnly" in arrival.history[0].headers["Set-Cookie"]
     old = StartLink("dana", hours=1, made=time.time() - 3601)
     assert Desk(empty, old).stranger().get(f"/sign-in?key={old.key}").status_code == 401
+
+
+def test_revoking_a_name_ends_its_printed_link_and_the_sessions_that_it_opened(empty, command):
+    desk = Desk(empty, link := StartLink("dana", hours=1))
+    (browser := desk.stranger()).get(f"/sign-in?key={link.key}")
+    assert browser.get("/api/alerts").status_code == 200
+    assert desk.stranger(Authorization=f"Bearer {link.key}").get("/api/alerts").status_code == 401
+    command("token dana --revoke")
+    assert browser.get("/api/alerts").status_code == 401
+    assert browser.get(f"/sign-in?key={link.key}").status_code == 401
+
+
+def test_the_printed_link_ends_on_the_alert_that_was_asked_for_and_another_tab_on_its_own(desk):
+    browser = Desk(desk.database, link := StartLink("dana", hours=1)).stranger()
+    other_tab = browser.get("/checks").url
+    browser.get("/alerts/a-rent")
+    browser.get("/favicon.ico", headers={"Sec-Fetch-Dest": "image"})
+    assert browser.get(f"/sign-in?key={link.key}").url.path == "/alerts/a-rent"
+    assert browser.get(other_tab).url.path == "/checks"
+    assert browser.get(f"/sign-in?key={link.key}").url.path == "/"
+
+
+def test_the_demo_takes_the_tokens_and_the_port_of_the_users_settings(command, monkeypatch):
+    def visit(site, listener, tokens_of):
+        assert listener.getsockname()[1] == port
+        browser = TestClient(create_app(site, None, tokens_of), URL, headers={"Origin": URL})
+        assert browser.post("/sign-in", data={"token": "lw_none_yet"}).status_code == 401
+        token = command("token ann").out.strip()
+        assert browser.get("/api/trail", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+        browser.post("/sign-in", data={"token": token}, follow_redirects=False)
+        statuses.append(browser.get("/api/trail").status_code)
+        command("token ann --revoke")
+        statuses.append(browser.get("/api/trail").status_code)
+
+    port, statuses = free_port(), []
+    monkeypatch.setenv("LEDGERWATCH_SERVE__PORT", str(port))
+    monkeypatch.setattr(
+        "ledgerwatch.offline.demo.write_demo", lambda folder: Mock(events=None, accounts=None)
+    )
+    monkeypatch.setattr("ledgerwatch.watch.run.run", lambda *_: None)
+    monkeypatch.setattr("ledgerwatch.web.server.run", visit)
+    command("demo --serve")
+    assert statuses == [200, 401]
 
 
 def test_signing_in_leads_on_only_within_the_site(desk):
@@ -179,8 +227,8 @@ def team(empty, provider):
     return Desk(empty, issuer=provider.url, client_id=CLIENT, client_secret=SECRET, **allowed)
 
 
-def sent_on(browser):
-    return browser.get("/sign-in/provider?next=/checks", follow_redirects=False).headers["Location"]
+def sent_on(browser, target="/checks"):
+    return browser.get(f"/sign-in/provider?next={target}", follow_redirects=False).headers["Location"]
 
 
 def test_the_provider_names_a_person_and_the_settings_give_their_role(team, provider):
@@ -196,6 +244,62 @@ def test_the_provider_names_a_person_and_the_settings_give_their_role(team, prov
         browser = team.stranger()
         assert browser.get(provider.authorize(sent_on(browser), claims)).status_code == 403
         assert browser.get("/api/alerts").status_code == 401
+
+
+ENTRA = {"sub": "3", "tid": TENANT, "oid": "4", "preferred_username": "Ann@example.com"}
+GUEST = ENTRA | {"idp": "https://sts.example.org/", "email": "ann@example.com"}
+OVERAGE = ENTRA | {"preferred_username": "bob@example.org", "_claim_names": {"groups": "src1"}}
+THIN = {"sub": "1", "email": "ann@example.com"}
+AUDIT = {"roles": ["audit"]}
+UNVERIFIED = "has not verified ann@example.com"
+
+
+@pytest.mark.parametrize(
+    ("claims", "elsewhere", "outcome"),
+    [
+        (THIN, {"userinfo": ANN}, "reviewer"),
+        ({"sub": "2"}, {"userinfo": {"sub": "2", "groups": ["audit"]}}, "viewer"),
+        (THIN, {}, UNVERIFIED),
+        (THIN, {"userinfo": ANN | {"email": "eve@example.org"}}, UNVERIFIED),
+        (THIN, {"userinfo": ANN | {"sub": "another"}}, UNVERIFIED),
+        (THIN | {"email_verified": False}, {"userinfo": ANN}, UNVERIFIED),
+        (ENTRA, {}, "reviewer"),
+        (ENTRA | {"preferred_username": "eve@example.org", "email": "ann@example.com"}, {}, UNVERIFIED),
+        (ENTRA | {"tid": "another"}, {}, "subject:3"),
+        (GUEST, {}, UNVERIFIED),
+        (GUEST | {"xms_edov": True}, {}, "reviewer"),
+        (OVERAGE, {"graph": {"value": ["sales", "audit"]}}, "viewer"),
+        (OVERAGE | AUDIT, {}, "viewer"),
+        (OVERAGE, {}, "too many groups"),
+        ({"sub": "2", "preferred_username": "ann@example.com"}, {}, "named no group or role"),
+        ({"sub": "2", "groups": ["/audit"]}, {}, "viewer"),
+        ({"sub": "2", "groups": ["/clubs/audit"]}, {}, "Your groups and roles are /clubs/audit."),
+        ({"sub": "2", "realm_access": AUDIT}, {}, "viewer"),
+        ({"sub": "2"}, {"access": {"realm_access": AUDIT}}, "viewer"),
+        ({"sub": "2"}, {"access": {"resource_access": {CLIENT: AUDIT}}}, "viewer"),
+        ({"sub": "2"}, {"access": {"resource_access": {"another": AUDIT}}}, "named no group or role"),
+        ({"sub": "2"}, {"access": {"realm_access": AUDIT, "sub": "another"}}, "named no group or role"),
+    ],
+)
+def test_okta_entra_and_keycloak_let_in_whom_they_vouch_for_and_a_refusal_says_why(
+    team, provider, claims, elsewhere, outcome
+):
+    browser = team.stranger()
+    answer = browser.get(provider.authorize(sent_on(browser), claims, **elsewhere), follow_redirects=False)
+    with team.database.reading() as connection:
+        roles = [one.role for one in credentials.current(connection)]
+    if outcome in ("reviewer", "viewer"):
+        assert roles == [outcome]
+    else:
+        assert (answer.status_code, roles) == (403, [])
+        assert outcome in html.unescape(answer.text)
+
+
+def test_two_tabs_that_sign_in_together_each_end_where_they_were_going(team, provider):
+    browser, targets = team.stranger(), ["/alerts/a-rent", "/alerts/a-fees"]
+    trips = [sent_on(browser, target) for target in targets]
+    answers = [browser.get(provider.authorize(trip, ANN), follow_redirects=False) for trip in trips]
+    assert [answer.headers["Location"] for answer in answers] == targets
 
 
 def test_an_answer_that_is_not_for_this_sign_in_is_refused(team, provider):

@@ -28,12 +28,13 @@ def demo(
     from ledgerwatch.settings import ForecastSettings, Settings, load_settings
 
     # The rest of the settings describe the user's ledger, not this one.
-    model = load_settings(config).forecast.model_dump(include={"model", "cache"})
+    own = load_settings(config)
+    model = own.forecast.model_dump(include={"model", "cache"})
     settings = Settings.model_construct(forecast=ForecastSettings(**model))
     make_folder(folder := out / "simulated")
     books = write_demo(folder)
     if serve:
-        _serve(books, out / "demo.db", settings, port)
+        _serve(books, out / "demo.db", settings, own, port)
         return
     result = api.backtest(
         books.history, FIRST, LAST, events=books.events, accounts=books.accounts, settings=settings
@@ -45,8 +46,8 @@ def demo(
     print(f"Next, try `ledgerwatch backtest` on your own export. The files in {folder} show the shape.")
 
 
-def _serve(books: "Demo", path: Path, settings: "Settings", port: int | None) -> None:
-    """The database is the demo's own, and keeps its verdicts from one start to the next."""
+def _serve(books: "Demo", path: Path, settings: "Settings", own: "Settings", port: int | None) -> None:
+    """The demo has its database, which keeps its verdicts. The port and the tokens are the user's `own`."""
     from ledgerwatch.database import open_url
     from ledgerwatch.offline.demo import AS_OF, FIRST
     from ledgerwatch.plan_loading import load_plan
@@ -56,8 +57,9 @@ def _serve(books: "Demo", path: Path, settings: "Settings", port: int | None) ->
     from ledgerwatch.web.visit import Site
 
     settings = settings.with_forecast(events=books.events, accounts=books.accounts, score_from=FIRST)
+    port = own.serve.port if port is None else port
     with server.listen(settings.serve, port) as listener, open_url(path) as database:
         site = Site(database, settings)
         job = Job([books.history], settings, load_plan(settings), site.forecaster, AS_OF)
         run(job, database, Narrator(), lambda events: None)
-        server.run(site, listener)
+        server.run(site, listener, tokens_of=own)

@@ -13,7 +13,7 @@ def token(
     name: Annotated[str, typer.Argument(help="The person or program, as the trail will name them.")] = "",
     viewer: Annotated[bool, typer.Option("--viewer", help="It can look, but not decide.")] = False,
     days: Annotated[int, typer.Option(min=1, max=3650, help="How long it lasts.")] = 365,
-    show: Annotated[bool, typer.Option("--list", help="List current tokens and sessions.")] = False,
+    show: Annotated[bool, typer.Option("--list", help="List current tokens, sessions and links.")] = False,
     revoke: Annotated[
         bool, typer.Option("--revoke", help="End all of NAME's, or the one with this id.")
     ] = False,
@@ -31,7 +31,7 @@ def token(
         if show or revoke:
             found = [one for one in credentials.current(connection) if name in ("", one.name, one.id)]
             if revoke and not (name and found):
-                raise InputError(f"no token or session has the name or id {name!r}. See --list")
+                raise InputError(f"no token, session or link has the name or id {name!r}. See --list")
             printed = []
             for one in found:
                 if revoke:

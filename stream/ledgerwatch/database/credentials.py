@@ -1,4 +1,4 @@
-"""Tokens and browser sessions. Only a digest of each secret is stored."""
+"""Tokens, browser sessions and the links that `serve` prints. Only a digest of each secret is stored."""
 
 import getpass
 import hashlib
@@ -12,11 +12,11 @@ from sqlalchemy import Connection, delete, insert, select
 from ledgerwatch.database.schema import credentials
 
 Role = Literal["reviewer", "viewer"]
-Kind = Literal["token", "session"]
+Kind = Literal["token", "session", "link"]
 
 
 class Revoked(Exception):
-    """The token ended before its session could be opened."""
+    """The token or link ended before its session could be opened."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Credential:
     created: str
     expires: str
     token: str | None
-    """The digest of the token that a session was opened with."""
+    """The digest of the token or link that a session was opened with."""
 
     @property
     def id(self) -> str:
@@ -41,19 +41,35 @@ def issue(
     name: str,
     role: Role,
     life: timedelta,
-    token: Credential | None = None,
+    opener: Credential | None = None,
 ) -> str:
-    """Returns the secret. A session that is opened with a token lasts no longer than the token."""
-    secret, now, expires = f"lw_{secrets.token_urlsafe(32)}", _instant(), _instant(life)
+    """Returns the secret."""
+    secret = f"lw_{secrets.token_urlsafe(32)}"
+    keep(connection, secret, kind, name, role, life, opener)
+    return secret
+
+
+def keep(
+    connection: Connection,
+    secret: str,
+    kind: Kind,
+    name: str,
+    role: Role,
+    life: timedelta,
+    opener: Credential | None = None,
+) -> None:
+    """A session ends when its `opener` is revoked, and lasts no longer than a token that opened it."""
+    now, expires = _instant(), _instant(life)
     connection.execute(delete(credentials).where(credentials.c.expires <= now))
     row = {"digest": _digest(secret), "kind": kind, "name": name, "role": role, "created": now}
-    if token:
+    if opener:
         # It was found in an earlier transaction, and a revocation since then could not end this session.
-        if not connection.scalar(select(credentials.c.digest).where(credentials.c.digest == token.digest)):
+        if not connection.scalar(select(credentials.c.digest).where(credentials.c.digest == opener.digest)):
             raise Revoked
-        row["token"], expires = token.digest, min(expires, token.expires)
+        row["token"] = opener.digest
+        if opener.kind == "token":
+            expires = min(expires, opener.expires)
     connection.execute(insert(credentials).values(expires=expires, **row))
-    return secret
 
 
 def find(connection: Connection, kind: Kind, secret: str) -> Credential | None:

@@ -16,8 +16,10 @@ from starlette.middleware.sessions import SessionMiddleware
 
 from ledgerwatch.database.conflicts import Overtaken
 from ledgerwatch.database.reviews import UnknownAlert
+from ledgerwatch.settings import Settings
 from ledgerwatch.web import api, asking, sign_in
 from ledgerwatch.web.guard import failure, guard
+from ledgerwatch.web.keyring import Keyring
 from ledgerwatch.web.pages import accounts, alert, decisions, month_end, oversight, queue, tuning, warnings
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.errors import InputError
@@ -27,7 +29,9 @@ _OWN, _SHARED = Path(__file__).parent / "assets", Path(__file__).parents[1] / "r
 _ASSETS = {path.name: path for path in (*_OWN.iterdir(), _SHARED / "theme.css", _SHARED / "day_chart.js")}
 
 
-def create_app(site: Site, link: sign_in.StartLink | None = None) -> FastAPI:
+def create_app(
+    site: Site, link: sign_in.StartLink | None = None, tokens_of: Settings | None = None
+) -> FastAPI:
     serve = site.settings.serve
     app = FastAPI(
         title="Ledgerwatch",
@@ -37,6 +41,9 @@ def create_app(site: Site, link: sign_in.StartLink | None = None) -> FastAPI:
         max_body_size=MAX_BODY_BYTES,
     )
     app.state.site, app.state.link, app.state.provider = site, link, sign_in.provider(serve)
+    app.state.keyring = Keyring(site.database, tokens_of)
+    if link:
+        link.enrol(site.database)
     for module in api, sign_in, queue, alert, decisions, accounts, month_end, oversight, tuning, warnings:
         app.include_router(module.router)
     app.openapi = partial(_described, app.openapi)  # type: ignore[method-assign]

@@ -8,9 +8,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.middleware.base import RequestResponseEndpoint
 
-from ledgerwatch.database import DatabaseUnavailable, credentials
+from ledgerwatch.database import Database, DatabaseUnavailable
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.settings import ServeSettings
+from ledgerwatch.web.keyring import Keyring
 from ledgerwatch.web.visit import Site, Visit, address
 
 log = logging.getLogger(__name__)
@@ -55,11 +56,18 @@ def cookie_name(settings: ServeSettings) -> str:
     return f"{'__Host-' if url.scheme == 'https' else ''}ledgerwatch-{url.port or url.scheme}"
 
 
+def session_of(request: Request) -> tuple[Credential, Database] | None:
+    keyring: Keyring = request.app.state.keyring
+    return keyring.find(
+        "session", request.cookies.get(cookie_name(request.app.state.site.settings.serve), "")
+    )
+
+
 def _refusal(request: Request) -> Response | None:
     site: Site = request.app.state.site
     path, changes = request.scope["path"], request.method not in ("GET", "HEAD")
     has_token = request.headers.get("Authorization", "").lower().startswith("bearer ")
-    user = request.state.user = None if path.startswith(_PUBLIC) else _user(request, site, has_token)
+    user = request.state.user = None if path.startswith(_PUBLIC) else _user(request, has_token)
     if user is None and not path.startswith(_PUBLIC):
         if _is_api(request) or has_token:
             return failure(request, 401, "Give a current token as `Authorization: Bearer TOKEN`.")
@@ -75,13 +83,11 @@ def _refusal(request: Request) -> Response | None:
     return None
 
 
-def _user(request: Request, site: Site, has_token: bool) -> Credential | None:
-    with site.database.reading() as connection:
-        if has_token:
-            return credentials.find(connection, "token", request.headers["Authorization"][7:].strip())
-        return credentials.find(
-            connection, "session", request.cookies.get(cookie_name(site.settings.serve), "")
-        )
+def _user(request: Request, has_token: bool) -> Credential | None:
+    keyring: Keyring = request.app.state.keyring
+    token = request.headers.get("Authorization", "")[len("Bearer ") :].strip()
+    found = keyring.find("token", token) if has_token else session_of(request)
+    return found[0] if found else None
 
 
 def _from_own_page(request: Request, settings: ServeSettings) -> bool:

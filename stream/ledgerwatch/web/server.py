@@ -8,15 +8,15 @@ import uvicorn
 from pydantic import HttpUrl
 
 from ledgerwatch.database.credentials import login_name
-from ledgerwatch.settings import LOOPBACK, ServeSettings
+from ledgerwatch.settings import LOOPBACK, ServeSettings, Settings
 from ledgerwatch.web.app import create_app
 from ledgerwatch.web.sign_in import StartLink
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.errors import ServiceError
 
 
-def run(site: Site, listener: socket.socket) -> None:
-    """Until it is interrupted."""
+def run(site: Site, listener: socket.socket, tokens_of: Settings | None = None) -> None:
+    """Until it is interrupted. It also takes the tokens in the database that `tokens_of` names."""
     given = site.settings.serve.model_dump(exclude_unset=True)
     serve = ServeSettings(**given | {"port": listener.getsockname()[1]})
     site = replace(site, settings=site.settings.model_copy(update={"serve": serve}))
@@ -26,7 +26,7 @@ def run(site: Site, listener: socket.socket) -> None:
     with site.database.reading() as connection:
         site.tree(connection)
     config = uvicorn.Config(
-        create_app(site, link), log_level="warning", access_log=False, server_header=False
+        create_app(site, link, tokens_of), log_level="warning", access_log=False, server_header=False
     )
     if link:
         print(

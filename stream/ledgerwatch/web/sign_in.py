@@ -3,39 +3,43 @@
 import logging
 import secrets
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from fnmatch import fnmatchcase
 from typing import Annotated, Any
+from urllib.parse import quote, unquote
 
-import httpx2
-from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
 from fastapi import APIRouter, Form, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from ledgerwatch.database import credentials
+from ledgerwatch.database import Database, credentials
 from ledgerwatch.database.credentials import Credential, Role
 from ledgerwatch.settings import ServeSettings
 from ledgerwatch.web.fields import Text
-from ledgerwatch.web.guard import cookie_name
+from ledgerwatch.web.guard import cookie_name, session_of
+from ledgerwatch.web.identity import PROVIDER_FAULTS, identify
 from ledgerwatch.web.visit import Visit, local
 
 router = APIRouter(include_in_schema=False)
 log = logging.getLogger(__name__)
+_WAY_BACK_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class StartLink:
-    """Signs in the person who started this process. It is stored nowhere, so it ends with the process."""
+    """Signs in the person who started this process, and no other process takes it."""
 
     name: str
     hours: float
     key: str = field(default_factory=lambda: secrets.token_urlsafe(32))
     made: float = field(default_factory=time.time)
+
+    def enrol(self, database: Database) -> None:
+        """So that `ledgerwatch token` lists it, and can revoke it."""
+        with database.writing() as connection:
+            credentials.keep(connection, self.key, "link", self.name, "reviewer", timedelta(hours=self.hours))
 
     def accepts(self, key: str) -> bool:
         fresh = time.time() < self.made + self.hours * 3600
@@ -56,86 +60,85 @@ def provider(settings: ServeSettings) -> Any:
 
 
 @router.get("/sign-in")
-def sign_in(visit: Visit, key: Text = "", next: Text = "/") -> Response:
-    link: StartLink | None = visit.request.app.state.link
-    if key and link and link.accepts(key):
-        return _open_session(visit, link.name, "reviewer", next)
-    return _ask(visit, next, "That link has expired. Start the app again for a new one." if key else None)
+def sign_in(visit: Visit, key: Text = "", next: Text = "") -> Response:
+    request = visit.request
+    link: StartLink | None = request.app.state.link
+    way_back = _cookie(visit.site.settings.serve, "-next")
+    if key:
+        target = next or unquote(request.cookies.get(way_back["key"], ""))
+        if link and link.accepts(key) and (response := _enter_with(visit, "link", key, target)):
+            response.delete_cookie(**way_back)
+            return response
+        return _ask(visit, target, "That link has expired or was revoked. Start the app again for a new one.")
+    if next and session_of(request):  # They have signed in from another tab meanwhile.
+        return RedirectResponse(local(next), 303)
+    response = _ask(visit, next, None)
+    # The printed link does not know where they were going. A browser's own fetches go nowhere.
+    if link and next and request.headers.get("Sec-Fetch-Dest", "document") == "document":
+        response.set_cookie(value=quote(local(next), safe=""), max_age=_WAY_BACK_SECONDS, **way_back)
+    return response
 
 
 @router.post("/sign-in")
 def with_token(
     visit: Visit, token: Annotated[Text, Form()] = "", next: Annotated[Text, Form()] = "/"
 ) -> Response:
-    with visit.reading() as connection:
-        found = credentials.find(connection, "token", token.strip())
-    if found:
-        with suppress(credentials.Revoked):
-            return _open_session(visit, found.name, found.role, next, found)
-    return _ask(visit, next, "That token is mistyped, has expired or was revoked.")
+    entered = _enter_with(visit, "token", token.strip(), next)
+    return entered or _ask(visit, next, "That token is mistyped, has expired or was revoked.")
 
 
 @router.get("/sign-in/provider")
 async def to_provider(visit: Visit, next: Text = "/") -> Response:
-    request = visit.request
-    if request.app.state.provider is None:
+    if (provider := visit.request.app.state.provider) is None:
         return _ask(visit, next, "No identity provider is set up.")
-    request.session["next"] = next
     callback = f"{visit.site.settings.serve.url}/sign-in/callback"
     try:
-        redirect: Response = await request.app.state.provider.authorize_redirect(request, callback)
-    except (httpx2.HTTPError, AuthlibBaseError, RuntimeError, ValueError) as error:
+        trip = await provider.create_authorization_url(callback)
+    except PROVIDER_FAULTS as error:
         log.warning("the identity provider cannot be used: %r", error)
         return _ask(visit, next, "Your identity provider cannot be reached. Try again in a moment.", 502)
-    return redirect
+    # Kept with this trip's state, since each tab makes a trip of its own.
+    await provider.save_authorize_data(visit.request, redirect_uri=callback, target=next, **trip)
+    return RedirectResponse(trip["url"], 302)
 
 
 @router.get("/sign-in/callback")
-async def from_provider(visit: Visit) -> Response:
+async def from_provider(visit: Visit, state: Text = "") -> Response:
     request, settings = visit.request, visit.site.settings.serve
-    if request.app.state.provider is None:
+    if (provider := request.app.state.provider) is None:
         return _ask(visit, "/", "No identity provider is set up.")
-    target = request.session.pop("next", "/")
+    target = (await provider.framework.get_state_data(request.session, state) or {}).get("target", "/")
     try:
-        claims = (await request.app.state.provider.authorize_access_token(request))["userinfo"]
-    except (httpx2.HTTPError, AuthlibBaseError, KeyError, ValueError) as error:
+        person = await identify(provider, await provider.authorize_access_token(request))
+    except PROVIDER_FAULTS as error:
         log.warning("a sign-in failed: %r", error)
         return _ask(visit, target, "Your identity provider did not confirm the sign-in. Try again.")
-    # The trail must name one person for good, and people can often choose their other claims.
-    name = (
-        _verified_email(claims)
-        or f"{claims.get('name') or claims.get('email') or ''} ({claims['sub']})".strip()
-    )
     roles: dict[Role, list[str]] = {"reviewer": settings.reviewers, "viewer": settings.viewers}
-    for role, allowed in roles.items():
-        if _among(claims, allowed):
-            return await run_in_threadpool(_open_session, visit, name, role, target)
-    return _ask(visit, target, f"{name} is not among this ledger's reviewers or viewers.", 403)
+    for role, rules in roles.items():
+        if person.is_among(rules):
+            return await run_in_threadpool(
+                _open_session, visit, visit.site.database, person.name, role, target
+            )
+    return _ask(visit, target, person.refusal(), 403)
 
 
 @router.post("/sign-out")
 def sign_out(visit: Visit) -> Response:
-    if visit.user and visit.user.kind == "session":
-        with visit.writing() as connection:
-            credentials.revoke(connection, visit.user)
+    if found := session_of(visit.request):
+        session, database = found
+        with database.writing() as connection:
+            credentials.revoke(connection, session)
     response = RedirectResponse("/sign-in", 303)
     response.delete_cookie(**_cookie(visit.site.settings.serve))
     return response
 
 
-def _verified_email(claims: Mapping[str, Any]) -> str:
-    return str(claims.get("email", "")).lower() if claims.get("email_verified") in (True, "true") else ""
-
-
-def _among(claims: Mapping[str, Any], allowed: Sequence[str]) -> bool:
-    known = {f"subject:{claims['sub']}"}
-    for groups in claims.get("groups"), claims.get("roles"):
-        known.update(f"group:{group}" for group in ([groups] if isinstance(groups, str) else groups or ()))
-    email = _verified_email(claims)
-    return any(
-        one in known if one.startswith(("subject:", "group:")) else email and fnmatchcase(email, one.lower())
-        for one in allowed
-    )
+def _enter_with(visit: Visit, kind: credentials.Kind, secret: str, target: str) -> Response | None:
+    if found := visit.request.app.state.keyring.find(kind, secret):
+        opener, database = found
+        with suppress(credentials.Revoked):
+            return _open_session(visit, database, opener.name, opener.role, target, opener)
+    return None
 
 
 def _ask(visit: Visit, target: str, fault: str | None, status: int = 401) -> Response:
@@ -146,18 +149,18 @@ def _ask(visit: Visit, target: str, fault: str | None, status: int = 401) -> Res
 
 
 def _open_session(
-    visit: Visit, name: str, role: Role, target: str, token: Credential | None = None
+    visit: Visit, database: Database, name: str, role: Role, target: str, opener: Credential | None = None
 ) -> Response:
     settings = visit.site.settings.serve
     life = timedelta(hours=settings.session_hours)
-    with visit.writing() as connection:
-        secret = credentials.issue(connection, "session", name, role, life, token)
+    with database.writing() as connection:
+        secret = credentials.issue(connection, "session", name, role, life, opener)
     response = RedirectResponse(local(target), 303)
     response.set_cookie(value=secret, max_age=round(life.total_seconds()), **_cookie(settings))
     return response
 
 
-def _cookie(settings: ServeSettings) -> dict[str, Any]:
+def _cookie(settings: ServeSettings, suffix: str = "") -> dict[str, Any]:
     # Strict would leave a person signed out when they follow a notification's link.
     secure = settings.url.startswith("https:")
-    return {"key": cookie_name(settings), "httponly": True, "samesite": "lax", "secure": secure}
+    return {"key": cookie_name(settings) + suffix, "httponly": True, "samesite": "lax", "secure": secure}
