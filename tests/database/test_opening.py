@@ -1,5 +1,7 @@
 """Where the database is, its migrations, and what happens while it is away."""
 
+import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -133,6 +135,25 @@ def test_writing_goes_on_after_the_server_has_crashed():
         assert amounts(lines_of(database, "rent")) == ["1.00", "2.00"]
 
 
+def as_documented(program, url, folder):
+    manual = (Path(__file__).parents[2] / "docs/database.md").read_text()
+    (command,) = re.findall(rf"^{program} .*", manual, re.MULTILINE)
+    environment = os.environ | {"LEDGERWATCH_DATABASE__URL": url}
+    subprocess.run(f"{programs()}/{command}", shell=True, check=True, cwd=folder, env=environment)
+
+
+@pytest.mark.needs("postgres")
+def test_a_backup_is_restored_into_an_empty_database(postgres, tmp_path):
+    lost, empty = postgres.create(), postgres.create()
+    with open_url(lost) as database:
+        database.write([counted(line("rent", "1")), total("rent", "1"), alert("a")], "log", None, 3)
+        whole = contents(database)
+    as_documented("pg_dump", lost, tmp_path)
+    as_documented("pg_restore", empty, tmp_path)
+    with open_url(empty, create=False) as database:
+        assert contents(database) == whole
+
+
 def test_a_backup_restored_under_a_running_writer_catches_up(database, database_url, tmp_path):
     log = [counted(line("rent", "1")), counted(line("fees", "2")), total("fees", "2"), alert("a")]
     database.write(log[:1], "log", None, 1)
@@ -144,13 +165,10 @@ def test_a_backup_restored_under_a_running_writer_catches_up(database, database_
             whole = contents(database)
             copy.backup(source)
     else:
-        subprocess.run(
-            [programs() / "pg_dump", "--format=custom", f"--file={backup}", database_url], check=True
-        )
+        as_documented("pg_dump", database_url, tmp_path)
         database.write(log[1:], "log", 1, 4)
         whole = contents(database)
-        restore = [programs() / "pg_restore", "--clean", "--single-transaction", f"--dbname={database_url}"]
-        subprocess.run([*restore, backup], check=True)
+        as_documented("pg_restore", database_url, tmp_path)
     assert database.position("log") == 1
     database.write(log[1:], "log", 1, 4)
     assert contents(database) == whole

@@ -1,12 +1,15 @@
 """Reaching SQLite or PostgreSQL, and transactions that behave alike on both."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import platformdirs
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
@@ -18,6 +21,8 @@ WAIT_SECONDS = 60
 STALLED_SECONDS = 45
 """PostgreSQL then ends a silent writer's transaction, so that a frozen process does not keep its lock."""
 _NETWORK = {"connect_timeout": "10", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
+_HOSTS = re.compile(r"(?P<before>\w[\w+]*://(?:[^@]*@)?+)(?P<hosts>[^@/?]*[,%][^@/?]*)(?P<after>[/?].*|)")
+"""Several hosts or a socket's folder, as libpq takes them and SQLAlchemy does not."""
 _EXAMPLE = "like postgresql://user:password@host/name or sqlite:////path/to/file.db"
 
 
@@ -48,7 +53,7 @@ def parse_url(address: str | Path) -> URL:
     if isinstance(address, Path):
         return URL.create("sqlite", database=str(address.absolute()))
     try:
-        url = make_url(address)
+        url = _with_hosts(address)
     except (exc.ArgumentError, ValueError):
         raise InputError(f"database.url is not a URL {_EXAMPLE}") from None
     if url.drivername in ("sqlite", "sqlite+pysqlite"):
@@ -60,13 +65,43 @@ def parse_url(address: str | Path) -> URL:
     # The rest of the password would be taken for the host, and shown in messages.
     if "@" in f"{url.host}{url.database}" or (url.password is not None and "@" in address.partition("?")[2]):
         raise InputError("database.url holds a stray @. In a password, write it as %40")
+    _require_known_options(url)
     return url.set(drivername="postgresql+psycopg", query=_NETWORK | dict(url.query))
+
+
+def _with_hosts(address: str) -> URL:
+    if not (parts := _HOSTS.fullmatch(address)):
+        return make_url(address)
+    servers = [make_url(f"postgresql://{one}") for one in parts["hosts"].split(",")]
+    options = {
+        "host": ",".join(unquote(one.host or "") for one in servers),
+        "port": ",".join(str(one.port or 5432) for one in servers),
+    }
+    if len(servers) > 1:
+        options["target_session_attrs"] = "read-write"  # Or libpq would settle for a standby.
+    url = make_url(parts["before"] + parts["after"])
+    return url.set(query=options | dict(url.query))
+
+
+def _require_known_options(url: URL) -> None:
+    """One that is unknown is not quoted, since it may be the rest of a password."""
+    from psycopg.pq import Conninfo
+
+    known = sorted(option.keyword.decode() for option in Conninfo.get_defaults())
+    if unknown := url.query.keys() - known:
+        near = get_close_matches(min(unknown), known, 1)
+        cause = f"Did you mean {near[0]}?" if near else "Check what follows the ?"
+        raise InputError(f"database.url has an option that PostgreSQL does not know. {cause}")
+    if not re.fullmatch(r"-?\d+(\.\d*)?", str(url.query.get("connect_timeout", 0))):
+        raise InputError("database.url: connect_timeout must be a number of seconds")
 
 
 def describe(url: URL) -> str:
     """For messages, so without credentials."""
     if url.drivername == "sqlite":
         return str(url.database)
+    if hosts := url.normalized_query.get("host"):
+        return f"{url.database or ''} at {','.join(hosts)}".lstrip()
     return URL.create("postgresql", host=url.host, port=url.port, database=url.database).render_as_string()
 
 
@@ -76,7 +111,12 @@ def connect(url: URL) -> Engine:
         event.listen(engine, "connect", _prepare_sqlite)
         event.listen(engine, "begin", _begin_sqlite)
         return engine
-    return create_engine(url, hide_parameters=True, pool_pre_ping=True, client_encoding="utf8")
+    # A pooler gives each transaction any of its connections, where a prepared statement would be missing.
+    options = {"prepare_threshold": None, "client_encoding": "utf8"}
+    try:
+        return create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
+    except exc.ArgumentError:
+        raise InputError("database.url must give a number as the port of each host") from None
 
 
 def _prepare_sqlite(driver: sqlite3.Connection, _: Any) -> None:

@@ -15,6 +15,7 @@ from aiokafka.errors import KafkaError
 
 from ledgerwatch.database import Database
 from ledgerwatch.database.ownership import open_as_owner
+from ledgerwatch.database.store import PositionMoved
 from ledgerwatch.engine.published import Total, read_event
 from ledgerwatch.pipeline.decisions import DECISIONS, addressed
 from ledgerwatch.pipeline.storing import Storing
@@ -72,6 +73,8 @@ class DatabaseWriter:
             position = await consumer.position(self._source)
             if values or position > (storing.position or 0):
                 await asyncio.to_thread(storing.write, values, position)
+            elif await asyncio.to_thread(database.position, self._source.topic) != storing.position:
+                raise PositionMoved(f"the database {database.name} was restored, and has to catch up")
             lag.set(max(0, (consumer.last_stable_offset(self._source) or 0) - position))
             await self._pass_on_decisions(database, producer)
             self._working = True
