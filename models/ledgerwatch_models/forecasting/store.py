@@ -59,7 +59,7 @@ class Store:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._make_private()
             with closing(sqlite3.connect(self.path, timeout=120, isolation_level=None)) as database:
                 version = database.execute("PRAGMA user_version").fetchone()[0]
                 if version > VERSION:
@@ -75,3 +75,11 @@ class Store:
             raise InputError(
                 f"The forecast cache {self.path} cannot be used: {error}. It is safe to delete"
             ) from error
+
+    def _make_private(self) -> None:
+        """Forecasts tell what the books hold. SQLite gives its journal the mode of this file."""
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        elif self.path.stat().st_mode & 0o007:
+            self.path.chmod(0o600)
