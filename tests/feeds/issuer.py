@@ -6,12 +6,12 @@ import hmac
 import json
 import time
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote_plus, urlencode, urlsplit
 
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
-CLIENT_SECRET = "battery-horse-9"
+CLIENT_SECRET = "battery+horse%41:9"
 AWS = {"AWS_ACCESS_KEY_ID": "MADEUPKEYID", "AWS_SECRET_ACCESS_KEY": "made-up-horse"}
 REGION = "eu-west-1"
 
@@ -23,7 +23,8 @@ class Issuer(BaseHTTPRequestHandler):
 
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        client, secret = base64.b64decode(self.headers["Authorization"].split()[1]).decode().split(":")
+        login = base64.b64decode(self.headers["Authorization"].split()[1]).decode()
+        client, secret = map(unquote_plus, login.split(":", 1))
         if (secret, form["grant_type"]) != (CLIENT_SECRET, "client_credentials"):
             return self._answer(401, json.dumps({"error": "invalid_client"}))
         now, life = int(time.time()), 6 if client.startswith("brief") else 3600

@@ -7,7 +7,7 @@ _PAGE = (Path(__file__).parents[2] / "docs/kafka.md").read_text()
 
 
 def _rows(heading):
-    section = _PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    section = _PAGE.partition(f"## {heading}\n")[2].partition("\n#")[0]
     return [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("| ")][1:]
 
 

@@ -105,6 +105,7 @@ def test_a_worker_signs_in_with_aws_credentials(deployment, secure):
     [
         ("Topic", "Read", "Read on the topics {0}.*, {0}-transactions"),
         ("Topic", "Write", "Write on the topics {0}.*"),
+        ("Topic", "Write", "IdempotentWrite on the cluster"),
         ("Topic", "DescribeConfigs", "DescribeConfigs on the topics {0}.*"),
         ("Topic", "Create", "lacks the permission Create. To make it by hand: partitions=1, cleanup.policy"),
         ("Group", "Read", "Read on the group {0}.worker"),

@@ -1,12 +1,14 @@
 """Topics that were made beforehand, and what the manual says of them."""
 
 import asyncio
+import re
 
 import pytest
 from kafka.admin import ConfigResource
 
+from ledgerwatch.runtime import topic_admin, topics
 from ledgerwatch.runtime import topic_kinds as kinds
-from ledgerwatch.runtime import topics
+from ledgerwatch.runtime.checks import run_checks
 from ledgerwatch.settings import KafkaSettings, load_settings
 from ledgerwatch_models.errors import ServiceError
 from tests.feeds import manual
@@ -38,6 +40,34 @@ def test_the_manual_lists_every_topic_as_the_service_makes_it():
 )
 def test_only_settings_that_would_lose_data_are_faults(kind, changes, needed):
     assert kind.faults(DEFAULTS | changes) == needed
+
+
+@pytest.mark.parametrize(
+    ("kind", "reported", "doubtful"),
+    [
+        (kinds.LOG, {"cleanup.policy": "delete"}, True),
+        (kinds.LOG, {"retention.ms": "-1"}, False),
+        (kinds.STATE, {"max.message.bytes": "1048576"}, True),
+        (kinds.STATE, {"cleanup.policy": "compact"}, False),
+        (kinds.QUEUE, {}, False),
+    ],
+)
+def test_a_retention_that_is_not_reported_is_not_taken_for_endless(kind, reported, doubtful):
+    assert kind.may_be_expiring(reported) == doubtful
+
+
+@pytest.mark.kafka
+def test_check_and_the_worker_say_when_the_broker_reports_no_retention(deployment, monkeypatch, caplog):
+    def only_the_policy(admin, names):
+        return {name: {"cleanup.policy": one["cleanup.policy"]} for name, one in whole(admin, names).items()}
+
+    whole, settings = topic_admin._configs, load_settings(deployment.config)
+    monkeypatch.setattr(topic_admin, "_configs", only_the_policy)
+    asyncio.run(topics.prepare(settings))
+    found = next(found for subject, found in run_checks(settings, show=0) if subject == "topics")
+    assert found.level == "note"
+    assert sorted(re.findall(rf"{deployment.prefix}\.([\w-]+)", found.text)) == ["history", "layout"]
+    assert found.text in caplog.text
 
 
 @pytest.mark.kafka

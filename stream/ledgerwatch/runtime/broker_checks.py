@@ -113,6 +113,11 @@ async def missing_permissions(settings: Settings, server: str) -> list[str]:
             answer = await opened.send(HeartbeatRequest(group, -1, "check"))
             if answer.error_code == errors.GroupAuthorizationFailedError.errno:
                 missing.append(f"Read on the group {group}")
+        # The forecaster and the database writer are idempotent without being transactional.
+        answer = await opened.send(transaction.InitProducerIdRequest(None, 0))
+        if answer.error_code == errors.ClusterAuthorizationFailedError.errno:
+            action = "kafka-cluster:WriteDataIdempotently" if kafka.aws_region else "IdempotentWrite"
+            missing.append(f"{action} on the cluster")
         answer = await opened.send(transaction.EndTxnRequest(f"{prefix}.check", -1, -1, False))
     if answer.error_code == errors.TransactionalIdAuthorizationFailed.errno:
         missing.append(f"Write on the transactional ids {prefix}.*")

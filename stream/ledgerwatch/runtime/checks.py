@@ -105,7 +105,8 @@ def _own_topics(settings: Settings) -> Finding:
     present = topic_admin.describe(kafka, wanted)
     if Topic.LAYOUT.named(kafka) in present:
         asyncio.run(topics.require_layout(settings))
-    topic_admin.require_settings(kafka, wanted)
+    if doubt := topic_admin.require_settings(kafka, wanted):
+        return Finding("note", doubt)
     if len(present) == len(wanted):
         return Finding("ok", f"{len(present)} topics {kafka.prefix}.* exist, and suit these settings.")
     left_out = topic_admin.create(kafka, wanted, trial=True)

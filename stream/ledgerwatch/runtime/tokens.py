@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import quote
 
 import aiokafka.abc
 import httpx
@@ -56,7 +57,8 @@ class _ClientCredentials:
             answer = httpx.post(
                 self.url,
                 data={name: value for name, value in form.items() if value},
-                auth=(self.client_id, self.secret.get_secret_value()),
+                # RFC 6749, 2.3.1: the issuer decodes both as it would a form.
+                auth=(quote(self.client_id, safe=""), quote(self.secret.get_secret_value(), safe="")),
                 verify=trusted,
                 timeout=8,
             )

@@ -1,6 +1,5 @@
 """Describes and creates topics, on brokers that may refuse or ignore some of what is asked."""
 
-import logging
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from ledgerwatch.runtime.topic_kinds import ANY, Configs, Kind
 from ledgerwatch.settings import KafkaSettings
 from ledgerwatch_models.errors import ServiceError
 
-log = logging.getLogger(__name__)
 _SETTING_REFUSED = (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError)
 _FORBIDDEN = (errors.TopicAuthorizationFailedError, errors.ClusterAuthorizationFailedError)
 
@@ -109,8 +107,8 @@ def grow(kafka: KafkaSettings, counts: Mapping[str, int]) -> None:
             time.sleep(0.2)
 
 
-def require_settings(kafka: KafkaSettings, wanted: Wanted) -> None:
-    """Refuses those of the existing topics that would lose or misplace what is written to them."""
+def require_settings(kafka: KafkaSettings, wanted: Wanted) -> str | None:
+    """Refuses existing topics that would lose or misplace what is written. Says what it could not see."""
     with connection.admin(kafka) as admin:
         present = _describe(admin, wanted)
         checked = [name for name in present if wanted[name][1] is not ANY]
@@ -129,8 +127,12 @@ def require_settings(kafka: KafkaSettings, wanted: Wanted) -> None:
         faults.append(f"To see that {', '.join(by_hand)} do not expire, this user needs DescribeConfigs.")
     if faults:
         raise ServiceError(" ".join(faults))
-    if hidden:
-        log.warning("Cannot see the settings of %s. Allow this user DescribeConfigs.", ", ".join(hidden))
+    if unseen := [name for name in checked if wanted[name][1].may_be_expiring(actual.get(name, {}))]:
+        return (
+            f"The broker does not report how long it keeps {', '.join(unseen)}. They must never expire: "
+            "allow this user DescribeConfigs, or make sure of it in the service's own console."
+        )
+    return None
 
 
 def _configs(admin: KafkaAdminClient, names: list[str]) -> dict[str, Configs]:

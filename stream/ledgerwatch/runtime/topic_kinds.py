@@ -27,14 +27,19 @@ class Kind:
         every += [policy] * self.may_expire
         return [one for index, one in enumerate(every) if one not in every[:index]]
 
+    def may_be_expiring(self, actual: Configs) -> bool:
+        """It must never expire, and the broker does not say that it will not."""
+        compacted = self.may_be_compacted and actual.get("cleanup.policy") == "compact"
+        return not (self.may_expire or compacted or "retention.ms" in actual)
+
     def faults(self, actual: Configs) -> dict[str, str]:
-        """The settings to change, so that nothing is lost. One that the broker does not report passes."""
+        """The settings to change, so that nothing is lost, of those that the broker reports."""
         policy = actual.get("cleanup.policy", "")
         needed: dict[str, str] = {}
         limits = {name: "-1" for name in _FOR_EVER if int(actual.get(name, -1)) >= 0}
         if "compact" in policy and not self.may_be_compacted:
             needed |= _UNCOMPACTED
-        if limits and not self.may_expire and ("delete" in policy or needed):
+        if limits and not self.may_expire and (policy != "compact" or needed):
             needed |= self.settings if self.may_be_compacted else limits
         if int(actual.get("max.message.bytes", _MESSAGE_BYTES)) < _MESSAGE_BYTES:
             needed["max.message.bytes"] = str(_MESSAGE_BYTES)

@@ -96,7 +96,8 @@ async def prepare(settings: Settings) -> None:
     require_settings(kafka, wanted(kafka))
     if left_out := create(kafka, wanted(kafka)):
         log.info("The topics were created without %s, which the broker refuses", ", ".join(left_out))
-    require_settings(kafka, wanted(kafka))  # some brokers accept a setting and ignore it
+    if doubt := require_settings(kafka, wanted(kafka)):  # some brokers accept a setting and ignore it
+        log.warning("%s", doubt)
     if await _stored_layout(kafka) is None:
         async with connection.producer(kafka) as producer:
             await producer.send_and_wait(name, msgspec.json.encode(_layout_of(settings)), partition=0)
