@@ -28,7 +28,7 @@ _USUAL_DAYS = 30
 
 @dataclass(frozen=True)
 class Notification:
-    """Of an event, or that nobody need hear of an alert or incident any more, since it has been reviewed."""
+    """Of an event, or that an alert or incident has been `reviewed`, or `reopened` by an Undo."""
 
     event: AlertEvent | IncidentEvent
 
@@ -48,6 +48,11 @@ class Member(msgspec.Struct):
     incident: int
     state: str
     reviewed: bool = False
+    corrected: bool = False
+
+    @property
+    def dealt_with(self) -> bool:
+        return (self.reviewed or self.corrected) and self.state != "withdrawn"
 
 
 class Ongoing(msgspec.Struct):
@@ -63,8 +68,13 @@ class Ongoing(msgspec.Struct):
     alerts: list[str] = []
     accounts: list[str] = []
     reviewed: int = 0
+    """How many members have been dealt with."""
     stop: int | None = None
     """The instant at which the feed stopped."""
+
+    @property
+    def undecided(self) -> int:
+        return sum(self.states.values()) - self.states.get("withdrawn", 0) - self.reviewed
 
 
 class Incidents:
@@ -100,29 +110,17 @@ class Incidents:
         return news
 
     def review(self, reviewed: Reviewed) -> list[News]:
-        """A reviewed alert stops notifying, and so does an incident once all of its alerts are."""
-        alert, key = reviewed.alert, (_number(reviewed.alert),)
-        if reviewed.verdict == "reversed":
-            return []
-        if key not in self._members:
-            event = AlertEvent(
-                id=f"{alert.alert}-{alert.revision}-reviewed",
-                source=self._rules.source,
-                type="ledgerwatch.alert.reviewed",
-                subject=alert.account,
-                time=self._rules.days.end_text(self._own.settled),
-                data=alert,
-            )
-            return [Notification(event)]
-        member = self._members[key]
-        if member.reviewed:
-            return []
-        incident = self._incidents[member.incident,]
-        member.reviewed, incident.reviewed = True, incident.reviewed + 1
-        self._members[key], self._incidents[member.incident,] = member, incident
-        if incident.reviewed < sum(incident.states.values()) - incident.states.get("withdrawn", 0):
-            return []
-        return [Notification(self._event(member.incident, incident, self._own.settled, "reviewed"))]
+        """It follows any event of its alert that is still waiting."""
+        alert, change = reviewed.alert, "reopened" if reviewed.verdict == "reversed" else "reviewed"
+        event = AlertEvent(
+            id=f"{alert.alert}-{alert.revision}-{change}",
+            source=self._rules.source,
+            type=f"ledgerwatch.alert.{change}",
+            subject=alert.account,
+            time=self._rules.days.end_text(self._own.settled),
+            data=alert,
+        )
+        return self.hear(self._own.settled, event)
 
     def save(self) -> None:
         self._saved[()] = self._own
@@ -155,24 +153,26 @@ class Incidents:
 
     def _dispatch(self, day: int, events: list[AlertEvent], incidents: dict[int, Ongoing]) -> Iterator[News]:
         """An alert is told through its incident, if it has one."""
-        before = {key: dict(incident.states) for key, incident in incidents.items()}
+        before = {key: (dict(incident.states), incident.undecided) for key, incident in incidents.items()}
         for event in events:
-            if (_number(event.data),) not in self._members:
+            if (key := (_number(event.data),)) in self._members:
+                member = self._members[key]
+                _apply(event, member, incidents[member.incident])
+                self._members[key] = member
+            else:
                 yield Notification(event)
-                continue
-            member = self._members[_number(event.data),]
-            incident = incidents[member.incident]
-            incident.last = max(incident.last, to_day(event.data.end))
-            if event.change != "updated":
-                states = Counter(incident.states) + Counter([event.change]) - Counter([member.state])
-                incident.states, member.state = dict(states), event.change
-                self._members[_number(event.data),] = member
-        for key, incident in incidents.items():
-            for change in _changes(before[key], incident.states):
+        for number, incident in incidents.items():
+            states, undecided = before[number]
+            changes = _changes(states, incident.states)
+            for change in changes:
                 incident.revision += 1
-                told = self._event(key, incident, day, change)
+                told = self._event(number, incident, day, change)
                 yield from (Announced(incident=told), Notification(told))
-            self._incidents[key,] = incident
+            if incident.reviewed and incident.undecided <= 0 and (undecided > 0 or "opened" in changes):
+                yield Notification(self._event(number, incident, day, "reviewed"))
+            elif undecided <= 0 < incident.undecided and "opened" not in changes:
+                yield Notification(self._event(number, incident, day, "reopened"))
+            self._incidents[number,] = incident
 
     def _gather(
         self,
@@ -248,7 +248,7 @@ class Incidents:
     def _forget_before(self, day: int) -> None:
         for key in self._incidents:
             incident = self._incidents[key]
-            if incident.last < day and not incident.states.get("opened"):
+            if incident.last < day and not incident.states.get("opened") and incident.undecided <= 0:
                 self._incidents.delete(key)
                 for member in self._members:
                     if self._members[member].incident == key[0]:
@@ -257,6 +257,21 @@ class Incidents:
 
 def _number(alert: Alert) -> int:
     return int(alert.alert, 16)
+
+
+def _apply(event: AlertEvent, member: Member, incident: Ongoing) -> None:
+    incident.reviewed -= member.dealt_with
+    if event.change in ("reviewed", "reopened"):
+        member.reviewed = event.change == "reviewed"
+    else:
+        member.corrected = event.data.corrected is not None
+        incident.last = max(incident.last, to_day(event.data.end))
+    if event.change in ("opened", "closed", "withdrawn"):
+        states = Counter(incident.states) + Counter([event.change]) - Counter([member.state])
+        incident.states, member.state = dict(states), event.change
+    if event.change == "opened":
+        member.reviewed = False  # More of it has come, so it is back in the queue.
+    incident.reviewed += member.dealt_with
 
 
 def _mostly_open(incident: Ongoing) -> bool:
