@@ -64,6 +64,7 @@ class History:
 
     def sampled(self) -> list[int]:
         """The rows that others learn from. Those with the lowest hashes, so every forecaster has the same."""
+        # Here and wherever series are drawn by hash, an entity's name has no say in which are.
         names = ("\x1f".join(filter(None, series[:2])) for series in self.series)
         hashes = np.array([xxh3_64_intdigest(name.encode()) for name in names], np.uint64)
         return sorted(np.argsort(hashes)[:SAMPLE_SIZE].tolist())

@@ -28,7 +28,8 @@ class Modelled:
 
     def __init__(self, forecaster: Forecaster, embeddings: Embeddings | None = None) -> None:
         self.forecaster, self._given = forecaster, embeddings
-        self._fitted: dict[tuple[object, ...], Embeddings] = {}
+        self._fitted: dict[str, dict[tuple[object, ...], Embeddings]] = {}
+        """Each entity's last few."""
 
     def forecast(self, history: History, rows: Sequence[int], live_from: int, plan: Plan) -> Forecast:
         origin = to_day(history.end) + 1
@@ -51,11 +52,11 @@ class Modelled:
         known = known.select(np.flatnonzero(~np.isnan(known.amounts).all(axis=1)).tolist())
         calendar = plan.calendar(since.year, until.year)
         key = (fingerprint(until, known.series, known.amounts), calendar, frozenset(plan.profiles.items()))
-        if key not in self._fitted:
-            self._fitted = dict(list(self._fitted.items())[-2:]) | {
-                key: fit_embeddings(known, calendar, plan.profiles)
-            }
-        return self._fitted[key]
+        entity = history.series[0].entity
+        if key not in (fitted := self._fitted.get(entity, {})):
+            fitted = dict(list(fitted.items())[-2:]) | {key: fit_embeddings(known, calendar, plan.profiles)}
+            self._fitted[entity] = fitted
+        return fitted[key]
 
 
 def model_forecaster(settings: ForecastSettings) -> Forecaster:

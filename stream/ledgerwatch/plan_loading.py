@@ -83,8 +83,10 @@ def load_plan(settings: Settings, stated: StatedFiles | None = None) -> Plan:
         settings.thresholds,
         settings.thresholds_for,
         settings.checks,
+        entities=settings.entities,
     )
-    plan.calendar(2025, 2025)  # refuses an unknown name now, rather than at the next month's start
+    for entity in "", *plan.entities:
+        plan.of(entity).calendar(2025, 2025)  # refuses an unknown name now, rather than at a month's start
     return (stated or StatedFiles.of(settings)).read_into(plan)
 
 

@@ -23,6 +23,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.plan import EntitySettings
 from ledgerwatch.engine.published import Severity
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.ingest.files.options import FileOptions
@@ -245,8 +246,9 @@ class Settings(BaseSettings):
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     thresholds: Thresholds = Thresholds()
     thresholds_for: dict[str, Thresholds] = {}
-    checks: Checks = Checks()
     """By account glob. Each sets only what it names, and a later one wins."""
+    entities: dict[str, EntitySettings] = {}
+    checks: Checks = Checks()
     database: DatabaseSettings = DatabaseSettings()
     serve: ServeSettings = ServeSettings()
     metrics: MetricsSettings = MetricsSettings()

@@ -55,5 +55,8 @@ def test_a_forecaster_keeps_an_earlier_code_of_another_partition(monkeypatch, fo
     for number in sorted(range(4), key=home.__eq__):
         for message in service.log[Topic.HISTORY, number].messages:
             share.hear(number, read_message(message.value, ToForecaster))
-    share.history.formerly = RENUMBERED.formerly
-    assert np.sum(share.history.only(to_day(LIVE) + 3, ["6225"], 0).history.amounts == 100) == known_days
+    share.histories.follow(RENUMBERED)
+    assert (
+        np.sum(share.histories.of("").only(to_day(LIVE) + 3, ["6225"], 0).history.amounts == 100)
+        == known_days
+    )

@@ -67,9 +67,11 @@ def test_a_late_row_does_not_turn_the_gap_after_the_history_into_empty_days():
     service.live("2025-03-25", "2025-03-27", usual(FEW))
     service.send([line("fees", "2025-03-02", 4)])
     service.settle()
-    cash = service.schedule.history.before(
-        to_day(date(2025, 3, 28)), ["cash"], to_day(date(2025, 3, 26))
-    ).history.amounts[0]
+    cash = (
+        service.schedule.histories.of("")
+        .before(to_day(date(2025, 3, 28)), ["cash"], to_day(date(2025, 3, 26)))
+        .history.amounts[0]
+    )
     np.testing.assert_array_equal(cash[-28:], [100] + [np.nan] * 25 + [100] * 2)
 
 

@@ -1,7 +1,7 @@
 """The events that a ledger lives through."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -32,6 +32,8 @@ class Event:
     strength: float | None = None
     delay: int = 0
     duration: int | None = None
+    entity: str = field(default="", repr=False)  # Cached forecasts are known by the repr.
+    """The only company that it bears on. A forecast is given the events of its own."""
 
     @property
     def key(self) -> str:

@@ -42,7 +42,7 @@ class Responses:
 
 def _sample(history: History, profiles: Mapping[str, str]) -> dict[str, list[int]]:
     """Rows by profile, chosen by a hash of their names, so that their order never matters."""
-    hashes = [xxhash.xxh3_64_intdigest("\0".join(series).encode()) for series in history.series]
+    hashes = [xxhash.xxh3_64_intdigest("\0".join(series[:2]).encode()) for series in history.series]
     chosen: dict[str, list[int]] = defaultdict(list)
     examined = 0
     for row in sorted(range(len(hashes)), key=hashes.__getitem__):

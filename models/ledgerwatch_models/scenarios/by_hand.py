@@ -105,10 +105,11 @@ def find_series(history: History, account: str, currency: str | None = None) -> 
         raise InputError(
             f"the history has no account {account!r}" + (f"; is it {close[0]!r}?" if close else "")
         )
-    if len(held) > 1 and Series(account, currency or "") not in held:
+    named = [series for series in held if series.currency == (currency or "")]
+    if len(held) > 1 and not named:
         choices = ", ".join(series.currency for series in held)
         raise InputError(f"{account} has several currencies; choose one of {choices} with --currency")
-    return held[0] if len(held) == 1 else Series(account, currency or "")
+    return held[0] if len(held) == 1 else named[0]
 
 
 def gather(history: History, recipe: Recipe) -> Evidence:

@@ -120,5 +120,5 @@ class Library:
 
     @cached_property
     def _shuffled(self) -> list[int]:
-        hashes = [xxh64_intdigest("\0".join(series).encode()) for series in self._history.series]
+        hashes = [xxh64_intdigest("\0".join(series[:2]).encode()) for series in self._history.series]
         return sorted(self._history.sampled(), key=hashes.__getitem__)

@@ -26,6 +26,7 @@ def fit(
     calendar: Calendars = None,
     accounts: Accounts = None,
     only: Only = None,
+    entity: Annotated[str | None, typer.Option(help="Learn from this company alone.")] = None,
     mode: Annotated[Mode | None, typer.Option(help="One fit serves every mode.")] = None,
 ) -> None:
     """Learn how accounts respond to each event."""
@@ -40,6 +41,7 @@ def fit(
         calendars=calendar or (),
         accounts=accounts,
         only=only,
+        entity=entity,
         settings=settings,
     )
     learned.save(out)

@@ -34,6 +34,7 @@ def scenario(
     end: Annotated[datetime | None, _day("--to", "The last day.")] = None,
     source: Annotated[str | None, typer.Option(help="The past event.", metavar="ACCOUNT:START..END")] = None,
     currency: Annotated[str | None, typer.Option(help="For an account with several.")] = None,
+    entity: Annotated[str | None, typer.Option(help="For a ledger with several.")] = None,
     events: Events = None,
     calendar: Calendars = None,
     model: Annotated[str | None, typer.Option(help="`timesfm`, or a model's name or folder.")] = None,
@@ -67,14 +68,20 @@ def scenario(
     }
     for name in what_if.OUTPUTS:
         keep_inputs(out / name, *history, events, native)
-    if replay and any((account, start, end, source, currency, events, calendar, model, native)):
+    if replay and any((account, start, end, source, currency, entity, events, calendar, model, native)):
         raise InputError(
             "--replay keeps the saved account, days, source and forecast; only controls can change"
         )
     if replay:
         result = what_if.repeat(history, replay, **choices)
     elif account and start and end and source:
-        choices |= {"currency": currency, "events": events, "model": model, "native": native}
+        choices |= {
+            "currency": currency,
+            "entity": entity,
+            "events": events,
+            "model": model,
+            "native": native,
+        }
         result = what_if.scenario(history, account, start, end, source, calendars=calendar or (), **choices)
     else:
         raise InputError("a scenario needs --account, --from, --to and --source, or else --replay")

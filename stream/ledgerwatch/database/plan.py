@@ -1,7 +1,7 @@
 """A copy of the plan, so that pages need none of the user's files."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import msgspec
@@ -11,10 +11,10 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.database import bulk, marks, schema, stated
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
-from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch.engine.plan import Account, EntitySettings, Plan
 from ledgerwatch_models.calendar.events import Calendar
 
-_ACCOUNT_FIELDS = [field.name for field in fields(Account)]
+_ACCOUNT_FIELDS = [field.name for field in fields(Account) if field.name != "entities"]
 
 
 class _Document(msgspec.Struct, frozen=True):
@@ -23,13 +23,20 @@ class _Document(msgspec.Struct, frozen=True):
     thresholds: dict[str, float]
     thresholds_for: dict[str, dict[str, float]]
     checks: dict[str, Any] = {}
+    entities: dict[str, Any] = {}
+    entity_accounts: dict[str, dict[str, Account]] = {}
+    """The rows of the accounts file that name an entity, by account."""
 
 
 def _document(plan: Plan) -> bytes:
     overrides = {glob: one.model_dump(exclude_unset=True) for glob, one in plan.thresholds_for.items()}
     thresholds = plan.thresholds.model_dump()
     checks = msgspec.to_builtins(plan.checks.model_dump(), order="deterministic")
-    return msgspec.json.encode(_Document(plan.events, plan.calendars, thresholds, overrides, checks))
+    entities = {name: one.model_dump(exclude_unset=True) for name, one in plan.entities.items()}
+    rows = {code: dict(account.entities) for code, account in plan.accounts.items() if account.entities}
+    return msgspec.json.encode(
+        _Document(plan.events, plan.calendars, thresholds, overrides, checks, entities, rows)
+    )
 
 
 def digest(plan: Plan) -> int:
@@ -62,7 +69,11 @@ def read(connection: Connection, accounts: list[str] | None = None) -> Plan:
     return Plan(
         events=document.events,
         calendars=document.calendars,
-        accounts={account: Account(*values) for account, *values in connection.execute(query)},
+        accounts={
+            code: replace(Account(*values), entities=document.entity_accounts.get(code, {}))
+            for code, *values in connection.execute(query)
+        },
+        entities={name: EntitySettings(**one) for name, one in document.entities.items()},
         thresholds=Thresholds(**document.thresholds),
         thresholds_for={glob: Thresholds(**one) for glob, one in document.thresholds_for.items()},
         checks=Checks(**document.checks),

@@ -86,6 +86,11 @@ def entity_of(name: str) -> str:
     return name.rpartition(SEPARATOR)[2] if name.count(SEPARATOR) == 2 else ""
 
 
+def is_about(named: str, entity: str) -> bool:
+    """Whether what a side file says of the entity `named` holds for this one. Either may be unnamed."""
+    return not (named and entity) or named.casefold() == entity.casefold()
+
+
 @dataclass(frozen=True)
 class Lines:
     names: list[str]

@@ -1,18 +1,32 @@
 """What the user has said of the ledger: its calendar, accounts, thresholds, balances, budget and rates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+
+from pydantic import BaseModel, ConfigDict
 
 from ledgerwatch.engine.books.accounts import Account, Chart
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
 from ledgerwatch.engine.detect.checks.catalogue import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
+from ledgerwatch.engine.lines import is_about
 from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.calendar.named import merge, named_events
 
-__all__ = ["Account", "Plan"]
+__all__ = ["Account", "EntitySettings", "Plan"]
+
+
+class EntitySettings(BaseModel):
+    """`[entities.NAME]`: how one company differs. Thresholds set only what they name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    calendars: tuple[str, ...] | None = None
+    """In place of the group's."""
+    thresholds: Thresholds = Thresholds()
+    thresholds_for: dict[str, Thresholds] = {}
 
 
 @dataclass(frozen=True)
@@ -27,10 +41,25 @@ class Plan:
     trial_balance: tuple[StatedBalance, ...] = ()
     budget: tuple[Budgeted, ...] = ()
     rates: tuple[Rate, ...] = ()
+    entities: Mapping[str, EntitySettings] = field(default_factory=dict)
 
     def of(self, entity: str) -> "Plan":
         """As it would be if that entity were the only one."""
-        return self
+        if entity not in self._of_entities:
+            self._of_entities[entity] = self._narrowed(entity)
+        return self._of_entities[entity]
+
+    @cached_property
+    def named_entities(self) -> set[str]:
+        """Those that the settings, the events or the accounts file single out."""
+        of_accounts = (name for account in self.accounts.values() for name in account.entities)
+        return {*self.entities, *of_accounts, *(event.entity for event in self.events.events)} - {""}
+
+    @cached_property
+    def former_codes(self) -> set[str]:
+        """In any entity."""
+        rows = (row for account in self.accounts.values() for row in (account, *account.entities.values()))
+        return {row.formerly for row in rows if row.formerly}
 
     def calendar(self, first_year: int, last_year: int) -> Calendar:
         """The user's events, with the named calendars for these years and the next."""
@@ -61,7 +90,35 @@ class Plan:
             overrides["min_amount"] = least
         return self.thresholds.model_copy(update=overrides) if overrides else self.thresholds
 
+    @cached_property
+    def _of_entities(self) -> dict[str, "Plan"]:
+        return {}
 
-@lru_cache(maxsize=8)
+    def _narrowed(self, entity: str) -> "Plan":
+        if not self.named_entities and not (entity and self.trial_balance):
+            return self
+        named = (own for name, own in self.entities.items() if name.casefold() == entity.casefold())
+        own, thresholds_for = next(named, EntitySettings()), dict(self.thresholds_for)
+        for glob, thresholds in ("*", own.thresholds), *own.thresholds_for.items():
+            if said := thresholds.model_dump(exclude_unset=True):
+                # Taken out and put back, since a later glob wins.
+                earlier = thresholds_for.pop(glob, Thresholds()).model_dump(exclude_unset=True)
+                thresholds_for[glob] = Thresholds(**earlier | said)
+        events = (replace(one, entity="") for one in self.events.events if is_about(one.entity, entity))
+        accounts = self.accounts
+        if any(account.entities for account in accounts.values()):
+            accounts = {code: account.of(entity) for code, account in accounts.items()}
+        return replace(
+            self,
+            events=Calendar(tuple(events)),
+            calendars=self.calendars if own.calendars is None else own.calendars,
+            accounts=accounts,
+            thresholds_for=thresholds_for,
+            trial_balance=tuple(row for row in self.trial_balance if is_about(row.entity, entity)),
+            entities={},
+        )
+
+
+@lru_cache(maxsize=256)
 def _calendar(events: Calendar, names: tuple[str, ...], years: range) -> Calendar:
     return merge(named_events(names, years), events) if names else events

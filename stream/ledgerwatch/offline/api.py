@@ -4,7 +4,9 @@ Each table is a DataFrame or a path, with the columns of the files. Dates are in
 `Settings` or the path of a TOML file. Bad input raises InputError.
 """
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -32,9 +34,9 @@ from ledgerwatch.settings import ForecastSettings, Settings
 from ledgerwatch.wording import counted, duration, listed
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError, ServiceError
-from ledgerwatch_models.forecasting.forecast import LEVELS, Mode
+from ledgerwatch_models.forecasting.forecast import LEVELS, Forecast, Mode
 from ledgerwatch_models.forecasting.forecaster import MAX_HORIZON
-from ledgerwatch_models.history import History
+from ledgerwatch_models.history import History, Series
 
 _SECONDS_EACH = {"impact": 0.05, "none": 0.2, "binary": 1.0, "same-day": 3.0, "lag": 12.0, "phase": 12.0}
 """For one account-month on two cores: only a first guess, until the progress bar has measured it."""
@@ -48,13 +50,15 @@ def fit(
     calendars: str | Sequence[str] = (),
     accounts: Tabular | None = None,
     only: str | Sequence[str] | None = None,
+    entity: str | None = None,
     settings: Settings | Path | str | None = None,
     quiet: bool = False,
 ) -> Embeddings:
-    """Learns event embeddings from the days up to `until`."""
+    """Learns event embeddings from the days up to `until`, of one `entity` or of them all."""
     last = None if until is None else as_date(until)
     ledger = open_ledger(history, events, accounts, settings, narrator := Narrator(quiet), calendars)
     last = min(last, ledger.file.last) if last else last_full_day(ledger)
+    ledger = ledger.of(entity) if entity else ledger
     known = ledger.before(last + timedelta(1))
     return _learn(ledger, known.select(choose(known, only)), narrator)
 
@@ -85,20 +89,32 @@ def forecast(
             f"The history ends on {ledger.file.last}. The {gap} days from then to {first} count as zero."
         )
     known = ledger.before(first)
-    rows, forecaster = choose(known, only), model_forecaster(_model(ledger, mode))
-    learned = _given(ledger, embeddings, first, narrator) or _learn(ledger, known, narrator)
-    calendar, quantiles = ledger.plan.calendar(known.start.year, last.year), []
-    with narrator.task("Forecasting accounts", len(rows)) as advance:
-        for at in range(0, len(rows), SERIES_PER_FORECAST):
-            part = rows[at : at + SERIES_PER_FORECAST]
-            made = forecaster.forecast(known, part, first, days, calendar, learned, ledger.plan.profiles)
-            quantiles.append(made.quantiles.reshape(-1, len(LEVELS)))
-            advance(len(part))
-    frame = pd.DataFrame([known.series[row] for row in rows]).merge(
-        pd.DataFrame({"date": pd.date_range(first, last)}), "cross"
+    chosen, forecaster = (
+        {known.series[row] for row in choose(known, only)},
+        model_forecaster(_model(ledger, mode)),
     )
-    frame[list(QUANTILES)] = np.concatenate(quantiles)
-    return frame if any(series.currency for series in known.series) else frame.drop(columns="currency")
+    given, made = _given(ledger, embeddings, first, narrator), list[Forecast]()
+    for own in map(ledger.of, sorted({series.entity for series in chosen})):
+        totals = own.before(first)
+        rows = [row for row, series in enumerate(totals.series) if series in chosen]
+        learned, calendar = (
+            given or _learn(own, totals, narrator),
+            own.plan.calendar(totals.start.year, last.year),
+        )
+        with narrator.task("Forecasting accounts", len(rows)) as advance:
+            for at in range(0, len(rows), SERIES_PER_FORECAST):
+                part = rows[at : at + SERIES_PER_FORECAST]
+                made.append(
+                    forecaster.forecast(totals, part, first, days, calendar, learned, own.plan.profiles)
+                )
+                advance(len(part))
+    named = [
+        name for name in ("entity", "account", "currency") if any(getattr(one, name) for one in known.series)
+    ]
+    frame = pd.DataFrame([series for one in made for series in one.series])[named]
+    frame = frame.merge(pd.DataFrame({"date": pd.date_range(first, last)}), "cross")
+    frame[list(QUANTILES)] = np.concatenate([one.quantiles.reshape(-1, len(LEVELS)) for one in made])
+    return frame
 
 
 def backtest(
@@ -141,13 +157,16 @@ def backtest(
     )
     labelled = None if labels is None else read_labels(labels, ledger.settings.files)
     given = [] if forecasts is None else read_forecasts(forecasts, ledger.settings.files)
+    given = _placed(given, ledger.file.series)
     if morning and until and not since and not given:
         since = min(first_day_as_of(until + timedelta(1), ledger.file.first), until)
     first, last = backtest_period(ledger, since, until, given)
     known = ledger.before(last + timedelta(1))
     watched, model = {known.series[row] for row in choose(known, only, largest)}, _model(ledger, mode)
     if given and watched.isdisjoint(series for month in given for series in month.series):
-        narrator.say("The forecasts are for none of these accounts. Do the names and currencies agree?")
+        narrator.say(
+            "The forecasts are for none of these accounts. Do the names, currencies and entities agree?"
+        )
 
     forecasts_from: ForecastSource = Given(given)
     source = "given forecasts" if given else f"{Path(model.model).name} in mode {model.mode}"
@@ -192,6 +211,13 @@ def backtest(
         description,
         replayed.warnings,
     )
+
+
+def _placed(months: list[Forecast], ledger: list[Series]) -> list[Forecast]:
+    """A forecast that names no entity is for the only one that has its account."""
+    holders = Counter(one._replace(entity="") for one in ledger)
+    only = {bare: one for one in ledger if holders[bare := one._replace(entity="")] == 1}
+    return [replace(month, series=tuple(only.get(one, one) for one in month.series)) for month in months]
 
 
 def _fall_back(narrator: Narrator, error: Exception, accounts: list[str]) -> None:

@@ -22,7 +22,7 @@ from ledgerwatch.offline.feed import known_by
 from ledgerwatch.plan_loading import StatedFiles, load_plan
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
-from ledgerwatch.wording import counted
+from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import History
 
@@ -37,6 +37,15 @@ class Ledger:
     file: HistoryFile
     past: Past
     summary: str
+
+    def of(self, entity: str | None) -> "Ledger":
+        """With one entity's totals and plan. None will do for the only one."""
+        pasts = self.past.by_entity
+        found = [name for name in pasts if entity is None or name.casefold() == entity.casefold()]
+        if len(found := [entity] if entity in pasts else found) != 1:
+            held = f"the entities {listed(pasts)}" if any(pasts) else "no entities"
+            raise InputError(f"{self.file.name} has {held}" + ". Name one with --entity" * any(pasts))
+        return replace(self, plan=self.plan.of(found[0]), past=pasts[found[0]])
 
     def before(self, day: date) -> History:
         """The accounts that had begun by then, up to the day before. Later rows leave no trace."""
@@ -124,6 +133,11 @@ def remarks_on(plan: Plan, file: HistoryFile, needs_events: bool = True) -> list
     elif needs_events and not plan.calendars:
         remarks.append(
             "No events were given, so holidays and promotions may raise alerts. See --calendar and --events."
+        )
+    entities = {series.entity.casefold() for series in file.series}
+    if any(entities) and (unknown := [one for one in plan.named_entities if one.casefold() not in entities]):
+        remarks.append(
+            f"Settings or side files name entities that the history lacks: {listed(sorted(unknown))}."
         )
     if plan.calendars:
         remarks.append(f"Took the calendars {', '.join(plan.calendars)}.")

@@ -18,7 +18,7 @@ from ledgerwatch.offline.periods import as_date
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.report.scenario import write_scenario_report
-from ledgerwatch.settings import Settings
+from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.history import Floats, History
@@ -78,6 +78,7 @@ def scenario(
     source: str,
     *,
     currency: str | None = None,
+    entity: str | None = None,
     native: Tabular | None = None,
     model: str | None = None,
     events: Tabular | None = None,
@@ -97,7 +98,7 @@ def scenario(
         raise InputError("give either a model or a native forecast, not both")
     days = [as_date(day) for day in (start, end, parts[2], parts[3])]
     narrator = Narrator(quiet)
-    ledger = open_ledger(history, events, None, settings, narrator, calendars, needs_events=False)
+    ledger = open_ledger(history, events, None, settings, narrator, calendars, needs_events=False).of(entity)
     whole, currency = ledger.past.history, currency and currency.upper()
     target = Window(find_series(whole, account, currency), *days[:2])
     recipe = Recipe(target, Window(find_series(whole, parts[1], currency), *days[2:]))
@@ -121,7 +122,12 @@ def repeat(
 ) -> WhatIf:
     """A saved scenario.json again, on the native forecast that it holds. `choices` override its own."""
     record = load_record(Path(saved))
-    ledger = open_ledger(history, None, None, settings, Narrator(quiet), needs_events=False)
+    if not isinstance(settings, Settings):
+        settings = load_settings(Path(settings) if settings else None)
+    if not (entity := record.recipe.target.series.entity):  # It was made from all companies together.
+        files = settings.files.model_copy(update={"columns": {**settings.files.columns, "entity": ""}})
+        settings = settings.model_copy(update={"files": files})
+    ledger = open_ledger(history, None, None, settings, Narrator(quiet), needs_events=False).of(entity)
     whole, recipe = ledger.past.history, _with(record.recipe, choices)
     if digest(gather(whole, record.recipe)) != record.amounts_digest:
         raise InputError(f"{ledger.file.name} no longer holds the amounts that {saved} was made from")

@@ -10,12 +10,14 @@ from ledgerwatch.database import alerts, lines, queue, series, totals
 from ledgerwatch.database.totals import StoredTotal
 from ledgerwatch.engine import money
 from ledgerwatch.engine.detect.totals.band import Rule
-from ledgerwatch.engine.lines import UNNAMED, Lines
+from ledgerwatch.engine.lines import UNNAMED, Lines, is_about
+from ledgerwatch.engine.published import Alert
 from ledgerwatch.report import phrases
 from ledgerwatch.report.no_total import why_no_total
-from ledgerwatch.wording import counted, printable
+from ledgerwatch.wording import counted, listed, printable
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import WARM_UP_DAYS
+from ledgerwatch_models.history import Series
 
 LINES_SHOWN = 5
 _SENTENCES = {rule.word: rule.sentence for rule in Rule}
@@ -29,24 +31,34 @@ _UNJUDGED = {
 }
 
 
-def explanation(connection: Connection, account: str, day: int) -> str:
-    """For each of the account's currencies. Raises InputError, saying why, if the day has no total."""
-    parts = []
-    for number in series.of_account(connection, account):
+def explanation(connection: Connection, account: str, day: int, entity: str | None = None) -> str:
+    """For each of the account's series. Raises InputError, saying why, if the day has no total."""
+    parts, known = [], series.of_account(connection, account)
+    chosen = {number: one for number, one in known.items() if is_about(entity or "", one.entity)}
+    if known and not chosen:
+        held = listed(sorted({one.entity for one in known.values()}))
+        raise InputError(printable(f"{account} has had no line in {listed([entity or ''])}, only in {held}"))
+    for number, name in chosen.items():
         if revisions := totals.revisions(connection, number, day):
             covering = alerts.covering(connection, account, day, day)
-            own = [event for event in covering if event.data.currency == revisions[0].currency]
+            own = [event for event in covering if _is_of(event.data, name)]
             standing = queue.of_ids(connection, [event.data.alert for event in own])
             text = _text(revisions, lines.of_series(connection, number, day, day), standing)
             parts.append("\n".join(map(printable, text)))
     if not parts:
-        raise InputError(printable(why_no_total(connection, account, day)))
+        raise InputError(printable(why_no_total(connection, account, chosen, day)))
     return "\n\n".join(parts)
+
+
+def _is_of(alert: Alert, name: Series) -> bool:
+    """One from before the ledger had entities is of each."""
+    return (alert.currency or "") == name.currency and alert.entity in (None, name.entity)
 
 
 def _text(revisions: Sequence[StoredTotal], own: Lines, standing: Sequence[queue.Standing]) -> Iterator[str]:
     last = revisions[-1]
     name = f"{last.account} ({last.currency})" if last.currency else last.account
+    name += f" of {last.entity}" if last.entity else ""
     outcome = "not scored" if last.rule is None else "flagged" if last.flagged else "not flagged"
     in_alert = not last.flagged and any(one.change != "withdrawn" for one in standing)
     yield f"{name} on {last.date}: {outcome}{', but part of an alert' * in_alert}"

@@ -76,9 +76,9 @@ def alert_frame(found: Sequence[Finding]) -> pd.DataFrame:
         for alert in finding.alerts
     ]
     amounts = ["stake", "actual", "expected", "lower", "upper"]
-    columns = ["account", "currency", "start", "end", "severity", "direction", *amounts]
+    columns = ["entity", "account", "currency", "start", "end", "severity", "direction", *amounts]
     frame = pd.DataFrame(rows, columns=[*columns, "events", "owner", "summary", "alert", "incident"])
     frame = frame.astype(
         dict.fromkeys(amounts, "float64") | dict.fromkeys(("start", "end"), "datetime64[ns]")
     )
-    return frame if frame["currency"].any() else frame.drop(columns="currency")
+    return frame.drop(columns=[name for name in ("entity", "currency") if not frame[name].any()])

@@ -1,5 +1,6 @@
 """Why an account has no total for a day."""
 
+from collections.abc import Mapping
 from difflib import get_close_matches
 
 import numpy as np
@@ -13,8 +14,8 @@ from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.history import Series
 
 
-def why_no_total(connection: Connection, account: str, day: int) -> str:
-    own = series.of_account(connection, account)
+def why_no_total(connection: Connection, account: str, own: Mapping[int, Series], day: int) -> str:
+    """`own` are the account's series that were asked about."""
     if not own:
         return _unknown(connection, account)
     opening = f"{account} has no total for {to_date(day)}"
@@ -57,4 +58,4 @@ def _so_far(connection: Connection, number: int, name: Series, day: int) -> str:
     amount = phrases.exact(money.text(sum(money.to_ints(come.rows["amount"]))))
     posted = f"{amount} {name.currency}".strip() + f" in {counted(len(come), 'line')}"
     against = "" if np.isnan(expected) else f", where {phrases.rounded(expected)} is expected"
-    return f"So far it has {posted if len(come) else 'no line'}{against}"
+    return f"So far {name.entity or 'it'} has {posted if len(come) else 'no line'}{against}"

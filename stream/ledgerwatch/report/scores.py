@@ -31,8 +31,8 @@ class Scores:
 
 
 def score(days: pd.DataFrame, labels: pd.DataFrame) -> Scores:
-    """A label without a currency stands for each currency of its account."""
-    keys = [key for key in ("account", "currency", "date") if key in days and key in labels]
+    """A label without a currency or an entity stands for each that its account has."""
+    keys = [key for key in ("entity", "account", "currency", "date") if key in days and key in labels]
     labels = labels.drop_duplicates(keys)
     examined = days.loc[days["account"].isin(labels["account"]), [*keys, "flagged"]]
     both = examined.astype({"date": "datetime64[ns]", "account": str}).merge(labels, on=keys)

@@ -89,12 +89,12 @@ class ForecasterService:
         await from_the_start(
             consumer, [topics.partition(kafka, Topic.HISTORY, one) for one in range(kafka.partitions)]
         )
-        former = set(self._files.plan.formerly.values())
+        former = self._files.plan.former_codes
         schedule, told = Schedule(self._settings.rules, owned, self._assignment, former), None
         while self._membership.slots in (owned, None):
             await _catch_up(consumer, schedule)
             self._caught_up, plan = True, self._files.plan
-            if not former.issuperset(plan.formerly.values()):
+            if not former.issuperset(plan.former_codes):
                 return
             await self._send(producer, schedule, owned, plan)
             if (obstacle := schedule.obstacle()) and obstacle != told:

@@ -52,7 +52,7 @@ class PlanFiles:
 
 
 def _fixed(settings: Settings) -> dict[str, object]:
-    followed = dict.fromkeys(("thresholds", "thresholds_for", "checks", "files"), True)
+    followed = dict.fromkeys(("thresholds", "thresholds_for", "entities", "checks", "files"), True)
     planned = {"events", "accounts", "calendars", "trial_balance", "budget", "rates"}
     return settings.model_dump(exclude={**followed, "forecast": planned, "ledger": {"first_month"}})
 

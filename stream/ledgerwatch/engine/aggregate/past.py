@@ -12,6 +12,7 @@ from ledgerwatch.engine.aggregate.lateness import lateness
 from ledgerwatch.engine.aggregate.rhythm import rhythm_of
 from ledgerwatch.engine.aggregate.sums import SUMS, add_lines, days_late, net
 from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.entities import numbered
 from ledgerwatch.engine.lines import Lines, Rows, series_of
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch_models.history import History
@@ -44,6 +45,18 @@ class Past:
     @cached_property
     def firsts(self) -> NDArray[np.int32]:
         return self.totals["day"][self.bounds[:-1]]
+
+    @cached_property
+    def by_entity(self) -> dict[str, "Past"]:
+        entities, numbers = numbered(self.names)
+        if len(entities) == 1:
+            return {entities[0]: self}
+        return {entity: self._only(np.flatnonzero(numbers == at)) for at, entity in enumerate(entities)}
+
+    def _only(self, series: NDArray[np.intp]) -> "Past":
+        totals = np.concatenate([self.totals[self.bounds[one] : self.bounds[one + 1]] for one in series])
+        totals["series"] = np.searchsorted(series, totals["series"])
+        return Past([self.names[one] for one in series], totals)
 
     @cached_property
     def history(self) -> History:

@@ -1,7 +1,7 @@
 """Each account's type and role: as the user gave them, or else inferred, and from what."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,6 +14,7 @@ from ledgerwatch.engine.books.account_names import (
     heading_type,
     meaning,
 )
+from ledgerwatch.engine.lines import is_about
 from ledgerwatch.engine.published import Direction
 
 Basis = Literal["given", "name", "parent", "role", "code", "behaviour"]
@@ -44,6 +45,16 @@ class Account:
     type: AccountType | None = field(default=None, repr=False)
     role: Role | Literal["none"] | None = field(default=None, repr=False)
     """`none` says that it has no role, where None leaves that to be inferred."""
+    entities: Mapping[str, "Account"] = field(default_factory=dict, repr=False, hash=False)
+    """The rows that name an entity. What they leave blank is as above."""
+
+    def of(self, entity: str) -> "Account":
+        """A ledger with no entities takes the first row."""
+        if not self.entities:
+            return self
+        own = next((row for name, row in self.entities.items() if is_about(name, entity)), Account())
+        said = {name: value for name, value in vars(own).items() if value is not None}
+        return replace(self, **said)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""The totals that one forecaster works from: its own series' and a sample of the others, for three years."""
+"""The totals that one forecaster works from: its own series' and a sample of the others, for three years.
+
+Each entity's are apart, so that no forecast learns from another company.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,9 +15,11 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.aggregate.past import Past
 from ledgerwatch.engine.days import month_start, to_date, to_day
+from ledgerwatch.engine.entities import numbered
 from ledgerwatch.engine.forecast.start import LONG_WEEKEND
 from ledgerwatch.engine.lines import SEPARATOR, Rows, series_name, series_of
 from ledgerwatch.engine.messages import Closed
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.stored import Reviewed
 from ledgerwatch_models.history import History
 
@@ -45,7 +50,7 @@ class Sample:
 
     def offer(self, names: Sequence[str]) -> list[bool]:
         """Which of them may be in the sample."""
-        hashes = [xxh3_64_intdigest(name.encode()) for name in names]
+        hashes = [xxh3_64_intdigest(_without_entity(name).encode()) for name in names]
         self._hashes.update(pair for pair in zip(names, hashes, strict=True) if pair[1] <= self._limit)
         if len(self._hashes) > 3 * SAMPLE_SIZE:
             # Twice the sample is kept, so that series which begin after a day displace none from its sample.
@@ -57,7 +62,40 @@ class Sample:
         return nsmallest(SAMPLE_SIZE, filter(eligible, self._hashes), key=self._hashes.__getitem__)
 
 
+class Histories:
+    def __init__(self, past: Past | None, in_feed: Callable[[str], bool], also: Collection[str] = ()) -> None:
+        self._in_feed, self._also, self._plan = in_feed, also, Plan()
+        pasts = past.by_entity if past else {}
+        self._each = {entity: LedgerHistory(own, in_feed, also) for entity, own in pasts.items()}
+
+    def of(self, entity: str) -> "LedgerHistory":
+        if entity not in self._each:
+            self._each[entity] = LedgerHistory(None, self._in_feed, self._also)
+            self._each[entity].formerly = self._plan.of(entity).formerly
+        return self._each[entity]
+
+    def follow(self, plan: Plan) -> None:
+        self._plan = plan
+        for entity, history in self._each.items():
+            history.formerly = plan.of(entity).formerly
+
+    def add(self, closed: Closed, *, own: bool) -> None:
+        entities, numbers = numbered(closed.names)
+        for number, entity in enumerate(entities):
+            chosen = numbers == number
+            names = list(compress(closed.names, chosen.tolist()))
+            self.of(entity).add(Closed(names, closed.day, closed.totals[chosen]), own=own)
+
+    def review(self, reviewed: Reviewed) -> None:
+        self.of(reviewed.alert.entity or "").review(reviewed)
+
+    def heirs(self) -> dict[str, int]:
+        return {name: first for history in self._each.values() for name, first in history.heirs().items()}
+
+
 class LedgerHistory:
+    """Of one entity."""
+
     def __init__(self, past: Past | None, in_feed: Callable[[str], bool], also: Collection[str] = ()) -> None:
         """For a series that is not `in_feed`, the history file speaks of the live days too.
 
@@ -209,6 +247,10 @@ class LedgerHistory:
         latest = latest[totals["day"][latest] >= totals["day"].max(initial=0) - _KEPT_DAYS]
         latest = latest[(totals["amount"][latest] != 0) | (totals["run_length"][latest] != 0)]
         self._totals, self._unsorted = totals.take(latest), []
+
+
+def _without_entity(name: str) -> str:
+    return series_name(*series_of(name)[:2]) if name.count(SEPARATOR) == 2 else name
 
 
 def _currencies(names: Sequence[str]) -> set[tuple[str, ...]]:

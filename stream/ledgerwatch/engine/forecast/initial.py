@@ -8,8 +8,8 @@ import numpy as np
 
 from ledgerwatch.engine.aggregate.past import Past, history_lateness
 from ledgerwatch.engine.aggregate.route import partition_of
-from ledgerwatch.engine.forecast.history import LedgerHistory
-from ledgerwatch.engine.lines import Lines, Rows
+from ledgerwatch.engine.forecast.history import Histories
+from ledgerwatch.engine.lines import Lines, Rows, entity_of
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
     SERIES_PER_MESSAGE,
@@ -50,7 +50,7 @@ def _small_parts(lines: Lines, late: Rows) -> Iterator[tuple[Lines, Rows]]:
 
 
 def initial_series(
-    seed: Seed | None, history: LedgerHistory, start: Start, warm_up: int, partition: int, partitions: int
+    seed: Seed | None, histories: Histories, start: Start, warm_up: int, partition: int, partitions: int
 ) -> Iterator[InitialSeries]:
     rows: list[tuple[str, int, int]] = []
     if seed:
@@ -70,10 +70,12 @@ def initial_series(
     for at in range(0, len(rows) + 1, SERIES_PER_MESSAGE):
         part = rows[at : at + SERIES_PER_MESSAGE]
         names, firsts, lasts = [row[0] for row in part], [row[1] for row in part], [row[2] for row in part]
-        known = history.only(start.live_from, names, start.handover)
-        amounts = known.history.amounts[known.rows, -RECENT_DAYS:]
         recent = np.full((len(names), RECENT_DAYS), np.nan, np.float32)
-        recent[:, RECENT_DAYS - amounts.shape[1] :] = amounts
+        for entity in set(map(entity_of, names)):
+            own = [row for row, name in enumerate(names) if entity_of(name) == entity]
+            known = histories.of(entity).only(start.live_from, [names[row] for row in own], start.handover)
+            amounts = known.history.amounts[known.rows, -RECENT_DAYS:]
+            recent[own, RECENT_DAYS - amounts.shape[1] :] = amounts
         yield InitialSeries(
             names, firsts, lasts, recent, start, warm_up, last=at + SERIES_PER_MESSAGE > len(rows)
         )

@@ -1,18 +1,19 @@
 """Hears what the detectors lack, and answers with forecasts. It keeps nothing that they cannot say again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import renewal_start, to_date
 from ledgerwatch.engine.forecast.composing import Composer
 from ledgerwatch.engine.forecast.delays import MAX_DELAY
-from ledgerwatch.engine.forecast.history import LedgerHistory
+from ledgerwatch.engine.forecast.history import Histories
 from ledgerwatch.engine.forecast.initial import Seed, history_lines, initial_series
 from ledgerwatch.engine.forecast.source import ForecastSource, OnFailure, forecast_each, raise_failure
 from ledgerwatch.engine.forecast.start import FirstDays, require_same_history, starting
-from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.lines import entity_of, series_of
 from ledgerwatch.engine.messages import (
     SERIES_PER_MESSAGE,
     Closed,
@@ -59,7 +60,7 @@ class Schedule:
         """With only a share of the partitions, it has to be told the `former` codes that others inherit."""
         self._rules, self._owned, self._job = rules, owned, assignment
         self._past = assignment.seed.past if assignment.seed else None
-        self.history = LedgerHistory(
+        self.histories = Histories(
             self._past, assignment.seed.in_feed if assignment.seed else lambda name: True, former
         )
         self._first_days = FirstDays(self._past)
@@ -85,7 +86,7 @@ class Schedule:
         own = partition in self._owned
         match message:
             case Closed():
-                self.history.add(message, own=own)
+                self.histories.add(message, own=own)
                 if message.day > self._closed[partition] and not (self._start and self._start.handover):
                     self._first_days.add(message)
             case ClosedThrough(day):
@@ -106,7 +107,7 @@ class Schedule:
                         self._delivered[name] = (start, version)
                         self._unchecked.add(name)
             case Reviewed():
-                self.history.review(message)
+                self.histories.review(message)
             case Adjusted():
                 self._adjustments[message.sequence] = message
 
@@ -126,14 +127,15 @@ class Schedule:
         for partition in sorted(self._owned - self._started):
             yield from self._begin(partition, start)
         for origin, names in sorted((self._due(start) or self._outdated(self._plan)).items()):
-            yield from self._forecast(origin, names, start, self._plan)
+            for entity, own in groupby(sorted(names, key=entity_of), entity_of):
+                yield from self._forecast(origin, entity, own, start, self._plan.of(entity))
 
     def _take_plan(self, given: Plan) -> Iterator[Addressed]:
         if self._given == (given, self._adjustments):
             return
         self._given = (given, dict(self._adjustments))
         self._plan, self._unchecked = adjusted(given, self._adjustments.values()), set(self._delivered)
-        self.history.formerly = given.formerly
+        self.histories.follow(given)
         if 0 in self._owned:
             yield from ((0, part) for part in plan_parts(self._plan))
 
@@ -149,7 +151,7 @@ class Schedule:
         return self._start
 
     def _new_heirs(self, start: Start) -> Iterator[Addressed]:
-        firsts, homes = self.history.heirs(), defaultdict(list)
+        firsts, homes = self.histories.heirs(), defaultdict(list)
         for name in sorted(firsts.keys() - self._heirs):
             homes[partition_of(name, self._rules.partitions)].append(name)
         self._heirs.update(firsts)
@@ -163,7 +165,7 @@ class Schedule:
         seed, rules, warm_up = self._job.seed, self._rules, self._job.source.warm_up
         if partition == 0:
             yield from ((0, part) for part in history_lines(seed, start.handover, rules))
-        for part in initial_series(seed, self.history, start, warm_up, partition, rules.partitions):
+        for part in initial_series(seed, self.histories, start, warm_up, partition, rules.partitions):
             yield partition, part
         self._started.add(partition)
 
@@ -174,7 +176,7 @@ class Schedule:
         for name, day in self._wanted.items():
             if day == start.live_from <= last:
                 # A feed that starts between two renewals gets the forecast that it would have had.
-                warm = self.history.first(name) + self._job.source.warm_up
+                warm = self.histories.of(entity_of(name)).first(name) + self._job.source.warm_up
                 origins[min(day, max(renewal_start(day), warm))].append(name)
             elif day <= last:
                 origins[day].append(name)
@@ -186,22 +188,25 @@ class Schedule:
         unchecked, self._unchecked = self._unchecked, set()
         for name in sorted(unchecked & self._delivered.keys()):
             origin, version = self._delivered[name]
-            if origin not in composers:
-                composers[origin] = Composer(plan, origin)
-            if version != composers[origin].version(series_of(name).account):
+            account, _, entity = series_of(name)
+            if (origin, entity) not in composers:
+                composers[origin, entity] = Composer(plan.of(entity), origin)
+            if version != composers[origin, entity].version(account):
                 # An account that posts late may still be in an earlier week. A detector takes what fits.
                 latest = renewal_start(min(self._closed))
                 for start in {max(origin, latest), max(origin, renewal_start(latest - MAX_DELAY))}:
                     origins[start].append(name)
         return origins
 
-    def _forecast(self, origin: int, names: list[str], start: Start, plan: Plan) -> Iterator[Addressed]:
-        composer, homes = Composer(plan, origin), defaultdict(list)
+    def _forecast(
+        self, origin: int, entity: str, names: Iterable[str], start: Start, plan: Plan
+    ) -> Iterator[Addressed]:
+        composer, history, homes = Composer(plan, origin), self.histories.of(entity), defaultdict(list)
         for name in names:
             homes[partition_of(name, self._rules.partitions)].append(name)
         for partition, waiting in homes.items():
             for at in range(0, len(waiting), SERIES_PER_FORECAST):
-                known = self.history.before(origin, waiting[at : at + SERIES_PER_FORECAST], start.handover)
+                known = history.before(origin, waiting[at : at + SERIES_PER_FORECAST], start.handover)
                 for rows, forecast in forecast_each(
                     self._job.source, known, start.live_from, plan, self._job.on_failure
                 ):

@@ -18,7 +18,7 @@ from ledgerwatch_models.history import Floats, Series
 from ledgerwatch_models.scenarios.by_hand import Native, Window
 
 QUANTILES = tuple(f"q{level}" for level in LEVELS)
-FORECASTS = Layout("forecasts", f"account date {' '.join(QUANTILES)}", "currency")
+FORECASTS = Layout("forecasts", f"account date {' '.join(QUANTILES)}", "currency entity")
 
 
 def read_forecasts(source: Tabular, options: FileOptions) -> list[Forecast]:
@@ -31,15 +31,24 @@ def read_forecasts(source: Tabular, options: FileOptions) -> list[Forecast]:
 
 
 def read_quantiles(source: Tabular, options: FileOptions, window: Window) -> Native:
-    """Columns are `date` and any of `q0.1`, `q0.25` and so on. `account` and `currency` are optional."""
+    """Columns are `date` and any of `q0.1`, `q0.25` and so on. The series may be left out."""
     header = SideFile(source, Layout("forecast", "date"), options).grid.header
     columns = sorted(name for cell in header if re.fullmatch(r"q0\.\d*[1-9]0*", name := cell.strip().lower()))
-    file = SideFile(source, Layout("forecast", "date", f"account currency {' '.join(columns)}"), options)
+    file = SideFile(
+        source, Layout("forecast", "date", f"account currency entity {' '.join(columns)}"), options
+    )
     levels = tuple(float(column[1:]) for column in columns)
     if not levels or len(set(levels)) < len(levels):
         raise InputError(f"{file.name}: needs one column for each quantile, named like q0.1, q0.5 and q0.9")
     months, quantiles = _months(file, columns, ordered=False), []
-    wanted = window.series, window.series._replace(currency=""), Series("", "")
+    account, currency, entity = window.series
+    wanted = (
+        window.series,
+        Series(account, "", entity),
+        Series(account, currency),
+        Series(account),
+        Series(""),
+    )
     for day in (window.first + timedelta(at) for at in range(window.days)):
         month = months.get(day.replace(day=1), {})
         values = next((month[series][day.day - 1] for series in wanted if series in month), np.nan)

@@ -41,11 +41,15 @@ def cell_account(text: str) -> str:
     return account_name(unguarded(text))
 
 
+def cell_entity(text: str) -> str:
+    return entity_name(unguarded(text))
+
+
 def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     """Distinct `series_name`s, and each row's index into them."""
     accounts, account = batch.distinct("account", cell_account)
     codes, code = batch.distinct("currency", lambda text: currency_name(keyword(text)))
-    entities, entity = batch.distinct("entity", lambda text: entity_name(unguarded(text)))
+    entities, entity = batch.distinct("entity", cell_entity)
     shape = len(accounts), len(codes), len(entities)
     distinct, which = np.unique(np.ravel_multi_index((account, code, entity), shape), return_inverse=True)
     triples = np.transpose(np.unravel_index(distinct, shape)).tolist()

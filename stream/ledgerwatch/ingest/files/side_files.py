@@ -2,9 +2,12 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -20,7 +23,7 @@ from ledgerwatch.ingest.files.amounts import Amounts
 from ledgerwatch.ingest.files.cells import keyword
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.header import Layout
-from ledgerwatch.ingest.files.history_rows import cell_account, series_names
+from ledgerwatch.ingest.files.history_rows import cell_account, cell_entity, series_names
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.report_rows import TOTALS, records
 from ledgerwatch.ingest.files.table import Batch, Table, Tabular
@@ -33,8 +36,10 @@ from ledgerwatch_models.history import Series
 log = logging.getLogger(__name__)
 
 MAX_EVENT_DAYS = 3_660
-EVENTS = Layout("events", "name start", "end kind accounts like strength delay duration")
-ACCOUNTS = Layout("accounts", "account", "profile min_amount owner name parent formerly direction type role")
+EVENTS = Layout("events", "name start", "end kind accounts like strength delay duration entity")
+ACCOUNTS = Layout(
+    "accounts", "account", "profile min_amount owner name parent formerly direction type role entity"
+)
 _KINDS = dict.fromkeys(("bank holiday", "public holiday", "federal holiday"), HOLIDAY)
 _KINDS |= dict.fromkeys(("period end", "period_end"), PERIOD_END)
 _SIDES: dict[str, Direction | None] = {"above": "above", "below": "below", "both": None, "": None}
@@ -96,7 +101,8 @@ def read_events(source: Tabular, options: FileOptions) -> Calendar:
         globs, likes = batch.each("accounts", _globs), batch.each("like", tidy)
         delays = [days or 0 for days in file.whole_days(batch, "delay")]
         steering = file.optional_numbers(batch, "strength"), delays, file.whole_days(batch, "duration")
-        events += map(Event, batch.each("name", account_name), starts, ends, kinds, globs, likes, *steering)
+        names, entities = batch.each("name", account_name), batch.each("entity", cell_entity)
+        events += map(Event, names, starts, ends, kinds, globs, likes, *steering, entities)
     return Calendar(tuple(events))
 
 
@@ -106,7 +112,7 @@ def _globs(text: str) -> tuple[str, ...]:
 
 
 def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
-    file, accounts = SideFile(source, ACCOUNTS, options), dict[str, Account]()
+    file, listed_rows = SideFile(source, ACCOUNTS, options), defaultdict[str, dict[str, Account]](dict)
     for batch in (block.where(~block.blank(*block.cells)) for block in file.blocks()):
         sides = batch.each("direction", keyword)
         batch.refuse([side not in _SIDES for side in sides], "direction", "is neither above nor below")
@@ -115,18 +121,32 @@ def read_accounts(source: Tabular, options: FileOptions) -> dict[str, Account]:
         texts = [batch.each(field, lambda text: tidy(unguarded(text)) or None) for field in fields]
         least = file.optional_numbers(batch, "min_amount")
         rows = map(Account, profiles, least, *texts, map(_SIDES.get, sides), *_types_and_roles(batch))
-        pairs = zip(batch.each("account", cell_account), rows, strict=True)
-        differs = [accounts.setdefault(code, row) != row for code, row in pairs]
+        keyed = zip(batch.each("account", cell_account), batch.each("entity", cell_entity), rows, strict=True)
+        differs = [listed_rows[code].setdefault(entity, row) != row for code, entity, row in keyed]
         batch.refuse(differs, "account", "is listed earlier with other values")
+    accounts = {code: _as_one(by_entity) for code, by_entity in listed_rows.items()}
     if len(accounts) > 1 and next(reversed(accounts)).casefold() in TOTALS:
         log.warning("Left out the last row of %s, %r: a total.", file.name, accounts.popitem()[0])
-    for field in "parent", "formerly":
-        links = {code: {getattr(row, field)} - {code} for code, row in accounts.items()}
+    entities = {entity for account in accounts.values() for entity in account.entities}
+    for entity, field in product(sorted(entities) or [""], ("parent", "formerly")):
+        links = {code: {getattr(row.of(entity), field)} - {code} for code, row in accounts.items()}
         try:
             TopologicalSorter(links).prepare()
         except CycleError as error:
             raise InputError(f"{file.name}: {field} goes in a circle: {listed(error.args[1])}") from None
     return accounts
+
+
+def _as_one(by_entity: dict[str, Account]) -> Account:
+    """A description on which all of an account's rows agree is the group's too."""
+    common = by_entity.pop("", Account())
+    if not by_entity:
+        return common
+    for field in "name", "parent", "type", "role":
+        said = {getattr(row, field) for row in by_entity.values()}
+        if len(said) == 1 and getattr(common, field) is None:
+            common = replace(common, **{field: said.pop()})
+    return replace(common, entities=by_entity)
 
 
 def _types_and_roles(batch: Batch) -> tuple[list[AccountType | None], list[Role | Literal["none"] | None]]:
@@ -145,8 +165,8 @@ def _types_and_roles(batch: Batch) -> tuple[list[AccountType | None], list[Role 
 
 
 def read_labels(source: Tabular, options: FileOptions) -> pd.DataFrame:
-    """Distinct days: `account`, `currency` where the file has one, `date` (datetime64) and `type`."""
-    file, rows = SideFile(source, Layout("labels", "account date", "type currency"), options), []
+    """Distinct days: `account`, `date` (datetime64) and `type`, and `currency` and `entity` if given."""
+    file, rows = SideFile(source, Layout("labels", "account date", "type currency entity"), options), []
     for batch in file.records("account", "date"):
         columns = file.series(batch), file.dates(batch, "date"), batch.each("type", keyword)
         rows += [(*series, day, kind) for series, day, kind in zip(*columns, strict=True)]
