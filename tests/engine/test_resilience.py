@@ -141,11 +141,14 @@ def test_a_forecaster_keeps_only_its_share_and_the_sample_yet_sees_what_any_othe
             one_share.hear(number, read_message(message.value, ToForecaster))
     own = [service.log[Topic.TOTALS, 1].messages[0].key.decode()]
     alone, among_all = (
-        one.history.before(to_day(LIVE) + 3, own, 0).history for one in (one_share, service.schedule)
+        one.histories.of("").before(to_day(LIVE) + 3, own, 0).history for one in (one_share, service.schedule)
     )
     assert alone.series == among_all.series
     np.testing.assert_array_equal(alone.amounts, np.full((len(alone.series), 3), 100))
-    assert sum(one_share.history.first(account) == to_day(LIVE) for account in accounts) < len(accounts) / 2
+    assert (
+        sum(one_share.histories.of("").first(account) == to_day(LIVE) for account in accounts)
+        < len(accounts) / 2
+    )
 
 
 def test_two_ledgers_events_of_one_day_differ_in_their_source():
