@@ -41,7 +41,6 @@ def judge(totals, expected=100, eventless=None, unit=1, during=True, unsure=Fals
         (60, {}, Rule.LONE_DAY),
         (150, {"breach": 3}, Rule.NEAR_BAND),
         (150, {"materiality": 0.6}, Rule.NEAR_BAND),
-        (150, {"min_amount": 51}, Rule.IMMATERIAL),
     ],
 )
 def test_a_lone_day_must_be_far_out_and_material(total, thresholds, rule):

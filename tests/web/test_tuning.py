@@ -8,6 +8,7 @@ import pytest
 
 from ledgerwatch.database import open_url
 from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.stored import Adjusted
@@ -122,3 +123,17 @@ def test_a_least_amount_from_the_app_outranks_the_accounts_file():
     plan = Plan(accounts={"rent": Account(min_amount=50), "fees": Account(min_amount=70)})
     changed = adjusted(plan, [Adjusted(1, accounts="r*", thresholds={"min_amount": 900})])
     assert [changed.thresholds_of(name).min_amount for name in ("rent", "fees")] == [900, 70]
+
+
+def test_a_threshold_for_fewer_accounts_stands_whichever_came_last():
+    plan = Plan(accounts={"rent": Account(min_amount=50)}, thresholds_for={"*": Thresholds(min_amount=5)})
+    given = [("4010", 1), ("40*", 2), ("4*", 3), ("*", 4)]
+    changes = [Adjusted(at, accounts=glob, thresholds={"min_amount": at}) for glob, at in given]
+    now = adjusted(plan, changes)
+    assert [now.thresholds_of(code).min_amount for code in ("4010", "4020", "4100", "5000", "rent")] == [
+        1,
+        2,
+        3,
+        4,
+        50,
+    ]

@@ -65,19 +65,38 @@ class StoredPlan:
 
 
 def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
+    """A threshold for some accounts outranks one for more of them, whichever came first."""
     ordered = sorted(adjustments, key=lambda one: one.sequence)
     undone = {one.undoes for one in ordered}
     standing = [one for one in ordered if one.sequence not in undone]
-    if not standing:
-        return plan
-    thresholds_for, accounts = dict(plan.thresholds_for), dict(plan.accounts)
-    for one in standing:
+    for one in sorted(standing, key=lambda one: _narrowness(one.accounts)):
         if one.thresholds:
-            # Taken out and put back, since a later glob wins.
-            earlier = thresholds_for.pop(one.accounts, Thresholds()).model_dump(exclude_unset=True)
-            thresholds_for[one.accounts] = Thresholds(**earlier | one.thresholds)
-        if "min_amount" in one.thresholds:  # or the accounts file's would win
-            named = [name for name in accounts if fnmatchcase(name, one.accounts)]
-            accounts |= {name: replace(accounts[name], min_amount=None) for name in named}
-    events = Calendar((*plan.events.events, *(one.event for one in standing if one.event)))
-    return replace(plan, events=events, accounts=accounts, thresholds_for=thresholds_for)
+            plan = _for_all(plan, one.thresholds) if one.accounts == "*" else _for_some(plan, one)
+    added = [one.event for one in standing if one.event]
+    return replace(plan, events=Calendar((*plan.events.events, *added))) if added else plan
+
+
+def _narrowness(glob: str) -> tuple[bool, int]:
+    """A whole code is narrowest, and then the pattern that spells out most."""
+    return "*" not in glob and "?" not in glob, len(glob.replace("*", ""))
+
+
+def _for_all(plan: Plan, values: dict[str, float]) -> Plan:
+    thresholds_for = dict(plan.thresholds_for)
+    if "*" in thresholds_for:
+        thresholds_for["*"] = Thresholds(
+            **thresholds_for["*"].model_dump(exclude_unset=True, exclude=set(values))
+        )
+    thresholds = Thresholds(**plan.thresholds.model_dump(exclude_unset=True) | values)
+    return replace(plan, thresholds=thresholds, thresholds_for=thresholds_for)
+
+
+def _for_some(plan: Plan, change: Adjusted) -> Plan:
+    thresholds_for, accounts = dict(plan.thresholds_for), dict(plan.accounts)
+    # Taken out and put back, since a later glob wins.
+    earlier = thresholds_for.pop(change.accounts, Thresholds()).model_dump(exclude_unset=True)
+    thresholds_for[change.accounts] = Thresholds(**earlier | change.thresholds)
+    if "min_amount" in change.thresholds:  # or the accounts file's would win
+        named = [name for name in accounts if fnmatchcase(name, change.accounts)]
+        accounts |= {name: replace(accounts[name], min_amount=None) for name in named}
+    return replace(plan, accounts=accounts, thresholds_for=thresholds_for)

@@ -101,6 +101,8 @@ def _note(events: Sequence[Event], day: date, owner: str | None) -> Note:
         return Note(owner=owner)
     playing.sort(key=lambda event: (abs(distances[event]), event.end - event.start))
     names, distance = _short([event.name for event in playing[:MAX_EVENTS_IN_PLAY]]), distances[playing[0]]
+    if playing[0].kind == "holiday" and abs(distance) > 1:  # It would be named, and explain nothing.
+        return Note(names, owner=owner)
     relation = (
         f"{_DISTANCES[abs(distance)]} {'after' if distance > 0 else 'before'}" if distance else "during"
     )

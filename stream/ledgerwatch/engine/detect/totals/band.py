@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
-from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, Mask, rest, slip, tally
+from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, rest, slip, tally
 from ledgerwatch.engine.detect.totals.deviation import EDGE, deviation
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.closing import is_closing
@@ -49,7 +49,7 @@ class Thresholds(BaseModel):
     run_materiality: NonNegativeFloat = 0.2
     """The same for a day of a run."""
     min_amount: NonNegativeFloat = 0.0
-    """The least gap that is worth an alert, in money."""
+    """The least money at stake in an alert, over all its days. `runs.py` applies it."""
 
 
 class Rule(IntEnum):
@@ -136,8 +136,8 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     closing = is_closing(actual, band["closing"])
     idle = closing | (undue & (np.abs(actual) <= IDLE * band["scale"]))
     outside = (actual > band["upper"]) | (actual < band["lower"])
-    worthwhile = (np.abs(gap) >= thresholds["min_amount"]) & ~idle
-    material = worthwhile & (materiality >= thresholds["run_materiality"])
+    active = ~idle
+    material = active & (materiality >= thresholds["run_materiality"])
 
     # What came a day or two early or late is set off against this day.
     own, net, eventless = deviation(np.array([actual, actual + evidence["slip"], band["eventless"]]), band)
@@ -145,16 +145,16 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     made_up = np.abs(score) < np.abs(own)
     # A close that takes two days may start slowly, so it is judged as a whole.
     awaited = band["followed"] & (evidence["idle"] > MAX_IDLE_DAYS) & (gap * band["expected"] < 0)
-    lone = worthwhile & ~awaited & (materiality >= thresholds["materiality"])
+    lone = active & ~awaited & (materiality >= thresholds["materiality"])
     lone &= np.abs(score) > EDGE * thresholds["breach"]
 
     after, enough = np.zeros(len(actual), EVIDENCE), np.maximum(thresholds["run_evidence"], 1e-9)
     established = (evidence["drift"]["weight"] >= enough) & (evidence["drift"]["age"] >= ESTABLISHED)
     size = np.clip(evidence["size"], *RUN_SIZES)
     allowance, surplus = np.where(established, [size / 2, ENDING_ODDS / size], [[ALLOWANCE], [SURPLUS]])
-    counts = material | (established & worthwhile & (materiality >= thresholds["run_materiality"] / 2))
+    counts = material | (established & active & (materiality >= thresholds["run_materiality"] / 2))
     strayed = np.minimum(np.array([score, -score]) - allowance, MOST_FROM_A_DAY * counts)
-    unresponsive = _unresponsive(score, eventless, band, worthwhile)
+    unresponsive = _unresponsive(score, eventless, band)
     drift = after["drift"] = tally(evidence["drift"], strayed, enough + surplus)
     missed = after["missed"] = tally(evidence["missed"], unresponsive, enough + SURPLUS)
     after["slip"], after["slip_days"] = slip(evidence, gap, (undue | outside) & ~made_up)
@@ -162,8 +162,8 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     after[idle] = rest(evidence[idle])
 
     adds = (side == drift["direction"]) & (strayed.max(axis=0) > 0)
-    drifting = (drift["weight"] >= enough) & (adds | (worthwhile & ~lone & established))
-    missing = (missed["weight"] >= enough) & worthwhile & (side == missed["direction"])
+    drifting = (drift["weight"] >= enough) & (adds | (active & ~lone & established))
+    missing = (missed["weight"] >= enough) & active & (side == missed["direction"])
     rules = {
         Rule.CLOSING_ENTRY: closing,
         Rule.IDLE: idle,
@@ -189,10 +189,10 @@ def _run_size(before: Floats, score: Floats, age: Rows) -> Floats:
     return np.asarray((1 - newest) * before + newest * np.clip(score, 0, RUN_SIZES[1]))
 
 
-def _unresponsive(score: Floats, eventless: Floats, band: Rows, worthwhile: Mask) -> Floats:
+def _unresponsive(score: Floats, eventless: Floats, band: Rows) -> Floats:
     """(up and down, series): the log of how much likelier the day is if an event's lift did not come."""
     lift = np.abs(band["expected"]) - np.abs(band["eventless"])
     lifted = band["during"] & ~band["unsure"] & (lift > LEAST_LIFT * np.abs(band["expected"]))
     odds = eventless * (score - MISSING_SHARE * eventless)
-    odds = np.where(lifted, np.where(worthwhile, odds, np.minimum(odds, 0)), -np.inf)
+    odds = np.where(lifted, odds, -np.inf)
     return np.where([eventless > 0, eventless < 0], odds, -np.inf)

@@ -33,6 +33,12 @@ class FlaggedDay(msgspec.Struct, frozen=True):
     materiality: float
     note: Note
     fallback: bool = False
+    least: float = 0
+    """The `min_amount` that it was judged under."""
+
+    @property
+    def gap(self) -> float:
+        return (int(self.debits) + int(self.credits)) / money.MILLION - self.expected
 
 
 def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -> FlaggedDay:
@@ -60,6 +66,7 @@ def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -
         materiality,
         note,
         bool(state["fallback"]),
+        float(state["thresholds"]["min_amount"]),
     )
 
 

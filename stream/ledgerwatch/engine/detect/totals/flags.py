@@ -9,7 +9,7 @@ from ledgerwatch.engine.aggregate.windows import WindowStore
 from ledgerwatch.engine.blocks import BLOCK, BlockStore
 from ledgerwatch.engine.detect.totals.band import Rule
 from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
-from ledgerwatch.engine.detect.totals.day_state import Notes
+from ledgerwatch.engine.detect.totals.day_state import Notes, Status
 from ledgerwatch.engine.detect.totals.describe import flagged_day
 from ledgerwatch.engine.detect.totals.runs import Runs
 from ledgerwatch.engine.lines import Rows
@@ -32,7 +32,7 @@ class Flags:
         number, scored = block * BLOCK + slot, int(series["cursor"][slot]) - 1
         runs = self._table.get((number,), Runs)
         runs.forget_before(scored - self._memory)
-        changed = []
+        earlier = runs.directions()
         # A few days more, to learn whether idle days join these to an earlier run.
         for day, state, direction in self._directions(block, slot, since - MAX_IDLE_DAYS, scored):
             runs.flagged.pop(day, None)
@@ -42,9 +42,12 @@ class Flags:
                 runs.flagged[day] = flagged_day(day, direction, window, state, note)
             elif state["verdict"]["rule"] == Rule.IDLE:
                 runs.idle.add(day)
-            if state["flagged"] != direction:
-                self._days.write(day, block)["flagged"][slot] = direction
-                changed.append(day)
+            earlier[day] = int(state["flagged"])
+        now = runs.directions()
+        changed = sorted(day for day in now.keys() | earlier.keys() if now.get(day, 0) != earlier.get(day, 0))
+        changed = [day for day in changed if self._days.read(day, block)[slot]["status"] == Status.SCORED]
+        for day in changed:
+            self._days.write(day, block)["flagged"][slot] = now.get(day, 0)
         news = runs.reconcile(self._windows.series.names[number], scored)
         self.findings += [Finding(at, change, alert) for change, alert in news]
         self._table[number,] = runs

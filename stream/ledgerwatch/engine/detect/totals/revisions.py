@@ -33,10 +33,9 @@ def day_totals(day: int, names: list[str], windows: Rows, states: Rows, notes: N
         rows[edge] = np.where(states["status"] == Status.SCORED, states["band"][edge], 0)
     rows["hints"] = states["band"][list(HINTS.names or ())]
     reached = (states["flagged"] != 0) & (verdict["direction"] == 0)
-    rows["rule"], rows["materiality"] = (
-        np.where(reached, Rule.LATER_DAY, verdict["rule"]),
-        verdict["materiality"],
-    )
+    too_small = (states["flagged"] == 0) & (verdict["direction"] != 0)
+    rows["rule"] = np.select([reached, too_small], [Rule.LATER_DAY, Rule.IMMATERIAL], verdict["rule"])
+    rows["materiality"] = verdict["materiality"]
     keys, rows["note"] = np.unique(states["note"], return_inverse=True)
     return DayTotals(day, names, rows, [notes.get(day, key) for key in keys.tolist()])
 

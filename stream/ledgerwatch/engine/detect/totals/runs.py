@@ -58,7 +58,12 @@ class Runs(msgspec.Struct):
             id_ = heirs.get(run[0].day) or self._new_id(name, run[0].day)
             yield from self._update(id_, name, run, goes_on=self._bridged(run[-1].day, scored + 1))
 
+    def directions(self) -> dict[int, int]:
+        """Of the days that are part of an alert."""
+        return {one.day: one.direction for run in self._runs() for one in run}
+
     def _runs(self) -> list[Run]:
+        """Those with enough at stake. Ten small days can be worth more than one large one."""
         runs: list[Run] = []
         for day, flagged in sorted(self.flagged.items()):
             before = runs[-1][-1] if runs else None
@@ -66,7 +71,7 @@ class Runs(msgspec.Struct):
                 runs[-1].append(flagged)
             else:
                 runs.append([flagged])
-        return runs
+        return [run for run in runs if abs(sum(one.gap for one in run)) >= min(one.least for one in run)]
 
     def _bridged(self, earlier: int, later: int) -> bool:
         between = range(earlier + 1, later)
