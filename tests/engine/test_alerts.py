@@ -230,7 +230,7 @@ def test_a_forecaster_that_has_lost_its_history_file_refuses_to_go_on():
 def test_the_least_amount_goes_by_the_money_of_the_whole_alert():
     service = Service(steady(FEW), plan=Plan(thresholds=Thresholds(min_amount=500)))
     high = dict.fromkeys(["03-03", "03-04", "03-05"], 300)
-    service.live(LIVE, "2025-03-07", usual(FEW, cash=high, fees={"03-03": 590}))
+    service.live(LIVE, "2025-03-07", usual(FEW, cash=high, fees={"03-03": 400}))
     assert service.story() == [
         ("alert.opened", "cash", "03-03", "03-05"),
         ("alert.closed", "cash", "03-03", "03-05"),
