@@ -5,6 +5,11 @@ import signal
 
 import pytest
 
+from ledgerwatch.database import open_database
+from ledgerwatch.engine.stored import Adjusted
+from ledgerwatch.settings import load_settings
+from ledgerwatch.web import previews
+from ledgerwatch.web.visit import Site
 from tests.engine.service import days, usual
 
 pytestmark = pytest.mark.kafka
@@ -63,6 +68,21 @@ def test_edits_apply_with_no_restart_and_the_results_can_be_reviewed(deployment)
         fact in why for fact in ("900.00", "80.00 to 120.00", "min_amount = 5000", "too small an amount")
     )
     assert "has no total" in deployment.run("explain", "fees", "2025-05-01", status=2).stderr
+
+    # A preview's own run of the engine raises what the service raised, under the same id.
+    settings = load_settings(deployment.config)
+    with open_database(settings) as database:
+        site, stricter = (
+            Site(database, settings),
+            Adjusted(0, accounts="cash", thresholds={"min_amount": 1000}),
+        )
+        going, coming = (
+            previews.preview(site, change)
+            for change in (stricter, Adjusted(0, accounts="fees", thresholds={"min_amount": 0}))
+        )
+    assert [one.alert.alert for one in going.going] == [json.loads(printed[0])["data"]["alert"]]
+    assert (going.staying, going.coming, coming.staying) == (0, [], 1)
+    assert [(alert.account, alert.actual) for alert in coming.coming] == [("fees", "900.00")]
 
     events.write_text("name,start\nSale,2025-03-06\n")
     deployment.run("report", "--since", "2025-03-05", "--out", deployment.folder / "review")

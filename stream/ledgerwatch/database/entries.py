@@ -41,6 +41,11 @@ class Entry:
         return msgspec.json.decode(self.document or "", type=Adjusted)
 
     @property
+    def change(self) -> Adjusted:
+        """As it was proposed, before it had a number."""
+        return msgspec.structs.replace(self.adjusted, sequence=0)
+
+    @property
     def details(self) -> dict[str, Any]:
         """Of an entry about a month."""
         return msgspec.json.decode(self.document or "{}", type=dict)

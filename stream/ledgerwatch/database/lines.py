@@ -47,24 +47,57 @@ def of_journals(connection: Connection, journals: Collection[str], first: int, l
     return found.take(pc.is_in(found.detail("journal"), wanted).to_numpy(zero_copy_only=False))
 
 
-def count(connection: Connection, day: int) -> int:
-    """How many rows a day's blocks hold, reversals and all: what it costs to read the day."""
-    return connection.scalar(select(func.sum(line_blocks.c.lines)).where(line_blocks.c.day == day)) or 0
+def with_lateness(connection: Connection, last: int, numbers: Collection[int] | None) -> tuple[Lines, Rows]:
+    """Every line up to a day, of all series unless some are named, and `Counted.late` for each."""
+    wanted = np.array(list(numbers or ()), np.int32)
+
+    def own(block: pa.Table) -> pa.Table:
+        return block if numbers is None else block.filter(np.isin(block["series"], wanted))
+
+    table = _stored(connection, line_blocks.c.day <= last, own)
+    if table is None:
+        return Lines.none(), np.zeros(0, np.int32)
+    table = standing(table)
+    return to_lines(connection, table), table["late"].to_numpy().astype(np.int32)
+
+
+def count(connection: Connection, day: int, since: int | None = None) -> int:
+    """How many rows the blocks of a day hold, or of all `since` another: what it costs to read them."""
+    days = line_blocks.c.day.between(day if since is None else since, day)
+    return connection.scalar(select(func.sum(line_blocks.c.lines)).where(days)) or 0
+
+
+def standing(table: pa.Table) -> pa.Table:
+    """Stored rows in their order, less reversals and the lines that they cancel."""
+    if not (table["action"].to_numpy() == REVERSE).any():
+        return table
+    return table.filter(_standing(blocks.to_rows(table), blocks.details(table)))
+
+
+def to_lines(connection: Connection, table: pa.Table) -> Lines:
+    if not len(table):
+        return Lines.none()
+    rows = blocks.to_rows(table)
+    used, rows["series"] = np.unique(rows["series"], return_inverse=True)
+    known = series.named(connection, used.tolist())
+    return Lines([series_name(*known[number]) for number in used.tolist()], rows, blocks.details(table))
 
 
 def _read(connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]) -> Lines:
+    table = _stored(connection, chosen, cut)
+    return Lines.none() if table is None else to_lines(connection, standing(table))
+
+
+def _stored(
+    connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]
+) -> pa.Table | None:
     columns = line_blocks.c
-    found = connection.execute(select(columns.day, columns.batch, columns.arrow).where(chosen))
+    query = select(columns.day, columns.batch, columns.arrow).where(chosen)
+    found = connection.execute(query, execution_options={"yield_per": 64})
     parts = [((day, batch), cut(blocks.decode(arrow))) for day, batch, arrow in found]
     if not any(len(part) for _, part in parts):
-        return Lines.none()
-    table = blocks.concatenate(part for _, part in sorted(parts, key=itemgetter(0)))
-    rows, details = blocks.to_rows(table), blocks.details(table)
-    standing = _standing(rows, details)
-    used, rows["series"] = np.unique(rows["series"], return_inverse=True)
-    known = series.named(connection, used.tolist())
-    lines = Lines([series_name(*known[number]) for number in used.tolist()], rows, details)
-    return lines if standing.all() else lines.take(standing)
+        return None
+    return blocks.concatenate(part for _, part in sorted(parts, key=itemgetter(0)))
 
 
 def _standing(rows: Rows, details: dict[str, pa.StringArray]) -> Rows:

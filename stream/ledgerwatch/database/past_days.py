@@ -1,11 +1,9 @@
-"""Stored days as arrays, so that they can be judged or forecast again."""
+"""What stored days were judged against, so that they can be judged again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.database.totals import SCORED, days_between
@@ -13,39 +11,32 @@ from ledgerwatch.engine.days import month_start
 from ledgerwatch.engine.detect.totals.band import BAND
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.stored import EDGES, HINTS
-from ledgerwatch_models.history import Floats
 
 
-@dataclass(frozen=True)
-class PastDays:
-    """Each array is (series, days)."""
-
-    first: int
-    amounts: Floats
-    """NaN where there is no total."""
-    bands: Rows
-    """Of dtype BAND, with an `expected` of NaN where the day was not scored."""
-    flagged: NDArray[np.bool_]
+def no_bands(series: int, days: int) -> Rows:
+    """(series, days) of BAND, with which no day is scored."""
+    empty = np.zeros((series, days), BAND)
+    for edge in EDGES:
+        empty[edge] = np.nan
+    return empty
 
 
-def read(connection: Connection, numbers: Sequence[int], first: int, last: int) -> PastDays:
-    totals, shape = schema.totals.c, (len(numbers), last - first + 1)
-    past = PastDays(first, np.full(shape, np.nan), np.zeros(shape, BAND), np.zeros(shape, bool))
-    past.bands["expected"] = np.nan
-    query = select(totals.series, totals.day, schema.net(schema.totals), totals.flagged, totals.hints)
-    query = query.add_columns(*(totals[edge] for edge in EDGES))
+def bands(connection: Connection, numbers: Sequence[int], first: int, last: int) -> Rows:
+    """(series, days) of BAND: what each scored day was judged against."""
+    totals, made = schema.totals.c, no_bands(len(numbers), last - first + 1)
+    query = select(totals.series, totals.day, totals.hints, *(totals[edge] for edge in EDGES))
     days = bulk.among(connection, totals.day, connection.scalars(days_between(first, last)))
-    if found := connection.execute(query.where(days, bulk.among(connection, totals.series, numbers))).all():
-        series, day, amounts, flagged, hints, *edges = zip(*found, strict=True)
+    query = query.where(days, bulk.among(connection, totals.series, numbers), totals.status == SCORED)
+    if found := connection.execute(query).all():
+        series, day, hints, *edges = zip(*found, strict=True)
         row_of = {number: row for row, number in enumerate(numbers)}
         at = np.array([row_of[number] for number in series]), np.array(day) - first
-        past.amounts[at], past.flagged[at] = amounts, np.array(flagged) != 0
         for name, values in zip(EDGES, edges, strict=True):
-            past.bands[name][at] = np.array(values, float)
+            made[name][at] = np.array(values, float)
         unpacked = np.array(hints, f"S{HINTS.itemsize}").view(HINTS)
         for name in HINTS.names or ():
-            past.bands[name][at] = unpacked[name]
-    return past
+            made[name][at] = unpacked[name]
+    return made
 
 
 def first_scored(connection: Connection) -> int | None:
@@ -56,17 +47,20 @@ def first_scored(connection: Connection) -> int | None:
 
 
 def most_flagged(
-    connection: Connection, numbers: Sequence[int], first: int, last: int, limit: int
+    connection: Connection, numbers: Sequence[int], first: int, last: int, limit: int, lines: int
 ) -> list[int]:
-    """Those with the most flagged days in these months, and then those expected to be largest."""
-    if len(numbers) <= limit:
-        return list(numbers)
+    """Those with the most flagged days in these months, then the busiest, as far as `lines` in all."""
     months = schema.months.c
-    query = select(months.series).where(months.month.between(month_start(first), last))
-    query = query.where(bulk.among(connection, months.series, numbers)).group_by(months.series)
-    order = (
-        func.sum(months.flagged_days).desc(),
-        func.sum(func.abs(months.expected_cents)).desc(),
-        months.series,
+    flagged = func.sum(case((months.month.between(month_start(first), last), months.flagged_days), else_=0))
+    query = select(months.series, func.sum(months.count)).where(
+        bulk.among(connection, months.series, numbers)
     )
-    return list(connection.scalars(query.order_by(*order).limit(limit)))
+    query = query.group_by(months.series).order_by(
+        flagged.desc(), func.sum(months.count).desc(), months.series
+    )
+    chosen: list[int] = []
+    for number, count in connection.execute(query).all():
+        if count <= lines and len(chosen) < limit:
+            chosen.append(number)
+            lines -= count
+    return chosen

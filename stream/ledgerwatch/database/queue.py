@@ -52,21 +52,21 @@ class Standing:
     """An alert as it stands."""
 
     alert: Alert
-    change: str
-    status: str
+    change: str = "opened"
+    status: str = "new"
     """`new`, `changed` since its verdict, `withdrawn` with none, or the verdict."""
-    incident: str | None
-    assignee: str | None
-    verdict: Verdict | None
-    who: str | None
-    at: str | None
-    comment: str | None
-    opened_at: str
-    reviewed_stake: float | None
-    name: str | None
+    incident: str | None = None
+    assignee: str | None = None
+    verdict: Verdict | None = None
+    who: str | None = None
+    at: str | None = None
+    comment: str | None = None
+    opened_at: str = ""
+    reviewed_stake: float | None = None
+    name: str | None = None
     """The account's."""
-    version: int
-    """Its last entry in the trail, or 0."""
+    version: int = 0
+    """Its last entry in the trail."""
 
 
 @dataclass(frozen=True)

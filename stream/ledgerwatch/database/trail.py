@@ -11,10 +11,10 @@ from typing import Any, Literal
 import msgspec
 from sqlalchemy import Connection, func, select
 
-from ledgerwatch.database import bulk
+from ledgerwatch.database import bulk, marks
 from ledgerwatch.database.connection import Lock, lock
 from ledgerwatch.database.schema import trail
-from ledgerwatch.engine.stored import Adjusted, Decision
+from ledgerwatch.engine.stored import Adjusted, Decision, Reviewed
 
 Kind = Literal[
     "verdict",
@@ -44,10 +44,13 @@ def append_many(connection: Connection, kind: Kind, who: str, entries: Sequence[
     # Going by the clock, a restored backup reuses no number that the engine has already seen.
     first = max(last + 1, int(now.timestamp() * 1000))
     shared, rows = {"kind": kind, "who": who, "at": now.strftime("%Y-%m-%dT%H:%M:%SZ")}, []
+    settled = marks.read(connection, marks.SETTLED)
     for sequence, entry in enumerate(entries, first):
         rows.append(entry | shared | {"sequence": sequence})
         if "decision" in entry:
             numbered = msgspec.structs.replace(entry["decision"], sequence=sequence)
+            if isinstance(numbered, Reviewed):
+                numbered = msgspec.structs.replace(numbered, settled=settled)
             rows[-1]["document"] = msgspec.json.encode(numbered).decode()
     bulk.insert(
         connection, trail, {column.name: [row.get(column.name) for row in rows] for column in trail.c}

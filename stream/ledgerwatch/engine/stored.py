@@ -111,6 +111,8 @@ class Reviewed(Record, frozen=True):
     verdict: Verdict | Literal["reversed"]
     within: str | None = None
     """The incident that it belongs to."""
+    settled: int | None = None
+    """The last day that had closed when it was given, so that a replay can give it then."""
 
 
 class Adjusted(Record, frozen=True):

@@ -28,12 +28,14 @@ from ledgerwatch.report.phrases import check_of
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.notices import notice
+from ledgerwatch.web.slow_work import SlowWork
 
 
 @dataclass
 class Site:
     database: Database
     settings: Settings
+    previews: SlowWork[Any] = field(default_factory=SlowWork)
     _tree: AccountTree | None = field(default=None, init=False)
 
     def tree(self, connection: Connection) -> AccountTree:

@@ -82,6 +82,9 @@ addEventListener("submit", ({ target, submitter }) => {
 if (sessionStorage.place) focusRow(rows()[Math.min(sessionStorage.place, rows().length - 1)]);
 delete sessionStorage.place;
 
+// Slow work is asked for again until it is done. Each request waits a while for it.
+one("form[data-repeat]")?.requestSubmit();
+
 // Live refresh
 
 let served = all("[data-live]").map((part) => part.dataset.live).join();

@@ -4,6 +4,8 @@ The detector is a fold over days. All that it remembers is its evidence, so a re
 again from the evidence of the day before.
 """
 
+from collections.abc import Sequence
+from datetime import date
 from enum import IntEnum
 
 import numpy as np
@@ -13,8 +15,8 @@ from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, rest
 from ledgerwatch.engine.detect.totals.deviation import EDGE, deviation
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.closing import is_closing
-from ledgerwatch_models.forecasting.forecast import LOWER, MEDIAN, UPPER, Forecast
-from ledgerwatch_models.history import Floats
+from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, MEDIAN, UPPER, Forecast
+from ledgerwatch_models.history import Floats, Series
 
 IDLE = 0.1
 """In units of the scale. A day is idle if neither its total nor its forecast comes to more."""
@@ -126,6 +128,21 @@ def bands(forecast: Forecast) -> Rows:
     band["followed"][:, :-1] = size[:, 1:] > size[:, :-1]
     band["followed"][:, :-3] |= (size[:, 3:] > size[:, :-3]) & fridays[:-3]
     return band
+
+
+def forecast_of(series: Sequence[Series], start: date, band: Rows) -> Forecast:
+    """The inverse of `bands`, as far as the first renewal. Levels that a band lacks take its edges."""
+    edges = ["lower"] * MEDIAN + ["expected"] + ["upper"] * (len(LEVELS) - MEDIAN - 1)
+    first_scored = np.argmax(~np.isnan(band["expected"]), axis=1)
+    return Forecast(
+        tuple(series),
+        start,
+        np.stack([band[edge] for edge in edges], axis=-1),
+        np.nan_to_num(band["scale"][np.arange(len(band)), first_scored]),
+        band["eventless"],
+        plausible=np.stack([band["least"], band["most"]], axis=-1),
+        **{hint: band[hint] for hint in ("unsure", "during", "absent", "closing")},
+    )
 
 
 def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> tuple[Rows, Rows]:
