@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from ledgerwatch.engine.books.account_names import (
     NUMBERINGS,
     AccountType,
@@ -16,6 +18,7 @@ from ledgerwatch.engine.books.account_names import (
 )
 from ledgerwatch.engine.lines import is_about
 from ledgerwatch.engine.published import Direction
+from ledgerwatch_models.history import Floats
 
 Basis = Literal["given", "name", "parent", "role", "code", "behaviour"]
 
@@ -25,7 +28,7 @@ _ONE_SIDED = 0.2
 """An account of profit and loss has no more than this on its other side, for each unit on its own."""
 _FITS = 0.75
 """The share of the accounts that must agree with a usual chart, for its codes to be believed."""
-_CLEARED_MONTHS = 4
+_LEAST_MONTHS = 3
 
 
 @dataclass(frozen=True)
@@ -67,19 +70,52 @@ class Behaviour:
     months: int = 0
     """In which it had lines."""
     months_cleared: int = 0
-    """In which a day's lines left its balance at nil."""
+    """Of those, the ones at whose end its lines added up to nothing."""
+    months_reversed: int = 0
+    """Those whose debits were the credits of the month before."""
+    months_debited: int = 0
+
+    @staticmethod
+    def by_month(debits: Floats, credits: Floats, balances: Floats) -> list["Behaviour"]:
+        """From arrays of (months, accounts), the latest month first.
+
+        Months weigh the same, so that a closing entry counts for little.
+        """
+        gross = debits + credits
+        active = gross > 0
+        debited = (debits / np.where(active, gross, 1)).sum(axis=0).round(6)
+        months, cleared = active.sum(axis=0), (active & (np.abs(balances) < 0.005)).sum(axis=0)
+        reversed_ = ((debits[:-1] > 0) & (np.abs(debits[:-1] - credits[1:]) < 0.02)).sum(axis=0)
+        columns = debited, months - debited, months, cleared, reversed_, (debits > 0.01).sum(axis=0)
+        return list(map(Behaviour, *(column.tolist() for column in columns)))
 
     @property
     def type(self) -> AccountType | None:
+        if self.role:
+            return _TYPE_OF_ROLE.get(self.role, "asset")
         if self.debits == self.credits:
             return None
         if min(self.debits, self.credits) <= _ONE_SIDED * max(self.debits, self.credits):
             return "expense" if self.debits > self.credits else "revenue"
         return "asset" if self.debits > self.credits else "liability"
 
+    def suits(self, kind: AccountType) -> bool:
+        """Equipment is only ever debited, like an expense, but an expense does not go both ways."""
+        if self.type in ("asset", "liability"):
+            return kind in ("asset", "liability")
+        return Nature(kind).sign == Nature(self.type).sign
+
     @property
-    def clears(self) -> bool:
-        return self.months_cleared >= max(_CLEARED_MONTHS, self.months / 2)
+    def role(self) -> Role | None:
+        often = max(_LEAST_MONTHS, self.months / 3)
+        if self.months_cleared >= often:
+            return "clearing"
+        return "accrual" if self.months_reversed >= often else None
+
+    @property
+    def is_drawn_down(self) -> bool:
+        """It is debited now and then, and credited month by month."""
+        return self.months >= 2 * _LEAST_MONTHS and 0 < self.months_debited <= self.months / 3
 
 
 @dataclass(frozen=True)
@@ -129,19 +165,15 @@ class Chart:
         """The usual chart that the codes follow, if the accounts' names and behaviour bear one out."""
         codes = {*self._accounts, *self._behaviour}
         named = {code: found[0] for code in codes if (found := self._stated_type(code))}
-        behaving = {code: one.type for code, one in self._behaviour.items() if one.type and code not in named}
+        behaving = {code: one for code, one in self._behaviour.items() if one.type and code not in named}
 
         def fit(numbering: Numbering) -> float:
             agreement = [kind == own for code, kind in named.items() if (own := numbering.type(code))]
-            # Behaviour tells the side well, and the statement less well: equipment is only ever debited.
-            agreement += [
-                same
-                for code, kind in behaving.items()
-                if (own := numbering.type(code))
-                for same in (Nature(kind).sign == Nature(own).sign,) * 2 + (kind == own,)
-            ]
+            agreement += [one.suits(own) for code, one in behaving.items() if (own := numbering.type(code))]
             return sum(agreement) / len(agreement) if agreement else _FITS
 
+        if behaving and not named and not any(one.type == "revenue" for one in behaving.values()):
+            return None  # a list of spending, whose codes may be anything
         best = max(NUMBERINGS, key=fit)
         return best if fit(best) >= _FITS else None
 
@@ -195,10 +227,8 @@ class Chart:
             return meant.type, "name"
         if numbered:
             return numbered, "code"
-        if behaviour := self._behaviour.get(code):
-            kind = "asset" if behaviour.clears else behaviour.type
-            return kind, "behaviour" if kind else None
-        return None, None
+        kind = self._behaviour[code].type if code in self._behaviour else None
+        return kind, "behaviour" if kind else None
 
     def _role(
         self, code: str, kind: AccountType | None, type_from: Basis | None
@@ -216,6 +246,6 @@ class Chart:
                 return given, "parent"
         if type_from == "code" and self.numbering and (role := self.numbering.role(code)):
             return role, "code"
-        if code in self._behaviour and self._behaviour[code].clears:
-            return "clearing", "behaviour"
-        return None, None
+        behaviour = self._behaviour.get(code, Behaviour(0, 0))
+        shown = behaviour.role or ("prepayment" if kind == "asset" and behaviour.is_drawn_down else None)
+        return shown, "behaviour" if shown else None
