@@ -48,7 +48,7 @@ def likeness(keys: pl.Series, others: pl.Series) -> pl.Series:
     are not alike however few digits differ.
     """
     ratios = process.cpdist(keys.to_list(), others.to_list(), scorer=fuzz.ratio, dtype=np.float64)
-    numbers = [side.str.replace_all(r"\D", "") for side in (keys, others)]
+    numbers = [side.str.replace_all(r"\D+", "") for side in (keys, others)]
     comparable = (numbers[0] == numbers[1]) & (keys != "")
     return pl.Series(ratios / 100 * comparable.to_numpy())
 

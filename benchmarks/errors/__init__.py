@@ -1,0 +1,1 @@
+"""How many real errors are found, beside other ways of finding them."""
