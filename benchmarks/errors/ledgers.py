@@ -50,7 +50,7 @@ def company(seed, dated=False):
 
 
 def devon(data, first, last):
-    """Its duplicates are labelled here: a payee's only lines of one size are two payments and then a credit."""
+    """A duplicate is labelled where a payee's only lines of one size are two payments and a credit."""
     payments = pl.read_parquet(data / "devon" / "payments.parquet")
     lines = as_lines(payments.filter(pl.col("date").is_between(pl.lit(first), pl.lit(last))))
     amount, day, row = pl.col("amount"), pl.col("day"), pl.col("row")
