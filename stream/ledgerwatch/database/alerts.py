@@ -86,6 +86,7 @@ def _row(event: Event, within: str | None) -> dict[str, Any]:
         "direction": data.direction,
         "stake": float(abs(Decimal(data.actual) - Decimal(data.expected))),
         "owner": data.owner,
+        "corrected": to_day(data.corrected.date) if data.corrected else None,
         "incident": within,
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -39,8 +40,18 @@ def to_rows(table: pa.Table) -> Rows:
 
 
 def details(table: pa.Table) -> dict[str, pa.StringArray]:
-    names = [name for name in table.column_names if name.startswith(_DETAIL)]
-    return {name.removeprefix(_DETAIL): table[name].combine_chunks().fill_null("") for name in names}
+    return {name: table[_DETAIL + name].combine_chunks().fill_null("") for name in detail_names(table)}
+
+
+def detail_names(table: pa.Table) -> list[str]:
+    return [name.removeprefix(_DETAIL) for name in table.column_names if name.startswith(_DETAIL)]
+
+
+def text(table: pa.Table, detail: str) -> pl.Series:
+    """Blank where a line lacks it."""
+    if _DETAIL + detail not in table.column_names:
+        return pl.repeat("", len(table), eager=True)
+    return pl.Series(table[_DETAIL + detail]).fill_null("")
 
 
 def series_with(block: bytes, detail: str, values: pa.StringArray) -> list[int]:

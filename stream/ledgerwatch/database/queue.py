@@ -24,12 +24,12 @@ from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEv
 
 Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])
 
-View = Literal["open", "reviewed", "error", "one-off", "normal", "withdrawn", "all"]
+View = Literal["open", "reviewed", "error", "one-off", "normal", "corrected", "withdrawn", "all"]
 VERDICTS: tuple[Verdict, ...] = ("error", "one-off", "normal")
 _STATUSES: dict[str, tuple[str, ...]] = {
     "open": AWAITING,
     "reviewed": VERDICTS,
-    "all": (*AWAITING, *VERDICTS, "withdrawn"),
+    "all": (*AWAITING, *VERDICTS, "corrected", "withdrawn"),
 }
 _OWNER = func.coalesce(reviews.c.assignee, alerts.c.owner)
 _EVENT = msgspec.json.Decoder(AlertEvent)
@@ -54,7 +54,7 @@ class Standing:
     alert: Alert
     change: str = "opened"
     status: str = "new"
-    """`new`, `changed` since its verdict, `withdrawn` with none, or the verdict."""
+    """`new`, `changed` since its verdict, `corrected` or `withdrawn` with none, or the verdict."""
     incident: str | None = None
     assignee: str | None = None
     verdict: Verdict | None = None

@@ -20,7 +20,7 @@ def prune_some(connection: Connection, today: int, line_days: int, total_days: i
     warnings.forget_before(connection, today - line_days)
     totals = schema.days, schema.totals, schema.earlier_totals
     expiring = [
-        (marks.LINES_FROM, today - line_days, [schema.line_blocks.c.day]),
+        (marks.LINES_FROM, today - line_days, [schema.line_blocks.c.day, schema.block_terms.c.day]),
         (marks.TOTALS_FROM, today - total_days, [table.c.day for table in totals]),
         (None, today - LONGEST_DAYS, [schema.forecasts.c.start]),
     ]

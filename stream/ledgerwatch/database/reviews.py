@@ -29,9 +29,10 @@ REVIEWED = alerts.outerjoin(reviews, reviews.c.alert == alerts.c.alert)
 _FIGURES = ("stake", "direction", "first_day", "last_day")
 _SAME = [reviews.c[name] == alerts.c[name] for name in _FIGURES]
 _WITHDRAWN = alerts.c.change == "withdrawn"
+_CORRECTED = alerts.c.corrected.is_not(None)
 STATUS = case(
-    (reviews.c.verdict.is_(None), case((_WITHDRAWN, "withdrawn"), else_="new")),
-    (_WITHDRAWN | (_SAME[0] & _SAME[1] & _SAME[2] & _SAME[3]), reviews.c.verdict),
+    (reviews.c.verdict.is_(None), case((_WITHDRAWN, "withdrawn"), (_CORRECTED, "corrected"), else_="new")),
+    (_WITHDRAWN | _CORRECTED | (_SAME[0] & _SAME[1] & _SAME[2] & _SAME[3]), reviews.c.verdict),
     else_="changed",
 )
 """Of a row of REVIEWED. A verdict holds for as long as the figures that it was given on."""

@@ -63,6 +63,14 @@ line_blocks = Table(
 )
 """The lines of one day that were written together are a batch, sorted by series and cut into blocks."""
 
+block_terms = Table(
+    "block_terms", metadata, _key("day"), _key("batch"), _key("first_series"), *_required(LargeBinary, "bits")
+)
+party_names = Table(
+    "party_names", metadata, _key("name", Text), *_required(Text, "folded"), sqlite_with_rowid=False
+)
+"""These two serve the search. See `line_index.py`."""
+
 SUMS = ("debits_high", "debits_low", "credits_high", "credits_low", "count")
 """Credits are positive here, so the net amount is debits less credits."""
 ESTIMATES = ("lower", "expected", "upper", "eventless", "scale", "materiality")
@@ -154,6 +162,7 @@ alerts = Table(
     *_required(Double, "stake"),  # the gap between actual and expected, without its sign
     *_optional(Text, "owner", "incident"),
     *_latest_event(),
+    *_optional(Integer, "corrected"),  # the day of the entry that put it right
     Index("alerts_by_stake", "stake"),
     Index("alerts_by_last_day", "last_day"),
     Index("alerts_by_change", "changed_at"),

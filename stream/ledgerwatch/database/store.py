@@ -9,14 +9,14 @@ from typing import Self
 from sqlalchemy import Connection, Engine
 
 from ledgerwatch.database import connection as connecting
-from ledgerwatch.database import marks, retention, trail, write
+from ledgerwatch.database import line_index, marks, retention, trail, write
 from ledgerwatch.database import plan as stored_plan
 from ledgerwatch.database.connection import Lock
 from ledgerwatch.database.migrations import migrate
 from ledgerwatch.database.series import SeriesIds
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.stored import Decision, ToDatabase
+from ledgerwatch.engine.stored import Decision, Settled, ToDatabase
 from ledgerwatch.settings import DatabaseSettings, Settings
 from ledgerwatch_models.errors import ServiceError
 
@@ -64,6 +64,15 @@ class Database:
                     raise PositionMoved(f"the database {self.name} holds {log} up to {stored}, not {start}")
                 marks.write(connection, marks.position_of(log), end)
             write.apply(connection, self._ids, records, importing=log is None)
+        if settled := [record.day for record in records if isinstance(record, Settled)]:
+            self._index(max(settled))
+
+    def _index(self, closed: int) -> None:
+        """A little at a time, so that other writers never wait long. A search is right without it."""
+        more = True
+        while more:
+            with self.writing(Lock.STORE) as connection:
+                more = line_index.index_some(connection, closed)
 
     def write_plan(self, plan: Plan) -> None:
         if self._plan is None or self._plan[0] is not plan:

@@ -35,7 +35,8 @@ def apply(connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase],
 
 
 def _begin_history(connection: Connection, until: int) -> None:
-    connection.execute(delete(schema.line_blocks).where(schema.line_blocks.c.day < until))
+    for table in schema.line_blocks, schema.block_terms:
+        connection.execute(delete(table).where(table.c.day < until))
     write_totals.forget_history(connection, until)
     marks.write(connection, marks.HISTORY_UNTIL, until)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sqlalchemy import Connection, bindparam, delete, func, select
 
 from ledgerwatch.database import blocks, bulk, marks
-from ledgerwatch.database.schema import line_blocks
+from ledgerwatch.database.schema import block_terms, line_blocks
 
 BLOCK_LINES = 4096
 MERGED_BATCHES = 16
@@ -80,6 +80,9 @@ def _merge(connection: Connection, day: int, batches: Batches) -> None:
     stored = connection.execute(select(line_blocks.c.batch, line_blocks.c.arrow).where(chosen))
     table = blocks.concatenate(blocks.decode(arrow) for _, arrow in sorted(stored, key=itemgetter(0)))
     connection.execute(delete(line_blocks).where(chosen))
+    connection.execute(
+        delete(block_terms).where(block_terms.c.day == day, block_terms.c.batch.between(first, last))
+    )
     _insert(connection, table, {day: first})
 
 

@@ -28,7 +28,7 @@ class ReviewedAlert(Alert, frozen=True, kw_only=True, omit_defaults=False):
     change: str
     """Its latest event: opened, updated, closed or withdrawn."""
     status: str
-    """new; changed since its verdict; withdrawn with no verdict; or else the verdict."""
+    """new; changed since its verdict; corrected or withdrawn with no verdict; or else the verdict."""
     stake: str
     verdict: Verdict | None
     decided_by: str | None
