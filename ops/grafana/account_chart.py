@@ -15,10 +15,12 @@ DATABASE = kinds.DataSourceRef(PLUGIN, "${database}")
 LISTED = 1000
 
 # The menu's values are ids, so no account's name is ever put into a query.
-ACCOUNTS = f"""SELECT id AS __value, account || coalesce(' (' || nullif(currency, '') || ')', '') AS __text
+ACCOUNTS = f"""SELECT id AS __value,
+  coalesce(nullif(entity, '') || ': ', '') || account
+  || coalesce(' (' || nullif(currency, '') || ')', '') AS __text
 FROM series
-WHERE strpos(lower(account), lower(${{find:sqlstring}})) > 0
-ORDER BY length(account) <> length(${{find:sqlstring}}), account, currency
+WHERE strpos(lower(entity || ': ' || account), lower(${{find:sqlstring}})) > 0
+ORDER BY length(account) <> length(${{find:sqlstring}}), account, entity, currency
 LIMIT {LISTED}"""
 
 # At noon in UTC, it is the same date in nearly every zone.

@@ -25,7 +25,7 @@ def progress() -> list[stat.Panel]:
 
 
 def finance() -> Dashboard:
-    columns = {name: name.title() for name in ("account", "currency", "owner", "severity")} | {
+    columns = {name: name.title() for name in ("entity", "account", "currency", "owner", "severity")} | {
         "start": "Since"
     }
 
@@ -33,7 +33,7 @@ def finance() -> Dashboard:
         return f"max by ({', '.join(columns)}) (ledgerwatch_top_alert_{name})"
 
     def named(name: str) -> str:
-        return f'max by (series) (label_join({top(name)}, "series", " ", "account", "currency"))'
+        return f'max by (series) (label_join({top(name)}, "series", " ", "entity", "account", "currency"))'
 
     panels = [
         figure(
@@ -123,7 +123,11 @@ def service() -> Dashboard:
             "Commit time", "The 99th percentile.", {"{{stage}}": f"histogram_quantile(0.99, {commits})"}, "s"
         ),
         lines("Stage restarts", "Each goes back to the committed state.", rate("restarts", "stage"), "cps"),
-        lines("Accounts", "One for each currency.", {"{{state}}": "sum by (state) (ledgerwatch_accounts)"}),
+        lines(
+            "Accounts",
+            "One for each entity and currency.",
+            {"{{state}}": "sum by (state) (ledgerwatch_accounts)"},
+        ),
         lines(
             "Forecasts",
             "One for each account. The queue fills on the 1st, 8th, 15th and 22nd.",

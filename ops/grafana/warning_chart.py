@@ -9,8 +9,9 @@ from ops.grafana.account_chart import DATABASE, asking
 from ops.grafana.panels import begin, legend
 
 _LATEST = "FROM warnings\nORDER BY closed_at IS NOT NULL, opened_at DESC\nLIMIT 50"
-MENU = f"SELECT warning AS __value, summary AS __text\n{_LATEST}"
-WARNINGS = f"""SELECT opened_at::timestamptz AS "Opened", summary AS "What",
+_WHAT = "coalesce((document::json ->> 'entity') || ': ', '') || summary"
+MENU = f"SELECT warning AS __value, {_WHAT} AS __text\n{_LATEST}"
+WARNINGS = f"""SELECT opened_at::timestamptz AS "Opened", {_WHAT} AS "What",
   coalesce(outcome, 'open') AS "State"
 {_LATEST}"""
 POINTS = """SELECT to_timestamp(instant / 1000) AS "time", actual AS "The day so far", expected AS "Usual"

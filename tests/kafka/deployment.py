@@ -33,6 +33,10 @@ def toml(sections):
     )
 
 
+def account_of(record):
+    return "/".join(filter(None, (record.get("entity"), record["account"])))
+
+
 class Process(subprocess.Popen):
     def __init__(self, command, log, variables=None):
         self.log, self.port = log, free_port()
@@ -177,8 +181,8 @@ class Deployment:
         return messages
 
     def totals(self):
-        """The last revision of each, by account and date."""
-        return {(total["account"], total["date"]): total for total in self.read("totals")}
+        """The last revision of each, by account and date. An entity's account is `ENTITY/ACCOUNT`."""
+        return {(account_of(total), total["date"]): total for total in self.read("totals")}
 
     def scored(self, date):
         return sum(day == date and total["status"] == "scored" for (_, day), total in self.totals().items())

@@ -171,7 +171,11 @@ class Source(BaseModel):
     @property
     def detail_paths(self) -> dict[str, str]:
         named = {name: getattr(self, name) for name in DETAILS} | self.dimensions
-        return {name: path for name, path in named.items() if path and name != "entity"}
+        return {
+            name: path
+            for name, path in named.items()
+            if path and (name, path) != ("entity", self.entity_path)
+        }
 
     @property
     def detail_steps(self) -> dict[str, list[Steps]]:

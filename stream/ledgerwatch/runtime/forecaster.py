@@ -7,6 +7,7 @@ lacking, and a detector ignores a forecast that it already has. So any copy can 
 import asyncio
 import logging
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import date
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -21,6 +22,7 @@ from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.runtime import connection, metrics, topics
+from ledgerwatch.runtime.earlier_series import seed_as_begun
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.plan_files import PlanFiles
 from ledgerwatch.runtime.reading import from_the_start
@@ -50,6 +52,8 @@ class ForecasterService:
     async def run(self) -> None:
         async with serving(self._settings.metrics, metrics.FORECASTER, self._unready):
             await topics.prepare(self._settings)
+            seed = await seed_as_begun(self._assignment.seed, self._settings)
+            self._assignment = replace(self._assignment, seed=seed)
             await together(self._keep_serving(), self._follow_edits(), self._membership.run())
 
     def _unready(self) -> str | None:

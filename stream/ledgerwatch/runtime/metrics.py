@@ -64,7 +64,7 @@ TOP = {
     figure: _gauge(
         f"top_alert_{figure}",
         f"{meaning}, for the {TOP_ALERTS} open alerts with the most money at stake.",
-        *("account", "currency", "owner", "severity", "start"),
+        *("account", "currency", "owner", "severity", "start", "entity"),
     )
     for figure, meaning in {
         "actual": "The total of the flagged days",

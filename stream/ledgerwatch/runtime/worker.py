@@ -15,6 +15,7 @@ from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import memory, metrics, topics
 from ledgerwatch.runtime.delivery.client import Alertmanagers
 from ledgerwatch.runtime.delivery.stage import Delivering
+from ledgerwatch.runtime.earlier_series import sources_as_begun
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.runner import KafkaRunner
 from ledgerwatch.runtime.service import together
@@ -42,6 +43,7 @@ class Worker:
         async with serving(self._settings.metrics, metrics.WORKER, self._unready, self._stuck):
             memory.prepare_for_steps()
             await topics.prepare(self._settings)
+            self._settings = await sources_as_begun(self._settings)
             await together(self._supervise(), self._store(), self._follow_sources(), self._membership.run())
 
     def _unready(self) -> str | None:

@@ -7,17 +7,19 @@ from itertools import zip_longest
 from sqlalchemy import func, select
 
 from ledgerwatch.database import open_database, open_url, schema
+from ledgerwatch.engine.entities import home_of
 from ledgerwatch.engine.messages import Forecasts, PlanPart
-from ledgerwatch.engine.stored import ToDatabase
+from ledgerwatch.engine.stored import Settled, ToDatabase
 from ledgerwatch.offline.ledger import read_seed
 from ledgerwatch.pipeline.storing import Storing
-from ledgerwatch.pipeline.topics import Topic
+from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import load_settings
 from tests.database.contents import contents
 from tests.engine.service import Service
-from tests.kafka.chaos.feed import ACCOUNTS
+from tests.kafka.chaos.feed import PARTITIONS, SERIES
 from tests.kafka.chaos.network import PATIENCE_SECONDS
+from tests.kafka.deployment import account_of
 from tests.kafka.ledgers import by_id
 
 _REVIEWED = "ledgerwatch.alert.reviewed"
@@ -25,15 +27,18 @@ _REVIEWED = "ledgerwatch.alert.reviewed"
 
 def compare(deployment, feed, reviewer, history, spare_url, model):
     settings = load_settings(deployment.config)
-    deployment.wait(lambda: deployment.scored(str(feed.last_day)) == len(ACCOUNTS), PATIENCE_SECONDS)
+    deployment.wait(lambda: deployment.scored(str(feed.last_day)) == len(SERIES), PATIENCE_SECONDS)
     _compare_totals(deployment, feed.sent)
     single = _undisturbed(settings, feed, history, _bands(deployment) if model else {})
-    assert single.read("alerts"), "the feed raised no alert"
+    alerting = {home_of(event["data"]["entity"], PARTITIONS) for event in single.read("alerts")}
+    assert len(alerting) == PARTITIONS, "an alert task raised no alert"
     counts = {topic: _compare_events(deployment, topic, single) for topic in ("alerts", "notifications")}
+    stored = single.log[Topic.DATABASE, 0].take()
     with open_database(settings) as database, open_url(spare_url) as spare:
-        Storing(spare, "undisturbed").write(single.log[Topic.DATABASE, 0].take(), 1)
+        Storing(spare, "undisturbed").write(stored, 1)
         deployment.wait(lambda: _progress(database) == _progress(spare), PATIENCE_SECONDS)
         _compare_databases(contents(database), contents(spare))
+        _compare_settled(deployment, [read_message(value, ToDatabase | PlanPart) for value in stored])
         reviewer.finish()
         counts["verdicts"] = _compare_verdicts(deployment, database, reviewer)
     return {"lines": len(feed.sent), "totals": len(deployment.totals()), **counts}
@@ -72,9 +77,9 @@ def _bands(deployment):
 def _compare_totals(deployment, lines):
     sums = Counter()
     for one in lines:
-        sums[one["account"], one["timestamp"][:10]] += Decimal(one["amount"])
+        sums[account_of(one), one["timestamp"][:10]] += Decimal(one["amount"])
     assert deployment.amounts() == {key: amount for key, amount in sums.items() if amount}, "a total is wrong"
-    revisions = Counter((one["account"], one["date"], one["revision"]) for one in deployment.read("totals"))
+    revisions = Counter((account_of(one), one["date"], one["revision"]) for one in deployment.read("totals"))
     assert max(revisions.values()) == 1, "a total was repeated"
     assert deployment.read("rejected") == [], "a line was rejected"
 
@@ -87,6 +92,19 @@ def _compare_events(deployment, topic, single):
     deployment.wait(lambda: len(published()) >= len(expected), PATIENCE_SECONDS)
     _assert_same(topic, by_id(published()), expected)
     return len(expected)
+
+
+def _compare_settled(deployment, undisturbed):
+    """Each day is settled once and in order."""
+
+    def days(records):
+        return [record.day for record in records if isinstance(record, Settled)]
+
+    def settled():
+        return days(deployment.records("database", ToDatabase | PlanPart))
+
+    deployment.wait(lambda: len(settled()) >= len(days(undisturbed)), PATIENCE_SECONDS)
+    _assert_same("settled days", settled(), days(undisturbed))
 
 
 def _progress(database):

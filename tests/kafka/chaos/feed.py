@@ -1,4 +1,4 @@
-"""A ledger that is sent while the faults strike."""
+"""A group's ledger that is sent while the faults strike."""
 
 import json
 import random
@@ -12,7 +12,9 @@ from kafka.errors import KafkaError
 
 from tests.engine.service import line
 
-ACCOUNTS = [f"account-{number:02}" for number in range(24)]
+ENTITIES = ("Atlas", "Birch", "Cedar", "Delta")
+"""Every alert task has one, and so one of them has two."""
+SERIES = [(entity, f"account-{number}") for entity in ENTITIES for number in range(7)]
 LIVE = date(2000, 1, 1)
 """Long ago, since the clock stops at today however many days a run sends."""
 HOURS = range(2, 22)
@@ -21,8 +23,8 @@ PARTITIONS = 3
 
 def write_history(folder):
     dates = [LIVE - timedelta(days) for days in range(70, 0, -1)]
-    rows = "".join(f"{account},{day},100\n" for account in ACCOUNTS for day in dates)
-    (path := folder / "history.csv").write_text(f"account,date,amount\n{rows}")
+    rows = "".join(f"{entity},{account},{day},100\n" for entity, account in SERIES for day in dates)
+    (path := folder / "history.csv").write_text(f"entity,account,date,amount\n{rows}")
     return path
 
 
@@ -36,14 +38,15 @@ class Feed(threading.Thread):
 
     def run(self):
         for day in (LIVE + timedelta(number) for number in count()):
-            broken = self._rng.random() < 0.05
+            broken = {entity for entity in ENTITIES if self._rng.random() < 0.03}
             factors = {
-                name: 5 if broken else self._rng.choices([1, 0, 4], [40, 1, 1])[0] for name in ACCOUNTS
+                series: 5 if series[0] in broken else self._rng.choices([1, 0, 4], [40, 1, 1])[0]
+                for series in SERIES
             }
             for hour in HOURS:
                 lines = [
-                    line(name, day, Decimal(self._rng.randrange(450, 550) * factor) / 100, at=f"{hour:02}:00")
-                    for name, factor in factors.items()
+                    line(account, day, self._amount() * factor, at=f"{hour:02}:00", entity=entity)
+                    for (entity, account), factor in factors.items()
                 ]
                 self.sent += lines
                 self._send(lines + self._rng.sample(self.sent[-2000:], len(lines) // 10))
@@ -53,13 +56,17 @@ class Feed(threading.Thread):
                 return
 
     def closing_line(self):
-        return line(ACCOUNTS[0], self.last_day + timedelta(1), 0, id="end")
+        entity, account = SERIES[0]
+        return line(account, self.last_day + timedelta(1), 0, id="end", entity=entity)
 
     def finish(self):
         self.stopping.set()
         self.join()
         self._send([self.closing_line()] * PARTITIONS)
         self._producer.close()
+
+    def _amount(self):
+        return Decimal(self._rng.randrange(450, 550)) / 100
 
     def _send(self, lines):
         while True:

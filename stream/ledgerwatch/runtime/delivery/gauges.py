@@ -18,7 +18,7 @@ def show(notices: Iterable[Notice]) -> None:
         gauge.clear()
         for alert in top:
             labels = alert.account, alert.currency or "", alert.owner or "", alert.severity, str(alert.start)
-            gauge.labels(*labels).set(float(getattr(alert, figure)))
+            gauge.labels(*labels, alert.entity or "").set(float(getattr(alert, figure)))
 
 
 def _by_stake(alerts: list[Alert]) -> list[Alert]:

@@ -1,0 +1,44 @@
+"""Before format 3, a line's entity was at most one of its dimensions."""
+
+import numpy as np
+import pyarrow as pa
+
+from ledgerwatch.engine.entities import numbered
+from ledgerwatch.engine.lines import Lines, series_name, series_of
+
+DIMENSION = "entity"
+
+
+def as_dimension(lines: Lines) -> Lines:
+    """As the earlier releases read them, with all companies in one series."""
+    entities, numbers = numbered(lines.names)
+    if entities == [""]:
+        return lines
+    names = [series_name(*series_of(name)[:2]) for name in lines.names]
+    column = pa.array(entities, pa.string()).take(numbers[lines.rows["series"]])
+    return _renamed(lines, names, lines.rows["series"], lines.details | {DIMENSION: column})
+
+
+def in_series(lines: Lines) -> Lines:
+    """The reverse of `as_dimension`."""
+    if DIMENSION not in lines.details:
+        return lines
+    coded = lines.details[DIMENSION].dictionary_encode()
+    entities = coded.dictionary.to_pylist()
+    codes = lines.rows["series"].astype(np.int64) * len(entities) + coded.indices.to_numpy()
+    pairs, of_rows = np.unique(codes, return_inverse=True)
+    names = [
+        series_name(*series_of(lines.names[series])[:2], entities[entity])
+        for series, entity in (divmod(pair, len(entities)) for pair in pairs.tolist())
+    ]
+    details = {name: column for name, column in lines.details.items() if name != DIMENSION}
+    return _renamed(lines, names, of_rows, details)
+
+
+def _renamed(
+    lines: Lines, names: list[str], of_rows: np.ndarray, details: dict[str, pa.StringArray]
+) -> Lines:
+    numbers: dict[str, int] = {}
+    rows = lines.rows.copy()
+    rows["series"] = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32)[of_rows]
+    return Lines(list(numbers), rows, details)
