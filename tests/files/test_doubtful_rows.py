@@ -27,7 +27,8 @@ def table(header, *rows, end="\n"):
         (table("account,date,amount,Unit", "a,@,5,USD", "a,@,900,JPY"), '--column currency="Unit"'),
         (table("account,date,amount,Unit", "a,@,5,€", "a,@,9,$"), '--column currency="Unit"'),
         (table("account,date,amount,Type", "a,@,5,Sale", "a,@,9,Refund"), '--column direction="Type"'),
-        (table("account,date,amount", "a,@,5", ",,6", "a,@,7"), "row 3: date is empty.*--fill-down"),
+        (table("account,date,amount", "a,@,5", ",,6", "a,@,7"), "row 3: date is empty$"),
+        (table("account,date,amount", "a,@,5", "b,,6", "a,@,7"), "row 3: date is empty.*--fill-down"),
         (table("account,date,amount,Side", "a,@,5,Soll", "a,@,9,Haben"), '--column direction="Side"'),
         (table("account,date,amount,Flag", "a,@,5,", "a,@,9,CR"), '--column direction="Flag"'),
         (

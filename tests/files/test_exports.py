@@ -115,7 +115,7 @@ Printed by Ann
 """
 
 
-@pytest.mark.parametrize("text", [XERO, NETSUITE, DATABASE, BOTH_WAYS])
+@pytest.mark.parametrize("text", [XERO, NETSUITE, SAP_LIST, DATABASE, BOTH_WAYS])
 def test_usual_exports_need_no_option(tmp_path, text):
     assert totals(saved(tmp_path, text)) == EXPECTED
 
@@ -126,11 +126,10 @@ def test_usual_exports_need_no_option(tmp_path, text):
     [
         (QUICKBOOKS_LEDGER, "--account-from headings", {"account_from": "headings"}),
         (QUICKBOOKS_JOURNAL, "--fill-down", {"fill_down": True}),
-        (SAP_LIST, "--signed-columns", {"signed_columns": True}),
         (PIVOT, '"Sum of Amount"', {"columns": {"amount": "Sum of Amount"}, "fill_down": True}),
         (UNSIGNED, '--column direction="Transaction Type"', {"columns": {"direction": "Transaction Type"}}),
     ],
-    ids=["quickbooks ledger", "quickbooks journal", "sap list", "pivot", "unsigned"],
+    ids=["quickbooks ledger", "quickbooks journal", "pivot", "unsigned"],
 )
 def test_the_refusal_names_the_option_that_reads_the_export(
     tmp_path, monkeypatch, rows_at_a_time, text, advice, options

@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ledgerwatch.engine import money
-from ledgerwatch.ingest.files.cells import TYPED, Texts, keyword, matching
+from ledgerwatch.ingest.files.cells import TYPED, Mask, Texts, keyword, matching
 from ledgerwatch.ingest.files.options import DecimalMark, setting
+from ledgerwatch.ingest.files.refusals import Ambiguous
 from ledgerwatch.ingest.files.table import NUMBER_FIELDS, Batch, Table
 from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
@@ -27,7 +30,11 @@ _NEGATIVE = "-", "()", "cr"
 _DEBITS = "debit|débit|dr|d|dbit|soll|s|+|+1|in|deposit|sale|invoice|charge"
 _CREDITS = "credit|crédit|cr|c|crdt|haben|h|-|-1|out|withdrawal|refund|credit note"
 SIGNS = dict.fromkeys(_DEBITS.split("|"), 1) | dict.fromkeys(_CREDITS.split("|"), -1)
+_SIDES = "debit", "credit"
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
+
+Signs = Literal["reversals", "carried", "ignored"]
+"""What a minus means beside a side: it undoes that side, it alone gives the side, or it says nothing new."""
 
 
 class Amounts:
@@ -53,6 +60,25 @@ class Amounts:
         values = np.array(self._plain(batch, field, optional).cast(pa.float64()))
         batch.refuse(np.abs(values) >= 1e30, field, "is too large")
         return np.where(batch.blank(field), np.nan, values)
+
+    def figures(self, batch: Batch, field: str, blank: float = np.nan) -> Floats:
+        """For weighing a reading, and so NaN where there is no number."""
+
+        def figure(text: str) -> float:
+            try:
+                return float(self._read(text)) if text else blank
+            except Ambiguous:
+                raise
+            except ValueError:
+                return np.nan
+
+        if field not in batch.cells or not len(batch):
+            return np.full(len(batch), blank, float)
+        try:
+            values = np.where(batch.blank(field), blank, self._plain(batch, field, True).cast(pa.float64()))
+        except InputError:
+            values = np.array(batch.each(field, figure), float)
+        return np.where(np.abs(values) < money.LIMIT, values, np.nan)
 
     def _plain(self, batch: Batch, field: str, optional: bool) -> Texts:
         """Each value with a decimal point and nothing else. An optional blank is zero."""
@@ -106,7 +132,7 @@ class Amounts:
                     return max(votes, key=votes.__getitem__)
                 if doubt is None and (unclear := matching(texts, _EITHER_WAY)).any():
                     cause = f"can be read with either decimal mark. Pass {setting('decimal', *_MARKS)}"
-                    doubt = batch.error(int(unclear.argmax()), field, cause)
+                    doubt = batch.error(int(unclear.argmax()), field, cause, Ambiguous)
         # Where the comma is the decimal mark, programs do not separate cells with it.
         if doubt and not table.options.decimal and table.grid.delimiter != ",":
             raise doubt
@@ -116,41 +142,57 @@ class Amounts:
 class SignedAmounts(Amounts):
     """A history's amounts with debits positive, from whichever columns say so."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, signs: Signs | None = None) -> None:
         super().__init__(table)
-        self._signs, self._sideless = {"debit": set[float](), "credit": set[float]()}, list[int]()
+        self._signs = signs or ("carried" if table.options.signed_columns else "reversals")
+        self._counts, self._sideless = Counter[tuple[str, int]](), list[int]()  # by side and sign
         self.unsigned = "amount" in table and "direction" not in table
 
+    @property
+    def has_negatives(self) -> bool:
+        return bool(self._counts["debit", -1] or self._counts["credit", -1])
+
+    @property
+    def mostly_negative(self) -> list[str]:
+        """Sides with too many negative amounts for those to be reversals."""
+        return [side for side in _SIDES if self._counts[side, -1] >= max(self._counts[side, 1], 1)]
+
     def signed(self, batch: Batch) -> money.Limbs:
-        table, carried = self._table, self._table.options.signed_columns
-        if "amount" not in table:
-            debit, credit = sides = [self.exact(batch, field, optional=True) for field in self._signs]
-            self._sideless += batch.rows[batch.blank("debit", "credit")].tolist()
-            amount = debit + credit if carried else debit - credit
-        elif "direction" in table:
-            amount, words = self.exact(batch, "amount"), batch.each("direction", keyword)
-            # A column that marks only the credits leaves the debits blank.
-            blank = 0 if 1 in map(SIGNS.get, set(words)) else 1
-            signs = np.array([SIGNS.get(word, 0) if word else blank for word in words])
-            cause = "is neither debit nor credit. If the amounts carry their signs, pass --column direction="
-            batch.refuse(signs == 0, "direction", cause)
-            sides = [amount[:0], amount[signs < 0]]
-            # Some ledgers both sign the amount and name its side.
-            amount = amount * np.where((amount[:, 0] < 0) & bool(carried), 1, signs)[:, None]
+        if "amount" not in self._table:
+            amount = self._net(*(self.exact(batch, side, optional=True) for side in _SIDES))
+            self._sideless += batch.rows[batch.blank(*_SIDES)].tolist()
+        elif "direction" in self._table:
+            amount, debits = self.exact(batch, "amount"), self._debits(batch)[:, None]
+            amount = self._net(amount * debits, amount * ~debits)
         else:
-            amount, sides = self.exact(batch, "amount"), []
+            amount = self.exact(batch, "amount")
             self.unsigned &= bool((amount[:, 0] >= 0).all())
-        for seen, side in zip(self._signs.values(), sides, strict=False):
-            seen.update(np.unique(np.sign(money.to_floats(side))).tolist())
-        negated = ~batch.blank("negated") != table.options.flip_sign
+        negated = ~batch.blank("negated") != self._table.options.flip_sign
         return money.carry(np.where(negated[:, None], -amount, amount))
 
-    def settle(self) -> Iterator[str]:
-        """Raises if the signs of the whole file can be read in two ways. Otherwise gives remarks."""
-        for field, signs in self._signs.items():
-            if signs - {0} == {-1} and self._table.options.signed_columns is None:
-                fix = f"Pass {setting('signed_columns')} if they carry their signs, else --no-signed-columns"
-                raise InputError(f"{self._table.name}: every {field} is negative. {fix}")
+    def _debits(self, batch: Batch) -> Mask:
+        own = self._table.export.get("sides", {})
+        known = SIGNS | {word: SIGNS[side] for side in own for word in own[side].split()}
+        words = batch.each("direction", keyword)
+        # A column that marks only the credits leaves the debits blank.
+        blank = 0 if 1 in map(known.get, set(words)) else 1
+        signs = np.array([known.get(word, 0) if word else blank for word in words])
+        cause = "is neither debit nor credit"
+        if (signs == 0).any() and matching(batch["amount"], "[-(]").any():
+            cause += ". If the amounts carry their signs, pass --column direction="
+        batch.refuse(signs == 0, "direction", cause)
+        return np.asarray(signs > 0)
+
+    def _net(self, debit: money.Limbs, credit: money.Limbs) -> money.Limbs:
+        for side, amounts in zip(_SIDES, (debit, credit), strict=True):
+            negative = amounts[:, 0] < 0
+            self._counts[side, -1] += int(negative.sum())
+            self._counts[side, 1] += int((amounts.any(axis=1) & ~negative).sum())
+        if self._signs == "ignored":
+            debit, credit = (np.where(side[:, :1] < 0, -side, side) for side in (debit, credit))
+        return debit + credit if self._signs == "carried" else debit - credit
+
+    def remarks(self) -> Iterator[str]:
         if rows := self._sideless:
             yield f"Took {counted(len(rows), 'row')} with no amount for zero, first at row {rows[0]}."
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ledgerwatch.engine.days import DAY_MS, Days
 from ledgerwatch.ingest.files.cells import Texts, keyword, matching
 from ledgerwatch.ingest.files.options import DateOrder, setting
+from ledgerwatch.ingest.files.refusals import Ambiguous
 from ledgerwatch.ingest.files.table import DATE_FIELDS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
@@ -121,13 +122,13 @@ class Dates:
                 a, b, last = (np.asarray(part.fill_null("0").cast(pa.int16())) for part in parts)
                 if last.max() <= 31 and len(set(last)) > max(len(set(a)), len(set(b))):
                     cause = f"may begin with its year. Pass {setting('date_order', *_ORDERS)}"
-                    return chosen or batch.error(int(last.argmax()), field, cause)
+                    return chosen or batch.error(int(last.argmax()), field, cause, Ambiguous)
                 if (a > 12).any() or (b > 12).any():
                     return "day-first" if (a > 12).sum() > (b > 12).sum() else "month-first"
                 if doubt is None and (a != b).any():
                     choices = setting("date_order", "day-first", "month-first")
                     cause = f"and every other date can be read day first or month first. Pass {choices}"
-                    doubt = batch.error(int((a != b).argmax()), field, cause)
+                    doubt = batch.error(int((a != b).argmax()), field, cause, Ambiguous)
         return chosen or doubt or "month-first"
 
 

@@ -68,7 +68,7 @@ def grids(source: Path | pd.DataFrame, encoding: str | None, quoted: bool = True
         elif suffix in WORKBOOKS:
             yield from _workbook(source, sheets(source))
         elif suffix in (".se", ".si", ".sie"):
-            lines = partial(_text_lines, source, encoding or _encoding(source, "cp437"))
+            lines = partial(_text_lines, source, encoding or _sie_encoding(source))
             yield _audit_grid(Sie(source, lines))
         elif suffix in (".jsonl", ".ndjson", ".json"):
             yield _json_lines(source, encoding or "utf-8")
@@ -119,17 +119,24 @@ def _workbook(path: Path, found: Iterable[Sheet]) -> Iterator[Grid]:
         yield from _under_each_row(path, partial(iter, rows), rows, sheet=sheet)
 
 
-def _encoding(path: Path, code_page: str = "cp1252") -> str:
+def _encoding(path: Path) -> str:
+    best = _valid(path, "utf_8", "utf_16", "cp1252")
+    if best is None or "\0" in str(best)[:20]:
+        raise UnicodeError("not CSV in UTF-8, UTF-16 or cp1252")
+    return best.encoding
+
+
+def _sie_encoding(path: Path) -> str:
+    """The format prescribes code page 437, which some programs and editors pass over for Unicode."""
+    return best.encoding if (best := _valid(path, "utf_8", "utf_16")) and "#" in str(best) else "cp437"
+
+
+def _valid(path: Path, *encodings: str) -> charset_normalizer.CharsetMatch | None:
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
         sample = sample.rpartition(b"\n")[0] if file.read(1) else sample
     # A ledger has too few letters to judge by how they look, so only whether its bytes are valid counts.
-    best = charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=["utf_8", "utf_16", code_page]).best()
-    if best is None or "\0" in str(best)[:20]:
-        raise UnicodeError(
-            f"not {'CSV' if code_page == 'cp1252' else 'text'} in UTF-8, UTF-16 or {code_page}"
-        )
-    return best.encoding
+    return charset_normalizer.from_bytes(sample, 1, 1, cp_isolation=list(encodings)).best()
 
 
 def _text_lines(path: Path, encoding: str) -> Iterator[str]:

@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 
 from ledgerwatch.ingest.files.grids import Grid
 from ledgerwatch.ingest.files.options import FileOptions, setting
+from ledgerwatch.ingest.files.refusals import Remedy, Unsettled
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 _KNOWN = tomllib.loads(Path(__file__).with_name("exports.toml").read_text("utf-8"))
 _SIDES = {"debit", "credit"}
+_OF_SOMETHING_ELSE = re.compile("against|split|contra|offset|type|group|due|update")
+_ACCOUNT_FROM = {"headings": "headings name the accounts", "file-name": "it is one account's statement"}
 
 
 class Layout(NamedTuple):
@@ -80,7 +83,7 @@ def find_header(name: str, grids: Iterable[Grid], layout: Layout, options: FileO
         problem = f"no sheet {chosen!r}, only {listed(sheets)}" if chosen and sheets else "the file is empty"
         raise InputError(f"{name}: {problem}")
     nearest = max(others, key=lambda one: (len(one.positions), sum(map(bool, one.grid.header))))
-    raise InputError(f"{name}: {_explain(nearest, layout, options)}")
+    raise _explain(name, nearest, layout, options)
 
 
 def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
@@ -136,21 +139,40 @@ def _is_doubtful_date(names: list[str], positions: dict[str, list[int]], layout:
     return vague and not {*names}.isdisjoint(layout.usual("payment_date"))
 
 
-def _explain(header: Header, layout: Layout, options: FileOptions) -> str:
+def _explain(name: str, header: Header, layout: Layout, options: FileOptions) -> InputError:
     cells, missing = [cell.strip() for cell in header.grid.header], header.missing
     if not header.positions and any(re.match(r"\d+([-/.])\d+\1\d+|\d{8}$", cell) for cell in cells):
-        return f"seems to have no header row. Add a first line that names the columns: {', '.join(missing)}"
+        fix = f"Add a first line that names the columns: {', '.join(missing)}"
+        return InputError(f"{name}: seems to have no header row. {fix}")
     columns = {plain(cell): cell for at, cell in enumerate(cells) if [at] not in header.positions.values()}
     if "amount" in missing and all(any(side in column for column in columns) for side in _SIDES):
         missing = [*(field for field in missing if field != "amount"), "debit", "credit"]
     wanted = {field: " + ".join(options.named.get(field, ())) or field for field in missing}
-    flags, otherwise = [], ""
-    for field, name in wanted.items():
-        likely = [column for column in layout.usual(field) if column in columns]
-        likely += [column for column in columns if plain(name) in column]
-        likely += get_close_matches(plain(name), columns, 1, cutoff=0.75)
-        flags.append(f'--column {field}="{columns[likely[0]] if likely else "NAME"}"')
-        if field == "account" and not likely and layout.kind == "history":
-            otherwise = ". Sections need --account-from headings, a statement --account-from file-name"
-    fix = f"Say which to use, as in {' '.join(flags)} (`columns` under [files] in the settings){otherwise}"
-    return f"no column called {listed(wanted.values())}. It has {listed(filter(None, cells))}. {fix}"
+    likely = {field: _likely(columns, own, layout.usual(field)) for field, own in wanted.items()}
+    problem = f"{name}: no column called {listed(wanted.values())}. It has {listed(filter(None, cells))}"
+    guesses = {field: own[0] if own else "NAME" for field, own in likely.items()}
+    others = [f'--column date="{one}"' for one in likely.get("date", [])[1:4]]
+    rivals = f"If the lines go by another date, pass {' or '.join(others)}" if others else ""
+    advice = f"Say which to use, as in {_flags(guesses)} (`columns` under [files] in the settings)"
+    if layout.kind != "history" or not all(own for field, own in likely.items() if field != "account"):
+        return InputError(f"{problem}. {advice}")
+    remedies = [Remedy(advice, {"columns": guesses})] if all(likely.values()) else []
+    if "account" in likely:
+        rest = {field: own for field, own in guesses.items() if field != "account"}
+        for place, case in _ACCOUNT_FROM.items():
+            flags = f"--account-from {place} {_flags(rest)}".strip()
+            remedies.append(Remedy(f"If {case}, pass {flags}", {"columns": rest, "account_from": place}))
+    unnamed = [] if all(likely.values()) else ["If a column holds the accounts, name it with --column"]
+    return Unsettled(problem, remedies, ". ".join(filter(None, [rivals, *unnamed])))
+
+
+def _likely(columns: dict[str, str], wanted: str, usual: list[str]) -> list[str]:
+    """The columns that may be meant, the likeliest first."""
+    names = [name for name in usual if name in columns]
+    names += [name for name in columns if plain(wanted) in name and not _OF_SOMETHING_ELSE.search(name)]
+    names = names or get_close_matches(plain(wanted), columns, 1, cutoff=0.75)
+    return [columns[name] for name in dict.fromkeys(names)]
+
+
+def _flags(columns: dict[str, str]) -> str:
+    return " ".join(f'--column {field}="{name}"' for field, name in columns.items())

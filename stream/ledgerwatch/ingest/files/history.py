@@ -10,7 +10,9 @@ from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.overlap import combine, history_paths
+from ledgerwatch.ingest.files.reading import Export
 from ledgerwatch.ingest.files.refusals import CutOff
+from ledgerwatch.ingest.files.stated_in_history import stated_by
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
@@ -37,19 +39,22 @@ def read_history(
     tables: Sequence[Tabular] = history_paths(source) if isinstance(source, Sequence) else [source]
     if not tables:
         raise InputError(f"no exports in {', '.join(map(str, source))}")
-    files, lacking = [], []
-    for table in tables:
-        rows, chunks = HistoryRows(table, options, days, today), []
-        name, header = rows.table.name, rows.table.grid.header
+    lacking: list[set[str]] = []
+
+    def check_columns(rows: HistoryRows) -> None:
         lacking.append(rows.lacking - set(optional))
-        if absent := rows.lacking & {*options.keep} or (table is tables[-1] and set.intersection(*lacking)):
-            raise InputError(f"{name}: no column called {listed(absent)}. It has {listed(header)}")
-        for lines in rows:
-            chunks.append(lines)
-            on_rows(len(lines))
-        renumbers = rows.table.export.get("renumbers", False)
-        files.append(HistoryFile(name, chunks, rows.rejected, rows.remarks, renumbers=renumbers))
+        last = len(lacking) == len(tables)
+        if absent := rows.lacking & {*options.keep} or (last and set.intersection(*lacking)):
+            header = listed(rows.table.grid.header)
+            raise InputError(f"{rows.table.name}: no column called {listed(absent)}. It has {header}")
+
+    read = [Export(table, options, days, today).read(check_columns, on_rows) for table in tables]
+    if len({company for _, company in read} - {""}) > 1 and "entity" not in options.columns:
+        apart = options.model_copy(update={"columns": options.columns | {"entity": "company name"}})
+        return read_history(source, apart, days, today, optional=optional)
+    files = [file for file, _ in read]
     if not (file := combine(files, options, days)).chunks:
         reasons = left_out(file.rejected) + [remark for remark in file.remarks if remark.startswith("Left")]
         raise (InputError if reasons else NoRows)(" ".join([f"{file.name}: no transactions.", *reasons]))
-    return replace(file, renumbers=all(one.renumbers for one in files))
+    accounts, balances = stated_by(files)
+    return replace(file, accounts=accounts, balances=balances, renumbers=all(one.renumbers for one in files))

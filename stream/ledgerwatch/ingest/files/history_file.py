@@ -47,6 +47,11 @@ class HistoryFile:
                 doubts.append(f"Rows with no currency are a series of their own, as in {listed(bare[:3])}.")
         if total := next((one for one in self.series if one.account.casefold() in TOTALS), None):
             doubts.append(f"Took {total.account!r} for an account. If it sums others, see --ignore.")
+        if self.balances:
+            days = sorted({str(to_date(balance.day)) for balance in self.balances})
+            doubts.append(
+                f"Read balances at the end of {', '.join(days[:4])}{' and later' * (len(days) > 4)}."
+            )
         text += f", {self.first} to {self.last}, from {self.name}."
         return "\n".join([text, *left_out(self.rejected, self.name), *doubts, *self.remarks])
 

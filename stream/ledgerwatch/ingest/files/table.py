@@ -83,10 +83,10 @@ class Batch:
         if np.any(faulty):
             raise self.error(int(np.argmax(faulty)), field, cause)
 
-    def error(self, at: int, field: str, cause: str) -> InputError:
+    def error(self, at: int, field: str, cause: str, kind: type[InputError] = InputError) -> InputError:
         text = self[field][at].as_py().removesuffix(TYPED if NUMBER_FIELDS.fullmatch(field) else "")
         problem = {"": "is empty", UNCALCULATED: _NO_VALUE}.get(text, f"{text[:80]!r} {cause}")
-        return InputError(f"{self.table.name}, row {self.rows[at]}: {self.table.column(field)} {problem}")
+        return kind(f"{self.table.name}, row {self.rows[at]}: {self.table.column(field)} {problem}")
 
     def row_cells(self, at: int) -> list[str]:
         return [cell_text(column[int(self.rows[at]) - self.first]) for column in self.columns]
@@ -134,6 +134,10 @@ class Table:
         parts = [column_texts(columns[at], number) for at in self.positions[field]]
         if not self._quoted:
             parts = [pc.replace_substring_regex(part, '^"(.*)"$', r"\1") for part in parts]
+        if number and self.export.get("ungrouped"):
+            parts = [
+                pc.replace_substring_regex(one, r"^(-?\d+)[.,](\d+)$", rf"\1.\2{TYPED}") for one in parts
+            ]
         texts, joiner = parts[0], " " if DATE_FIELDS.fullmatch(field) else ":"
         if len(parts) > 1:
             texts = pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), "^:+$|^ | $", "")
