@@ -7,10 +7,11 @@ from difflib import get_close_matches
 
 from ledgerwatch.engine.books.balances import is_whole
 from ledgerwatch.engine.books.rates import MissingRate, Rates
-from ledgerwatch.engine.books.stated import Places
+from ledgerwatch.engine.books.stated import Places, StatedBalance
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files import stated_files
 from ledgerwatch.ingest.files.header import Layout
+from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.ingest.files.stated_files import BUDGET, TRIAL_BALANCE
@@ -88,6 +89,26 @@ def load_plan(settings: Settings, stated: StatedFiles | None = None) -> Plan:
     for entity in "", *plan.entities:
         plan.of(entity).calendar(2025, 2025)  # refuses an unknown name now, rather than at a month's start
     return (stated or StatedFiles.of(settings)).read_into(plan)
+
+
+def with_history(plan: Plan, file: HistoryFile) -> Plan:
+    """With the names, types and balances that the exports state. What the user has said outranks them."""
+    if not file.accounts and not file.balances:
+        return plan
+    accounts = {**file.accounts, **plan.accounts}
+    for code in file.accounts.keys() & plan.accounts.keys():
+        given, found = plan.accounts[code], file.accounts[code]
+        accounts[code] = replace(given, name=given.name or found.name, type=given.type or found.type)
+    given_for: dict[int, set[str]] = defaultdict(set)
+    for row in plan.trial_balance:
+        given_for[row.day].add(row.entity.casefold())
+
+    def is_outranked(row: StatedBalance) -> bool:
+        entities = given_for[row.day]
+        return bool(entities) and (not row.entity or not entities.isdisjoint({"", row.entity.casefold()}))
+
+    balances = [row for row in file.balances if not is_outranked(row)]
+    return replace(plan, accounts=accounts, trial_balance=(*plan.trial_balance, *balances))
 
 
 def _dormant(plan: Plan) -> set[str]:

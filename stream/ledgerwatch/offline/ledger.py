@@ -19,7 +19,7 @@ from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.side_files import read_accounts, read_events
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.feed import known_by
-from ledgerwatch.plan_loading import StatedFiles, load_plan
+from ledgerwatch.plan_loading import StatedFiles, load_plan, with_history
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch.wording import counted, listed
@@ -101,7 +101,7 @@ def open_ledger(
     remarks = remarks_on(plan, file, needs_events)
     summary = "\n".join([file.summary, *remarks])
     narrator.say(summary)
-    return Ledger(settings, plan, file, total(file.chunks, settings.rules), summary)
+    return Ledger(settings, with_history(plan, file), file, total(file.chunks, settings.rules), summary)
 
 
 def read_seed(history: Exports, settings: Settings, narrator: Narrator) -> Seed:

@@ -22,6 +22,7 @@ _PARTIES = "Supplier", "Customer"
 class SafT(AuditFile):
     def postings(self) -> Iterator[Posting]:
         totals, parties, period = ControlTotals(), dict[tuple[str, str], str](), dict[str, int]()
+        dates = set[str]()
         with self.path.open("rb") as file:
             for record in xml_records(self.path, file, _WANTED):
                 if record.name == "Header":
@@ -31,9 +32,19 @@ class SafT(AuditFile):
                 elif record.name in _PARTIES:
                     parties[record.name, record.get(f"{record.name}ID")] = record.get("Name", "CompanyName")
                 elif record.name.endswith("Line"):
-                    yield self._posting(record, totals, parties)
+                    yield (posting := self._posting(record, totals, parties))
+                    dates.add(posting.date)
                 elif record.name == "GeneralLedgerEntries":
                     totals.check(self, record.line, record.get("TotalDebit"), record.get("TotalCredit"))
+        if dates:
+            self._span(period, self.day(0, min(dates)), self.day(0, max(dates)))
+
+    def _span(self, period: dict[str, int], first: int, last: int) -> None:
+        """The balances enclose every line, though a document may be dated outside its period."""
+        outer = {
+            day: min(day, first - 1) if edge == "Opening" else max(day, last) for edge, day in period.items()
+        }
+        self.balances = {(account, outer[day]): amount for (account, day), amount in self.balances.items()}
 
     def _header(self, header: Record) -> dict[str, int]:
         """The days at whose end the opening and closing balances stand."""
