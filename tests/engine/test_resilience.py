@@ -33,7 +33,37 @@ def test_with_the_forecaster_down_a_huge_posting_is_notified_on_time_by_a_fallba
     service.forecasting = True
     service.live("2025-03-18", "2025-03-18", usual(FEW))
     totals = service.totals()
-    assert [totals["fees", f"2025-03-{day}"].get("fallback") for day in (17, 18)] == [True, None]
+    assert [totals["fees", f"2025-03-{day}"].get("fallback") for day in (17, 18)] == [None, None]
+    assert [news[0] for news in service.story("notifications")].count("alert.opened") == 1
+
+
+def test_what_a_fallback_missed_is_found_when_forecasts_return_as_if_they_had_never_gone():
+    def lived(away):
+        service = Service(steady(FEW, lambda day: 300 if day == date(2025, 2, 3) else 100))
+        feed = usual(FEW, cash={"03-11": 320}, fees={"03-23": 310})
+        service.live(LIVE, "2025-03-05", feed)
+        service.forecasting = not away
+        service.live("2025-03-06", "2025-03-24", feed)
+        assert bool(service.alerts()) != away
+        service.forecasting = True
+        service.restart_forecaster()
+        service.live("2025-03-25", "2025-03-26", feed)
+        return service
+
+    def judged(service):
+        return {key: total | {"revision": 0} for key, total in service.totals().items()}
+
+    service = lived(away=True)
+    assert judged(service) == judged(lived(away=False))
+    assert sorted(news[1:3] for news in service.story("notifications") if news[0] == "alert.opened") == [
+        ("cash", "03-11"),
+        ("fees", "03-23"),
+    ]
+    made = []
+    service.assignment = replace(service.assignment, on_forecasts=made.append)
+    service.restart_forecaster()
+    service.settle()
+    assert made == []
 
 
 def test_a_series_that_the_model_fails_on_falls_back_alone():

@@ -202,7 +202,21 @@ class Received(Record, frozen=True):
     versions: list[int]
 
 
-FromDetector = Closed | ClosedThrough | Started | Wanted | Received
+class StoodIn(Record, frozen=True):
+    """These series have a fallback from `day` until the next renewal, and still want the model's forecast."""
+
+    names: list[str]
+    day: int
+
+
+class Rejudged(Record, frozen=True):
+    """The model's forecast from `start` has taken the place of these series' fallback."""
+
+    names: list[str]
+    start: int
+
+
+FromDetector = Closed | ClosedThrough | Started | Wanted | Received | StoodIn | Rejudged
 
 # From a detector to the alert stage.
 

@@ -1,12 +1,13 @@
 """Hears what the detectors lack, and answers with forecasts. It keeps nothing that they cannot say again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.days import renewal_start, to_date
+from ledgerwatch.engine.forecast.arrears import Arrears
 from ledgerwatch.engine.forecast.composing import Composer
 from ledgerwatch.engine.forecast.delays import MAX_DELAY
 from ledgerwatch.engine.forecast.history import Histories
@@ -18,11 +19,14 @@ from ledgerwatch.engine.messages import (
     SERIES_PER_MESSAGE,
     Closed,
     ClosedThrough,
+    Forecasts,
     FromDetector,
     Heirs,
     Received,
+    Rejudged,
     Start,
     Started,
+    StoodIn,
     ToPartition,
     Wanted,
 )
@@ -76,6 +80,7 @@ class Schedule:
         """The first day and the version of each series' forecast."""
         self._unchecked: set[str] = set()
         """Those whose forecast may have been made under another plan."""
+        self._arrears = Arrears()
 
     @property
     def waiting(self) -> int:
@@ -100,6 +105,10 @@ class Schedule:
                 for name in names:
                     self._wanted[name] = day
                     self._delivered.pop(name, None)
+            case StoodIn(names, day) if own:
+                self._arrears.add(names, day)
+            case Rejudged(names, start) if own:
+                self._arrears.clear(names, start)
             case Received(names, start, versions) if own:
                 for name, version in zip(names, versions, strict=True):
                     self._wanted.pop(name, None)
@@ -126,9 +135,16 @@ class Schedule:
         yield from self._new_heirs(start)
         for partition in sorted(self._owned - self._started):
             yield from self._begin(partition, start)
-        for origin, names in sorted((self._due(start) or self._outdated(self._plan)).items()):
-            for entity, own in groupby(sorted(names, key=entity_of), entity_of):
-                yield from self._forecast(origin, entity, own, start, self._plan.of(entity))
+        due = self._origins(self._wanted, start) or self._outdated(self._plan)
+        for partition, message in self._forecasts(due, start, self._plan):
+            for name, version in zip(message.names, message.versions, strict=True):
+                self._wanted.pop(name, None)
+                self._delivered[name] = (message.start, version)
+            yield partition, message
+        owed = self._arrears.oldest(min(self._closed) - self._rules.restatement_days)
+        for partition, message in self._forecasts(self._origins(owed, start), start, self._plan):
+            if not message.fallback:
+                yield partition, message
 
     def _take_plan(self, given: Plan) -> Iterator[Addressed]:
         if self._given == (given, self._adjustments):
@@ -169,11 +185,11 @@ class Schedule:
             yield partition, part
         self._started.add(partition)
 
-    def _due(self, start: Start) -> dict[int, list[str]]:
-        """The series that wait for a forecast, by the day on which it starts."""
+    def _origins(self, wanted: Mapping[str, int], start: Start) -> dict[int, list[str]]:
+        """The series that want a forecast for these days, by the day on which it starts."""
         origins = defaultdict(list)
         last = min(self._closed) + 1
-        for name, day in self._wanted.items():
+        for name, day in wanted.items():
             if day == start.live_from <= last:
                 # A feed that starts between two renewals gets the forecast that it would have had.
                 warm = self.histories.of(entity_of(name)).first(name) + self._job.source.warm_up
@@ -198,9 +214,16 @@ class Schedule:
                     origins[start].append(name)
         return origins
 
+    def _forecasts(
+        self, origins: Mapping[int, list[str]], start: Start, plan: Plan
+    ) -> Iterator[tuple[int, Forecasts]]:
+        for origin, names in sorted(origins.items()):
+            for entity, own in groupby(sorted(names, key=entity_of), entity_of):
+                yield from self._forecast(origin, entity, own, start, plan.of(entity))
+
     def _forecast(
         self, origin: int, entity: str, names: Iterable[str], start: Start, plan: Plan
-    ) -> Iterator[Addressed]:
+    ) -> Iterator[tuple[int, Forecasts]]:
         composer, history, homes = Composer(plan, origin), self.histories.of(entity), defaultdict(list)
         for name in names:
             homes[partition_of(name, self._rules.partitions)].append(name)
@@ -211,8 +234,9 @@ class Schedule:
                     self._job.source, known, start.live_from, plan, self._job.on_failure
                 ):
                     message = composer.message(known, rows, forecast)
-                    for name, version in zip(message.names, message.versions, strict=True):
-                        self._wanted.pop(name, None)
-                        self._delivered[name] = (origin, version)
+                    if message.fallback:
+                        self._arrears.postpone(message.names)
+                    else:
+                        self._arrears.clear(message.names, origin)
                     self._job.on_forecasts(len(rows))
                     yield partition, message

@@ -27,7 +27,9 @@ from ledgerwatch.engine.messages import (
     Heirs,
     InitialSeries,
     Received,
+    Rejudged,
     Started,
+    StoodIn,
     Summary,
     Wanted,
 )
@@ -132,12 +134,16 @@ class TotalsDetector:
         """False if none was of use."""
         taken: list[int] = []
         for block, positions, slots in by_block(self._windows.series.number(forecasts.names)):
+            if not forecasts.fallback:
+                self._rejudge(block, slots, forecasts, positions)
             series = self._series.write(block)
             taken += self._expectations.accept(block, series, slots, forecasts, positions).tolist()
             self._awaiting_turn.add(block)
             self._days.release()
         names, versions = [forecasts.names[at] for at in taken], [forecasts.versions[at] for at in taken]
         self.outputs.append(Received(names, forecasts.start, versions))
+        if forecasts.fallback and names:
+            self.outputs.append(StoodIn(names, forecasts.start))
         return bool(taken)
 
     def tick(self, wall: int) -> None:
@@ -192,6 +198,19 @@ class TotalsDetector:
         for part in self._series, self._days, self._expectations:
             part.save()
 
+    def _rejudge(self, block: int, slots: Slots, forecasts: Forecasts, positions: Slots) -> None:
+        """A fallback's band is wide, so the days that it judged are judged again, as if restated."""
+        earliest = self._own.closed - self._rules.restatement_days
+        if not (
+            replaced := self._expectations.replace_fallback(block, slots, forecasts, positions, earliest)
+        ):
+            return
+        names = self._windows.series.named(block, np.unique(np.concatenate(list(replaced.values()))))
+        self.outputs.append(Rejudged(names, forecasts.start))
+        scoring, cursors = self._scoring(block), self._series.read(block)["cursor"]
+        scoring.restate({day: some[cursors[some] > day] for day, some in replaced.items()}, self._own.closed)
+        self._report(block, scoring, restated=True)
+
     def _scoring(self, block: int) -> Scoring:
         series = self._series.write(block)
         return Scoring(block, series, self._days, self._windows, partial(self._flags.update, block, series))
@@ -228,17 +247,24 @@ class TotalsDetector:
             wanted += self._expectations.request(
                 series, own.closed, own.uptime + self._rules.forecast_deadline_ms
             )
-            if not self._expectations.stand_in(block, series, own.closed, own.uptime, own.live_from):
+            stood_in = self._expectations.stand_in(block, series, own.closed, own.uptime, own.live_from)
+            self.outputs += [
+                StoodIn(self._windows.series.named(block, slots), day) for day, slots in stood_in
+            ]
+            if not stood_in:
                 break
+        self._report(block, scoring, restated=restated)
+        self.outputs += [Wanted(self._windows.series.named(block, slots), day) for day, slots in wanted]
+        self._progress[block] = progress_of(series, own.closed)
+        self._awaiting_turn.discard(block)
+
+    def _report(self, block: int, scoring: Scoring, *, restated: bool) -> None:
         self.outputs += self._flags.findings
         self._flags.findings.clear()
         for day, slots in scoring.revised():
             names, windows, states = self._publish(block, day, slots)
             if (closed := revisions.for_forecaster(day, names, windows, states, restated=restated)).names:
                 self.outputs.append(closed)
-        self.outputs += [Wanted(self._windows.series.named(block, slots), day) for day, slots in wanted]
-        self._progress[block] = progress_of(series, own.closed)
-        self._awaiting_turn.discard(block)
 
     def _publish(self, block: int, day: int, slots: Slots) -> tuple[list[str], np.ndarray, np.ndarray]:
         self._days.release()

@@ -32,25 +32,33 @@ class Expectations:
         start, end = forecasts.start, forecasts.start + forecasts.bands.shape[1] - 1
         own, versions = series[slots], np.array(forecasts.versions, np.uint64)[positions]
         timely = (start <= own["cursor"]) & (own["cursor"] <= end)
-        taken = timely & ((own["covered"] < own["cursor"]) | (own["version"] != versions))
+        better = (own["version"] != versions) | (own["fallback"] > forecasts.fallback)
+        taken = timely & ((own["covered"] < own["cursor"]) | better)
         slots, positions, versions, cursors = (
             slots[taken],
             positions[taken],
             versions[taken],
             own["cursor"][taken],
         )
-        notes = np.array([self._notes.add(start, note) for note in forecasts.notes], np.uint64)
         for day in range(int(cursors.min(initial=end + 1)), end + 1):
-            states, unscored = self._days.write(day, block), cursors <= day
-            into, rows = slots[unscored], positions[unscored]
-            states["band"][into] = forecasts.bands[rows, day - start]
-            states["note"][into] = notes[forecasts.noted[rows, day - start]]
-            states["thresholds"][into] = forecasts.thresholds[rows]
-            states["version"][into], states["fallback"][into] = versions[unscored], forecasts.fallback
+            unscored = cursors <= day
+            self._file(day, block, slots[unscored], forecasts, positions[unscored])
         series["version"][slots], series["fallback"][slots] = versions, forecasts.fallback
         series["delays"][slots] = np.array(forecasts.delays)[positions]
         series["covered"][slots], series["closing_from"][slots] = end, closing_from(start)
         return np.asarray(positions)
+
+    def replace_fallback(
+        self, block: int, slots: Slots, forecasts: Forecasts, positions: Slots, earliest: int
+    ) -> dict[int, Slots]:
+        """Files the model's bands over a fallback's, from `earliest` on. Gives the slots of each such day."""
+        replaced = {}
+        for day in range(max(forecasts.start, earliest), forecasts.start + forecasts.bands.shape[1]):
+            given = ~np.isnan(forecasts.bands["expected"][positions, day - forecasts.start])
+            if (stood_in := self._days.read(day, block)["fallback"][slots] & given).any():
+                self._file(day, block, slots[stood_in], forecasts, positions[stood_in])
+                replaced[day] = slots[stood_in]
+        return replaced
 
     def request(self, series: Rows, closed: int, deadline: int) -> list[tuple[int, Slots]]:
         """Notes the forecasts that are newly wanted and their deadline. Gives each day with its series."""
@@ -64,9 +72,11 @@ class Expectations:
             (day, np.flatnonzero(lacking & (cursor == day))) for day in np.unique(cursor[lacking]).tolist()
         ]
 
-    def stand_in(self, block: int, series: Rows, closed: int, now: int, live_from: int) -> bool:
-        """Gives a fallback to each series that has waited past its deadline. False if none has."""
-        cursor = series["cursor"]
+    def stand_in(
+        self, block: int, series: Rows, closed: int, now: int, live_from: int
+    ) -> list[tuple[int, Slots]]:
+        """For each series that has waited past its deadline. Gives each first day with its series."""
+        cursor, given = series["cursor"], []
         overdue = lacks_forecast(series) & (cursor <= closed) & (series["deadline"] <= now)
         for day in np.unique(cursor[overdue]).tolist():
             slots = np.flatnonzero(overdue & (cursor == day))
@@ -85,13 +95,24 @@ class Expectations:
                 fallback=True,
             )
             self.accept(block, series, slots, stand_in, np.arange(len(slots)))
-        return bool(overdue.any())
+            given.append((day, slots))
+        return given
 
     def forget_before(self, day: int) -> None:
         self._before_live.forget_before(day)
 
     def save(self) -> None:
         self._before_live.save()
+
+    def _file(self, day: int, block: int, slots: Slots, forecasts: Forecasts, positions: Slots) -> None:
+        states, column = self._days.write(day, block), day - forecasts.start
+        used, noted = np.unique(forecasts.noted[positions, column], return_inverse=True)
+        notes = [self._notes.add(day, forecasts.notes[index]) for index in used.tolist()]
+        states["band"][slots] = forecasts.bands[positions, column]
+        states["note"][slots] = np.array(notes, np.uint64)[noted]
+        states["thresholds"][slots] = forecasts.thresholds[positions]
+        states["version"][slots] = np.array(forecasts.versions, np.uint64)[positions]
+        states["fallback"][slots] = forecasts.fallback
 
     def _recent(self, block: int, series: Rows, origin: int, live_from: int) -> Floats:
         """The totals of the weeks before `origin`, without flagged ones."""
