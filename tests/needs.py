@@ -90,6 +90,7 @@ _PROBES = {
     "chromium": _chromium,
     "chronos": lambda: _weights(Chronos()),
     "compose": compose,
+    "nginx": lambda: _output("nginx", "-v"),
     "openssl": lambda: _output("openssl", "version"),
     "pdftotext": lambda: _output("pdftotext", "-v"),
     "pg_config": _postgres_by_pg_config,
