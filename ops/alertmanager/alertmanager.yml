@@ -5,7 +5,7 @@ route:
   group_by: [alertname]
   repeat_interval: 12h
   routes:
-    # One message for each anomaly, and one when it ends. In a shared group, each would repeat the others.
+    # One message for each anomaly, and one when it is resolved. In a shared group, each would repeat the others.
     - matchers: ['alertname =~ "LedgerAlert|LedgerIncident"']
       receiver: finance
       group_by: [ledger, id]
@@ -30,7 +30,7 @@ inhibit_rules:
     target_matchers: ['alertname = "LedgerAlert"', 'severity != "major"']
     equal: [ledger, id]
 
-# Nobody hears until these have a Slack, mail, paging or webhook integration: see docs/operations.md.
+# Nobody hears until these have a Slack, mail, paging or webhook integration: see docs/notifications.md.
 receivers:
   - name: finance
   - name: engineers

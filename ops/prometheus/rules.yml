@@ -69,6 +69,13 @@ groups:
         annotations:
           summary: "{{ $value | humanize }} closed account-days wait for a forecast."
 
+      - alert: LedgerwatchOnFallback
+        expr: sum(ledgerwatch_accounts_on_fallback) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} accounts are judged by a fallback forecast, which misses smaller errors."
+
       - alert: LedgerwatchRejecting
         expr: sum by (code) (increase(ledgerwatch_rejections_total[1h])) > 0
         labels: {severity: warning}
@@ -88,6 +95,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Alertmanager at {{ $labels.url }} is not taking the ledger's alerts.
+
+      - alert: LedgerwatchReceiverFailing
+        expr: min by (receiver) (ledgerwatch_receiver_up) == 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.receiver }} is not taking the ledger's news."
 
       - alert: LedgerwatchDatabaseFailing
         expr: min by (ledger) (ledgerwatch_database_up) == 0

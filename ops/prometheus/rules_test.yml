@@ -190,3 +190,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, ledger: books}
             exp_annotations: {summary: "The database of books is not being written, so the review app is out of date."}
+
+  - name: a fallback stands in for an hour, and a receiver refuses
+    interval: 5m
+    input_series:
+      - {series: 'ledgerwatch_accounts_on_fallback{partition="0"}', values: 0 7x11 0}
+      - {series: 'ledgerwatch_accounts_on_fallback{partition="1"}', values: 0 5x11 0}
+      - {series: 'ledgerwatch_receiver_up{receiver="notify.urls, number 1 (Slack)"}', values: 1 0x5}
+    alert_rule_test:
+      - {alertname: LedgerwatchOnFallback, eval_time: 30m}
+      - alertname: LedgerwatchOnFallback
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "12 accounts are judged by a fallback forecast, which misses smaller errors."}
+      - {alertname: LedgerwatchOnFallback, eval_time: 65m}
+      - alertname: LedgerwatchReceiverFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, receiver: "notify.urls, number 1 (Slack)"}
+            exp_annotations: {summary: "notify.urls, number 1 (Slack) is not taking the ledger's news."}

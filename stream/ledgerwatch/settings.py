@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
+import orjson
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -18,7 +19,13 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.detect.checks.catalogue import Checks
@@ -206,6 +213,35 @@ class MetricsSettings(Section):
     port: Annotated[int, Field(ge=0, le=65_535)] | None = None
 
 
+class NotifySettings(Section):
+    urls: Annotated[list[SecretStr], NoDecode] = []
+    """Apprise's. They get every item whose owner has no URLs of their own."""
+    owners: dict[str, Annotated[list[SecretStr], Field(min_length=1)]] = {}
+    min_severity: Severity = "minor"
+    digest_at: time = time(7)
+    """For a worker, in the ledger's zone."""
+
+    @field_validator("urls", mode="before")
+    @classmethod
+    def _one_or_several(cls, urls: object) -> object:
+        """A variable holds a JSON list, or has spaces between them."""
+        if not isinstance(urls, str):
+            return urls
+        return orjson.loads(urls) if urls.lstrip().startswith("[") else urls.split()
+
+    @field_validator("owners")
+    @classmethod
+    def _in_any_case(cls, owners: dict[str, list[SecretStr]]) -> dict[str, list[SecretStr]]:
+        """The name of a variable loses its capitals."""
+        return {owner.casefold(): urls for owner, urls in owners.items()}
+
+    @model_validator(mode="after")
+    def _someone_hears_the_rest(self) -> Self:
+        if self.owners and not self.urls:
+            raise ValueError("give `urls` too, for incidents and for accounts with another owner or none")
+        return self
+
+
 class AlertmanagerSettings(Section):
     urls: list[str] = []
     """Every member of the cluster. With none, nobody is notified."""
@@ -252,6 +288,7 @@ class Settings(BaseSettings):
     database: DatabaseSettings = DatabaseSettings()
     serve: ServeSettings = ServeSettings()
     metrics: MetricsSettings = MetricsSettings()
+    notify: NotifySettings = NotifySettings()
     alertmanager: AlertmanagerSettings = AlertmanagerSettings()
 
     @field_validator("sources")

@@ -6,6 +6,7 @@ from ledgerwatch.engine.alerts.causes import Evidence, find_causes
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Cause
 from ledgerwatch.report.terminal import print_findings
+from ledgerwatch.runtime.delivery.notices import Notice
 from ledgerwatch.runtime.delivery.wording import annotations
 from tests.report import samples
 
@@ -65,6 +66,7 @@ def test_an_account_with_no_past_blames_its_first_line_and_later_lines_are_ignor
 def test_notifications_and_the_terminal_name_causes_on_one_plain_line(capsys):
     event = samples.alert("rent", 0, causes=[Cause("cost_centre", "A\n\x1b[2JB", "0.00", "41200.00")])
     said = "cost centre A  [2JB: nothing, where 41,200 is usual."
-    assert f"Likely causes: {said}" in annotations(event.data, "open", "")["description"].splitlines()
+    notice = Notice("open", 0, event.data)
+    assert f"likely: {said}".lower() in annotations(notice, "")["description"].lower().splitlines()
     print_findings(samples.days(["rent"], [event]), [event], None)
     assert f"Likely: {said}" in capsys.readouterr().out

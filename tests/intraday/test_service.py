@@ -16,19 +16,17 @@ from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import read_notification
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.state import State
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.pipeline.topics import Topic
-from ledgerwatch.runtime.delivery.notices import Notices
-from ledgerwatch.settings import Settings
 from tests.engine.service import Service, ms
 from tests.intraday.records import event
 from tests.intraday.shop import during, shop, without
+from tests.ops.events import NOW
+from tests.ops.test_notices import Desk
 from tests.plain_forecasts import PlainForecasts
 
 SHOP = shop(("cards", "cash", "online"), "15min")
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/schemas/warnings.json").read_text())
-TOLD = Settings(alertmanager={"urls": ["http://127.0.0.1:1"]})
 
 
 def seed(until):
@@ -88,10 +86,10 @@ def test_a_backtest_does_not_take_the_end_of_its_file_for_a_stop():
 
 
 def test_live_a_stop_is_notified_once_however_often_the_stages_are_rebuilt():
-    table, service, notices, firing = (
+    table, service, desk, firing = (
         without(SHOP, "03-07 12:00", "03-08 08:00"),
         started(),
-        Notices(TOLD, State()),
+        Desk(),
         [],
     )
     heard = []
@@ -99,12 +97,10 @@ def test_live_a_stop_is_notified_once_however_often_the_stages_are_rebuilt():
     def deliver():
         for runner in service.partitions[0], service.alert_stages[0]:
             runner.restart()
-        for value in service.log[Topic.NOTIFICATIONS, 0].take():
-            heard.append(read_notification(value))
-            notices.hear(heard[-1], service.now)
-        round_ = notices.review(service.now)
-        notices.record(round_, [True], service.now)
-        firing.extend(posted for (posted,) in round_.firing.values())
+        news = list(map(read_notification, service.log[Topic.NOTIFICATIONS, 0].take()))
+        heard.extend(news)
+        desk.round(*news, after=service.now - NOW)
+        firing.extend(posted for (posted,) in desk.sent.firing.values())
 
     run(service, table, "03-07 13:00", "15min", deliver)
     run(service, table, "03-08 02:00", "1h", deliver)
@@ -147,16 +143,13 @@ def test_a_feed_that_delivers_true_times_in_batches_is_not_warned_of_between_the
 
 
 def test_a_warning_resolves_when_its_flow_recovers():
-    notices, now = Notices(TOLD, State()), ms("2025-03-10T12:46")
-    notices.hear(event(), now)
-    notices.record(told := notices.review(now), [True], now)
-    notices.hear(event("2025-03-10T14:00:00Z", outcome="recovered"), later := ms("2025-03-10T14:01"))
-    over = notices.review(later)
-    assert (len(told.firing), over.firing, over.alerts[0].labels) == (1, {}, told.alerts[0].labels)
+    desk = Desk()
+    assert desk.round(event(), after=ms("2025-03-10T12:46") - NOW) == ["firing"]
+    labels, recovered = desk.sent.alerts[0].labels, event("2025-03-10T14:00:00Z", outcome="recovered")
+    assert desk.round(recovered, after=ms("2025-03-10T14:01") - NOW) == ["resolved"]
+    assert desk.sent.alerts[0].labels == labels
 
 
 def test_a_warning_that_is_heard_hours_late_is_left_to_the_days_alert():
-    notices, now = Notices(TOLD, State()), ms("2025-03-10T18:00")
-    notices.hear(event(), now)
-    notices.hear(event(outcome="handed-over", alert="00000000000000bb"), now)
-    assert (notices.review(now).alerts, list(notices)) == ([], [])
+    desk, handed = Desk(), event(outcome="handed-over", alert="00000000000000bb")
+    assert (desk.round(event(), handed, after=ms("2025-03-10T18:00") - NOW), list(desk.notices)) == ([], [])

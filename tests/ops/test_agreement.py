@@ -7,12 +7,14 @@ import pytest
 import yaml
 
 from ledgerwatch.runtime import metrics
-from ledgerwatch.settings import AlertmanagerSettings
+from ledgerwatch.settings import AlertmanagerSettings, NotifySettings
 from ops.grafana.generate import documents
 from ops.monitoring import OPS
 
 RULES = yaml.safe_load((OPS / "prometheus/rules.yml").read_text())["groups"][0]["rules"]
-OPERATIONS, RUNBOOK = ((OPS.parent / f"docs/{name}.md").read_text() for name in ("operations", "runbook"))
+OPERATIONS, RUNBOOK, NOTIFICATIONS = (
+    (OPS.parent / f"docs/{name}.md").read_text() for name in ("operations", "runbook", "notifications")
+)
 
 
 def declared():
@@ -48,10 +50,13 @@ def test_the_docs_list_every_metric_with_its_labels():
     assert listed == {name: labels for name, labels in declared().items() if "_process_" not in name}
 
 
-def test_the_docs_list_every_setting_of_delivery():
-    section = OPERATIONS.split("\n### Settings\n")[1].split("\n#")[0]
+@pytest.mark.parametrize(
+    ("name", "kind"), [("notify", NotifySettings), ("alertmanager", AlertmanagerSettings)]
+)
+def test_the_docs_list_every_setting_of_delivery(name, kind):
+    section = NOTIFICATIONS.split(f"| in `[{name}]` |")[1].split("\n\n")[0]
     rows = re.findall(r"^\| (`.*?) \|", section, re.M)
-    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == set(AlertmanagerSettings.model_fields)
+    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == set(kind.model_fields)
 
 
 def test_every_service_alert_is_in_the_runbook_and_fires_in_a_rule_test():

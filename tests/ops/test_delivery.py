@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import logging
+import re
 import time
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -19,12 +20,13 @@ from ledgerwatch.pipeline.runner import Fetched
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery import stage as delivery
 from ledgerwatch.runtime.delivery.client import Alertmanagers
+from ledgerwatch.runtime.delivery.dispatch import Destinations
 from ledgerwatch.runtime.delivery.stage import Delivering
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError
 from ops import monitoring
 from ops.kafka.broker import free_port
-from tests.ops import events
+from tests.ops import events, inboxes
 
 alert = partial(events.alert, today=datetime.now(UTC).date())
 
@@ -32,12 +34,12 @@ alert = partial(events.alert, today=datetime.now(UTC).date())
 class Stage:
     """Drives it as the runner does."""
 
-    def __init__(self, **alertmanager):
-        self.settings, self.saved = Settings(alertmanager=alertmanager), {}
+    def __init__(self, notify=(), **alertmanager):
+        self.settings, self.saved = Settings(alertmanager=alertmanager, notify={"urls": notify}), {}
         self.start()
 
     def start(self):
-        self.handler = Delivering(self.settings, Alertmanagers(self.settings.alertmanager), State(self.saved))
+        self.handler = Delivering(self.settings, Destinations(self.settings), State(self.saved))
 
     def steps(self, *news, unread=0):
         messages = [SimpleNamespace(value=msgspec.json.encode(event)) for event in news]
@@ -82,35 +84,41 @@ def test_each_anomaly_is_heard_once_through_outages_hand_overs_and_a_change_of_s
         return [one["status"] for one in heard if one["labels"]["id"] == id_]
 
     async def story(alertmanager):
-        stage = Stage(urls=[url], hold_minutes=2 / 60)
+        stage = Stage(urls=[url])
         stage.step(
             alert("opened", alert="0a"), alert("opened", 3, alert="0b"), alert("closed", 3, alert="0b")
         )
         await stage.until(lambda: up(url) == 0)
         assert metrics.WORKER.get_sample_value("ledgerwatch_notifications_waiting") == 2
         with alertmanager():
-            await stage.until(lambda: told("0a") and "resolved" in told("0b"))
+            await stage.until(lambda: told("0a") and told("0b"))
         stage.handler.close()
         stage.start()
         with alertmanager():
             # Once 0c is heard, 0a has been sent to the new Alertmanager too.
             stage.step(alert("updated", alert="0a", severity="major"), alert("opened", alert="0c"))
             await stage.until(lambda: told("0c"))
-            stage.step(alert("closed", alert="0a", closed_ago=0), alert("withdrawn", alert="0c"))
+            stage.step(alert("reviewed", alert="0a"), alert("withdrawn", alert="0c"))
             await stage.until(lambda: "resolved" in told("0a") and "resolved" in told("0c"))
         stage.handler.close()
 
     with monitoring.webhook(heard.append) as hook:
         command = monitoring.alertmanager(tmp_path, port, hook, pace="500ms")
         asyncio.run(story(partial(monitoring.running, command, tmp_path / "alertmanager.log")))
-    assert [told(id_) for id_ in ("0a", "0b", "0c")] == [["firing", "resolved"]] * 3
+    assert [told(id_) for id_ in ("0a", "0b", "0c")] == [
+        ["firing", "resolved"],
+        ["firing"],
+        ["firing", "resolved"],
+    ]
 
 
 @pytest.mark.needs(monitoring.ALERTMANAGER)
 def test_the_documented_slack_receiver_hears_of_an_escalation_and_names_stay_text(tmp_path):
     port, messages = free_port(), []
     command = monitoring.alertmanager(tmp_path, port, "unused", pace="300ms")
-    example = (monitoring.OPS.parent / "docs/operations.md").read_text().split("```yaml")[1].split("```")[0]
+    example = (
+        (monitoring.OPS.parent / "docs/notifications.md").read_text().split("```yaml")[1].split("```")[0]
+    )
     config = tmp_path / "alertmanager.yml"
     receivers = yaml.safe_load(example.replace("/etc/alertmanager", str(tmp_path)))
     config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | receivers))
@@ -126,20 +134,19 @@ def test_the_documented_slack_receiver_hears_of_an_escalation_and_names_stay_tex
         async with server(slack, "/slack") as url:
             (tmp_path / "slack.secret").write_text(f"{url}/slack")
             with monitoring.running(command, tmp_path / "alertmanager.log"):
-                stage = Stage(urls=[f"http://127.0.0.1:{port}"], escalate=True, hold_minutes=0)
-                for event in news("opened", "minor"), news("updated", "major"), news("closed", "major"):
+                stage = Stage(urls=[f"http://127.0.0.1:{port}"], escalate=True)
+                for event in news("opened", "minor"), news("updated", "major"), news("reviewed", "major"):
                     stage.step(event)
                     await stage.until(partial(lambda before: len(messages) > before, len(messages)))
                 stage.handler.close()
 
     asyncio.run(story())
-    assert [message["title"] for message in messages] == [
-        "FIRING: &lt;!channel&gt; R&amp;D is minor",
-        "FIRING: &lt;!channel&gt; R&amp;D is major",
-        "RESOLVED: &lt;!channel&gt; R&amp;D is major",
+    assert [(message["title"], message["text"].splitlines()[0]) for message in messages] == [
+        ("1 new item, 182,800 at stake", "&lt;!channel&gt; R&amp;D is minor"),
+        ("1 new item, 182,800 at stake", "&lt;!channel&gt; R&amp;D is major"),
+        ("Decided: 1 item", "&lt;!channel&gt; R&amp;D is major"),
     ]
-    assert "Actual 1,200.00, expected 184,000.00" in messages[0]["text"]
-    assert "It has ended." in messages[2]["text"]
+    assert "Review: http://127.0.0.1:8400/alerts/9f2c41d07b6e" in messages[0]["text"]
     assert "<" not in str(messages)
 
 
@@ -167,6 +174,32 @@ def test_nothing_is_sent_before_the_topic_is_read_to_its_end_and_the_step_is_com
     asyncio.run(story())
     assert [len(post) for post in posts] == [250, 250, 100]
     assert [id_ for post in posts for id_ in post] == [f"{n:x}" for n in range(16, 616)]
+
+
+def test_a_webhook_hears_once_what_is_committed_through_its_outage_and_a_hand_over(monkeypatch):
+    monkeypatch.setattr(delivery, "_FIRST_RETRY_MS", 50)
+
+    def receiver_up():
+        labels = {"receiver": "notify.urls, number 1 (JSON)"}
+        return metrics.WORKER.get_sample_value("ledgerwatch_receiver_up", labels)
+
+    async def story(hook):
+        stage, hook.status = Stage([f"json://127.0.0.1:{hook.port}"]), 503
+        next(stage.steps(alert("opened", alert="0a", severity="major")))  # It is fenced before its commit.
+        stage.start()
+        stage.step(alert("opened", alert="0b", severity="major"))
+        await stage.until(lambda: receiver_up() == 0)
+        hook.status = 200
+        await stage.until(receiver_up)
+        stage.handler.close()
+        stage.start()
+        stage.step(alert("opened", alert="0c", severity="major"))
+        await stage.until(receiver_up)
+        stage.handler.close()
+
+    with inboxes.webhook() as hook:
+        asyncio.run(story(hook))
+    assert [re.findall(r"/alerts/(\w+)", one["message"]) for one in hook.posts] == [["0b"], ["0c"]]
 
 
 def test_an_alertmanager_that_hangs_is_given_up_on_and_its_peer_is_still_told(monkeypatch):

@@ -12,6 +12,7 @@ import pytest
 from ops import monitoring
 from ops.grafana.generate import FOLDER
 from ops.kafka.broker import free_port
+from tests.ops.inboxes import MailServer
 
 pytestmark = [pytest.mark.kafka, pytest.mark.needs("prometheus", "promtool", monitoring.ALERTMANAGER)]
 TODAY = datetime.now(UTC).date()
@@ -48,14 +49,21 @@ def values(port, query):
     return [value for value in found if not math.isnan(value)]
 
 
-def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_data(deployment, tmp_path):
+@pytest.fixture
+def post():
+    with MailServer().running() as server:
+        yield server
+
+
+def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_data(deployment, tmp_path, post):
     history, accounts = tmp_path / "history.csv", tmp_path / "accounts.csv"
     past = [f"{line['account']},{line['timestamp']},{line['amount']}\n" for line in days(150, 26)]
     history.write_text("account,timestamp,amount\n" + "".join(past))
     accounts.write_text("account,owner\ncash,treasury\n")
     port, alerts_port, heard = free_port(), free_port(), []
-    alertmanager = {"urls": [f"http://127.0.0.1:{alerts_port}"], "hold_minutes": 0}
+    alertmanager = {"urls": [f"http://127.0.0.1:{alerts_port}"]}
     deployment.configure({"alertmanager": alertmanager, "forecast": {"accounts": accounts}})
+    deployment.configure({"notify": {"urls": [post.url("ann")], "digest_at": "00:00"}})
     deployment.create_source(1)
     deployment.send(days(25, 2))
     worker, forecaster = deployment.start("worker"), deployment.start_plain_forecaster(history)
@@ -101,9 +109,13 @@ def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_dat
         deployment.wait(lambda: heir.metric("ledgerwatch_alertmanager_up") == 1)
         assert heir.metric("ledgerwatch_top_alert_actual", account="cash") == 12
         deployment.send(days(1, 1))
+        deployment.wait(lambda: heir.metric("ledgerwatch_top_alert_actual") == 0)
+        assert told() == [("cash", "firing")], "a run that has ended is not resolved"
+        deployment.run("review", firing["labels"]["id"], "--verdict", "error")
         deployment.wait(lambda: ("cash", "resolved") in told())
 
     assert told() == [("cash", "firing"), ("cash", "resolved")]
+    assert post.subjects("ann") == ["1 new item, 988 at stake"]
     assert len(heard) == 2, "a service alert fired"
     assert heir.metric("ledgerwatch_top_alert_actual") == 0
     opened = [event["subject"] for event in deployment.read("alerts") if event["type"].endswith("opened")]

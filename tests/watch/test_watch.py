@@ -10,7 +10,8 @@ import pytest
 
 from ledgerwatch import forecasters
 from ledgerwatch.database import local_log, write
-from ledgerwatch.watch import following, notifying, run
+from ledgerwatch.runtime.delivery.client import Alertmanagers
+from ledgerwatch.watch import following, run
 from ledgerwatch_models.errors import ServiceError
 from tests.engine.service import ms
 from tests.plain_forecasts import PlainForecasts
@@ -144,6 +145,10 @@ def test_a_model_that_cannot_be_loaded_leaves_a_fallback_that_says_so(desk, book
     assert desk.story() == SPIKE
     assert "fallback" in desk.command("explain sales 2025-06-11").out
 
+    monkeypatch.setattr(forecasters, "modelled", lambda settings: PlainForecasts())
+    desk.watch("2025-07-01")
+    assert not desk.events()[-1]["data"].get("fallback")
+
 
 def test_an_alert_is_notified_with_its_link_until_it_is_reviewed(desk, books, monkeypatch):
     rounds = []
@@ -152,7 +157,7 @@ def test_an_alert_is_notified_with_its_link_until_it_is_reviewed(desk, books, mo
         rounds.append(alerts)
         return [True]
 
-    monkeypatch.setattr(notifying.Alertmanagers, "post", post)
+    monkeypatch.setattr(Alertmanagers, "post", post)
     monkeypatch.setenv("LEDGERWATCH_ALERTMANAGER__URLS", '["http://127.0.0.1:9093"]')
     desk.export("all", books)
     desk.watch("2025-06-12")

@@ -28,13 +28,14 @@ from ledgerwatch.engine.messages import (
 )
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.partition import PartitionOutput, PartitionStage
-from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.engine.published import AlertEvent, IncidentEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import Stage
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Reviewed, Warned
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
+from ledgerwatch.report.alert_words import accounts_of
 
 _STEP_SECONDS = 1.0
 """A backlog is committed in steps of about this much work, which bounds a transaction and its memory."""
@@ -136,15 +137,15 @@ class PartitionTask(_StageTask):
 class _AnnouncingTask(_StageTask):
     """Publishes, notifies and stores the events of a stage that raises alerts."""
 
-    def __init__(self, rules: Rules, stage: Stage[Any, Any]) -> None:
-        self._partitions = rules.partitions
+    def __init__(self, rules: Rules, stage: AlertStage | SettleStage) -> None:
+        self._partitions, self._announcing = rules.partitions, stage
         super().__init__(stage)
 
     def _address(self, output: object, step: Step) -> None:
         if isinstance(output, Notification):
             event = output.event
             key = event.data.alert if isinstance(event, AlertEvent) else event.data.incident
-            step.outbox[Topic.NOTIFICATIONS, 0].append((key.encode(), _JSON.encode(event)))
+            step.outbox[Topic.NOTIFICATIONS, 0].append((key.encode(), self._with_names(event)))
             return
         _send(step, pack(output), Topic.DATABASE)
         if isinstance(output, Warned):
@@ -162,6 +163,13 @@ class _AnnouncingTask(_StageTask):
                 (output.incident.subject.encode(), _JSON.encode(output.incident))
             )
             step.counts["incident_events", output.incident.change] += 1
+
+    def _with_names(self, event: AlertEvent | IncidentEvent) -> bytes:
+        """Of its accounts, since whoever delivers it has no plan."""
+        accounts = self._announcing.plan.of(event.data.entity or "").accounts
+        codes = sorted(accounts.keys() & accounts_of([event.data]))
+        names = {code: accounts[code].name for code in codes if accounts[code].name}
+        return _JSON.encode(msgspec.structs.asdict(event) | {"names": names} if names else event)
 
 
 class AlertTask(_AnnouncingTask):

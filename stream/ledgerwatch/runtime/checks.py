@@ -19,8 +19,15 @@ from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.runtime import bulk, connection, topic_admin, topics
 from ledgerwatch.runtime.broker_checks import greet, missing_permissions, replication
+from ledgerwatch.runtime.delivery import receivers
 from ledgerwatch.runtime.delivery.client import Alertmanagers
-from ledgerwatch.settings import AlertmanagerSettings, ForecastSettings, KafkaSettings, Settings
+from ledgerwatch.settings import (
+    AlertmanagerSettings,
+    ForecastSettings,
+    KafkaSettings,
+    NotifySettings,
+    Settings,
+)
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.errors import InputError, ServiceError
 from ledgerwatch_models.forecasting import chronos, timesfm
@@ -50,7 +57,10 @@ def run_checks(settings: Settings, show: int) -> Iterator[tuple[str, Finding]]:
         yield "topics", _guarded(_own_topics, settings)
         for name in settings.sources:
             yield f"source {name}", _guarded(_source, settings, name, show)
-    yield "alertmanager", _guarded(_alertmanager, settings.alertmanager)
+    if settings.notify.urls or not settings.alertmanager.urls:
+        yield "notify", _guarded(_receivers, settings.notify)
+    if settings.alertmanager.urls:
+        yield "alertmanager", _guarded(_alertmanager, settings.alertmanager)
     yield "model", _guarded(_model, settings.forecast)
 
 
@@ -154,12 +164,16 @@ async def _newest(settings: KafkaSettings, partitions: list[TopicPartition]) -> 
     return sorted(messages, key=lambda message: (message.timestamp or 0, message.offset), reverse=True)
 
 
+def _receivers(settings: NotifySettings) -> Finding:
+    if not (names := [receiver.name for receiver in receivers.load(settings)]):
+        return Finding("note", "Nobody is notified until `urls` is set under [notify].")
+    return Finding("ok", "These URLs are well formed. Nothing was sent to them.", names)
+
+
 def _alertmanager(settings: AlertmanagerSettings) -> Finding:
     async def probe() -> list[bool]:
         return await Alertmanagers(settings).post([], asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
 
-    if not settings.urls:
-        return Finding("note", "Nobody is notified until `urls` is set under [alertmanager].")
     if down := [url for url, up in zip(settings.urls, asyncio.run(probe()), strict=True) if not up]:
         return Finding("FAIL", f"No alerts are taken at {', '.join(down)}. Check [alertmanager].")
     return Finding("ok", f"Alerts are taken at {', '.join(settings.urls)}.")

@@ -55,6 +55,7 @@ PARTITIONS = _gauge("partitions", "How many partitions the workers should hold b
 DATABASE_UP = _gauge("database_up", "1 if the last write to the database succeeded.", "ledger")
 GRACE = _gauge("grace_seconds", "How long after its end a day closes.")
 ALERTMANAGER_UP = _gauge("alertmanager_up", "1 if this Alertmanager took the last round of alerts.", "url")
+RECEIVER_UP = _gauge("receiver_up", "1 if this receiver took its last message.", "receiver")
 NOTIFICATIONS = _counter("notifications", "Alerts and incidents that Alertmanager has taken.")
 UNDELIVERED = _gauge("notifications_waiting", "Alerts and incidents that no Alertmanager has taken yet.")
 OPEN_INCIDENTS = _gauge("open_incidents", "Incidents that are open.")

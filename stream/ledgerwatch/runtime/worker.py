@@ -13,7 +13,7 @@ from ledgerwatch.pipeline.routing import RouteTask
 from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask, SettleTask
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.runtime import memory, metrics, topics
-from ledgerwatch.runtime.delivery.client import Alertmanagers
+from ledgerwatch.runtime.delivery.dispatch import Destinations
 from ledgerwatch.runtime.delivery.stage import Delivering
 from ledgerwatch.runtime.earlier_series import sources_as_begun
 from ledgerwatch.runtime.membership import Membership
@@ -35,7 +35,7 @@ class Worker:
     def __init__(self, settings: Settings, *, accept_gaps: bool = False) -> None:
         self._settings, self._accept_gaps = settings, accept_gaps
         self._membership = Membership(settings.kafka, "worker")
-        self._alertmanagers = Alertmanagers(settings.alertmanager)
+        self._destinations = Destinations(settings)
         self._sources: dict[str, Described] = {}
         self._running: dict[tuple[TopicPartition, str], tuple[KafkaRunner, asyncio.Task[None]]] = {}
 
@@ -115,7 +115,7 @@ class Worker:
         if 0 in slots:
             settling = partial(SettleTask, settings.rules)
             yield runner("settle", own(Topic.FINDINGS, 0), own(Topic.GROUP_STATE, 0), settling)
-            delivering = partial(Delivering, settings, self._alertmanagers)
+            delivering = partial(Delivering, settings, self._destinations)
             yield runner("deliver", own(Topic.NOTIFICATIONS, 0), own(Topic.GROUP_STATE, 0), delivering)
 
     async def _supervise(self) -> None:

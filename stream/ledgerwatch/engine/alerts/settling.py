@@ -10,6 +10,7 @@ from ledgerwatch.engine.alerts.group import Group
 from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.messages import PlanPart, Reported, Shared
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
@@ -33,6 +34,10 @@ class SettleStage:
         self._own, self._plan = self._saved.get((), Reports), StoredPlan(state)
         self._group = Group(rules, state.within("group"))
         self.outputs: list[Announced | Notification | Settled] = []
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan.plan
 
     def apply(self, message: ToSettle) -> None:
         own = self._own

@@ -13,6 +13,7 @@ from ledgerwatch.engine.alerts.entity import Entity, EntityStage, FromEntity
 from ledgerwatch.engine.entities import divided
 from ledgerwatch.engine.messages import Finding, PlanPart, Reported, Summary, Tick
 from ledgerwatch.engine.packing import pack
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
@@ -41,6 +42,10 @@ class AlertStage:
         self._entities = {own.name: self._stage(own) for own in (self._roll[key] for key in self._roll)}
         self._unsaved: set[str] = set()
         self.outputs: list[FromAlerts] = []
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan.plan
 
     def apply(self, message: ToAlerts) -> None:
         match message:

@@ -1,1 +1,1 @@
-"""Tells people, through Alertmanager, of what the group stage has decided to notify."""
+"""Tells people of what the alert stage has decided to notify, through Apprise and through Alertmanager."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import httpx
 import msgspec
 
-from ledgerwatch.runtime.delivery.notices import Posted
+from ledgerwatch.runtime.delivery.rounds import Posted
 from ledgerwatch.settings import AlertmanagerSettings
 from ledgerwatch_models.errors import InputError
 

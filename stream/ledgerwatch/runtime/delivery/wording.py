@@ -1,95 +1,112 @@
-"""The labels that route an alert, and the annotations that people read."""
+"""Messages for people, and the labels and annotations of Alertmanager."""
 
+import re
 import shlex
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
 
-import msgspec
-
 from ledgerwatch.engine.published import Alert, FlowWarning, Incident
-from ledgerwatch.report import phrases
+from ledgerwatch.report import alert_words, phrases
+from ledgerwatch.runtime.delivery.notices import Notice, Subject
+from ledgerwatch.runtime.delivery.receivers import Message, Paragraph
+from ledgerwatch.settings import KafkaSettings, Settings
+from ledgerwatch.wording import counted, printable
 
-_NAMED_ACCOUNTS = 10
-_NAMED_CAUSES = 3
-_STATES = {
-    "open": "It is still open.",
-    "closed": "It has ended.",
-    "withdrawn": "Late data has withdrawn it.",
-    "reviewed": "It has been reviewed.",
-}
-
-
-def shortened(incident: Incident) -> Incident:
-    return msgspec.structs.replace(incident, alerts=[], accounts=incident.accounts[:_NAMED_ACCOUNTS])
+_NAMED_CURRENCIES = 3
+_ENDS = {"reviewed": "Decided", "corrected": "Corrected", "withdrawn": "Withdrawn"}
+_WARNING_ENDS = {"recovered": "Recovered", "handed-over": "Now an alert", "expired": "No longer followed"}
 
 
-def page(subject: Alert | Incident | FlowWarning) -> str:
-    """Its path in the review app."""
-    if isinstance(subject, FlowWarning):
-        return f"/warnings/{subject.warning}"
-    return f"/alerts/{subject.alert if isinstance(subject, Alert) else subject.incident}"
-
-
-def labels(subject: Alert | Incident | FlowWarning, ledger: str) -> dict[str, str]:
-    common = {"ledger": ledger, "severity": subject.severity}
-    if isinstance(subject, Incident):
-        return {"alertname": "LedgerIncident", "id": subject.incident, **common}
-    own = {"account": subject.account, "currency": subject.currency, "owner": subject.owner}
-    given = {name: value for name, value in own.items() if value}
-    if isinstance(subject, FlowWarning):
-        return {
-            "alertname": "LedgerWarning",
-            "id": subject.warning,
-            "day": str(subject.date),
-            **common,
-            **given,
-        }
-    return {"alertname": "LedgerAlert", "id": subject.alert, **common, **given}
-
-
-def annotations(subject: Alert | Incident | FlowWarning, state: str, link: str) -> dict[str, str]:
-    if isinstance(subject, FlowWarning):
-        description = "\n".join(
-            [phrases.warning_state(subject), phrases.day_so_far(subject), f"Chart: {link}"]
-        )
-        return {"summary": subject.summary, "state": state, "link": link, "description": description}
-    days = str(subject.start) if subject.start == subject.end else f"{subject.start} to {subject.end}"
-    common = {"summary": subject.summary, "days": days, "state": state, "current_severity": subject.severity}
-    common["link"], closing = link, f"Review: {link}"
-    opening = f"Abnormal: {days}. {_STATES[state]}"
-    if isinstance(subject, Incident):
-        return common | {"description": "\n".join([opening, *_incident_lines(subject), closing])}
-    figures = {name: getattr(subject, name) for name in ("actual", "expected", "lower", "upper")}
-    return common | figures | {"description": "\n".join([opening, *_alert_lines(subject), closing])}
-
-
-def _alert_lines(alert: Alert) -> list[str]:
-    unit = f" {alert.currency}" if alert.currency else ""
-    largest = (
-        f"{_money(line.amount)} ({line.id})" if line.id else _money(line.amount) for line in alert.largest
+def message(new: Sequence[Notice], resolved: Sequence[Notice], earlier: int, settings: Settings) -> Message:
+    """`earlier` counts the items that were told before, and are not resolved."""
+    site, ledger = settings.serve.address, settings.kafka.prefix
+    new = sorted(new, key=lambda one: (not one.reaches("major"), not one.reaches("moderate"), -_stake(one)))
+    items = [
+        Paragraph([f"{one.subject.severity.title()}: {_headline(one)}", *_details(one)], link(one, site))
+        for one in new
+    ]
+    items += [Paragraph([f"{_end(one)}: {_headline(one)}"], link(one, site)) for one in resolved]
+    title = _news(new) if new else f"{counted(len(resolved), 'item')} resolved"
+    closing = f"Still to be decided: {counted(earlier, 'earlier item')}." if earlier else "The whole queue:"
+    return Message(
+        title if ledger == KafkaSettings().prefix else f"{ledger}: {title}",
+        items,
+        Paragraph([closing], f"{site}/"),
+        urgent=any(one.reaches("major") for one in new),
     )
-    lists = {
-        "Likely causes": phrases.causes(alert.causes[:_NAMED_CAUSES]),
-        "Largest lines": "; ".join(largest),
-        "Events in play": ", ".join(alert.events),
+
+
+def link(notice: Notice, site: str) -> str:
+    """To its page in the review app."""
+    subject = notice.subject
+    if isinstance(subject, FlowWarning):
+        return f"{site}/warnings/{subject.warning}"
+    return f"{site}/alerts/{subject.alert if isinstance(subject, Alert) else subject.incident}"
+
+
+def labels(subject: Subject, ledger: str) -> dict[str, str]:
+    if isinstance(subject, Incident):
+        own = {"alertname": "LedgerIncident", "id": subject.incident}
+    elif isinstance(subject, FlowWarning):
+        own = {"alertname": "LedgerWarning", "id": subject.warning, "day": str(subject.date)}
+    else:
+        own = {"alertname": "LedgerAlert", "id": subject.alert}
+    given = {name: getattr(subject, name, None) for name in ("entity", "account", "currency", "owner")}
+    own |= {name: value for name, value in given.items() if value}
+    return own | {"ledger": ledger, "severity": subject.severity}
+
+
+def annotations(notice: Notice, address: str) -> dict[str, str]:
+    subject, lines = notice.subject, _details(notice)
+    said = {
+        "title": f"{_end(notice)}: 1 item" if notice.resolved else _news([notice]),
+        "summary": printable(_headline(notice)),
+        "state": notice.state,
+        "link": address,
     }
-    account = ["--"] * alert.account.startswith("-") + [alert.account]
-    return [
-        f"Actual {_money(alert.actual)}{unit}, expected {_money(alert.expected)} "
-        f"(normal from {_money(alert.lower)} to {_money(alert.upper)}).",
-        f"Lines: {alert.count:,}. Debits: {_money(alert.debits)}. Credits: {_money(alert.credits)}.",
-        *(f"{title}: {text}." for title, text in lists.items() if text),
-        "Why: " + shlex.join(["ledgerwatch", "explain", *account, str(alert.end)]),
-    ]
+    if not isinstance(subject, FlowWarning):
+        days = str(subject.start) if subject.start == subject.end else f"{subject.start} to {subject.end}"
+        said |= {"days": days, "current_severity": subject.severity}
+    if isinstance(subject, Alert):
+        said |= {name: getattr(subject, name) for name in ("actual", "expected", "lower", "upper")}
+        account = ["--"] * subject.account.startswith("-") + [subject.account]
+        lines.append("In a terminal: " + shlex.join(["ledgerwatch", "explain", *account, str(subject.end)]))
+    return said | {"description": "\n".join([*map(printable, lines), f"Review: {address}"])}
 
 
-def _incident_lines(incident: Incident) -> list[str]:
-    unnamed = incident.count - len(incident.accounts)
-    return [
-        *["No transactions were arriving: check the feed before the accounts."] * incident.silent,
-        f"Accounts: {', '.join(incident.accounts)}{f' and {unnamed:,} more' if unnamed > 0 else ''}.",
-        f"Report: ledgerwatch report --since {incident.start} --out review",
-    ]
+def _news(notices: Sequence[Notice]) -> str:
+    """Such as `3 new items, GBP 61,400 at stake`. It is a mail's subject, so it holds no name."""
+    stakes: defaultdict[str, Decimal] = defaultdict(Decimal)
+    for notice in notices:
+        if notice.alert and (stake := _stake(notice)):
+            stakes[re.sub(r"\W", "", notice.alert.currency or "")] += stake
+    title = counted(len(notices), "new item")
+    if len(stakes) > _NAMED_CURRENCIES:
+        return f"{title}, in {len(stakes)} currencies"
+    return f"{title}, {alert_words.amounts(stakes)} at stake" if stakes else title
 
 
-def _money(amount: str) -> str:
-    return f"{Decimal(amount):,f}"
+def _stake(notice: Notice) -> Decimal:
+    return phrases.stake(notice.alert) if notice.alert else Decimal(0)
+
+
+def _headline(notice: Notice) -> str:
+    subject = notice.subject
+    if isinstance(subject, FlowWarning):
+        return subject.summary
+    return alert_words.words(subject, notice.names).headline
+
+
+def _details(notice: Notice) -> list[str]:
+    subject = notice.subject
+    if isinstance(subject, FlowWarning):
+        return [phrases.warning_state(subject), phrases.day_so_far(subject)]
+    return alert_words.words(subject, notice.names).details
+
+
+def _end(notice: Notice) -> str:
+    subject = notice.subject
+    if isinstance(subject, FlowWarning) and subject.outcome and notice.state not in _ENDS:
+        return _WARNING_ENDS[subject.outcome]
+    return _ENDS[notice.state]
