@@ -67,7 +67,7 @@ def test_a_variance_has_a_drafted_sentence_that_a_person_can_replace(desk):
         "Harbor rose by 600; Pier came to 200, after nothing."
     ) in words(ann.get(EXPLANATION))
     credit = words(ann.get("/month-end/explanation?month=2025-03&account=bank"))
-    assert "a net credit of 900 in March 2025, 200 (29%) more than expected" in credit
+    assert "Main bank fell by 900 in March 2025, against a fall of 700 expected." in credit
     ann.post(
         "/month-end/explanation", data={"month": "2025-03", "account": "rent", "comment": "A second floor"}
     )

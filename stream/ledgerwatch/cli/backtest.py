@@ -64,6 +64,7 @@ def backtest(
     """See what the live service would have said of your own history."""
     from ledgerwatch.offline import api
     from ledgerwatch.report.terminal import print_findings
+    from ledgerwatch.wording import printable
 
     keep_inputs(
         out / "days.csv", *history, events, accounts, labels, forecasts, *trial_balance or (), budget, rates
@@ -90,4 +91,6 @@ def backtest(
     )
     report = result.save(out)
     print_findings(result.days, result.events, result.scores)
+    if result.balance_notes:
+        print("", *map(printable, result.balance_notes), sep="\n")
     print(f"\nReport: {report}")

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from ledgerwatch.database import marks, schema
 from ledgerwatch.database.month_sums import RecentMonths
 from ledgerwatch.database.series import every
+from ledgerwatch_models.history import Series
 
 Numbers = NDArray[np.int64]
 TOP = -1
@@ -32,6 +33,9 @@ class AccountTree:
     currency_of: Numbers
     months: RecentMonths
     """Here, since their arrays are as long as these."""
+    posting: list[Series]
+    """Every series, by its id less one."""
+    formerly: dict[str, str]
 
     def under(self, node: int) -> Numbers:
         """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""
@@ -52,18 +56,21 @@ class AccountTree:
             found.append(self.codes[node])
         return found[::-1]
 
+    def heading(self, code: str) -> str | None:
+        """The name of the account's parent."""
+        if code not in self.nodes or (parent := int(self.parents[self.nodes[code]])) == TOP:
+            return None
+        return self.names.get(self.codes[parent], self.codes[parent])
+
     def matching(self, text: str) -> Numbers:
         """For each series, its node if its code or name holds the text; else TOP."""
         text = text.casefold()
         matches = np.fromiter((text in words for words in self._words), bool, len(self.codes))
         return np.where(matches[self.node_of], self.node_of, TOP)
 
-    def series(self, code: str, currency: str) -> list[int]:
-        """Their ids."""
-        if code not in self.nodes or currency not in self.currencies:
-            return []
-        own = (self.node_of == self.nodes[code]) & (self.currency_of == self.currencies.index(currency))
-        return [at + 1 for at in np.flatnonzero(own).tolist()]
+    @cached_property
+    def entities(self) -> list[str]:
+        return sorted({one.entity for one in self.posting})
 
     @cached_property
     def headings(self) -> set[int]:
@@ -97,5 +104,7 @@ def read(connection: Connection, known: AccountTree | None = None) -> AccountTre
         list(currencies),
         np.array([nodes[code] for code in posting], np.int64),
         np.array([currencies[one.currency] for one in series], np.int64),
-        RecentMonths(len(series)),
+        RecentMonths(series),
+        series,
+        {code: former for former, code in renamed.items()},
     )

@@ -73,10 +73,9 @@ def numbered(connection: Connection, numbers: range) -> list[Entry]:
 
 
 def of_month(connection: Connection, month: int) -> list[Entry]:
-    """Its sign-offs, and the explanations of its variances."""
-    return _where(
-        connection, trail.c.kind.in_(["sign-off", "reopening", "explanation"]) & (trail.c.month == month)
-    )
+    """Its sign-offs and reopenings, and the explanations of its variances."""
+    kinds = "sign-off", "reopening", "explanation"
+    return _where(connection, trail.c.kind.in_(kinds) & (trail.c.month == month))
 
 
 def for_auditor(connection: Connection, first: int, last: int) -> Iterator[Entry]:

@@ -47,7 +47,7 @@ def scan(
             size = ((high * 1e12 + low) / 1e6).abs().round(6)
             table = table.filter(size.is_in(sizes).to_arrow())
         if len(table):
-            yield frame.standing(_as_frame(connection, table))
+            yield frame.standing(as_frame(connection, table))
 
 
 def _stretches(connection: Connection, first: int, last: int) -> Iterator[list[int]]:
@@ -64,7 +64,7 @@ def _stretches(connection: Connection, first: int, last: int) -> Iterator[list[i
         yield days
 
 
-def _as_frame(connection: Connection, table: pa.Table) -> pl.DataFrame:
+def as_frame(connection: Connection, table: pa.Table) -> pl.DataFrame:
     rows, numbers = blocks.to_rows(table), table["series"].combine_chunks().dictionary_encode()
     rows["series"], used = numbers.indices.to_numpy(), numbers.dictionary.to_pylist()
     named = series.named(connection, used)

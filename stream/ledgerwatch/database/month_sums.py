@@ -1,6 +1,8 @@
-"""One month's sums for every series, as arrays. A few months are kept in memory until they change."""
+"""Each month's sums for every series, as arrays. They are kept in memory until they change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -9,14 +11,16 @@ import orjson
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, select
 
-from ledgerwatch.database import lines, marks, year_end
+from ledgerwatch.database import marks, year_end
+from ledgerwatch.database.schema import marks as marks_table
 from ledgerwatch.database.schema import months
 from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import month_end
-from ledgerwatch_models.history import Floats
+from ledgerwatch.engine.days import month_start
+from ledgerwatch_models.history import Floats, Series
 
-KEPT = 8
+KEPT_SUMS = 12_000_000
+"""Of a series in a month, at 33 bytes each: ten years of 100,000 accounts."""
 
 
 @dataclass(frozen=True)
@@ -24,35 +28,94 @@ class MonthSums:
     """Each array is by the id of the series, less one."""
 
     stamp: int | None
-    last_lines: int
     is_stored: bool
-    activity: money.Limbs
-    """The net amount, without closing entries."""
+    net: money.Limbs
     scored: NDArray[np.bool_]
     gap: Floats
-    closing: Closing
-    closed: Floats
-    """What the closing entries came to."""
+    """Actual less forecast, over the days that were scored."""
+
+    @cached_property
+    def floats(self) -> Floats:
+        return money.to_floats(self.net)
 
 
 class RecentMonths:
-    def __init__(self, series: int) -> None:
-        self._series, self._lock = series, Lock()
-        self._kept: dict[int, MonthSums] = {}
+    """What all requests share."""
 
-    def read(self, connection: Connection, month: int) -> MonthSums:
-        stamp, sums = marks.read(connection, marks.stamp_of(month)), self._kept.get(month)
-        if sums is None or sums.stamp != stamp:
-            sums = _read(connection, month, self._series, stamp, sums)
+    def __init__(self, series: Sequence[Series]) -> None:
+        self.series, self._lock = series, Lock()
+        self.sums: dict[int, MonthSums] = {}
+        self.closings: dict[int, tuple[object, Closing]] = {}
+
+    def seen_by(self, connection: Connection) -> "StoredMonths":
+        return StoredMonths(connection, self)
+
+    def keep(self, month: int, sums: MonthSums) -> None:
         with self._lock:
-            self._kept.pop(month, None)
-            self._kept = dict([*self._kept.items(), (month, sums)][-KEPT:])
+            others = [(other, kept) for other, kept in self.sums.items() if other != month]
+            self.sums = dict([*others, (month, sums)][-max(KEPT_SUMS // max(len(self.series), 1), 14) :])
+
+
+class StoredMonths:
+    """The months as one transaction sees them."""
+
+    def __init__(self, connection: Connection, recent: RecentMonths) -> None:
+        self._connection, self._recent = connection, recent
+        prefix = marks.stamp_of(0).removesuffix("0")
+        stamps = connection.execute(select(marks_table).where(marks_table.c.name.startswith(prefix)))
+        self._stamps = {int(name.removeprefix(prefix)): stamp for name, stamp in stamps}
+        self.stored = sorted(self._stamps)
+
+    def sums(self, month: int) -> MonthSums:
+        stamp, sums = self._stamps.get(month), self._recent.sums.get(month)
+        if sums is None or sums.stamp != stamp:
+            sums = _read(self._connection, month, len(self._recent.series), stamp)
+            self._recent.keep(month, sums)
         return sums
 
+    def until(self, month: int) -> money.Limbs:
+        """All that was posted in this month and before it."""
+        nothing = np.zeros((len(self._recent.series), 2), np.int64)
+        return sum((self.sums(one).net for one in self.stored if one <= month), nothing)
 
-def _read(
-    connection: Connection, month: int, count: int, stamp: int | None, before: MonthSums | None
-) -> MonthSums:
+    def closing(self, month: int) -> Closing:
+        """A large ledger's closing entries take seconds to find, so they are kept too."""
+        year = [one for one in months_to(month, 12) if one in self._stamps]
+        stamps, kept = [self._stamps[one] for one in year], self._recent.closings.get(month)
+        if kept and kept[0] == stamps:
+            return kept[1]
+        found = Closing()
+        if month in self._stamps:
+            nets = np.column_stack([self.sums(one).floats for one in year])
+            found = year_end.closing(self._connection, month, self._recent.series, nets)
+        self._recent.closings[month] = stamps, found
+        return found
+
+    def activity(self, month: int) -> money.Limbs:
+        """The net amount, without closing entries."""
+        net = self.sums(month).net
+        if not (closed := self.closing(month).amounts):
+            return net
+        swept = np.zeros_like(net)
+        swept[np.array(list(closed)) - 1] = [divmod(amount, money.BASE) for amount in closed.values()]
+        return money.carry(net - swept)
+
+    def active(self, month: int) -> Floats:
+        """`activity`, to estimate with."""
+        return (
+            money.to_floats(self.activity(month)) if self.closing(month).amounts else self.sums(month).floats
+        )
+
+
+def months_to(last: int, count: int) -> list[int]:
+    """In order."""
+    found = [last]
+    while len(found) < count:
+        found.append(month_start(found[-1] - 1))
+    return found[::-1]
+
+
+def _read(connection: Connection, month: int, count: int, stamp: int | None) -> MonthSums:
     """A column comes as one string, since rows take several times as long."""
     own = months.c
     wanted = (
@@ -68,27 +131,9 @@ def _read(
         np.array(orjson.loads(f"[{text or ''}]"), column.type.python_type)
         for text, column in zip(texts, wanted, strict=True)
     )
-    net, swept = np.zeros((2, count, 2), np.int64)
-    scored, gap = np.zeros(count, bool), np.zeros(count)
+    net, scored, gap = np.zeros((count, 2), np.int64), np.zeros(count, bool), np.zeros(count)
     net[ids - 1], scored[ids - 1], gap[ids - 1] = np.column_stack([high, low]), scored_days > 0, cents / 100
-    # A large ledger's closing entries take seconds to find, and change only with the lines of their day.
-    last_lines = lines.count(connection, month_end(month))
-    if before and before.last_lines == last_lines:
-        closing = before.closing
-    else:
-        closing = year_end.closing(connection, month, count) if last_lines else Closing()
-    for number, amount in closing.amounts.items():
-        swept[number - 1] = divmod(amount, money.BASE)
-    return MonthSums(
-        stamp,
-        last_lines,
-        len(ids) > 0,
-        money.carry(net - swept),
-        scored,
-        gap,
-        closing,
-        money.to_floats(swept),
-    )
+    return MonthSums(stamp, len(ids) > 0, money.carry(net), scored, gap)
 
 
 def _spelled(column: ColumnElement[Any]) -> ColumnElement[str]:

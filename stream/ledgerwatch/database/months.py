@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
-from xxhash import xxh3_64_hexdigest
 
+from ledgerwatch.database import expected
 from ledgerwatch.database.account_tree import TOP, AccountTree, Numbers
 from ledgerwatch.database.schema import days, totals
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
+from ledgerwatch.engine.days import month_start, to_date, to_day
 from ledgerwatch.engine.stored import STATUSES
-from ledgerwatch_models.history import Floats
-
-LEAST_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -80,12 +77,6 @@ class Figures:
             self.closed,
         )
 
-    def of_account(self, numbers: list[int]) -> Row:
-        """From figures by series, and the ids of one account's series in one currency."""
-        nodes, own = np.full(len(self), TOP), np.array(numbers) - 1
-        nodes[own] = self.tree.node_of[own]
-        return self.rolled_up(nodes).row(0)
-
     def row(self, at: int) -> Row:
         node, currency = divmod(int(self.keys[at]), len(self.tree.currencies))
         code, actual = self.tree.codes[node], _decimal(self.actual[at])
@@ -122,45 +113,14 @@ def awaited(connection: Connection, day: int) -> int:
     return connection.execute(select(func.count()).where(totals.c.day == day, unscored)).scalar_one()
 
 
-def digest(connection: Connection, tree: AccountTree, month: int) -> str:
-    """Changes whenever a total does. It goes by series, since a new account renumbers the tree's nodes."""
-    activity = tree.months.read(connection, month).activity
-    posted = np.flatnonzero(activity.any(axis=1))
-    return xxh3_64_hexdigest(np.column_stack([posted, activity[posted]]).astype("<i8").tobytes())
-
-
 def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:
-    now, *earlier = (
-        tree.months.read(connection, one) for one in (month, month_before(month), year_before(month))
+    stored, compared = tree.months.seen_by(connection), (month_before(month), year_before(month))
+    last_month, last_year = (stored.activity(one) if stored.sums(one).is_stored else None for one in compared)
+    known, gap, _ = expected.of_month(stored, month, (span(connection) or (0, 0))[1])
+    closed = any(stored.closing(one).amounts for one in (month, *compared))
+    return Figures(
+        tree, np.arange(len(gap)), stored.activity(month), last_month, last_year, gap, known, closed
     )
-    last_month, last_year = (one.activity if one.is_stored else None for one in earlier)
-    posted = money.to_floats(now.activity)
-    daily = _without_closing(posted, now.gap, now.closed, earlier[1].closed)
-    passed = ((span(connection) or (0, 0))[1] - month + 1) / (month_end(month) - month + 1)
-    expected = _expected(daily, [money.to_floats(one.activity) for one in earlier if one.is_stored], passed)
-    forecast = now.scored & (np.abs(expected) >= 0.005)
-    gap, closed = (posted - expected) * forecast, any(one.closing.amounts for one in (now, *earlier))
-    return Figures(tree, np.arange(len(posted)), now.activity, last_month, last_year, gap, forecast, closed)
-
-
-def _without_closing(posted: Floats, gap: Floats, closing: Floats, last_closing: Floats) -> Floats:
-    """The sum of the days' forecasts."""
-    # The gap holds the closing entry only if its day was scored.
-    daily = posted - np.where(np.abs(gap - closing) < np.abs(gap), gap - closing, gap)
-    # The account that receives the year's result may have learned to expect it.
-    return np.where(daily * last_closing > last_closing**2 / 2, 0, daily)
-
-
-def _expected(daily: Floats, earlier: list[Floats], passed: float) -> Floats:
-    """A day's forecast is its median, so where amounts are uneven a month of them falls well short.
-
-    The smaller of the earlier months then stands in, or nothing while the month is under way.
-    """
-    if not earlier:
-        return daily
-    smaller = np.median([earlier[0], earlier[-1], np.zeros(len(daily))], axis=0)
-    falls_short = (daily * smaller >= 0) & (np.abs(daily) < LEAST_SHARE * min(passed, 1) * np.abs(smaller))
-    return np.where(falls_short, smaller * (passed >= 1), daily)
 
 
 def _decimal(limbs: money.Limbs) -> Decimal:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+import numpy as np
 from sqlalchemy import Connection, Table, delete, select
 
 from ledgerwatch.database import bulk, schema
@@ -47,6 +48,17 @@ def trial_balances(connection: Connection, days: Sequence[int] | None = None) ->
     return [StatedBalance(a, c, e, day, high * money.BASE + low) for a, c, e, day, high, low in rows]
 
 
+def budget(connection: Connection, month: int) -> tuple[list[tuple[str, str, str]], money.Limbs]:
+    """The account, currency and entity of each amount, and the amounts."""
+    own = schema.budget.c
+    query = select(own.account, own.currency, own.entity, own.high, own.low).where(own.month == month)
+    rows = bulk.tuples(connection.execute(query))
+    return [row[:3] for row in rows], np.array([row[3:] for row in rows], np.int64).reshape(-1, 2)
+
+
+def listed_rates(connection: Connection) -> list[Rate]:
+    return [Rate(code, day, Decimal(rate)) for code, day, rate in connection.execute(select(schema.rates))]
+
+
 def rates(connection: Connection) -> Rates:
-    listed = [Rate(code, day, Decimal(rate)) for code, day, rate in connection.execute(select(schema.rates))]
-    return Rates(listed, connection.scalars(select(schema.series.c.currency).distinct()))
+    return Rates(listed_rates(connection), connection.scalars(select(schema.series.c.currency).distinct()))

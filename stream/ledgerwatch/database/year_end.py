@@ -1,18 +1,19 @@
 """Finds a month's closing entries, which would swamp any comparison of it with another month."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from ledgerwatch.database import bulk, lines, schema, series
+from ledgerwatch.database import lines
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import month_end, month_start
+from ledgerwatch.engine.days import month_end
 from ledgerwatch.engine.lines import Lines, series_name
 from ledgerwatch_models.closing import LEAST_SHARE, is_closing
+from ledgerwatch_models.history import Floats, Series
 
-SAMPLE = 300
 LEAST_ACCOUNTS, LEAST_SWEPT = 3, 0.25
 """A year's end sweeps many accounts at once, and a good share of those with a sum. Fewer may be chance."""
 LEAST_MONTHS = 3
@@ -37,14 +38,15 @@ class Closing:
         return found.take(~(np.array(own, bool) & (found.rows["day"] == month_end(month))))
 
 
-def closing(connection: Connection, month: int, count: int) -> Closing:
-    """What the month's last day took out, to bring twelve months back to zero. There are `count` series."""
-    sampled, built_up = _swept(connection, month, range(1, count + 1, 1 + count // SAMPLE))
-    if len(sampled) < max(LEAST_ACCOUNTS, LEAST_SWEPT * built_up):
+def closing(connection: Connection, month: int, series: Sequence[Series], nets: Floats) -> Closing:
+    """What the month's last day took out, to bring twelve months back to zero.
+
+    `nets` has a row for each of `series`, and a column for each of those months.
+    """
+    if not (swept := _swept(series, nets)):
         return Closing()
-    swept, _ = _swept(connection, month, range(1, count + 1))
     found = lines.of_days(connection, month_end(month), month_end(month))
-    ids = {series_name(*one): number for number, one in series.named(connection, range(1, count + 1)).items()}
+    ids = {series_name(*one): number for number, one in enumerate(series, 1)}
     numbers = [ids[found.names[at]] for at in found.rows["series"].tolist()]
     # A line with no journal is an entry of its own.
     entries: dict[tuple[int, str | int], int] = {}
@@ -57,30 +59,29 @@ def closing(connection: Connection, month: int, count: int) -> Closing:
     best = dict(sorted(closes, key=lambda key: abs(entries[key])))
     if len(best) < LEAST_ACCOUNTS:
         return Closing()
-    chosen, amounts = set(best.values()), dict[int, int]()
+    # Entities may number their journals alike.
+    chosen = {(series[number - 1].entity, journal) for number, journal in best.items()}
+    amounts: dict[int, int] = {}
     for (number, journal), amount in entries.items():
-        if journal in chosen:
+        if (series[number - 1].entity, journal) in chosen:
             amounts[number] = amounts.get(number, 0) + amount
-    return Closing(amounts, frozenset(journal for journal in chosen if isinstance(journal, str)))
+    return Closing(amounts, frozenset(journal for _, journal in chosen if isinstance(journal, str)))
 
 
-def _swept(connection: Connection, month: int, numbers: range) -> tuple[dict[int, float], int]:
-    """The twelve-month sum of each series in which this month undid most of the eleven before it.
-
-    And how many series had built up a sum to undo.
-    """
-    table, months = schema.months, sorted({month_start(month + 14 - 30 * back) for back in range(12)})
-    query = select(table.c.series, table.c.month, schema.net(table)).where(table.c.month.in_(months))
-    rows = np.array(
-        list(map(tuple, connection.execute(query.where(bulk.among(connection, table.c.series, numbers)))))
-    ).reshape(-1, 3)
-    nets: NDArray[np.float64] = np.zeros((len(numbers), len(months)))
-    nets[np.searchsorted(numbers, rows[:, 0]), np.searchsorted(months, rows[:, 1])] = rows[:, 2]
-    year, before = nets.sum(axis=1), nets[:, :-1].sum(axis=1)
-    built_up = ((nets[:, :-1] * before[:, None] > 0).sum(axis=1) >= LEAST_MONTHS) & (
-        np.abs(before) > LEAST_SHARE * np.abs(nets[:, :-1]).sum(axis=1)
-    )
+def _swept(series: Sequence[Series], nets: Floats) -> dict[int, float]:
+    """By id, the twelve-month sum of each series in which the last month undid most of those before it."""
+    year, earlier = nets.sum(axis=1), nets[:, :-1]
+    before = earlier.sum(axis=1)
     undone = np.abs(year) < (1 - LEAST_SHARE) * np.abs(before)
-    return {numbers[at]: float(year[at]) for at in np.flatnonzero(built_up & undone).tolist()}, int(
-        built_up.sum()
-    )
+    steady = (earlier * before[:, None] > 0).sum(axis=1) >= LEAST_MONTHS
+    built_up = steady & (np.abs(before) > LEAST_SHARE * np.abs(earlier).sum(axis=1))
+    swept = np.flatnonzero(built_up & undone).tolist()
+    if len(swept) < LEAST_ACCOUNTS:
+        return {}
+    # Each entity closes its own year.
+    could = Counter(series[at].entity for at in np.flatnonzero(built_up).tolist())
+    did = Counter(series[at].entity for at in swept)
+    closed = {
+        entity for entity, count in did.items() if count >= max(LEAST_ACCOUNTS, LEAST_SWEPT * could[entity])
+    }
+    return {at + 1: float(year[at]) for at in swept if series[at].entity in closed}

@@ -210,6 +210,7 @@ def backtest(
         labelled,
         description,
         replayed.warnings,
+        as_of=morning,
     )
 
 

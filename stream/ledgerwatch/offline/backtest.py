@@ -1,20 +1,26 @@
 """A backtest's results."""
 
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import pandas as pd
 
+from ledgerwatch.engine import money
+from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent
 from ledgerwatch.ingest.files.forecasts import QUANTILES
+from ledgerwatch.offline import balances
 from ledgerwatch.offline.ledger import Ledger
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import alert_frame, findings
 from ledgerwatch.report.page import write_report
 from ledgerwatch.report.scores import Scores, score
+from ledgerwatch_models.history import Series
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +37,7 @@ class Backtest:
     description: str
     warnings: list[WarningEvent] = field(default_factory=list)
     """As on the warnings topic."""
+    as_of: date | None = None
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
@@ -40,6 +47,27 @@ class Backtest:
     @cached_property
     def scores(self) -> Scores | None:
         return None if self.labels is None else score(self.days, self.labels)
+
+    @cached_property
+    def tie_out(self) -> pd.DataFrame:
+        """Each account that differs from a trial balance, in Decimals with debits positive."""
+        found, _ = balances.read(self.ledger.file, self.ledger.plan, self._last_day)
+        rows = [
+            (*one.series, to_date(tied.day), *(Decimal(money.text(x)) for x in (*one[1:], one.amount)))
+            for tied in found.tie_outs(self._last_day)
+            for one in tied.differences
+        ]
+        return pd.DataFrame(rows, columns=[*Series._fields, "date", "trial_balance", "ledger", "difference"])
+
+    @cached_property
+    def balance_notes(self) -> list[str]:
+        """Whether each trial balance agrees, and what is known of the opening balances."""
+        return balances.said_of(self.ledger.file, self.ledger.plan, self._last_day)
+
+    @property
+    def _last_day(self) -> int:
+        """Of the trial balances to tie out. One that is later than every line shows what the feed lacks."""
+        return to_day(self.as_of or date.max) - 1
 
     def save(self, folder: Path | str, title: str | None = None) -> Path:
         """Writes days.csv, the three JSON Lines files and report.html, and returns the last."""
@@ -60,7 +88,11 @@ class Backtest:
             (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
         history, path = self.ledger.past.history, self.ledger.file.name
         # The report gets forwarded, so it names the file but not the folders above it.
-        notes = [*self.ledger.summary.replace(path, Path(path).name).splitlines(), self.description]
+        notes = [
+            *self.ledger.summary.replace(path, Path(path).name).splitlines(),
+            self.description,
+            *self.balance_notes,
+        ]
         return write_report(
             folder,
             self.days,

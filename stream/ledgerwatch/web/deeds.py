@@ -23,16 +23,21 @@ def deed(entry: Entry, what: str = "it") -> str:
         case "restoration":
             return f"undid a change to {what}, so the earlier {phrases.VERDICTS[entry.verdict or '']} stands"
         case "reopening":
-            return f"reopened {phrases.month(entry.month or 0)}"
+            return f"reopened {_month(entry)}"
         case "assignment":
             return f"assigned {what} to {entry.assignee or 'the owner of the account'}"
         case "explanation":
-            return f"explained {entry.details['account']} for {phrases.month(entry.month or 0)}"
+            return f"explained {entry.details['account']} for {_month(entry)}"
         case "sign-off":
-            return f"signed off {phrases.month(entry.month or 0)}"
+            return f"signed off {_month(entry)}"
         case "adjustment":
             return "took a change back" if entry.adjusted.undoes else f"applied {adjustment(entry.adjusted)}"
     return f"commented on {what}"
+
+
+def _month(entry: Entry) -> str:
+    entity = entry.details.get("entity")
+    return phrases.month(entry.month or 0) + (f" of {entity}" if entity else "")
 
 
 def adjustment(adjusted: Adjusted) -> str:

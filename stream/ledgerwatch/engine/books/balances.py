@@ -7,13 +7,13 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from ledgerwatch.engine.books.stated import Places, StatedBalance
+from ledgerwatch.engine.books.statement import RESULTS
 from ledgerwatch.engine.days import month_start
 from ledgerwatch_models.history import Series
 
 Amounts = Mapping[Series, int]
 Source = Literal["trial balance", "lines", "later trial balance", "unknown"]
 """Of an entity's opening balances."""
-RESULTS = ("revenue", "expense")
 _HALF_A_CENT = 5_000
 """A trial balance is printed in cents, while a line may have six decimals."""
 
@@ -61,10 +61,10 @@ class Balances:
         ledger: Iterable[Series],
         formerly: Mapping[str, str] | None = None,
     ) -> None:
-        self._places, self._read_posted = Places(ledger, formerly), posted
-        self._began, self._type_of, self._posted = began, cache(type_of), cache(self._by_entity)
+        self.places, self._read_posted = Places(ledger, formerly), posted
+        self.began, self._type_of, self._posted = began, cache(type_of), cache(self._by_entity)
         self._stated: dict[str, dict[int, Counter[Series]]] = defaultdict(lambda: defaultdict(Counter))
-        find = cache(self._places.find)
+        find = cache(self.places.find)
         for account, currency, entity, day, amount in stated:
             series = find(account, currency, entity)
             self._stated[series.entity][day][series] += amount
@@ -77,7 +77,16 @@ class Balances:
             self.sources[entity] = self._open(entity)
 
     def is_known(self, series: Series) -> bool:
-        return series.entity in self._whole or self._places.present(series) in self.opening
+        return series.entity in self._whole or self.places.present(series) in self.opening
+
+    def is_whole(self, entity: str) -> bool:
+        """Whether every opening balance of the entity is known."""
+        return entity in self._whole
+
+    @property
+    def strays(self) -> list[str]:
+        """Entities that only a trial balance has. One that is empty needed an entity column."""
+        return sorted(self._stated.keys() - {*self.places.entities})
 
     def at(self, entity: str, day: int) -> dict[Series, int]:
         """At the end of the day. Where the opening balance is unknown, this is the movement alone."""
@@ -88,10 +97,10 @@ class Balances:
 
     def days(self, entity: str) -> list[int]:
         """Those of the entity's trial balances that can be tied out."""
-        return sorted(day for day in self._stated.get(entity, ()) if day >= self._began[entity])
+        return sorted(day for day in self._stated.get(entity, ()) if day >= self.began[entity])
 
     def tie_outs(self, until: int) -> list[TieOut]:
-        due = [(day, entity) for entity in self._began for day in self.days(entity) if day <= until]
+        due = [(day, entity) for entity in self.began for day in self.days(entity) if day <= until]
         return [self.tie_out(entity, day) for day, entity in sorted(due)]
 
     def tie_out(self, entity: str, day: int) -> TieOut:
@@ -118,13 +127,13 @@ class Balances:
     def _by_entity(self, day: int) -> dict[str, dict[Series, int]]:
         sums: dict[str, dict[Series, int]] = defaultdict(dict)
         for series, amount in self._read_posted(day).items():
-            own, present = sums[series.entity], self._places.present(series)
+            own, present = sums[series.entity], self.places.present(series)
             own[present] = own.get(present, 0) + amount
         return sums
 
     def _open(self, entity: str) -> Source:
-        first_day = self._posted(self._began[entity]).get(entity, {})
-        if earlier := [day for day in self._stated.get(entity, ()) if day < self._began[entity]]:
+        first_day = self._posted(self.began[entity]).get(entity, {})
+        if earlier := [day for day in self._stated.get(entity, ()) if day < self.began[entity]]:
             stated = self._stated[entity][max(earlier)]
             held = [series for series, amount in stated.items() if amount]
             # An export often begins with an entry that brings the same balances forward.
@@ -177,7 +186,7 @@ class Balances:
                 or (amount and stated[series] == books.get(series, 0) - amount != 0)
             }
             readings.append((self._swept(books, closed, stated), start))
-            if start <= self._began[entity] or not _count_apart(stated, readings[-1][0]):
+            if start <= self.began[entity] or not _count_apart(stated, readings[-1][0]):
                 break
             start = month_start(start - 1)
         return min(readings, key=lambda reading: _count_apart(stated, reading[0]))

@@ -9,6 +9,7 @@ from ledgerwatch.engine.books.stated import Rate
 from ledgerwatch.engine.days import month_end, to_date
 from ledgerwatch_models.errors import InputError
 
+_CENT = 10_000
 _PLACES = Decimal("1e-12")
 
 
@@ -58,3 +59,10 @@ class Rates:
             f"there is no rate for {' or '.join(missing)}. "
             "Give --rates a rate for every currency but the group's own"
         )
+
+
+def translated(amounts: Iterable[int], rate: Decimal) -> list[int]:
+    """Each to the nearest cent, and a half away from zero."""
+    times, per = rate.as_integer_ratio()
+    per *= _CENT
+    return [(2 * abs(one) * times + per) // (2 * per) * (_CENT if one > 0 else -_CENT) for one in amounts]

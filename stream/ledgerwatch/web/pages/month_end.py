@@ -1,196 +1,294 @@
-"""Month-end: large variances and their explanations, the sign-off, and the auditor's workbook."""
+"""Month-end, for the group and for each entity: the statements, their variances, and the sign-off."""
 
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
-import orjson
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from ledgerwatch.database import entries, months, queue, trail
-from ledgerwatch.database.account_tree import AccountTree
+from ledgerwatch.database import months, plan, queue, sign_offs
 from ledgerwatch.database.entries import Entry
-from ledgerwatch.database.months import Figures
-from ledgerwatch.database.queue import Filter, Tally
+from ledgerwatch.database.queue import Filter
+from ledgerwatch.database.statements import MonthBooks
+from ledgerwatch.engine.books.statement import Basis, Statement
 from ledgerwatch.engine.days import month_end, to_day
-from ledgerwatch.web import variances, workbook
-from ledgerwatch.web.fields import Comment, Month, Page, Text, days_of
+from ledgerwatch.report import tie_out
+from ledgerwatch.web.closing import acts, changes, charts, drafts, tables, variances, workbook
+from ledgerwatch.web.closing.close import AGAINST, Close, lock_on, standing
+from ledgerwatch.web.closing.variances import Variance
+from ledgerwatch.web.fields import Comment, Month, Number, Page, Text, Version, days_of
 from ledgerwatch.web.pages.accounts import month_picker
-from ledgerwatch.web.variances import Basis, Variance
-from ledgerwatch.web.visit import Visit, back_to
+from ledgerwatch.web.visit import Visit, address, back_to
 from ledgerwatch_models.errors import InputError
 
 router = APIRouter(prefix="/month-end", include_in_schema=False)
 PAGE = 10
-DRAFTED = 200
-"""The workbook's later variances have a sentence without drivers."""
-_GIVEN_MONTH = Annotated[Month, Field(min_length=1), Form()]
+"""Of variances."""
+ACCOUNTS_SHOWN, ACCOUNTS_A_PAGE, CHANGES_SHOWN = 40, 200, 40
+_GIVEN_MONTH = Annotated[Month, Field(min_length=1)]
 
 
 class Scope(BaseModel):
     month: Month = ""
-    basis: Basis = "expected"
+    entity: Text = ""
+    currency: Text = ""
+    basis: Basis | None = None
     percent: Annotated[float, Field(ge=0, le=10_000)] = 10
     least: Annotated[float, Field(ge=0, le=1e18)] | None = None
     page: Page = 1
 
 
+class StatementScope(Scope):
+    period: Literal["month", "year"] = "month"
+    signed: Number = 0
+    """A sign-off's number in the trail, to show what it signed."""
+    whole: bool = False
+    account: Text = ""
+    """Whose balance is drawn."""
+
+
+class Subject(BaseModel):
+    month: _GIVEN_MONTH
+    entity: Text = ""
+    account: Text
+    currency: Text = ""
+    basis: Basis = "expected"
+
+
+class Explained(Subject):
+    comment: Annotated[Comment, Field(min_length=1)]
+    seen: Annotated[str, Field(pattern=r"^(-?[0-9]{1,40} -?[0-9]{1,40})?$")] = ""
+    """The actual figure and its mark, as the author saw them."""
+    version: Version = ""
+    back: str = ""
+
+
+class Act(BaseModel):
+    month: _GIVEN_MONTH
+    entity: Text = ""
+    comment: Comment = ""
+    seen: Text = ""
+    version: Version = ""
+
+    @property
+    def page(self) -> str:
+        return address("/month-end", month=self.month, entity=self.entity)
+
+
+@dataclass(frozen=True)
+class Member:
+    """An entity, as the group's page lists it."""
+
+    name: str
+    sign_off: Entry | None
+    lines_since: int
+
+
 @router.get("")
-def show(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
+def overview(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
     with visit.reading() as connection:
-        picker = month_picker(connection, scope.month, finished=True)
-        if not picker:
+        if not (picker := month_picker(connection, scope.month, finished=True)):
             return visit.page("month_end.html")
-        month, tree = to_day(picker["month"]), visit.site.tree(connection)
-        figures, least, large = _large(connection, tree, month, scope)
-        tally = queue.tally(connection, Filter(days=(month, month_end(month))))
-        written, awaited = entries.of_month(connection, month), months.awaited(connection, month_end(month))
-        state = _state(connection, tree, month, tally)
-    return visit.page(
-        "month_end.html",
-        variances=[
-            variances.variance(figures.row(at), scope.basis) for at in large[(scope.page - 1) * PAGE :][:PAGE]
-        ],
-        count=len(large),
-        more=scope.page * PAGE < len(large),
-        scope=scope,
-        awaited=awaited,
-        closed=figures.closed,
-        least=least,
-        tally=tally,
-        state=state,
-        sign_offs=[entry for entry in reversed(written) if entry.kind == "sign-off"],
-        explanations=_explanations(written),
-        **picker,
-    )
+        close = _close(visit, connection, to_day(picker["month"]), scope.entity)
+        rule = close.rule(scope.basis, scope.percent, scope.least)
+        large = close.large(rule)
+        subjects = {(close.entity, one.line.account, one.line.currency) for one in large}
+        return visit.page(
+            "month_end.html",
+            rule=rule,
+            variances=large[(scope.page - 1) * PAGE :][:PAGE],
+            count=len(large),
+            explained=sum(
+                not one.outdated for subject, one in close.explanations.items() if subject in subjects
+            ),
+            others=[one for subject, one in close.explanations.items() if subject not in subjects],
+            more=scope.page * PAGE < len(large),
+            bridge=charts.bridge(close.statement, rule.basis, f"Profit, {AGAINST[rule.basis]}"),
+            awaited=months.awaited(connection, month_end(close.month)),
+            members=_members(close),
+            lock=lock_on(close.written, close.entity),
+            postings=list(close.changes.lines(visit.site.settings.days, CHANGES_SHOWN))
+            if close.changes
+            else [],
+            most=CHANGES_SHOWN,
+            **_shared(close, scope, picker),
+        )
+
+
+@router.get("/profit-and-loss")
+def profit_and_loss(visit: Visit, scope: Annotated[StatementScope, Query()]) -> Response:
+    with visit.reading() as connection:
+        picker, close, statement = _statement(visit, connection, scope)
+        rows = tables.profit_and_loss(statement, scope.period, None if scope.whole else ACCOUNTS_SHOWN)
+        return visit.page(
+            "profit_and_loss.html",
+            basis=scope.basis or ("budget" if statement.has("budget") else "expected"),
+            **_paged(list(rows), scope),
+            **_shared(close, scope, picker) | {"statement": statement},
+        )
+
+
+@router.get("/balance-sheet")
+def balance_sheet(visit: Visit, scope: Annotated[StatementScope, Query()]) -> Response:
+    with visit.reading() as connection:
+        picker, close, statement = _statement(visit, connection, scope)
+        own = [line for line in statement.lines if line.account == scope.account]
+        drawn = own or statement.of_type("asset", "liability", None)
+        history = {} if scope.signed or statement.currency is None else close.books.history(drawn)
+        sign = own[0].sign if own else 1
+        return visit.page(
+            "balance_sheet.html",
+            basis=scope.basis if scope.basis in ("expected", "last_year") else "last_month",
+            drawn=own[0].name or scope.account if own else "Net assets",
+            bars=charts.over_time({month: amount * sign for month, amount in history.items()}),
+            **_paged(list(tables.balance_sheet(statement, None if scope.whole else ACCOUNTS_SHOWN)), scope),
+            **_shared(close, scope, picker) | {"statement": statement},
+        )
 
 
 @router.get("/explanation")
-def explanation(
-    visit: Visit,
-    month: Annotated[Month, Field(min_length=1)],
-    account: Text,
-    currency: Text = "",
-    basis: Basis = "expected",
-) -> Response:
-    """A page of its own, which the month's page draws in: drivers take two months of an account's lines."""
-    first = days_of(month)[0]
+def explanation(visit: Visit, subject: Annotated[Subject, Query()]) -> Response:
+    """A page of its own, which the month's page draws in: drivers take months of an account's lines."""
     with visit.reading() as connection:
-        tree = visit.site.tree(connection)
-        if not (numbers := tree.series(account, currency)):
-            raise HTTPException(404, f"Nothing has been posted to an account {account}.")
-        row = months.by_series(connection, tree, first).of_account(numbers)
-        found = variances.variance(row, basis)
-        drivers = variances.drivers(connection, tree, found, first)
+        close, found = _variance(visit, connection, subject)
+        alerts = queue.listed(connection, Filter(account=subject.account, days=days_of(subject.month)), 50)
         return visit.page(
             "explanation.html",
-            month=month,
-            row=row,
-            draft=variances.draft(found, first, drivers),
-            saved=_explanations(entries.of_month(connection, first)).get((account, currency)),
-            alerts=queue.listed(connection, Filter(account=account, days=days_of(month)), 5),
+            subject=subject,
+            found=found,
+            draft=drafts.draft(close.books, found, drafts.analyse(connection, close.books, found)),
+            saved=close.explanation_of(found.line),
+            below=[
+                one
+                for one in close.explanations.values()
+                if one.account == subject.account and one.entity != close.entity
+            ],
+            lock=lock_on(close.written, close.entity),
+            alerts=[
+                one for one in alerts if close.entity in ("", one.alert.entity) and one.status != "withdrawn"
+            ][:5],
+            against=AGAINST,
         )
 
 
 @router.post("/explanation")
-def explain(
-    visit: Visit,
-    month: _GIVEN_MONTH,
-    account: Annotated[Text, Form()],
-    comment: Annotated[Comment, Field(min_length=1), Form()],
-    currency: Annotated[Text, Form()] = "",
-    back: Annotated[str, Form()] = "",
-) -> Response:
-    document = orjson.dumps({"account": account, "currency": currency}).decode()
+def explain(visit: Visit, form: Annotated[Explained, Form()]) -> Response:
+    with visit.reading() as connection:
+        close, found = _variance(visit, connection, form)
+    seen = [int(one) for one in form.seen.split()] or [found.actual, found.mark]
     with visit.writing() as connection:
-        done = trail.append(
-            connection, "explanation", visit.who, month=days_of(month)[0], comment=comment, document=document
-        )
-    return back_to(back or f"/month-end?month={month}", done)
+        done = acts.explain(connection, visit.who, close, found, seen, form.comment, form.version)
+    return back_to(form.back or address("/month-end", month=form.month, entity=form.entity), done)
 
 
 @router.post("/sign-off")
-def sign_off(
-    visit: Visit, month: _GIVEN_MONTH, seen: Annotated[Text, Form()], comment: Annotated[Comment, Form()] = ""
-) -> Response:
-    first, last = days_of(month)
+def sign_off(visit: Visit, form: Annotated[Act, Form()]) -> Response:
+    first, last = days_of(form.month)
     with visit.reading() as connection:
-        span, tree = months.span(connection), visit.site.tree(connection)
-        tally = queue.tally(connection, Filter(days=(first, last)))
-        state = _state(connection, tree, first, tally)
-    if span is None or span[1] < last:
-        raise InputError("the month's last day has not closed, so it cannot be signed off yet")
-    if seen != state["digest"]:
-        raise HTTPException(
-            409, "The month changed while you were looking, so it was not signed off. Look again."
-        )
-    if state["open"] and not comment:
-        raise InputError(
-            "some alerts have no verdict. Review them, or say in a comment why you sign off without"
-        )
+        if (months.span(connection) or (0, 0))[1] < last:
+            raise InputError("the month's last day has not closed, so it cannot be signed off yet")
+        close = _close(visit, connection, first, form.entity)
+        if form.seen != close.digest:
+            raise HTTPException(
+                409, "The month changed while you were looking, so it was not signed off. Look again."
+            )
+        if close.outstanding and not form.comment:
+            raise InputError(f"say in a comment why you sign off with {' and '.join(close.outstanding)}")
+        vouched = acts.vouched_for(close)
     with visit.writing() as connection:
-        document = orjson.dumps(state).decode()
-        done = trail.append(
-            connection, "sign-off", visit.who, month=first, comment=comment or None, document=document
+        done = acts.sign_off(connection, visit.who, close.now, vouched, form.comment, form.version)
+    return back_to(form.page, done)
+
+
+@router.post("/reopen")
+def reopen(visit: Visit, form: Annotated[Act, Form()]) -> Response:
+    with visit.writing() as connection:
+        done = acts.reopen(
+            connection, visit.who, days_of(form.month)[0], form.entity, form.comment, form.version
         )
-    return back_to(f"/month-end?month={month}", done)
+    return back_to(form.page, done)
 
 
 @router.get("/workbook")
 def download(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
     with visit.reading() as connection:
-        if not (picker := month_picker(connection, scope.month, finished=True)):
-            raise HTTPException(404, "No day has closed yet.")
-        month, tree = to_day(picker["month"]), visit.site.tree(connection)
-        days = month, month_end(month)
-        figures, least, large = _large(connection, tree, month, scope)
-        written = entries.of_month(connection, month)
-        saved = _explanations(written)
-        explained = []
-        for rank, at in enumerate(large):
-            found = variances.variance(figures.row(at), scope.basis)
-            entry = saved.get((found.row.account, found.row.currency))
-            explained.append((found, entry or _draft(connection, tree, month, found, rank < DRAFTED)))
-        content = workbook.for_auditor(
-            workbook.Cover(
-                month,
-                visit.who,
-                f"At least {scope.percent:g}% and {least:,.2f} from {scope.basis.replace('_', ' ')}"
-                + ", without year-end closing entries" * figures.closed,
-                [entry for entry in written if entry.kind == "sign-off"],
-                _state(connection, tree, month, queue.tally(connection, Filter(days=days))),
-            ),
-            queue.listed(connection, Filter(days=days)),
-            entries.for_auditor(connection, *days),
-            explained,
+        close = _close(
+            visit, connection, to_day((picker := _picked(connection, scope))["month"]), scope.entity
         )
-    name = f'attachment; filename="ledgerwatch-{picker["month"]:%Y-%m}.xlsx"'
+        rule = close.rule(scope.basis, scope.percent, scope.least)
+        content = workbook.of_month(close, rule, visit.who, visit.site.settings.days)
+    whose = "".join(
+        letter for letter in f"-{close.entity}" if letter.isascii() and (letter.isalnum() or letter == "-")
+    )
+    name = f'attachment; filename="ledgerwatch-{picker["month"]:%Y-%m}{whose.rstrip("-")}.xlsx"'
     return Response(content, media_type=workbook.MEDIA_TYPE, headers={"Content-Disposition": name})
 
 
-def _large(
-    connection: Connection, tree: AccountTree, month: int, scope: Scope
-) -> tuple[Figures, float, list[int]]:
-    figures = months.by_series(connection, tree, month).rolled_up(tree.node_of)
-    least = variances.least_amount(figures) if scope.least is None else scope.least
-    return figures, least, variances.large(figures, scope.basis, scope.percent, least)
-
-
-def _state(connection: Connection, tree: AccountTree, month: int, tally: Tally) -> dict[str, Any]:
-    """What a sign-off vouches for. The digest changes with any total, or with any alert's status."""
-    counts = {view: tally.count(view) for view in ("open", "error", "one-off", "normal")}
-    totals = months.digest(connection, tree, month)
-    statuses = queue.digest(connection, Filter(days=(month, month_end(month))))
-    return counts | {"totals": totals, "digest": f"{totals}-{statuses}"}
-
-
-def _explanations(written: list[Entry]) -> dict[tuple[str, str], Entry]:
-    """The latest for each account and currency."""
-    own = [entry for entry in written if entry.kind == "explanation"]
-    return {(entry.details["account"], entry.details["currency"]): entry for entry in own}
-
-
-def _draft(connection: Connection, tree: AccountTree, month: int, found: Variance, with_drivers: bool) -> str:
-    return variances.draft(
-        found, month, variances.drivers(connection, tree, found, month) if with_drivers else []
+def _close(visit: Visit, connection: Connection, month: int, entity: str, currency: str = "") -> Close:
+    tree = visit.site.tree(connection)
+    if entity and entity not in tree.entities:
+        raise HTTPException(404, f"There is no entity {entity}.")
+    entity, first_month = entity if len(tree.entities) > 1 else "", visit.site.settings.ledger.first_month
+    return Close(
+        connection,
+        MonthBooks(connection, tree, plan.read(connection).chart, month, entity, currency, first_month),
     )
+
+
+def _picked(connection: Connection, scope: Scope) -> dict[str, Any]:
+    if not (picker := month_picker(connection, scope.month, finished=True)):
+        raise HTTPException(404, "No day has closed yet.")
+    return picker
+
+
+def _statement(
+    visit: Visit, connection: Connection, scope: StatementScope
+) -> tuple[dict[str, Any], Close, Statement]:
+    picker = _picked(connection, scope)
+    close = _close(visit, connection, to_day(picker["month"]), scope.entity, scope.currency)
+    if not scope.signed:
+        return picker, close, close.statement
+    if scope.signed not in [entry.sequence for entry in close.acts] or not (
+        signed := sign_offs.read(connection, scope.signed)
+    ):
+        raise HTTPException(404, "No copy is kept of such a sign-off.")
+    return picker, close, signed.statement
+
+
+def _variance(visit: Visit, connection: Connection, subject: Subject) -> tuple[Close, Variance]:
+    close = _close(visit, connection, days_of(subject.month)[0], subject.entity)
+    own = [line for line in close.statement.lines if line.account == subject.account]
+    if not (own := [line for line in own if line.currency == subject.currency or len(own) == 1]):
+        raise HTTPException(404, f"Nothing has been posted to an account {subject.account}.")
+    return close, variances.variance(own[0], subject.basis) or Variance(own[0], subject.basis)
+
+
+def _members(close: Close) -> list[Member]:
+    members = []
+    for name in close.books.entities if not close.entity and len(close.books.tree.entities) > 1 else ():
+        entry = standing(close.written, name) if name else None
+        signed = entry and sign_offs.read(close.connection, entry.sequence)
+        since = signed and changes.postings_since(close.connection, close.books.tree, signed, close.now.lines)
+        members.append(Member(name, entry, since.count if since else 0))
+    return members
+
+
+def _paged(rows: list[tables.Row], scope: StatementScope) -> dict[str, Any]:
+    size = ACCOUNTS_A_PAGE if scope.whole else len(rows)
+    return {"rows": rows[(scope.page - 1) * size :][:size], "more": scope.page * size < len(rows)}
+
+
+def _shared(close: Close, scope: Scope, picker: dict[str, Any]) -> dict[str, Any]:
+    """What the heading and the tabs need, and the words for figures."""
+    entities = close.books.tree.entities
+    return picker | {
+        "close": close,
+        "statement": close.statement,
+        "scope": scope,
+        "entities": [name for name in entities if name] if len(entities) > 1 else [],
+        "names": close.books.tree.names,
+        "against": AGAINST,
+        "tables": tables,
+        "tie_out": tie_out,
+    }

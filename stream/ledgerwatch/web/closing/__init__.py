@@ -1,0 +1,1 @@
+"""What month-end works out, for its pages and its workbook alike."""

@@ -1,0 +1,298 @@
+"""A month's workbook. It says what the pages say, and says it for every account."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from io import BytesIO
+from typing import Any
+
+import xlsxwriter
+
+from ledgerwatch.database import entries, queue
+from ledgerwatch.database.entries import Entry
+from ledgerwatch.database.queue import Filter, Standing
+from ledgerwatch.engine.books.statement import BASES, Basis, Statement
+from ledgerwatch.engine.days import Days, month_end, to_date
+from ledgerwatch.report import phrases, tie_out
+from ledgerwatch.report.phrases import check_of
+from ledgerwatch.web.closing import drafts, tables
+from ledgerwatch.web.closing.changes import Changes
+from ledgerwatch.web.closing.close import AGAINST, Close, Explanation, Rule
+from ledgerwatch.web.closing.tables import Row, shown
+from ledgerwatch.web.closing.variances import Variance
+from ledgerwatch.web.deeds import deed
+from ledgerwatch_models.errors import InputError
+
+MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+EXACT_DIGITS = 15
+"""A spreadsheet's number holds no more, so a longer amount is written as text."""
+_STATUSES = {"new": "To review", "changed": "Changed since its verdict", "withdrawn": "Withdrawn"}
+_WIDE = ("Finding", "Causes", "Comment", "Action", "Explanation", "Value", "What", "Line", "Out of date")
+DRAFTED = 200
+"""Later variances have a draft without drivers."""
+Cells = dict[str, object]
+
+
+class Bold(str):
+    pass
+
+
+def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
+    span = close.month, month_end(close.month)
+    alerts = [
+        one
+        for one in queue.listed(close.connection, Filter(days=span))
+        if close.entity in ("", one.alert.entity)
+    ]
+    own = {one.alert.alert for one in alerts} | {one.incident for one in alerts}
+    trail = [
+        entry
+        for entry in entries.for_auditor(close.connection, *span)
+        if not close.entity
+        or entry.alert in own
+        or (entry.month and entry.details.get("entity", "") in ("", close.entity))
+        or entry.kind == "adjustment"
+    ]
+    content = BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        _sheet(
+            book, "Summary", ({"Item": item, "Value": value} for item, value in _summary(close, rule, who))
+        )
+        _statements(book, close.statement, rule.basis, "")
+        _sheet(book, "Tie-out", _differences(close))
+        _sheet(book, "Variances", _variances(close, rule))
+        _sheet(book, "Alerts", map(_alert, alerts))
+        _sheet(book, "Trail", map(_entry, trail))
+        if close.changes:
+            _sheet(book, "Since sign-off", _changes(close.changes))
+            _sheet(book, "Lines since sign-off", _postings(close.changes, days, close.books.tree.names))
+        if close.changes and close.signed:
+            _statements(book, close.signed.statement, rule.basis, ", as signed")
+    return content.getvalue()
+
+
+def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]:
+    statement = close.statement
+    yield "Month", phrases.month(close.month)
+    if len(close.books.tree.entities) > 1:
+        yield "Of", close.entity or "The group"
+    if statement.currency:
+        yield "Currency", statement.currency
+    yield "Exported by", who
+    yield "Exported (UTC)", datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    if statement.currency is not None:
+        yield from ((row.title, row["actual"]) for row in tables.headline(statement, "month"))
+    yield "Year to date from", phrases.month(max(statement.year_start, statement.began))
+    for one in statement.rates:
+        yield f"Rates of {one.currency}", f"{one.average} on average, {one.closing} at the month's end"
+    yield from (("Error", fault) for fault in statement.faults)
+    yield from (("Note", note) for note in (*close.openings, *statement.notes))
+    for tied in close.now.tie_outs:
+        yield (
+            f"Trial balance {tied.entity}".strip(),
+            f"At {tie_out.dated(tied.day)} it {tie_out.verdict(tied)}",
+        )
+    yield from (("Not counted", alert.summary) for alert in close.uncounted)
+    yield "Alerts to review", close.alerts["open"]
+    yield from ((title, close.alerts[verdict]) for verdict, title in phrases.VERDICTS.items())
+    yield "Large variances", str(rule)
+    for entry in close.acts:
+        act = "Signed off" if entry.kind == "sign-off" else "Reopened"
+        yield from ((f"{act} by", entry.who), (f"{act} (UTC)", _time(entry.at)), ("Comment", entry.comment))
+    if close.sign_off:
+        yield "Changed since", "Yes" if close.changes else "No"
+    else:
+        yield "Signed off by", "Nobody since" if close.acts else "Nobody yet"
+    if close.changes:
+        yield "What has changed", close.changes.summary
+
+
+def _statements(book: Any, statement: Statement, basis: Basis, suffix: str) -> None:
+    if statement.currency is None:
+        return
+    for title, rows, against in (
+        ("Profit and loss", tables.profit_and_loss(statement, "month"), basis),
+        ("Year to date", tables.profit_and_loss(statement, "year"), basis),
+        ("Balance sheet", tables.balance_sheet(statement), "last_month"),
+    ):
+        _sheet(book, title + suffix, (_row(row, against) for row in rows))  # type: ignore[arg-type]
+
+
+def _row(row: Row, basis: Basis) -> Cells:
+    title = row.title if row.kind in ("account", "other") else Bold(row.title)
+    variance = {f"Variance from {AGAINST[basis]}": row.variance(basis)}
+    return {"Line": title, "Account": row.line and row.line.account} | _figures(row) | variance
+
+
+def _figures(row: Row) -> Cells:
+    return {"Actual": row["actual"]} | {AGAINST[basis].capitalize(): row[basis] for basis in BASES}
+
+
+def _differences(close: Close) -> Iterator[Cells]:
+    for tied in close.now.tie_outs:
+        for finding, found in ("Differs", tied.differences), ("Its opening balance is unknown", tied.unknown):
+            for one in found:
+                yield {
+                    "Entity": tied.entity,
+                    "Date": to_date(tied.day),
+                    "Account": one.series.account,
+                    "Name": close.books.tree.names.get(one.series.account),
+                    "Currency": one.series.currency,
+                    "Trial balance (debit)": shown(one.stated),
+                    "Ledger (debit)": shown(one.ledger),
+                    "Difference (debit)": shown(one.amount),
+                    "Finding": finding,
+                }
+
+
+def _variances(close: Close, rule: Rule) -> Iterator[Cells]:
+    """The large ones, and then every other account that somebody explained."""
+    others = dict(close.explanations)
+    for rank, found in enumerate(close.large(rule)):
+        saved = others.pop((close.entity, found.line.account, found.line.currency), None)
+        cells = _variance(close, close.entity, found.line.account, found)
+        if saved:
+            yield cells | _explanation(saved)
+        else:
+            analysis = drafts.analyse(close.connection, close.books, found) if rank < DRAFTED else None
+            yield cells | {
+                "Explanation": drafts.draft(close.books, found, analysis),
+                "Written by": "Drafted, not confirmed",
+            }
+    for saved in others.values():
+        line = close.lines.get((saved.account, saved.currency)) if saved.entity == close.entity else None
+        own = Variance(line, saved.basis or rule.basis) if line else None
+        yield _variance(close, saved.entity, saved.account, own) | _explanation(saved)
+
+
+def _variance(close: Close, entity: str, account: str, found: Variance | None) -> Cells:
+    row = tables.of_line(found.line) if found else Row("account", account)
+    return {
+        "Account": account,
+        "Name": close.books.tree.names.get(account),
+        "Entity": entity,
+        "Currency": found and found.line.currency,
+        **_figures(row),
+        "Expected from": found and tables.source_of_expected(found.line),
+        "Variance": found and row.variance(found.basis),
+        "Against": found and AGAINST[found.basis],
+    } | dict.fromkeys(("Explanation", "Written by", "Written (UTC)", "Written against", "Out of date"))
+
+
+def _explanation(saved: Explanation) -> Cells:
+    return {
+        "Explanation": saved.entry.comment,
+        "Written by": saved.entry.who,
+        "Written (UTC)": _time(saved.entry.at),
+        "Written against": saved.basis and AGAINST[saved.basis],
+        "Out of date": saved.outdated or None,
+    }
+
+
+def _changes(changes: Changes) -> Iterator[Cells]:
+    blank: Cells = dict.fromkeys(("What", "Who", "When (UTC)", "Comment", "Account", "Signed", "Now"))
+    if (unlisted := changes.postings.count - len(changes.postings.lines)) > 0:
+        yield blank | {"What": f"{unlisted:,} more lines came than the next sheet can list."}
+    for event in changes.events:
+        yield blank | {
+            "What": event.what,
+            "Who": event.who,
+            "When (UTC)": _time(event.at),
+            "Comment": event.comment,
+        }
+    for line, figure, signed, now in changes.figures:
+        amounts = {"Signed": shown(signed * line.sign), "Now": shown(now * line.sign)}
+        yield (
+            blank
+            | {"What": f"{line.name or line.account}: {figure.lower()}", "Account": line.account}
+            | amounts
+        )
+
+
+def _postings(changes: Changes, days: Days, names: dict[str, str]) -> Iterator[Cells]:
+    for posting in changes.lines(days):
+        yield {
+            "Change": "Removed" if posting.removed else "Posted",
+            "Dated": posting.day,
+            "Entity": posting.entity,
+            "Journal": posting.journal,
+            "Account": posting.account,
+            "Name": names.get(posting.account),
+            "Currency": posting.currency,
+            "Debit": shown(posting.amount) if posting.amount > 0 else None,
+            "Credit": shown(-posting.amount) if posting.amount < 0 else None,
+            "Line": posting.about,
+            "Entered by": posting.user,
+            "Entered (UTC)": _time(posting.posted),
+            "Arrived (UTC)": _time(posting.arrived),
+        }
+
+
+def _alert(standing: Standing) -> dict[str, object]:
+    alert = standing.alert
+    return {
+        "Alert": alert.alert,
+        "Account": alert.account,
+        "Name": standing.name,
+        "Entity": alert.entity,
+        "Currency": alert.currency,
+        "From": alert.start,
+        "To": alert.end,
+        "Check": check_of(alert.check).title,
+        "Actual": Decimal(alert.actual),
+        "Expected": Decimal(alert.expected),
+        "At stake": phrases.stake(alert),
+        "Status": _STATUSES.get(standing.status, "Reviewed"),
+        "Verdict": phrases.VERDICTS.get(standing.verdict or ""),
+        "Decided by": standing.who,
+        "Decided (UTC)": _time(standing.at),
+        "Comment": standing.comment,
+        "Finding": alert.summary,
+        "Causes": "; ".join(map(phrases.cause, alert.causes)),
+        "Owner": standing.assignee or alert.owner,
+        "Raised (UTC)": _time(standing.opened_at),
+        "Incident": standing.incident,
+    }
+
+
+def _entry(entry: Entry) -> dict[str, object]:
+    return {
+        "Number": str(entry.sequence),
+        "When (UTC)": _time(entry.at),
+        "Who": entry.who,
+        "Action": deed(entry, "the alert" if entry.account else "the incident"),
+        "Alert": entry.alert,
+        "Revision": entry.revision,
+        "Account": entry.account,
+        "Comment": entry.comment,
+    }
+
+
+def _time(instant: str | None) -> datetime | None:
+    return datetime.fromisoformat(instant).replace(tzinfo=None) if instant else None
+
+
+def _sheet(book: Any, title: str, rows: Iterable[dict[str, object]]) -> None:
+    sheet, heading = book.add_worksheet(title), book.add_format({"bold": True, "bottom": 1})
+    patterns = {Decimal: "#,##0.00####", date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", int: "#,##0"}
+    formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
+    bold = book.add_format({"bold": True})
+    at, names = 0, ["None"]
+    for at, row in enumerate(rows, 1):
+        names = list(row)
+        if at >= sheet.xls_rowmax:
+            raise InputError(f"the sheet {title} would pass a workbook's million rows. Use the API")
+        for column, value in enumerate(row.values()):
+            # `write` would take text such as =1+1 for a formula, and an address for a link.
+            if isinstance(value, str) or (
+                isinstance(value, Decimal) and len(value.as_tuple().digits) > EXACT_DIGITS
+            ):
+                sheet.write_string(at, column, str(value), bold if isinstance(value, Bold) else None)
+            elif value is not None:
+                sheet.write(at, column, value, formats[type(value)])
+    for column, name in enumerate(names):
+        sheet.write_string(0, column, name, heading)
+        sheet.set_column(column, column, 60 if name in _WIDE else 19)
+    sheet.freeze_panes(1, 0)
+    if at and title != "Summary":
+        sheet.autofilter(0, 0, at, len(names) - 1)
