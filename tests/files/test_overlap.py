@@ -1,59 +1,23 @@
 """Several exports as one history."""
 
 import json
-from collections import Counter
-from dataclasses import replace
-from functools import reduce
-from operator import or_
 
-import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.lines import Lines
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.overlap import combine, history_paths, row_hashes
+from ledgerwatch.ingest.files.overlap import history_paths, row_hashes
 from ledgerwatch.ingest.files.transactions import read_transactions
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import UTC, read, saved, totals
 
 DAY = "2025-03-14"
-ROW = st.tuples(
-    st.sampled_from("ab"),
-    st.sampled_from([DAY, "2025-03-15"]),
-    st.sampled_from([5, 70]),
-    st.sampled_from(["", "Ace"]),
-)
 
 
 def folder(tmp_path, *texts):
     for number, text in enumerate(texts):
         saved(tmp_path, text.replace("@", DAY).replace(" ", "\n") + "\n", f"{number}.csv")
     return tmp_path
-
-
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.lists(st.lists(ROW, min_size=1, max_size=8), min_size=1, max_size=3))
-def test_a_row_counts_as_often_as_it_stands_in_any_one_file_even_when_files_are_split_by_day(exports):
-    files = [read(pd.DataFrame(rows, columns=["account", "date", "amount", "vendor"])) for rows in exports]
-    parts = [
-        replace(file, chunks=[lines.take(lines.rows["day"] == day)])
-        for file in files
-        for lines in file.chunks
-        for day in np.unique(lines.rows["day"])
-    ]
-    for pieces in files, parts:
-        lines = Lines.concatenate(combine(pieces, FileOptions(), UTC).chunks)
-        accounts = [lines.names[at] for at in lines.rows["series"]]
-        days, amounts = (
-            lines.rows["day"].astype("datetime64[D]").astype(str),
-            lines.rows["amount"][:, 1] // 10**6,
-        )
-        found = zip(accounts, days, amounts, lines.detail("counterparty").to_pylist(), strict=True)
-        assert Counter(found) == reduce(or_, map(Counter, exports))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +29,7 @@ def test_a_row_counts_as_often_as_it_stands_in_any_one_file_even_when_files_are_
         ("account,timestamp,amount a,@T08:00,5", "account,timestamp,amount a,@T09:00,5", 10),
         ("id,account,date,amount 1,a,@,5", "id,account,date,amount 2,a,@,5", 10),
         ("id,account,date,amount,memo 1,a,@,5,x", "id,account,date,amount,memo 1,a,@,5,y", 5),
-        ("account,date,amount,company a,@,5,UK", "account,date,amount,company a,@,5,US", 10),
+        ("account,date,amount,branch a,@,5,UK", "account,date,amount,branch a,@,5,US", 10),
         ("account,date,amount a,@,5", "account,date,amount", 5),
     ],
 )
@@ -74,8 +38,9 @@ def test_rows_are_compared_by_what_both_files_say_of_them(tmp_path, first, secon
 
 
 def test_a_file_with_no_currency_column_continues_the_account_s_only_series(tmp_path):
-    folder(tmp_path, "account,date,amount a,@,5 b,@,1", "account,date,amount,currency a,@,5,GBP a,@,6,GBP")
-    assert totals(tmp_path) == {("a in GBP", DAY): 11, ("b", DAY): 1}
+    earlier = "account,date,amount a,@,5 b,2025-03-13,1"
+    folder(tmp_path, earlier, "account,date,amount,currency a,@,5,GBP a,@,6,GBP")
+    assert totals(tmp_path) == {("a in GBP", DAY): 11, ("b", "2025-03-13"): 1}
 
 
 def test_a_named_column_may_have_other_names_in_other_files(tmp_path):

@@ -30,7 +30,22 @@ _DATE = ["%Y-%m-%d"]
 @reads_files
 def watch(
     settings: "Settings",
-    paths: Annotated[list[Path], typer.Argument(help="Exports, or folders of them.", exists=True)],
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Exports, or folders of them.", exists=True)
+    ] = None,
+    sql: Annotated[
+        str | None,
+        typer.Option(
+            help="A database to read lines from, in place of exports.",
+            metavar="URL",
+            envvar="LEDGERWATCH_SQL",
+        ),
+    ] = None,
+    query: Annotated[
+        Path | None,
+        typer.Option(help="The SELECT statement for --sql.", metavar="FILE", exists=True, dir_okay=False),
+    ] = None,
+    recent_days: Annotated[int, typer.Option(min=0, help="How far back the query's :since lies.")] = 45,
     as_of: Annotated[
         datetime | None, typer.Option(formats=_DATE, help="Judge the days before this.", show_default="today")
     ] = None,
@@ -66,20 +81,24 @@ def watch(
     from ledgerwatch.report.terminal import print_news
     from ledgerwatch.watch.following import changes
     from ledgerwatch.watch.run import Job, run
+    from ledgerwatch.watch.sql import Query
 
+    if (query and not sql) or not (paths or query):
+        raise InputError("give exports, or --sql URL with --query FILE")
     flags = {"events": events, "calendars": calendar, "accounts": accounts, "embeddings": embeddings}
     settings = settings.with_forecast(trial_balance=trial_balance, budget=budget, rates=rates)
     settings = settings.with_forecast(**flags, mode=mode, score_from=start and start.date())
     source = Given(read_forecasts(forecasts, settings.files)) if forecasts else modelled(settings.forecast)
     job = Job(
-        paths,
+        paths or (),
         settings,
         load_plan(settings),
         source,
         as_of and as_of.date(),
         forget or (),
-        [forecasts],
+        [forecasts, query],
         follow,
+        Query(sql, query, recent_days) if sql and query else None,
     )
     with open_as_owner(settings, WATCH) as database:
         if not follow:

@@ -9,14 +9,24 @@ from ledgerwatch.engine.state import Changes
 from ledgerwatch_models.errors import ServiceError
 
 _COMMITS = "commits of watch"
+_OVERTAKEN = "another `ledgerwatch watch` got there first. Nothing is lost: run this one again"
 
 
 def commits(connection: Connection) -> int:
     return marks.read(connection, _COMMITS) or 0
 
 
-def state(connection: Connection) -> dict[str, bytes]:
-    return {key: bytes(value) for key, value in connection.execute(select(schema.stage_state))}
+def state(connection: Connection, without: str) -> dict[str, bytes]:
+    """But for the keys that start so."""
+    query = select(schema.stage_state).where(~schema.stage_state.c.key.startswith(without))
+    return {key: bytes(value) for key, value in connection.execute(query)}
+
+
+def record(connection: Connection, key: str) -> bytes:
+    value = connection.scalar(select(schema.stage_state.c.value).where(schema.stage_state.c.key == key))
+    if value is None:
+        raise ServiceError(_OVERTAKEN)
+    return bytes(value)
 
 
 def messages(connection: Connection, topic: str) -> list[tuple[int, bytes]]:
@@ -30,7 +40,7 @@ def commit(
 ) -> None:
     """`after` is the number of commits that the caller has seen."""
     if commits(connection) != after:
-        raise ServiceError("another `ledgerwatch watch` got there first. Nothing is lost: run this one again")
+        raise ServiceError(_OVERTAKEN)
     marks.write(connection, _COMMITS, after + 1)
     table = schema.stage_state
     connection.execute(delete(table).where(bulk.among(connection, table.c.key, changes)))

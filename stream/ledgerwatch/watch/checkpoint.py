@@ -13,13 +13,15 @@ from ledgerwatch.upgrade import restamped
 _KEPT = (Topic.HISTORY, Topic.DATABASE)
 """The other topics are read to their end within a run."""
 _STORED_AT_ONCE = 200
+_SHELF = "shelf:"
+"""Starts the keys of records that are read only when they are asked for."""
 
 
 class Checkpoint:
     def __init__(self, database: Database) -> None:
         self._database = database
         with database.reading() as connection:
-            self._commits, saved = local_log.commits(connection), local_log.state(connection)
+            self._commits, saved = local_log.commits(connection), local_log.state(connection, without=_SHELF)
             self._messages = {topic: local_log.messages(connection, topic) for topic in _KEPT}
         self._saved: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
         for path, value in saved.items():
@@ -28,6 +30,20 @@ class Checkpoint:
         self.state = State({key: restamped(value) for key, value in self._saved["watch"].items()})
         """For all that is not a stage's."""
         self._ends = self.state.table("ends", dict[str, int])
+        self._shelved: Changes = {}
+
+    @property
+    def is_stored(self) -> bool:
+        """False if a killed run has left lines that are not yet in their table."""
+        return not self._messages[Topic.DATABASE]
+
+    def fetch(self, key: str) -> bytes:
+        with self._database.reading() as connection:
+            return restamped(local_log.record(connection, _SHELF + key))
+
+    def shelve(self, key: str, value: bytes | None) -> None:
+        """With the next commit. None deletes."""
+        self._shelved[_SHELF + key] = value
 
     def restore(self, service: LocalService) -> None:
         for runner in service.runners:
@@ -37,7 +53,7 @@ class Checkpoint:
             service.log[topic, 0] = LocalPartition(held, end)
 
     def commit(self, service: LocalService | None = None) -> None:
-        changes: Changes = {}
+        changes, self._shelved = self._shelved, {}
         added = {}
         if service:
             ends = self._ends.get((), dict)

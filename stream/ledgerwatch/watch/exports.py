@@ -1,79 +1,108 @@
-"""The exports that have been taken in, and the one ledger that they make together."""
+"""Every version of every export that has been taken in. One that is deleted or moved away still counts."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-import numpy as np
-from xxhash import xxh3_64_intdigest
+from msgspec.structs import replace
 
-from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
 from ledgerwatch.engine.state import State
 from ledgerwatch.ingest.files.history import NoRows, read_history
 from ledgerwatch.ingest.files.history_file import HistoryFile
-from ledgerwatch.ingest.files.overlap import combine
+from ledgerwatch.ingest.overlap import naming
+from ledgerwatch.ingest.overlap.blocks import Block, Blocks
+from ledgerwatch.ingest.overlap.export import Export, Outcome, answer_for, export_of, oldest_first
+from ledgerwatch.ingest.overlap.spelling import Spelling
+from ledgerwatch.ingest.overlap.succession import Succession
 from ledgerwatch.settings import Settings
-from ledgerwatch.watch.day_blocks import DayBlocks
-from ledgerwatch.watch.versions import Export, succeeding
 from ledgerwatch_models.errors import InputError
 
 
 class Exports:
-    """One that is deleted or moved away still counts, so a folder can be cleared out."""
-
-    def __init__(self, state: State, blocks: DayBlocks, settings: Settings) -> None:
-        self._table, self._blocks, self._settings = state.table("export", Export), blocks, settings
-        self._taken = {export.path: export for export in (self._table[key] for key in self._table)}
+    def __init__(self, state: State, blocks: Blocks, settings: Settings) -> None:
+        self._blocks, self._settings, self._options = blocks, settings, settings.files
+        self._saved, self._saved_spelling = state.table("outcome", Outcome), state.table("spelling", Spelling)
+        self.succession = Succession(
+            blocks, settings.files, settings.days, [self._saved[key] for key in self._saved]
+        )
+        self.versions = [outcome.export for outcome in self.succession.outcomes]
+        """Oldest first. Change them, and then `settle`."""
+        self._spelling, self._afresh = self._saved_spelling.get((), Spelling), False
+        if self._spelling.case_sensitive != self._options.case_sensitive:
+            self._spelling, self._afresh = Spelling(self._options.case_sensitive), True
+        self._reading = self._options.model_dump_json(exclude_defaults=True, exclude={"overlap"})
         self.faults: dict[Path, str] = {}
         """A sentence for each file that was left for another time."""
 
     @property
-    def digests(self) -> set[int]:
-        return {digest for export in self._taken.values() for digest in export.digests}
+    def blocks(self) -> Iterator[Block]:
+        for outcome in self.succession.outcomes:
+            yield from outcome.export.days.values()
+            yield from filter(None, (block for own in outcome.effect.values() for block in own.values()))
 
     def forget(self, path: Path) -> None:
-        if not self._taken.pop(str(path.resolve()), None):
+        """Its versions that are held, or else all of them."""
+        own = [one for one in self.succession.outcomes if one.export.path == str(path.resolve())]
+        if not own:
             raise InputError(f"--forget {path}: no such export has been taken in")
+        gone = {id(one.export) for one in [one for one in own if one.question] or own}
+        self.versions = [one for one in self.versions if id(one) not in gone]
 
-    def take_in(self, paths: Sequence[Path], say: Callable[[str], None]) -> HistoryFile:
-        """Reads those that are new or changed, and gives all that is known."""
-        read = [export for path in paths if (export := self._read(path, say, len(paths) > 1))]
-        taken = self._taken
-        for export in read:
-            taken = _with(taken, export)
-        try:
-            ledger, self._taken = self._combined(taken), taken
-        except InputError:
-            ledger = self._take_one_by_one(read)
-        if read and (idle := lacking(columns_of(ledger.chunks))):
-            say(idle)
-        self._table.replace(
-            {(xxh3_64_intdigest(one.path.encode(errors="replace")),): one for one in self._taken.values()}
+    def read(self, paths: Sequence[Path], say: Callable[[str], None]) -> None:
+        """Those that are new or have changed."""
+        latest = {one.path: one for one in self.versions}
+        read = [export for path in paths if (export := self._read(path, latest, say, len(paths) > 1))]
+        for export in oldest_first(read, self._options):
+            self.add(export)
+
+    def version_of(self, file: HistoryFile, path: str) -> Export:
+        self._afresh |= self._spelling.learn(file.chunks)
+        return replace(export_of(file, path, self._blocks, self._options), reading=self._reading)
+
+    def add(self, export: Export) -> None:
+        own = [at for at, one in enumerate(self.versions) if one.path == export.path]
+        earlier = self.versions[own[-1]] if own else self._renamed(export)
+        if earlier and earlier.days == export.days:
+            earlier.path, earlier.stamp, earlier.reading = export.path, export.stamp, export.reading
+        elif (
+            earlier and not export.live and (earlier.stamp == export.stamp or naming.names_a_day(export.path))
+        ):
+            # It is read in another way, or a day's export has been made again.
+            self.versions[own[-1]] = replace(export, answer=export.answer or earlier.answer)
+        else:
+            self.versions.insert(self._place_of(export), export)
+
+    def settle(self) -> None:
+        """Works out what counts, and what is held."""
+        held = {id(one.export) for one in self.succession.outcomes if one.question}
+        latest = {one.path: one for one in self.versions}
+        for at, export in enumerate(self.versions):
+            answer = answer_for(export.path, self._options) or export.answer
+            unanswered = id(export) in held and export.reading != self._reading
+            if unanswered or (
+                answer != export.answer and (id(export) in held or latest[export.path] is export)
+            ):
+                self.versions[at] = replace(export, answer=answer, reading=self._reading)
+        self.succession.follow(self.versions, self._spelling, self._afresh)
+        self._afresh = False
+
+    def save(self) -> None:
+        self._saved.replace(
+            {(at,): replace(one, replaced=[]) for at, one in enumerate(self.succession.outcomes)}
         )
-        return ledger
+        self._saved_spelling[()] = self._spelling
 
-    def _take_one_by_one(self, read: list[Export]) -> HistoryFile:
-        """Files that can each be read may still contradict one another."""
-        ledger = self._combined(self._taken)
-        for export in read:
-            taken = _with(self._taken, export)
-            try:
-                ledger, self._taken = self._combined(taken), taken
-            except InputError as error:
-                self.faults[Path(export.path)] = f"Left out {export.path}: {error}"
-        return ledger
-
-    def _read(self, path: Path, say: Callable[[str], None], one_of_many: bool) -> Export | None:
-        name, settings = str(path.resolve()), self._settings
+    def _read(
+        self, path: Path, latest: dict[str, Export], say: Callable[[str], None], one_of_many: bool
+    ) -> Export | None:
+        name, options = str(path.resolve()), self._options
         try:
-            stamp = self._stamp(path)
-            if name in self._taken and self._taken[name].stamp == stamp:
+            stamp, known = _stamp(path), latest.get(name)
+            if known and (known.stamp, known.reading) == (stamp, self._reading):
                 return None
             # Exports differ a little, so one of many may lack a column that the others have.
-            named = [*settings.files.dimensions, *map(" + ".join, settings.files.named.values())]
-            file = read_history(path, settings.files, settings.days, optional=named if one_of_many else ())
-            if self._stamp(path) != stamp:
+            named = [*options.dimensions, *map(" + ".join, options.named.values())]
+            file = read_history(path, options, self._settings.days, optional=named if one_of_many else ())
+            if _stamp(path) != stamp:
                 raise InputError("it is still being written")
         except NoRows:
             return None  # the export of a quiet day
@@ -81,30 +110,31 @@ class Exports:
             self.faults[path] = f"Left out {path}: {str(error).removeprefix(str(path)).lstrip(':, ')}"
             return None
         say(file.summary)
-        rows = Counter(np.concatenate([chunk.rows["day"] for chunk in file.chunks]).tolist())
-        return Export(name, stamp, self._blocks.put(file.chunks), dict(rows))
+        return replace(self.version_of(file, name), stamp=stamp, written=written_at(stamp))
 
-    def _stamp(self, path: Path) -> str:
-        status, options = path.stat(), self._settings.files.model_dump_json(exclude_defaults=True)
-        return f"{status.st_size} {status.st_mtime_ns} {options}"
+    def _renamed(self, export: Export) -> Export | None:
+        twins = (one for one in reversed(self.versions) if one.days == export.days and not one.live)
+        return next((one for one in twins if one.stamp == export.stamp and not Path(one.path).exists()), None)
 
-    def _combined(self, taken: dict[str, Export]) -> HistoryFile:
-        """A day that several exports hold alike is read once, as the latest one's."""
-        holders: dict[int, str] = {}
-        for export in sorted(taken.values(), key=lambda one: one.order):
-            for digest in export.digests:
-                holders.pop(digest, None)
-                holders[digest] = export.path
-        parts = [HistoryFile(path, [self._blocks.get(digest)], [], []) for digest, path in holders.items()]
-        return combine(parts, self._settings.files, self._settings.days)
+    def _place_of(self, export: Export) -> int:
+        """The end, unless its name or its age shows it to be older than one that came before it."""
+        place, dated = len(self.versions), naming.dated(export.path)
+        for at in reversed(range(place)):
+            other = self.versions[at]
+            if other.family == export.family and naming.dated(other.path) <= dated:
+                break
+            overlaps = other.first <= export.last and export.first <= other.last
+            if other.family == export.family or (
+                overlaps and other.written > export.written + naming.SAME_COPY_MS
+            ):
+                place = at
+        return place
 
 
-def _with(taken: dict[str, Export], export: Export) -> dict[str, Export]:
-    """A changed file replaces its earlier rows, and a renamed one those under its old name."""
-    if export.path in taken:
-        export = succeeding(taken[export.path], export)
-    renamed = [one for one in taken.values() if one.days == export.days and not Path(one.path).exists()]
-    dropped = [digest for one in renamed for digest in one.dropped] + export.dropped
-    order = 1 + max((one.order for one in taken.values()), default=0)
-    others = {path: one for path, one in taken.items() if one not in renamed}
-    return others | {export.path: msgspec.structs.replace(export, order=order, dropped=dropped)}
+def written_at(stamp: str) -> int:
+    return int(stamp.split()[1]) // 10**6
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -12,18 +13,19 @@ import msgspec
 from ledgerwatch.database import Database
 from ledgerwatch.database.alerts import Event, events_after
 from ledgerwatch.engine.aggregate.lateness import lateness
-from ledgerwatch.engine.aggregate.past import total
 from ledgerwatch.engine.aggregate.rhythm import OVERDUE_MS, Rhythm, rhythm_of
 from ledgerwatch.engine.days import DAY_MS, to_date, to_day
+from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.forecast.schedule import Assignment
 from ledgerwatch.engine.forecast.source import ForecastSource
-from ledgerwatch.engine.lines import Lines
+from ledgerwatch.engine.lines import Lines, series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.stored import Counted
 from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.overlap import history_paths
-from ledgerwatch.offline.feed import feed, known_by
+from ledgerwatch.ingest.overlap.blocks import Blocks
+from ledgerwatch.offline.feed import feed
 from ledgerwatch.offline.ledger import remarks_on
 from ledgerwatch.offline.periods import first_day_as_of
 from ledgerwatch.offline.replay import take_rejected
@@ -34,10 +36,13 @@ from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.plan_loading import StatedFiles
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings
+from ledgerwatch.watch import format_2
 from ledgerwatch.watch.checkpoint import Checkpoint
-from ledgerwatch.watch.day_blocks import DayBlocks, Digests
 from ledgerwatch.watch.exports import Exports
+from ledgerwatch.watch.ledger import Ledger, Standing, known_by
 from ledgerwatch.watch.notifying import Notifier, now_ms
+from ledgerwatch.watch.sql import Query
+from ledgerwatch.watch.stored_blocks import StoredBlocks
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 
@@ -58,6 +63,7 @@ class Job:
     others: Sequence[Path | None] = ()
     """Files that may lie among the exports, and are none."""
     following: bool = False
+    query: Query | None = None
 
     def exports(self) -> list[Path]:
         others = {path.resolve() for path in (*self.settings.forecast.files, *self.others) if path}
@@ -69,8 +75,6 @@ class WatchState(msgspec.Struct):
     """The zone and cut-off."""
     live_from: int = 0
     closed: int = 0
-    counted: Digests = {}
-    """The lines that the stages have been given."""
     rhythm: Rhythm = msgspec.field(default_factory=Rhythm)
     decided: int = 0
     shown: int = 0
@@ -89,17 +93,18 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
         raise InputError(f"{database.name} was written with the zone and cut-off {own.days}. Set them back")
     _require_in_order(job, own)
     notifier = Notifier(settings, checkpoint.state)
-    blocks = DayBlocks(checkpoint.state)
-    exports = Exports(checkpoint.state, blocks, settings)
-    for path in job.forget:
-        exports.forget(path)
-    ledger = _known(job, exports, narrator)
-    until = _last_day(job, own, ledger, list(exports.faults), narrator)
-    digests = blocks.put(ledger.chunks)
-    changes = list(blocks.difference(own.counted, digests))
-    service = _advance(job, own, checkpoint, database, ledger, changes, until, narrator)
-    own.counted = digests
-    blocks.keep_only(exports.digests | set(digests.values()))
+    blocks = StoredBlocks(checkpoint)
+    exports, ledger = Exports(checkpoint.state, blocks, settings), Ledger(checkpoint.state, blocks)
+    format_2.upgrade(checkpoint, database, exports, ledger, blocks, settings.rules)
+    _take_in(job, own, exports, narrator)
+    standing = _known(job, own, exports, blocks, narrator)
+    until = _last_day(job, own, standing, exports, narrator)
+    earliest = min(ledger.counted, default=0)
+    difference = ledger.count(standing, settings.rules, _batch_wait(job, own, standing, blocks))
+    narrator.say(difference.sentence())
+    service = _advance(job, own, checkpoint, database, ledger, difference.lines(), earliest, until, narrator)
+    exports.save()
+    blocks.keep_only(chain(exports.blocks, ledger.blocks))
 
     notifier.hear(service.log[Topic.NOTIFICATIONS, 0].take(), until)
     saved[()] = own
@@ -113,23 +118,42 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     checkpoint.commit()
 
 
-def _known(job: Job, exports: Exports, narrator: Narrator) -> HistoryFile:
+def _take_in(job: Job, own: WatchState, exports: Exports, narrator: Narrator) -> None:
+    for path in job.forget:
+        exports.forget(path)
+    exports.read(job.exports(), narrator.say)
+    file, since = job.query.read(job.settings, own.closed) if job.query else (None, None)
+    if job.query and file:
+        narrator.say(file.summary)
+        export = exports.version_of(file, str(job.query.path.resolve()))
+        export.family, export.live, export.since, export.written = "query", True, since, now_ms()
+        exports.add(export)
+    exports.settle()
+
+
+def _known(job: Job, own: WatchState, exports: Exports, blocks: Blocks, narrator: Narrator) -> Standing:
     """The ledger as it stood on the morning of `as_of`, or as it stands."""
-    ledger, days = exports.take_in(job.exports(), narrator.say), job.settings.days
-    chunks = ledger.chunks
-    if chunks:
-        StatedFiles.of(job.settings).check(job.plan, ledger.series)
+    standing = whole = exports.succession.standing
     if job.as_of:
-        batch_wait = rhythm_of(chunks, days, before=to_day(job.as_of)).batch_wait
-        chunks = [
-            chunk.take(known_by(chunk, days.end(to_day(job.as_of) - 1), batch_wait)) for chunk in chunks
-        ]
-    if not any(map(len, chunks)):
-        what = f"no rows from before {job.as_of}" if ledger.chunks else "no export that can be read"
-        raise InputError(" ".join([f"{what} in {', '.join(map(str, job.paths))}.", *exports.faults.values()]))
-    for fault in exports.faults.values():
+        morning = to_day(job.as_of)
+        batch_wait = _batch_wait(job, own, {day: whole[day] for day in whole if day < morning}, blocks)
+        standing = known_by(whole, job.settings.days.end(morning - 1) + batch_wait, blocks)
+    faults = [*exports.faults.values(), *(f"Held {one.question}." for one in exports.succession.held)]
+    if not standing:
+        what = f"no rows from before {job.as_of}" if whole else "no export that can be read"
+        where = job.query.path if job.query else ", ".join(map(str, job.paths))
+        raise InputError(" ".join([f"{'no rows' if job.query and not whole else what} in {where}.", *faults]))
+    for fault in faults:
         narrator.say(fault)
-    return replace(ledger, chunks=[chunk for chunk in chunks if len(chunk)])
+    return standing
+
+
+def _batch_wait(job: Job, own: WatchState, standing: Standing, blocks: Blocks) -> int:
+    """A first run learns it from the last month's rows."""
+    if own.live_from:
+        return own.rhythm.batch_wait
+    recent = [blocks.lines(block) for day in list(standing)[-31:] for block in standing[day]]
+    return rhythm_of(recent, job.settings.days).batch_wait
 
 
 def _require_in_order(job: Job, own: WatchState) -> None:
@@ -142,17 +166,18 @@ def _require_in_order(job: Job, own: WatchState) -> None:
         )
 
 
-def _last_day(job: Job, own: WatchState, ledger: HistoryFile, faulty: list[Path], narrator: Narrator) -> int:
+def _last_day(job: Job, own: WatchState, standing: Standing, exports: Exports, narrator: Narrator) -> int:
     """The last day to judge: yesterday, unless its export may still be on its way."""
     days, now = job.settings.days, now_ms()
     last = (to_day(job.as_of) if job.as_of else days.day(now)) - 1
-    if job.following and not job.as_of:
+    if job.following and not job.as_of and not job.query:
         exported = days.day(_written(job.exports()) + _EARLY_EXPORT_MS) - 1
         last = min(last, max(exported, job.settings.rules.passed(now - OVERDUE_MS)))
-    booked = days.day(max(int(chunk.rows["time"].max()) for chunk in ledger.chunks))
-    newest = min(booked, to_day(ledger.last))
+    booked = days.day(max(block.last_booked for blocks in standing.values() for block in blocks))
+    newest = min(booked, max(standing))
+    faulty = max([_written(list(exports.faults)), *(one.export.written for one in exports.succession.held)])
     stale = last - newest > _STALE_DAYS and not job.as_of
-    if newest < last and (stale or now - _written(faulty) < DAY_MS):
+    if newest < last and (stale or now - faulty < DAY_MS):
         narrator.say(f"The exports end on {to_date(newest)}, so later days wait.")
         last = newest
     return max(own.closed, last)
@@ -172,20 +197,24 @@ def _advance(
     own: WatchState,
     checkpoint: Checkpoint,
     database: Database,
-    ledger: HistoryFile,
+    ledger: Ledger,
     changes: list[Lines],
+    earliest: int,
     until: int,
     narrator: Narrator,
 ) -> LocalService:
     """Gives the stages people's decisions and the changed lines, and closes the days up to `until`."""
     rules, first_run = replace(job.settings.rules, partitions=1, archive_bytes=0), not own.live_from
+    past = ledger.past()
+    StatedFiles.of(job.settings).check(job.plan, list(map(series_of, past.names)))
+    whole = HistoryFile("", ledger.chunks() if first_run else [], [], [])
     if first_run:
-        chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), ledger.first)
+        chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), whole.first)
         own.live_from = min(to_day(chosen), until + 1)
-        own.closed, own.rhythm = own.live_from - 1, rhythm_of(ledger.chunks, rules.days, own.live_from)
-        for remark in remarks_on(job.plan, ledger):
+        own.closed, own.rhythm = own.live_from - 1, rhythm_of(whole.chunks, rules.days, own.live_from)
+        for remark in filter(None, [*remarks_on(job.plan, whole), lacking(columns_of(whole.chunks))]):
             narrator.say(remark)
-    seed = Seed(total(ledger.chunks, rules), lambda: ledger.chunks)
+    seed = Seed(past, lambda: whole.chunks)
     assignment = Assignment(
         job.source, seed, live_from=own.live_from, on_failure=partial(_fall_back, narrator, set())
     )
@@ -197,7 +226,9 @@ def _advance(
         service.log[address].append(None, value)
     own.decided = decisions[-1].sequence if decisions else own.decided
     if not first_run:
-        _amend_history(service, own, [lines for lines in changes if lines.rows["day"][0] < own.live_from])
+        _amend_history(
+            service, own, [lines for lines in changes if lines.rows["day"][0] < own.live_from], earliest
+        )
         service.settle()  # A changed plan applies to the days that are about to close.
 
     live = [Lines.concatenate([lines for lines in changes if lines.rows["day"][0] >= own.live_from])]
@@ -214,9 +245,8 @@ def _advance(
     return service
 
 
-def _amend_history(service: LocalService, own: WatchState, changes: list[Lines]) -> None:
+def _amend_history(service: LocalService, own: WatchState, changes: list[Lines], earliest: int) -> None:
     """Lines dated before the first judged day go straight to the checks and the database."""
-    earliest = min(own.counted, default=0)
     for lines in changes:
         # An older export that is added afterwards was not booked late.
         closed = own.closed if lines.rows["day"][0] >= earliest else 0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,13 +67,31 @@ class Past:
         return History(tuple(map(series_of, self.names)), to_date(self.start), amounts)
 
 
-def history_lateness(chunks: Sequence[Lines], rules: Rules) -> list[NDArray[np.uint16]]:
+def history_lateness(
+    chunks: Sequence[Lines], rules: Rules, batch_wait: int | None = None
+) -> list[NDArray[np.uint16]]:
     """`lateness` of each chunk's lines. Those of a nightly batch are on time."""
-    batch_wait = rhythm_of(chunks, rules.days).batch_wait
+    if batch_wait is None:
+        batch_wait = rhythm_of(chunks, rules.days).batch_wait
     return [lateness(chunk.rows, rules, 0, batch_wait) for chunk in chunks]
 
 
-def total(chunks: Sequence[Lines], rules: Rules) -> Past:
+def joined(parts: Sequence[Past]) -> Past:
+    """No two hold the same series and day."""
+    names = sorted({name for part in parts for name in part.names}, key=series_of)
+    numbers = {name: number for number, name in enumerate(names)}
+    totals = np.concatenate([part.totals for part in parts])
+    series = np.concatenate(
+        [np.array([numbers[name] for name in part.names], np.int64)[part.totals["series"]] for part in parts]
+    )
+    used = np.bincount(series, minlength=len(names)) > 0
+    totals["series"] = (np.cumsum(used) - 1)[series]
+    return Past(
+        list(compress(names, used)), totals.take(np.argsort((series << 32) + totals["day"], kind="stable"))
+    )
+
+
+def total(chunks: Sequence[Lines], rules: Rules, batch_wait: int | None = None) -> Past:
     """Sums exactly, as the window store does, and only then turns to floats. The lines hold no repeats."""
     names = sorted({name for chunk in chunks for name in chunk.names}, key=series_of)
     numbers = {name: number for number, name in enumerate(names)}
@@ -84,7 +103,7 @@ def total(chunks: Sequence[Lines], rules: Rules) -> Past:
     distinct = np.concatenate(keys)
     distinct.sort()
     distinct = distinct[np.diff(distinct, prepend=-1) != 0]
-    totals, lates = np.zeros(len(distinct), ACTIVE_DAY), history_lateness(chunks, rules)
+    totals, lates = np.zeros(len(distinct), ACTIVE_DAY), history_lateness(chunks, rules, batch_wait)
     totals["series"], totals["day"] = distinct >> 32, distinct & 0xFFFFFFFF
     for start in range(0, len(distinct), _SUMS_AT_ONCE):
         part = distinct[start : start + _SUMS_AT_ONCE]

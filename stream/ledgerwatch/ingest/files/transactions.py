@@ -12,7 +12,7 @@ from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
 from ledgerwatch.ingest.files.grids import BLOCK_ROWS
 from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.overlap import id_hashes, occurrences, repeated, row_hashes
+from ledgerwatch.ingest.overlap.hashes import id_hashes, numbered, repeated, row_hashes
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Transactions:
         # Releases that did not read the document's date gave the same row the same id.
         known_by = {name: column for name, column in whole.details.items() if name != "document_date"}
         contents, ids = row_hashes(replace(whole, details=known_by)), id_hashes(whole)
-        marks = (contents + occurrences(contents).astype(np.uint64)) * (repeated(ids) | (ids == 0))
+        marks = numbered(contents) * (repeated(ids) | (ids == 0))
         order = np.argsort(whole.rows["time"], kind="stable")
         for chosen in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):
             lines = whole.take(chosen)
