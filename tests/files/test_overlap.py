@@ -38,9 +38,9 @@ def test_rows_are_compared_by_what_both_files_say_of_them(tmp_path, first, secon
 
 
 def test_a_file_with_no_currency_column_continues_the_account_s_only_series(tmp_path):
-    earlier = "account,date,amount a,@,5 b,2025-03-13,1"
+    earlier = "account,date,amount a,@,5 b,2025-03-12,1 b,2025-03-13,2"
     folder(tmp_path, earlier, "account,date,amount,currency a,@,5,GBP a,@,6,GBP")
-    assert totals(tmp_path) == {("a in GBP", DAY): 11, ("b", "2025-03-13"): 1}
+    assert totals(tmp_path) == {("a in GBP", DAY): 11, ("b", "2025-03-12"): 1, ("b", "2025-03-13"): 2}
 
 
 def test_a_named_column_may_have_other_names_in_other_files(tmp_path):

@@ -165,7 +165,7 @@ class Meeting:
         return self.habit.added and not self.habit.repeated
 
     def _other_rows_again(self) -> bool:
-        """It is its source's last export over again, in its days and its size, and yet its rows are others."""
+        """It has the days and the size of its source's last export, and yet its rows are others."""
         seen = self.seen
         same_days = (
             self.own and self.export.first <= self.earlier.first and 2 * len(seen.new) >= seen.rows > 0
