@@ -11,9 +11,9 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.messages import PlanPart
-from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Adjusted
+from ledgerwatch.engine.stored import Adjusted, Overruled
 from ledgerwatch_models.calendar.events import Calendar
 
 _PART_BYTES = 700_000
@@ -72,8 +72,19 @@ def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
     for one in sorted(standing, key=lambda one: _narrowness(one.accounts)):
         if one.thresholds:
             plan = _for_all(plan, one.thresholds) if one.accounts == "*" else _for_some(plan, one)
+    if overruled := [one.overruled for one in standing if one.overruled]:
+        plan = _overruled(plan, overruled)
     added = [one.event for one in standing if one.event]
     return replace(plan, events=Calendar((*plan.events.events, *added))) if added else plan
+
+
+def _overruled(plan: Plan, overruled: Iterable[Overruled]) -> Plan:
+    accounts = dict(plan.accounts)
+    for one in overruled:
+        given = accounts.get(one.account, Account())
+        rows = {entity: replace(row, type=None, role=None) for entity, row in given.entities.items()}
+        accounts[one.account] = replace(given, type=one.type, role=one.role, entities=rows)
+    return replace(plan, accounts=accounts)
 
 
 def _narrowness(glob: str) -> tuple[bool, int]:

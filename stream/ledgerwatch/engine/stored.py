@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from ledgerwatch.engine.books.account_names import AccountType, Role
 from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS
 from ledgerwatch.engine.lines import Lines, Rows
 from ledgerwatch.engine.messages import Forecasts, Note, Record
@@ -115,8 +116,16 @@ class Reviewed(Record, frozen=True):
     """The last day that had closed when it was given, so that a replay can give it then."""
 
 
+class Overruled(msgspec.Struct, frozen=True):
+    """What a person says that an account is, in every entity."""
+
+    account: str
+    type: AccountType | None
+    role: Role | Literal["none"]
+
+
 class Adjusted(Record, frozen=True):
-    """An event that was added to the plan, or thresholds that were changed, in the review app."""
+    """A change to the plan in the review app: an event, some thresholds, or an account's type and role."""
 
     sequence: int
     event: Event | None = None
@@ -125,6 +134,7 @@ class Adjusted(Record, frozen=True):
     thresholds: dict[str, float] = msgspec.field(default_factory=dict)
     undoes: int | None = None
     """The sequence number of an earlier adjustment that no longer holds."""
+    overruled: Overruled | None = None
 
 
 Decision = Reviewed | Adjusted

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from sqlalchemy import Connection
 
-from ledgerwatch.database import account_tree, months, plan, stated
+from ledgerwatch.database import account_tree, chart, months, stated
 from ledgerwatch.database import balances as stored_balances
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.balances import Balances, Difference, TieOut
@@ -64,7 +64,7 @@ def of_database(connection: Connection) -> list[str]:
     if not (days := stated.trial_balance_days(connection)):
         return []
     tree, last = account_tree.read(connection), (months.span(connection) or (0, 0))[1]
-    found = stored_balances.read(connection, tree, plan.read(connection).chart)
+    found = stored_balances.read(connection, tree, chart.read(connection).of())
     return [*sentences(found, tree.names), *waiting([day for _, day in days], last)]
 
 

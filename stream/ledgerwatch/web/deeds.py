@@ -41,6 +41,9 @@ def _month(entry: Entry) -> str:
 
 
 def adjustment(adjusted: Adjusted) -> str:
+    if said := adjusted.overruled:
+        role = "no role" if said.role == "none" else f"the role {said.role}"
+        return f"{f'the type {said.type} and ' if said.type else ''}{role}, for {said.account}"
     if event := adjusted.event:
         accounts = ", ".join(event.accounts) or "every account"
         return f"the event {event.name}, {phrases.period(event.start, event.end)}, for {accounts}"

@@ -18,7 +18,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Connection
 
 from ledgerwatch import wording
-from ledgerwatch.database import Database, account_tree, entries
+from ledgerwatch.database import Database, account_tree, chart, entries
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.forecast.source import ForecastSource
@@ -37,10 +37,15 @@ class Site:
     settings: Settings
     previews: SlowWork[Any] = field(default_factory=SlowWork)
     _tree: AccountTree | None = field(default=None, init=False)
+    _charts: chart.Charts | None = field(default=None, init=False)
 
     def tree(self, connection: Connection) -> AccountTree:
         self._tree = tree = account_tree.read(connection, self._tree)
         return tree
+
+    def charts(self, connection: Connection) -> chart.Charts:
+        self._charts = charts = chart.read(connection, self._charts)
+        return charts
 
     @cached_property
     def forecaster(self) -> ForecastSource:

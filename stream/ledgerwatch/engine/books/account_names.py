@@ -3,10 +3,14 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.resources import files
 from typing import Literal, TypeVar, get_args
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 AccountType = Literal["asset", "liability", "equity", "revenue", "expense"]
 Role = Literal["bank", "receivable", "payable", "accrual", "prepayment", "clearing", "intercompany"]
@@ -53,42 +57,53 @@ NUMBERINGS = [
 ]
 
 
+_HEADINGS = re.compile("|".join(f"(?P<{kind}>{words})" for kind, words in _KNOWN["roots"].items()))
+_RULES = {
+    rule["words"]: Meaning(**{key: rule[key] for key in rule if key != "words"}) for rule in _KNOWN["names"]
+}
+_meanings: dict[str, Meaning | None] = {}
+"""By a name's words. It grows no larger than the charts that this process has read."""
+_BULK = 200
+
+
 def _by_longest_start(known: dict[str, T], code: str) -> T | None:
-    if not re.match(r"\d{3}", code):
+    if len(code) < 3 or not code[:3].isdigit():
         return None
-    return next((known[code[:length]] for length in (4, 3, 2, 1) if code[:length] in known), None)
+    return known.get(code[:4]) or known.get(code[:3]) or known.get(code[:2]) or known.get(code[0])
 
 
+@lru_cache(maxsize=65_536)
 def _words(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.casefold().translate(_LETTERS))
-    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return " ".join(re.findall(r"[^\W\d_]+", unaccented))
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("[\u0300-\u036f]", "", letters)))
 
 
-@cache
-def _rules() -> list[tuple[re.Pattern[str], Meaning]]:
-    return [
-        (re.compile(rule["words"]), Meaning(**{key: rule[key] for key in rule.keys() - {"words"}}))
-        for rule in _KNOWN["names"]
-    ]
-
-
-@lru_cache(maxsize=4096)
 def heading_type(name: str) -> AccountType | None:
     """Of a name that is nothing but a type, such as `Current liabilities`."""
-    words = _words(name)
-    return next((kind for kind in TYPES if re.fullmatch(_KNOWN["roots"][kind], words)), None)
+    found = _HEADINGS.fullmatch(_words(name))
+    return next(kind for kind in TYPES if found[kind]) if found else None
 
 
 def meaning(name: str) -> Meaning | None:
     """Of a path such as `Assets:Bank:Fees account`, the last part that says anything."""
-    return next(filter(None, (_meaning(_words(part)) for part in reversed(name.split(":")))), None)
+    for part in reversed(name.split(":")):
+        if kind := heading_type(part):
+            return Meaning(kind)
+        if (words := _words(part)) not in _meanings:
+            _meanings[words] = next((meant for rule, meant in _RULES.items() if re.search(rule, words)), None)
+        if _meanings[words]:
+            return _meanings[words]
+    return None
 
 
-@lru_cache(maxsize=65_536)
-def _meaning(words: str) -> Meaning | None:
-    if not words:
-        return None
-    if kind := heading_type(words):
-        return Meaning(kind)
-    return next((meant for pattern, meant in _rules() if pattern.search(words)), None)
+def learn(names: Iterable[str]) -> None:
+    """Works out many meanings at once, which is several times quicker."""
+    new = list({_words(part) for name in names for part in name.split(":")} - _meanings.keys())
+    if len(new) < _BULK:
+        return
+    _meanings.update(dict.fromkeys(new))
+    texts = pa.array(new, pa.string())
+    for rule, meant in reversed(_RULES.items()):
+        _meanings.update(
+            dict.fromkeys(texts.filter(pc.match_substring_regex(texts, rule)).to_pylist(), meant)
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from ledgerwatch.engine.books.account_names import (
     Numbering,
     Role,
     heading_type,
+    learn,
     meaning,
 )
 from ledgerwatch.engine.lines import is_about
@@ -58,6 +59,9 @@ class Account:
         own = next((row for name, row in self.entities.items() if is_about(name, entity)), Account())
         said = {name: value for name, value in vars(own).items() if value is not None}
         return replace(self, **said)
+
+
+_UNLISTED = Account()
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,8 @@ class Chart:
         self._accounts, self._behaviour = accounts, behaviour or {}
         self._renamed = {one.formerly: code for code, one in accounts.items() if one.formerly}
         self._natures: dict[str, Nature] = {}
+        self._stated_type = cache(self._find_stated_type)
+        learn(map(self._name, {*accounts, *self._behaviour}))
 
     def nature(self, code: str) -> Nature:
         if code not in self._natures:
@@ -159,6 +165,11 @@ class Chart:
                 code if code in self._accounts else self._renamed.get(code, code)
             )
         return self._natures[code]
+
+    def has_telling_name(self, code: str) -> bool:
+        """If it has, how it behaves adds nothing."""
+        stated = self._stated_type(code)
+        return bool(stated and (stated[0] not in ("asset", "liability") or self._meaning(code)))
 
     @cached_property
     def numbering(self) -> Numbering | None:
@@ -200,16 +211,16 @@ class Chart:
             seen.add(code)
             yield code
 
-    def _stated_type(self, code: str) -> tuple[AccountType, Basis] | None:
+    def _find_stated_type(self, code: str) -> tuple[AccountType, Basis] | None:
         """What the user's own words make plain."""
-        account = self._accounts.get(code, Account())
+        account = self._accounts.get(code, _UNLISTED)
         if account.type:
             return account.type, "given"
         for path in code, self._name(code):
             if ":" in path and (root := heading_type(path.partition(":")[0])):
                 return root, "name"
         for parent in self._ancestors(code):
-            if kind := self._accounts.get(parent, Account()).type or heading_type(self._name(parent)):
+            if kind := self._accounts.get(parent, _UNLISTED).type or heading_type(self._name(parent)):
                 return kind, "parent"
         meant = self._meaning(code)
         if account.role and account.role != "none" and not (meant and meant.role == account.role):
@@ -233,7 +244,7 @@ class Chart:
     def _role(
         self, code: str, kind: AccountType | None, type_from: Basis | None
     ) -> tuple[Role | None, Basis | None]:
-        if given := self._accounts.get(code, Account()).role:
+        if given := self._accounts.get(code, _UNLISTED).role:
             return None if given == "none" else given, "given"
         if kind not in ("asset", "liability"):
             return None, None
@@ -242,7 +253,7 @@ class Chart:
             fits = meant.role and (meant.type == kind or meant.sides == "either")
             return (meant.role, "name") if fits else (None, None)
         for parent in self._ancestors(code):
-            if (given := self._accounts.get(parent, Account()).role) and given != "none":
+            if (given := self._accounts.get(parent, _UNLISTED).role) and given != "none":
                 return given, "parent"
         if type_from == "code" and self.numbering and (role := self.numbering.role(code)):
             return role, "code"

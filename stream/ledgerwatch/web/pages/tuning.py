@@ -101,6 +101,8 @@ def _save(visit: Visit, change: Adjusted, form: Change) -> Response:
 
 
 def _same_thing(one: Adjusted, other: Adjusted) -> bool:
+    if one.overruled and other.overruled:
+        return one.overruled.account == other.overruled.account
     if one.event and other.event:
         overlap = one.event.start <= other.event.end and other.event.start <= one.event.end
         return overlap and (one.event.key, one.event.accounts) == (other.event.key, other.event.accounts)
