@@ -115,7 +115,7 @@ def test_an_anomaly_notifies_once_and_resolves_and_every_dashboard_query_has_dat
         deployment.wait(lambda: ("cash", "resolved") in told())
 
     assert told() == [("cash", "firing"), ("cash", "resolved")]
-    assert post.subjects("ann") == ["1 new item, 988 at stake"]
+    assert post.subjects("ann") == [f"{deployment.prefix}: 1 new item, 988 at stake"]
     assert len(heard) == 2, "a service alert fired"
     assert heir.metric("ledgerwatch_top_alert_actual") == 0
     opened = [event["subject"] for event in deployment.read("alerts") if event["type"].endswith("opened")]

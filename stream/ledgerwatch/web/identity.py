@@ -42,7 +42,8 @@ class Person:
 
     def refusal(self) -> str:
         """Why no rule matched, in terms that whoever keeps the settings can act on."""
-        said = [f"{self.name} is not among this ledger's reviewers or viewers."]
+        who = self.addresses[0] if self.addresses else self.called or "This account"
+        said = [f"{who} is not among this ledger's reviewers or viewers."]
         if self.unverified:
             said.append(
                 f"Your provider has not verified {self.unverified}, so no rule for addresses applies."

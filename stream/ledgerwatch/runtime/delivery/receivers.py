@@ -34,6 +34,8 @@ class Message:
     """It holds none of the ledger's text."""
     items: Sequence[Paragraph]
     """The most pressing first."""
+    count: int
+    """With those that are not listed."""
     closing: Paragraph
     urgent: bool
 
@@ -71,9 +73,10 @@ class Receiver:
         for item in message.items:
             text = self._written(item, markdown)
             if (room := room - len(text)) < 0 and shown:
-                shown.append(f"And {len(message.items) - len(shown):,} more.")
                 break
             shown.append(text)
+        if unlisted := message.count - len(shown):
+            shown.append(f"And {unlisted:,} more.")
         return "\n\n".join([*shown, closing])
 
     def _written(self, paragraph: Paragraph, markdown: bool) -> str:
@@ -137,5 +140,5 @@ def _only_the_status(record: logging.LogRecord) -> bool:
     return bool(status)
 
 
-def _is_a(service: "NotifyBase", scheme: str) -> bool:
+def _is_a(service: Any, scheme: str) -> bool:
     return scheme in service.schemas()

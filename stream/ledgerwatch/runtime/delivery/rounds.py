@@ -43,6 +43,8 @@ class Rounds:
     def __init__(self, settings: Settings, notices: Notices) -> None:
         self._settings, self._notices = settings, notices
         self._hold_ms = round(settings.alertmanager.hold_minutes * 60_000)
+        self._worded: dict[int, tuple[object, dict[str, str]]] = {}
+        """Each notice's annotations and what they were made from. It may fire for months unchanged."""
 
     def due(self, now: int) -> Round:
         """Save before sending it."""
@@ -57,9 +59,9 @@ class Rounds:
                 notice.escalated, notice.accepted = True, 0
                 self._notices.save(key, notice)
             if (end := self._end(notice)) is None or now < end:
-                firing[key] = self._posted(notice, now + LEASE_MS)
+                firing[key] = self._posted(key, notice, now + LEASE_MS)
             elif now < end + LEASE_MS:
-                resolved[key] = self._posted(notice, now - _SKEW_MS)
+                resolved[key] = self._posted(key, notice, now - _SKEW_MS)
             else:
                 self._release(key, notice)
         return Round(firing, resolved)
@@ -112,13 +114,16 @@ class Rounds:
 
     def _release(self, key: int, notice: Notice) -> None:
         notice.labels, notice.escalated, notice.accepted = {}, False, 0
+        self._worded.pop(key, None)
         self._notices.save(key, notice)
 
-    def _posted(self, notice: Notice, end: int) -> list[Posted]:
+    def _posted(self, key: int, notice: Notice, end: int) -> list[Posted]:
         starts, ends = (
             datetime.fromtimestamp(at / 1000, UTC) for at in (notice.fired, max(notice.fired, end))
         )
-        link = wording.link(notice, self._settings.serve.address)
-        annotations = wording.annotations(notice, link)
+        link, facts = wording.link(notice, self._settings.serve.address), (notice.subject, notice.state)
+        if key not in self._worded or self._worded[key][0] != facts:
+            self._worded[key] = facts, wording.annotations(notice, link)
+        annotations = self._worded[key][1]
         twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
         return [Posted(labels, annotations, starts, ends, link) for labels in twins]

@@ -13,6 +13,7 @@ from ledgerwatch.runtime.delivery.receivers import Message, Paragraph
 from ledgerwatch.settings import KafkaSettings, Settings
 from ledgerwatch.wording import counted, printable
 
+_LISTED = 100
 _NAMED_CURRENCIES = 3
 _ENDS = {"reviewed": "Decided", "corrected": "Corrected", "withdrawn": "Withdrawn"}
 _WARNING_ENDS = {"recovered": "Recovered", "handed-over": "Now an alert", "expired": "No longer followed"}
@@ -24,14 +25,15 @@ def message(new: Sequence[Notice], resolved: Sequence[Notice], earlier: int, set
     new = sorted(new, key=lambda one: (not one.reaches("major"), not one.reaches("moderate"), -_stake(one)))
     items = [
         Paragraph([f"{one.subject.severity.title()}: {_headline(one)}", *_details(one)], link(one, site))
-        for one in new
+        for one in new[:_LISTED]
     ]
-    items += [Paragraph([f"{_end(one)}: {_headline(one)}"], link(one, site)) for one in resolved]
+    items += [Paragraph([f"{_end(one)}: {_headline(one)}"], link(one, site)) for one in resolved[:_LISTED]]
     title = _news(new) if new else f"{counted(len(resolved), 'item')} resolved"
     closing = f"Still to be decided: {counted(earlier, 'earlier item')}." if earlier else "The whole queue:"
     return Message(
         title if ledger == KafkaSettings().prefix else f"{ledger}: {title}",
-        items,
+        items[:_LISTED],
+        len(new) + len(resolved),
         Paragraph([closing], f"{site}/"),
         urgent=any(one.reaches("major") for one in new),
     )
