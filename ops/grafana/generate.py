@@ -124,6 +124,11 @@ def service() -> Dashboard:
         ),
         lines("Stage restarts", "Each goes back to the committed state.", rate("restarts", "stage"), "cps"),
         lines(
+            "Checks that did not run",
+            "For how many entities. The app's Checks page says why.",
+            {"{{check}}": "count by (check) (ledgerwatch_check_ran == 0)"},
+        ),
+        lines(
             "Accounts",
             "One for each entity and currency.",
             {"{{state}}": "sum by (state) (ledgerwatch_accounts)"},

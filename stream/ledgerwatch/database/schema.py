@@ -180,6 +180,9 @@ alert_accounts = Table(
 )
 """Every account that an alert covers, its own included."""
 
+coverage = Table("coverage", metadata, _key("entity", Text), *_required(Text, "document"))
+"""Each entity's latest `stored.Coverage`."""
+
 incidents = Table("incidents", metadata, _key("incident", Text), *_latest_event())
 
 warnings = Table(

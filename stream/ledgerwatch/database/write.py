@@ -5,7 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection, delete
 
-from ledgerwatch.database import alerts, blocks, forecasts, marks, schema, warnings, write_lines, write_totals
+from ledgerwatch.database import (
+    alerts,
+    blocks,
+    coverage,
+    forecasts,
+    marks,
+    parting,
+    schema,
+    warnings,
+    write_lines,
+    write_totals,
+)
 from ledgerwatch.database.series import SeriesIds
 from ledgerwatch.database.totals import SCORED
 from ledgerwatch.engine.lines import Rows
@@ -13,9 +24,11 @@ from ledgerwatch.engine.messages import Forecasts
 from ledgerwatch.engine.stored import (
     Announced,
     Counted,
+    Coverage,
     DaySoFar,
     DayTotals,
     HistoryBegins,
+    Parted,
     Settled,
     ToDatabase,
     Warned,
@@ -24,12 +37,17 @@ from ledgerwatch.engine.stored import (
 
 def apply(connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool) -> None:
     ids.refresh(connection)
-    # Only HistoryBegins changes what the other kinds mean, so between two of those they may be regrouped.
+    # Only these two change what the other kinds mean, so between two of them those may be regrouped.
     start = 0
     for at, record in enumerate(records):
         if isinstance(record, HistoryBegins):
             _apply_together(connection, ids, records[start:at], importing)
             _begin_history(connection, record.until)
+            start = at + 1
+        elif isinstance(record, Parted):
+            _apply_together(connection, ids, records[start:at], importing)
+            parting.part(connection, record)
+            ids.refresh(connection)
             start = at + 1
     _apply_together(connection, ids, records[start:], importing)
 
@@ -53,6 +71,8 @@ def _apply_together(
             write_totals.add(connection, write_totals.to_rows(record, ids.of(connection, record.names), {}))
     if announced := [record for record in records if isinstance(record, Announced)]:
         alerts.write(connection, announced)
+    if covered := [record for record in records if isinstance(record, Coverage)]:
+        coverage.write(connection, covered)
     for record in records:
         if isinstance(record, Forecasts):
             forecasts.write(connection, record, ids.of(connection, record.names))

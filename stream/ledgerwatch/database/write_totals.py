@@ -89,7 +89,10 @@ def add(connection: Connection, added: Rows) -> None:
 
 
 def add_history(connection: Connection, lines: Rows) -> None:
-    """Adds lines to the totals of days that are history. A day that was once scored stays as it is."""
+    """Adds lines to the totals of days that are history. A day that was once scored stays as it is.
+
+    In books that were parted, such a day keeps only its verdict: its sums are those of its lines.
+    """
     amounts, sign = lines["amount"], lines["action"].astype(np.int64)
     is_credit = amounts[:, :1] < 0
     signed = np.hstack([amounts * ~is_credit, -amounts * is_credit, np.ones_like(is_credit)]) * sign[:, None]
@@ -103,9 +106,13 @@ def add_history(connection: Connection, lines: Rows) -> None:
     sums[at] += np.column_stack([stored[name] for name in SUMS])
     _set_money(rows, sums[:, 0:2], sums[:, 2:4])
     rows["count"] = sums[:, 4]
+    if marks.read(connection, marks.PARTED):
+        verdicts = [name for name in ROW.names or () if name not in SUMS]
+        rows[verdicts][at], judged = stored[verdicts], np.zeros(len(stored), bool)
     rows = np.delete(rows, at[judged])
     _replace(connection, stored[~judged], rows)
-    if emptied := rows[["day", "series"]][~np.any([rows[name] for name in SUMS], axis=0)].tolist():
+    empty = ~np.any([rows[name] for name in SUMS], axis=0) & (rows["status"] == HISTORY)
+    if emptied := rows[["day", "series"]][empty].tolist():
         table = schema.totals
         one = delete(table).where(table.c.day == bindparam("d"), table.c.series == bindparam("s"))
         connection.execute(one, [{"d": day, "s": series} for day, series in emptied])
@@ -123,6 +130,20 @@ def forget_history(connection: Connection, until: int) -> None:
         some = bulk.among(connection, totals.c.day, days[at : at + step])
         removed = connection.execute(delete(totals).where(some, unscored).returning(totals))
         _roll_up(connection, np.array(list(map(tuple, removed)), ROW), np.zeros(0, ROW))
+
+
+def await_history(connection: Connection, shared: list[int]) -> None:
+    """Takes the sums out of every total. Scored ones of `shared` series stay only as earlier revisions."""
+    totals = schema.totals
+    for day in connection.scalars(select(schema.days.c.day)).all():
+        removed = connection.execute(delete(totals).where(totals.c.day == day).returning(totals))
+        old = np.array(list(map(tuple, removed)), ROW)
+        scored, is_shared = old["status"] == SCORED, np.isin(old["series"], shared)
+        bulk.insert(connection, schema.earlier_totals, bulk.columns_of(old[scored & is_shared]), bulk.KEEP)
+        kept = old[scored & ~is_shared]
+        for name in SUMS:
+            kept[name] = 0
+        _replace(connection, old, kept)
 
 
 def joined(parts: list[Rows]) -> Rows:

@@ -109,5 +109,10 @@ def _for_some(plan: Plan, change: Adjusted) -> Plan:
     thresholds_for[change.accounts] = Thresholds(**earlier | change.thresholds)
     if "min_amount" in change.thresholds:  # or the accounts file's would win
         named = [name for name in accounts if fnmatchcase(name, change.accounts)]
-        accounts |= {name: replace(accounts[name], min_amount=None) for name in named}
+        accounts |= {name: _without_least(accounts[name]) for name in named}
     return replace(plan, accounts=accounts, thresholds_for=thresholds_for)
+
+
+def _without_least(account: Account) -> Account:
+    rows = {entity: replace(row, min_amount=None) for entity, row in account.entities.items()}
+    return replace(account, min_amount=None, entities=rows)

@@ -99,7 +99,40 @@ class DaySoFar(Record, frozen=True):
     """For the whole day."""
 
 
-ToDatabase = Counted | HistoryBegins | DayTotals | Forecasts | Settled | Announced | Warned | DaySoFar
+class CheckRun(msgspec.Struct, frozen=True):
+    check: str
+    ran: bool
+    reason: str = ""
+    """Why not."""
+
+
+class Coverage(Record, frozen=True):
+    """Which checks ran for an entity at the close of `day`."""
+
+    entity: str
+    day: int
+    checks: list[CheckRun]
+
+
+class Parted(Record, frozen=True):
+    """What is stored added companies together. Forget its lines and sums: each one's history comes next."""
+
+    owners: dict[str, str]
+    """For each series that only one entity has posted to, that entity."""
+
+
+ToDatabase = (
+    Coverage
+    | Parted
+    | Counted
+    | HistoryBegins
+    | DayTotals
+    | Forecasts
+    | Settled
+    | Announced
+    | Warned
+    | DaySoFar
+)
 
 
 # What people decide. These come back from the database, numbered in the order of its trail.

@@ -210,6 +210,7 @@ def backtest(
         labelled,
         description,
         replayed.warnings,
+        replayed.coverage,
         as_of=morning,
     )
 

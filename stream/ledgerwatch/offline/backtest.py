@@ -13,6 +13,7 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent
+from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.offline import balances
 from ledgerwatch.offline.ledger import Ledger
@@ -37,6 +38,8 @@ class Backtest:
     description: str
     warnings: list[WarningEvent] = field(default_factory=list)
     """As on the warnings topic."""
+    coverage: list[Coverage] = field(default_factory=list)
+    """Which checks ran at each entity's last close, which did not, and why."""
     as_of: date | None = None
 
     @cached_property

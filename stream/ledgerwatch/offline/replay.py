@@ -20,7 +20,7 @@ from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent, read_event
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.stored import Announced, DayTotals, Decision, ToDatabase
+from ledgerwatch.engine.stored import Announced, Coverage, DayTotals, Decision, ToDatabase
 from ledgerwatch.offline.day_table import DayTable
 from ledgerwatch.offline.feed import feed
 from ledgerwatch.pipeline.decisions import addressed
@@ -43,6 +43,8 @@ class Replayed:
     rejected: list[Rejected]
     """Lines past a limit of the engine. They have `row`, but no `file`."""
     warnings: list[WarningEvent]
+    coverage: list[Coverage]
+    """Of each entity's last close."""
 
 
 def replay(
@@ -79,8 +81,9 @@ def replay(
         days, own = chunk.rows["day"], np.array([name in watched for name in chunk.names])
         live.append(chunk.take((first <= days) & (days <= until) & own[chunk.rows["series"]]))
     events: Events = []
+    coverage: dict[str, Coverage] = {}
     for _ in feed(service, live, range(first - 1, until + 1), rhythm_of(chunks, rules.days, before=first)):
-        news = [event for event in _take_stored(service, table) if to_day(event.data.start) <= last]
+        news = [event for event in _take_stored(service, table, coverage) if to_day(event.data.start) <= last]
         events += news
         for address, value in addressed(reviewer(news)):
             service.log[address].append(None, value)
@@ -88,7 +91,14 @@ def replay(
     notified = map(read_event, service.log[Topic.NOTIFICATIONS, 0].take())
     notifications = [event for event in notified if to_day(event.data.start) <= last]
     warnings = [msgspec.json.decode(one, type=WarningEvent) for one in service.log[Topic.WARNINGS, 0].take()]
-    return Replayed(table.frame(), events, notifications, take_rejected(service), warnings)
+    return Replayed(
+        table.frame(),
+        events,
+        notifications,
+        take_rejected(service),
+        warnings,
+        [coverage[entity] for entity in sorted(coverage)],
+    )
 
 
 def take_rejected(service: LocalService) -> list[Rejected]:
@@ -110,13 +120,15 @@ def _last_close(chunks: Sequence[Lines], last: int, rules: Rules, as_of: date | 
     return max(last, min(latest, max(last + MAX_DELAY, booked)))
 
 
-def _take_stored(service: LocalService, table: DayTable) -> Events:
-    """Puts totals in the table, and gives the events."""
+def _take_stored(service: LocalService, table: DayTable, coverage: dict[str, Coverage]) -> Events:
+    """Puts totals in the table, notes each entity's coverage, and gives the events."""
     events: Events = []
     for value in service.log[Topic.DATABASE, 0].take():
         match read_message(value, ToDatabase | PlanPart):
             case DayTotals() as totals:
                 table.add_totals(totals)
+            case Coverage(entity) as latest:
+                coverage[entity] = latest
             case Announced(alert, incident, None):
                 events += filter(None, (alert, incident))
     return events

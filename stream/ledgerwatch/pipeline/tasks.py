@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ import msgspec
 from ledgerwatch.engine.aggregate.route import partition_of
 from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.alerts.settling import SettleStage, ToSettle
-from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts
+from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts, entity_key
 from ledgerwatch.engine.detect.totals.revisions import published
 from ledgerwatch.engine.entities import divided, home_of
 from ledgerwatch.engine.lines import Rejected
@@ -32,7 +32,7 @@ from ledgerwatch.engine.published import AlertEvent, IncidentEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import Stage
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Announced, Counted, DayTotals, HistoryBegins, Reviewed, Warned
+from ledgerwatch.engine.stored import Announced, Counted, Coverage, DayTotals, HistoryBegins, Reviewed, Warned
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.report.alert_words import accounts_of
@@ -178,14 +178,25 @@ class AlertTask(_AnnouncingTask):
     inputs = ToAlerts
 
     def __init__(self, rules: Rules, partition: int, state: State) -> None:
-        self.stage = AlertStage(rules, partition, state)
-        super().__init__(rules, self.stage)
+        super().__init__(rules, AlertStage(rules, partition, state))
+        self._coverage = state.table("last-coverage", Coverage)
+        self._show: Callable[[Coverage], object] = lambda coverage: None
+
+    def show_coverage(self, show: Callable[[Coverage], object]) -> None:
+        """Of each entity's last close, and of every close from now on."""
+        self._show = show
+        for key in self._coverage:
+            show(self._coverage[key])
 
     def _address(self, output: object, step: Step) -> None:
         match output:
             case Shared(entity, day, lines):
                 for _, packed in in_parts(len(lines), lambda span: Shared(entity, day, lines[span])):
                     _send(step, packed, Topic.FINDINGS)
+            case Coverage(entity):
+                self._coverage[entity_key(entity),] = output
+                self._show(output)
+                _send(step, pack(output), Topic.DATABASE)
             case Reported() | Reviewed():
                 _send(step, pack(output), Topic.FINDINGS)
             case PlanPart():

@@ -49,6 +49,7 @@ ON_FALLBACK = _gauge("accounts_on_fallback", "Series that are scored by a fallba
 UNSCORED = _gauge("totals_unscored", "Closed account-days that wait for a forecast.", "partition")
 OPEN_ALERTS = _gauge("open_alerts", "Series with an open alert.", "partition")
 STATE = _gauge("state_bytes", "The packed size of a partition's state.", "partition")
+CHECK_RAN = _gauge("check_ran", "1 if the check ran at the entity's last close.", "entity", "check")
 
 # The worker that holds partition 0 sets these. In the others they are 0 or absent.
 PARTITIONS = _gauge("partitions", "How many partitions the workers should hold between them.")

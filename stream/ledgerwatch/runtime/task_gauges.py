@@ -8,8 +8,9 @@ from time import monotonic
 from prometheus_client import Gauge
 
 from ledgerwatch.engine.detect.totals.detector import Census
+from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.pipeline.runner import Task
-from ledgerwatch.pipeline.tasks import PartitionTask
+from ledgerwatch.pipeline.tasks import AlertTask, PartitionTask
 from ledgerwatch.runtime import metrics
 from ledgerwatch.runtime.delivery.stage import Delivering
 
@@ -20,6 +21,10 @@ def showing(task: Task, partition: int) -> Iterator[None]:
         with closing(task):
             yield
         return
+    if isinstance(task, AlertTask):
+        with _showing_coverage(task):
+            yield
+        return
     gauges = _partition_gauges(task) if isinstance(task, PartitionTask) else []
     for gauge, labels, value in gauges:
         gauge.labels(*labels, partition).set_function(value)
@@ -28,6 +33,23 @@ def showing(task: Task, partition: int) -> Iterator[None]:
     finally:
         for gauge, labels, _ in gauges:
             gauge.remove(*labels, partition)
+
+
+@contextmanager
+def _showing_coverage(task: AlertTask) -> Iterator[None]:
+    shown: set[tuple[str, str]] = set()
+
+    def show(coverage: Coverage) -> None:
+        for run in coverage.checks:
+            shown.add((coverage.entity, run.check))
+            metrics.CHECK_RAN.labels(coverage.entity, run.check).set(run.ran)
+
+    task.show_coverage(show)
+    try:
+        yield
+    finally:
+        for labels in shown:
+            metrics.CHECK_RAN.remove(*labels)
 
 
 def _partition_gauges(task: PartitionTask) -> list[tuple[Gauge, list[str], Callable[[], float]]]:

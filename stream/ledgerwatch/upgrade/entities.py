@@ -35,6 +35,12 @@ def in_series(lines: Lines) -> Lines:
     return _renamed(lines, names, of_rows, details)
 
 
+def as_branch(lines: Lines) -> Lines:
+    """The column `Branch`, `Store` or `Location` was taken for that dimension too."""
+    details = {"branch" if name == DIMENSION else name: column for name, column in lines.details.items()}
+    return Lines(lines.names, lines.rows, details)
+
+
 def _renamed(
     lines: Lines, names: list[str], of_rows: np.ndarray, details: dict[str, pa.StringArray]
 ) -> Lines:

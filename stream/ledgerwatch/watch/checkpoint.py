@@ -1,11 +1,13 @@
 """Loads a local service from the database, and commits all that a run did to it in one transaction."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from ledgerwatch.database import Database, local_log
 from ledgerwatch.database.connection import Lock
 from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.pipeline.local import LocalPartition, LocalService, Message
+from ledgerwatch.pipeline.runner import Address
 from ledgerwatch.pipeline.storing import Storing
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.upgrade import restamped
@@ -31,6 +33,7 @@ class Checkpoint:
         """For all that is not a stage's."""
         self._ends = self.state.table("ends", dict[str, int])
         self._shelved: Changes = {}
+        self._first: list[tuple[Address, bytes]] | None = None
 
     @property
     def is_stored(self) -> bool:
@@ -45,18 +48,27 @@ class Checkpoint:
         """With the next commit. None deletes."""
         self._shelved[_SHELF + key] = value
 
+    @property
+    def afresh(self) -> bool:
+        return self._first is not None
+
+    def start_afresh(self, first: Iterable[tuple[Address, bytes]]) -> None:
+        """The stages and the forecaster forget all, and the topics begin with these messages."""
+        self._first, self._messages[Topic.HISTORY] = list(first), []
+
     def restore(self, service: LocalService) -> None:
         for runner in service.runners:
-            runner.saved = dict(self._saved[runner.stage])
+            runner.saved = {} if self.afresh else dict(self._saved[runner.stage])
         for topic, end in self._ends.get((), dict).items():
             held = [Message(None, value, at, 0) for at, value in self._messages.get(Topic(topic), [])]
             service.log[topic, 0] = LocalPartition(held, end)
+        for address, value in self._first or ():
+            service.log[address].append(None, value)
 
     def commit(self, service: LocalService | None = None) -> None:
         changes, self._shelved = self._shelved, {}
-        added = {}
+        added, ends = {}, self._ends.get((), dict)
         if service:
-            ends = self._ends.get((), dict)
             for topic in _KEPT:
                 fresh = service.log[topic, 0].read(ends.get(topic, 0))
                 added[str(topic)] = [(message.offset, message.value or b"") for message in fresh]
@@ -68,6 +80,8 @@ class Checkpoint:
         changes |= {f"watch:{key}": value for key, value in self.state.take_changes().items()}
         with self._database.writing(Lock.STORE) as connection:
             local_log.commit(connection, self._commits, changes, added)
+            if service and self.afresh:
+                local_log.forget(connection, Topic.HISTORY, before=ends.get(Topic.HISTORY, 0))
         self._commits += 1
 
     def store(self, service: LocalService) -> None:

@@ -1,15 +1,21 @@
 """Turns the exports that `watch` stored in format 2 into today's."""
 
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
 import msgspec
 
 from ledgerwatch.database import Database, lines, marks
-from ledgerwatch.engine.lines import Lines
-from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.lines import Lines, entity_of
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.overlap.blocks import Blocks
+from ledgerwatch.settings import Settings
+from ledgerwatch.upgrade.entities import DIMENSION
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.exports import Exports, written_at
 from ledgerwatch.watch.ledger import Ledger, Standing
+from ledgerwatch.watch.parting import rereading
 
 
 class _Export(msgspec.Struct):
@@ -22,22 +28,42 @@ class _Export(msgspec.Struct):
 
 
 class _Watch(msgspec.Struct):
+    closed: int = 0
     counted: dict[int, int] = {}
 
 
 def upgrade(
-    checkpoint: Checkpoint, database: Database, exports: Exports, ledger: Ledger, blocks: Blocks, rules: Rules
-) -> None:
-    """They are weighed by today's rules, so the run that follows corrects what was miscounted."""
+    checkpoint: Checkpoint,
+    database: Database,
+    exports: Exports,
+    ledger: Ledger,
+    blocks: Blocks,
+    settings: Settings,
+    present: Sequence[Path],
+) -> bool:
+    """They are weighed by today's rules, so the run that follows corrects what was miscounted.
+
+    True if they prove to have entities, so that the stored books have to be parted.
+    """
     stored, table = checkpoint.state.table("lines", Lines), checkpoint.state.table("export", _Export)
     if not len(stored):
-        return
+        return False
+    paths = [Path(table[key].path) for key in table]
+    read = cache(lambda: rereading([*paths, *present], settings))
+    parted = False
+
+    def reread(old: Lines) -> Lines:
+        nonlocal parted
+        new = read()(old) if DIMENSION in old.details else old
+        parted = parted or any(map(entity_of, new.names))
+        return new
+
     for old in sorted((table[key] for key in table), key=lambda one: one.order):
         size, time, reading = old.stamp.split(" ", 2)
         versions = [([digest], "merge") for digest in old.dropped] + [(list(old.days.values()), "")]
         for digests, answer in versions:
             export = exports.version_of(
-                HistoryFile(old.path, [stored[one,] for one in digests], [], []), old.path
+                HistoryFile(old.path, [reread(stored[one,]) for one in digests], [], []), old.path
             )
             export.stamp, export.reading, export.written = f"{size} {time}", reading, written_at(old.stamp)
             export.answer = answer
@@ -54,12 +80,16 @@ def upgrade(
     counted: Standing = {}
     with database.reading() as connection:
         kept_from = marks.read(connection, marks.LINES_FROM) or 0
-        for day, digest in checkpoint.state.table("watch", _Watch)[()].counted.items():
+        watch = checkpoint.state.table("watch", _Watch)[()]
+        for day, digest in watch.counted.items():
+            if parted and day > watch.closed:
+                continue  # It is no history, so the new stages are given it as a live line.
             # That format noted rows as counted that it had left out for being late, so the database decides.
             whole = day >= kept_from and checkpoint.is_stored
             own = lines.of_days(connection, day, day) if whole else stored[digest,]
             if len(own):
-                counted[day] = [blocks.put([own])[day]]
-    ledger.count(counted, rules, batch_wait=0)
+                counted[day] = [blocks.put([reread(own)])[day]]
+    ledger.count(counted, settings.rules, batch_wait=0)
     stored.replace({})
     table.replace({})
+    return parted

@@ -36,7 +36,7 @@ from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.plan_loading import StatedFiles
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings
-from ledgerwatch.watch import format_2
+from ledgerwatch.watch import format_2, parting
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.exports import Exports
 from ledgerwatch.watch.ledger import Ledger, Standing, known_by
@@ -95,7 +95,10 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     notifier = Notifier(settings, checkpoint.state)
     blocks = StoredBlocks(checkpoint)
     exports, ledger = Exports(checkpoint.state, blocks, settings), Ledger(checkpoint.state, blocks)
-    format_2.upgrade(checkpoint, database, exports, ledger, blocks, settings.rules)
+    if format_2.upgrade(checkpoint, database, exports, ledger, blocks, settings, job.exports()):
+        names, own.live_from = ledger.past().names, own.closed + 1
+        checkpoint.start_afresh(parting.messages(database, names, own.decided, own.closed, settings.rules))
+        narrator.say(f"Parted the stored books by company. Each is judged from {to_date(own.live_from)} on.")
     _take_in(job, own, exports, narrator)
     standing = _known(job, own, exports, blocks, narrator)
     until = _last_day(job, own, standing, exports, narrator)
@@ -207,7 +210,7 @@ def _advance(
     rules, first_run = replace(job.settings.rules, partitions=1, archive_bytes=0), not own.live_from
     past = ledger.past()
     StatedFiles.of(job.settings).check(job.plan, list(map(series_of, past.names)))
-    whole = HistoryFile("", ledger.chunks() if first_run else [], [], [])
+    whole = HistoryFile("", ledger.chunks() if first_run or checkpoint.afresh else [], [], [])
     if first_run:
         chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), whole.first)
         own.live_from = min(to_day(chosen), until + 1)
@@ -225,7 +228,7 @@ def _advance(
     for address, value in addressed(decisions):
         service.log[address].append(None, value)
     own.decided = decisions[-1].sequence if decisions else own.decided
-    if not first_run:
+    if not first_run and not checkpoint.afresh:
         _amend_history(
             service, own, [lines for lines in changes if lines.rows["day"][0] < own.live_from], earliest
         )

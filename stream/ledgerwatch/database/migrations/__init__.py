@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, inspect
 from ledgerwatch.database.connection import Lock, NoDatabase, describe, reading, writing
 from ledgerwatch_models.errors import ServiceError
 
-LATEST = "0005"
+LATEST = "0006"
 """Named here so that opening a current database need not load Alembic."""
 VERSION_TABLE = "ledgerwatch_version"
 
