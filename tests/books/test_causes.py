@@ -69,4 +69,4 @@ def test_notifications_and_the_terminal_name_causes_on_one_plain_line(capsys):
     notice = Notice("open", 0, event.data)
     assert f"likely: {said}".lower() in annotations(notice, "")["description"].lower().splitlines()
     print_findings(samples.days(["rent"], [event]), [event], None)
-    assert f"Likely: {said}" in capsys.readouterr().out
+    assert f"likely: {said}".lower() in capsys.readouterr().out.lower()

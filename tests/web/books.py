@@ -31,7 +31,7 @@ PLAN = Plan(
 
 
 def fill(database):
-    """The queue is rent (800), the incident (300 and 200), MARKUP (50) and FORMULA (20)."""
+    """The queue is rent (800), the incident (300 above, 200 below), MARKUP (50) and FORMULA (20)."""
     database.write_plan(PLAN)
     history = counted(
         line("rent", "100", FEBRUARY, counterparty="Harbor"),
@@ -56,7 +56,15 @@ def fill(database):
     alerts = [
         alert("a-rent", "rent", owner="Ann", check="day-total", causes=causes),
         alert("a-fees", "fees", actual="400.00", within="i-1"),
-        alert("a-bank", "bank", actual="-900.00", expected="-700.00", within="i-1", check="duplicate"),
+        alert(
+            "a-bank",
+            "bank",
+            actual="-900.00",
+            expected="-700.00",
+            within="i-1",
+            check="duplicate",
+            direction="below",
+        ),
         incident("i-1", ["a-fees", "a-bank"], ["fees", "bank"]),
         alert(
             "a-markup", MARKUP, actual="150.00", owner=MARKUP, causes=[Cause("user", MARKUP, "1.00", "0.00")]
@@ -76,6 +84,9 @@ PAGES = [
     "/accounts?under=costs&month=2025-03",
     "/account?account=rent&day=2025-03-10",
     "/journal?journal=J1&day=2025-03-10",
+    "/search?q=700",
+    "/search?q=r",
+    "/party?name=Harbor",
     "/month-end?least=0",
     "/checks",
     "/tuning",

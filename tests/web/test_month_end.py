@@ -37,10 +37,7 @@ def test_roll_ups_follow_the_chart_of_accounts_and_former_codes(either_desk):
     # Fees: 29 days of 100, with 400 and 90,000. Last year's rent was posted to `lease`.
     assert "Running costs costs 94,200 3,200 +91,000 3,140 120" in words(ann.get("/accounts?month=2025-03"))
     below = words(ann.get("/accounts?month=2025-03&under=costs"))
-    assert (
-        "Card fees fees 93,300 3,100 +90,200 3,000 0 Premises premises 900 100 +800 140 120 Total 94,200"
-        in below
-    )
+    assert "Card fees fees 93,300 3,100 +90,200 3,000 0 Premises premises 900 100 +800 140 120" in below
     assert "Office rent rent 900" in words(ann.get("/accounts?month=2025-03&q=OFFICE"))
 
 

@@ -25,10 +25,8 @@ def test_every_page_stands_full_and_empty(database):
 def test_the_queue_is_ranked_by_money_with_an_incident_as_one_item(desk):
     page = words(desk.person().get("/"))
     assert "5 alerts to review" in page
-    assert "At stake 1,370" in page
-    order = [
-        page.index(text) for text in ("800 Office rent", "500 2 alerts together", "50.00 <img", "20.00 =1+1")
-    ]
+    assert "At stake 1,170" in page  # The incident's debit of 300 and credit of 200 count as 300.
+    order = [page.index(text) for text in ("800 Office rent", "300 Many broke", "50.00 <img", "20.00 =1+1")]
     assert order == sorted(order)
 
 

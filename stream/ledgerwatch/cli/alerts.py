@@ -25,12 +25,14 @@ def alerts(
     import msgspec
 
     from ledgerwatch.database.alerts import subject_of
+    from ledgerwatch.report.alert_words import words
     from ledgerwatch.settings import load_settings
 
     settings, event = load_settings(config), None
     for event in _as_they_come(settings) if follow else _so_far(settings):
         data = event.data
-        line = f"{data.start}  {event.change:<9}  {data.severity:<8}  {data.summary}  [{subject_of(event)}]"
+        said = ", in ".join(filter(None, [words(data, {}).headline, data.entity]))
+        line = f"{data.start}  {event.change:<9}  {data.severity:<8}  {said}  [{subject_of(event)}]"
         print(msgspec.json.encode(event).decode() if json else printable(line), flush=follow)
     if event is None:
         typer.echo("No alerts yet.", err=True)

@@ -90,7 +90,7 @@ def backtest(
         settings=settings,
     )
     report = result.save(out)
-    print_findings(result.days, result.events, result.scores)
+    print_findings(result.days, result.events, result.scores, rates=result.rates)
     if result.balance_notes:
         print("", *map(printable, result.balance_notes), sep="\n")
     print(f"\nReport: {report}")

@@ -38,8 +38,10 @@ def report(
         notes=morning.notes,
         history=morning.history,
         names=morning.account_names,
+        rates=morning.rates,
+        closing=morning.closing,
     )
-    print_findings(days, events, None)
+    print_findings(days, events, None, morning.account_names, morning.rates)
     if days.loc[days["date"] == days["date"].max(), "q0.5"].isna().all():
         print("No account has been scored for the last closed day. `ledgerwatch explain` says why.")
     print(f"\nReport: {path}")

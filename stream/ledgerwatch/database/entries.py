@@ -1,15 +1,29 @@
 """Reads the trail."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true, union
 
-from ledgerwatch.database import bulk
-from ledgerwatch.database.schema import accounts, alerts, trail
+from ledgerwatch.database import bulk, plan
+from ledgerwatch.database.schema import accounts, alert_accounts, alerts, trail
 from ledgerwatch.engine.stored import Adjusted
+
+_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Filter:
+    who: str = ""
+    entity: str = ""
+    account: str = ""
+    subject: str = ""
+    since: datetime | None = None
+    before: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,12 @@ class Entry:
     """JSON: the alert as it was decided on, the change that was applied, or what was signed off."""
     account: str | None
     account_name: str | None
-    """These are the alert's."""
+    entity: str | None
+    """These three are of the alert, or of the month's entry."""
+
+    @property
+    def subject(self) -> str:
+        return "the alert" if self.account else "the incident"
 
     def deed(self) -> tuple[str | None, ...]:
         """The same for every entry of one action."""
@@ -51,13 +70,59 @@ class Entry:
         return msgspec.json.decode(self.document or "{}", type=dict)
 
 
-def latest(connection: Connection, limit: int, offset: int = 0) -> list[Entry]:
-    return list(_read(connection, _select().order_by(trail.c.sequence.desc()).limit(limit).offset(offset)))
+def matching(
+    connection: Connection, chosen: Filter, after: int = 0, *, latest: bool = False
+) -> Iterator[Entry]:
+    """The oldest first, unless `latest`. They are read as they are asked for."""
+    query, number = _narrowed(chosen).where(trail.c.sequence > after).limit(_AT_ONCE), trail.c.sequence
+    query, rest = query.order_by(number.desc() if latest else number), true()
+    while found := list(_read(connection, query.where(rest))):
+        yield from (entry for entry in found if entry.alert or _bears_on(entry, chosen))
+        rest = number < found[-1].sequence if latest else number > found[-1].sequence
 
 
-def after(connection: Connection, sequence: int, limit: int, subject: str = "") -> list[Entry]:
-    later = trail.c.sequence > sequence
-    return _where(connection, later & (trail.c.alert == subject) if subject else later, limit)
+def people(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(trail.c.who).distinct()), key=str.casefold)
+
+
+def _narrowed(chosen: Filter) -> Select[Any]:
+    query = _select().where(
+        *(
+            one == value
+            for one, value in ((trail.c.who, chosen.who), (trail.c.alert, chosen.subject))
+            if value
+        )
+    )
+    if chosen.since:
+        query = query.where(trail.c.at >= f"{chosen.since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    if chosen.before:
+        query = query.where(trail.c.at < f"{chosen.before.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    if chosen.account or chosen.entity:
+        own = alerts.alias("own")
+        wanted = [own.c.entity == chosen.entity] if chosen.entity else []
+        if chosen.account:
+            wanted.append(
+                own.c.alert.in_(
+                    select(alert_accounts.c.alert).where(alert_accounts.c.account == chosen.account)
+                )
+            )
+        subjects = union(*(select(column).where(*wanted) for column in (own.c.alert, own.c.incident)))
+        query = query.where(trail.c.alert.is_(None) | trail.c.alert.in_(subjects))
+    return query
+
+
+def _bears_on(entry: Entry, chosen: Filter) -> bool:
+    """Of an entry about a month or about the plan."""
+    if chosen.entity and entry.entity not in (None, chosen.entity):
+        return False
+    if not chosen.account:
+        return True
+    if entry.kind != "adjustment":
+        return chosen.account == (entry.account or entry.details.get("account"))
+    change = entry.adjusted
+    return (
+        change.event.touches(chosen.account) if change.event else fnmatchcase(chosen.account, change.accounts)
+    )
 
 
 def about(
@@ -101,8 +166,16 @@ def last_sequence(connection: Connection) -> int:
 
 
 def _select() -> Select[Any]:
+    member = alerts.alias("member")
+    of_incident = select(member.c.entity).where(member.c.incident == trail.c.alert).limit(1).scalar_subquery()
+    entity = func.coalesce(alerts.c.entity, of_incident)
     return (
-        select(trail, alerts.c.account, accounts.c.name.label("account_name"))
+        select(
+            trail,
+            alerts.c.account,
+            accounts.c.name.label("account_name"),
+            func.nullif(entity, "").label("entity"),
+        )
         .outerjoin_from(trail, alerts, alerts.c.alert == trail.c.alert)
         .outerjoin(accounts, accounts.c.account == alerts.c.account)
     )
@@ -113,4 +186,10 @@ def _where(connection: Connection, chosen: ColumnElement[bool], limit: int | Non
 
 
 def _read(connection: Connection, query: Select[Any]) -> Iterator[Entry]:
-    return (Entry(**row._asdict()) for row in connection.execute(query))
+    for row in connection.execute(query).all():
+        entry = Entry(**row._asdict())
+        if entry.month is not None:
+            account, entity = entry.details.get("account"), entry.details.get("entity")
+            name = account and plan.names(connection, [account]).get(account)
+            entry = replace(entry, account=account, account_name=name, entity=entity or None)
+        yield entry

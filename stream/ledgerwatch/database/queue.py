@@ -2,14 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, func, literal, select, union, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Subquery,
+    case,
+    func,
+    literal,
+    or_,
+    select,
+    union,
+    union_all,
+)
 from xxhash import xxh3_64_hexdigest
 
-from ledgerwatch.database import bulk
+from ledgerwatch.database import bulk, marks, stated
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
 from ledgerwatch.database.schema import (
     accounts,
@@ -18,8 +30,11 @@ from ledgerwatch.database.schema import (
     credentials,
     incidents,
     reviews,
+    series,
     trail,
 )
+from ledgerwatch.engine.alerts.stakes import Stake, counted_once
+from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Verdict
 
 Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])
@@ -45,6 +60,16 @@ class Filter:
     incident: str = ""
     days: tuple[int, int] | None = None
     """An alert that touches any of them is kept."""
+    entity: str = ""
+    parties: tuple[str, ...] = ()
+    """An alert that names any of them is kept."""
+
+
+class Place(NamedTuple):
+    """In the queue. It holds whatever happens to other items."""
+
+    subject: str
+    worth: float
 
 
 @dataclass(frozen=True)
@@ -73,21 +98,21 @@ class Standing:
 class Tally:
     alerts: Counter[str] = field(default_factory=Counter)
     """By status."""
-    stakes: defaultdict[str, defaultdict[str, float]] = field(
-        default_factory=lambda: defaultdict(lambda: defaultdict(float))
-    )
-    """By status and currency."""
+    stakes: defaultdict[str, list[Stake[float]]] = field(default_factory=lambda: defaultdict(list))
+    """By status."""
+    major: Counter[str] = field(default_factory=Counter)
 
     def count(self, view: str) -> int:
         return sum(self.alerts[status] for status in _statuses(view))
 
+    def major_count(self, view: str) -> int:
+        return sum(self.major[status] for status in _statuses(view))
+
     def stake(self, view: str) -> dict[str, float]:
         """By currency, the largest first."""
-        sums: defaultdict[str, float] = defaultdict(float)
-        for status in _statuses(view):
-            for currency, stake in self.stakes[status].items():
-                sums[currency] += stake
-        return dict(sorted(sums.items(), key=lambda item: -item[1]))
+        sums = counted_once(stake for status in _statuses(view) for stake in self.stakes[status])
+        worth = weights(sums)
+        return dict(sorted(sums.items(), key=lambda item: -item[1] * worth[item[0]]))
 
 
 @dataclass(frozen=True)
@@ -96,44 +121,78 @@ class Group:
 
     incident: Incident
     tally: Tally
-    largest: list[Standing]
+    owners: list[str]
 
 
 def listed(
     connection: Connection, chosen: Filter, limit: int | None = None, offset: int = 0
 ) -> list[Standing]:
-    ids = _narrowed(select(alerts.c.alert), chosen).order_by(alerts.c.stake.desc(), alerts.c.alert)
+    ids = _narrowed(select(alerts.c.alert), chosen).order_by(_worth(connection).desc(), alerts.c.alert)
     return of_ids(connection, connection.scalars(ids.limit(limit).offset(offset)).all())
 
 
-def grouped(connection: Connection, chosen: Filter, limit: int, offset: int = 0) -> list[Standing | Group]:
-    """An incident ranks by the sum of its alerts."""
-    alone = select(alerts.c.alert.label("id"), alerts.c.stake, literal(False).label("is_incident"))
-    alone = _narrowed(alone, chosen).where(alerts.c.incident.is_(None))
-    leading = alone.order_by(alerts.c.stake.desc(), alerts.c.alert).limit(offset + limit).subquery()
-    together = _narrowed(select(alerts.c.incident, func.sum(alerts.c.stake), literal(True)), chosen)
+def items(
+    connection: Connection, chosen: Filter, grouped: bool, limit: int, offset: int = 0
+) -> list[Standing | Group]:
+    """If `grouped`, an incident stands for its alerts."""
+    ranking = _ranking(connection, chosen, grouped)
+    query = select(ranking.c.id).order_by(ranking.c.worth.desc(), ranking.c.id).limit(limit).offset(offset)
+    ranked = connection.scalars(query).all()
+    singles = {one.alert.alert: one for one in of_ids(connection, ranked)}
+    found: list[Standing | Group] = []
+    for subject in ranked:
+        members = Filter(chosen.status, incident=subject)
+        if subject in singles:
+            found.append(singles[subject])
+        elif event := incident(connection, subject):
+            found.append(Group(event.data, tally(connection, members), owners_of(connection, members)))
+        else:  # An incident's own event may be stored a moment after its alerts'.
+            found += listed(connection, members, limit)
+    return found
+
+
+def place_of(connection: Connection, chosen: Filter, grouped: bool, subject: str) -> Place | None:
+    """Where it stands, or else where it stood before it was decided."""
+    for status in chosen.status, "all":
+        ranking = _ranking(connection, replace(chosen, status=status), grouped)
+        if (worth := connection.scalar(select(ranking.c.worth).where(ranking.c.id == subject))) is not None:
+            return Place(subject, worth)
+    return None
+
+
+def neighbour(
+    connection: Connection, chosen: Filter, grouped: bool, place: Place | None, *, backwards: bool = False
+) -> str | None:
+    """The item that comes next, or with no place, the first."""
+    ranking = _ranking(connection, chosen, grouped)
+    subject, worth = ranking.c.id, ranking.c.worth
+    query = select(subject).order_by(*((worth, subject.desc()) if backwards else (worth.desc(), subject)))
+    if place:
+        later = (worth < place.worth) | ((worth == place.worth) & (subject > place.subject))
+        query = query.where(~later if backwards else later, subject != place.subject)
+    found: str | None = connection.scalar(query.limit(1))
+    return found
+
+
+def _ranking(connection: Connection, chosen: Filter, grouped: bool) -> Subquery:
+    """The id and worth of each item. An incident counts by its larger side, as in `counted_once`."""
+    worth = _worth(connection)
+    alone = _narrowed(select(alerts.c.alert.label("id"), worth.label("worth")), chosen)
+    if not grouped:
+        return alone.subquery()
     # Unlike IS NOT NULL, a range leads SQLite to the index.
-    both = union_all(
-        select(leading), together.where(alerts.c.incident > "").group_by(alerts.c.incident)
-    ).subquery()
-    ranked = connection.execute(
-        select(both).order_by(both.c.stake.desc(), both.c.id).limit(limit).offset(offset)
-    ).all()
-    singles = {
-        one.alert.alert: one for one in of_ids(connection, [row.id for row in ranked if not row.is_incident])
-    }
-    items: list[Standing | Group] = []
-    for row in ranked:
-        if not row.is_incident:
-            items.append(singles[row.id])
-            continue
-        members = Filter(chosen.status, incident=row.id)
-        # An incident's own event may be stored a moment after its alerts'.
-        if found := incident(connection, row.id):
-            items.append(Group(found.data, tally(connection, members), listed(connection, members, 3)))
-        else:
-            items += listed(connection, members, limit)
-    return items
+    members = _narrowed(select(alerts.c.incident, func.sum(worth).label("worth")), chosen)
+    sides = members.where(alerts.c.incident > "").group_by(alerts.c.incident, alerts.c.direction).subquery()
+    together = select(sides.c.incident, func.max(sides.c.worth)).group_by(sides.c.incident)
+    return union_all(alone.where(alerts.c.incident.is_(None)), together).subquery()
+
+
+def _worth(connection: Connection) -> ColumnElement[float]:
+    currencies = connection.scalars(select(series.c.currency).distinct()).all()
+    if len(currencies) < 2:
+        return alerts.c.stake
+    rates = weights(currencies, stated.rates(connection), marks.read(connection, marks.SETTLED) or 0)
+    return alerts.c.stake * case(rates, value=alerts.c.currency, else_=1.0)
 
 
 def of_ids(connection: Connection, ids: Sequence[str]) -> list[Standing]:
@@ -168,6 +227,10 @@ def tally_by_check(connection: Connection, chosen: Filter) -> dict[str, Tally]:
     return dict(_tallies(connection, chosen, alerts.c.check_name))
 
 
+def tally_by_entity(connection: Connection, chosen: Filter) -> defaultdict[str, Tally]:
+    return _tallies(connection, replace(chosen, entity=""), alerts.c.entity)
+
+
 def digest(connection: Connection, chosen: Filter) -> str:
     """Changes whenever an alert is raised, is withdrawn with no verdict, or gets another status."""
     query = _narrowed(select(alerts.c.alert + " " + STATUS), chosen).where(STATUS != "withdrawn")
@@ -190,6 +253,11 @@ def owners(connection: Connection, limit: int = 500) -> list[str]:
     return sorted(names, key=str.casefold)
 
 
+def owners_of(connection: Connection, chosen: Filter) -> list[str]:
+    names = connection.scalars(_narrowed(select(_OWNER), chosen).where(_OWNER > "").distinct())
+    return sorted(names, key=str.casefold)
+
+
 def people(connection: Connection) -> list[str]:
     """Whoever owns an account, may sign in, or has done or been given anything."""
     columns = accounts.c.owner, alerts.c.owner, credentials.c.name, trail.c.who, reviews.c.assignee
@@ -202,14 +270,15 @@ def _statuses(view: str) -> Collection[str]:
 
 
 def _tallies(connection: Connection, chosen: Filter, key: ColumnElement[str]) -> defaultdict[str, Tally]:
-    columns = key.label("key"), STATUS.label("status"), alerts.c.currency, alerts.c.stake
-    rows = _narrowed(select(*columns), chosen, any_status=True).subquery()
-    keys = rows.c.key, rows.c.status, rows.c.currency
+    figures = alerts.c.currency, alerts.c.direction, alerts.c.incident, alerts.c.severity, alerts.c.stake
+    columns = key.label("key"), STATUS.label("status"), *figures
+    *keys, stake = _narrowed(select(*columns), chosen, any_status=True).subquery().c
     found: defaultdict[str, Tally] = defaultdict(Tally)
-    query = select(*keys, func.count(), func.sum(rows.c.stake)).group_by(*keys)
-    for name, status, currency, count, stake in connection.execute(query):
+    query = select(*keys, func.count(), func.sum(stake)).group_by(*keys)
+    for name, status, currency, direction, incident, severity, count, amount in connection.execute(query):
         found[name].alerts[status] += count
-        found[name].stakes[status][currency] += stake
+        found[name].major[status] += count * (severity == "major")
+        found[name].stakes[status].append(Stake(amount, currency, direction, incident))
     return found
 
 
@@ -222,5 +291,12 @@ def _narrowed(query: Query, chosen: Filter, any_status: bool = False) -> Query:
         query = query.where(alerts.c.alert.in_(covering))
     if chosen.days:
         query = query.where(alerts.c.last_day >= chosen.days[0], alerts.c.first_day <= chosen.days[1])
-    equal = (_OWNER, chosen.owner), (alerts.c.check_name, chosen.check), (alerts.c.incident, chosen.incident)
+    if chosen.parties:
+        # As its own counterparty, or as the value of a cause.
+        quoted = (msgspec.json.encode(name).decode() for name in chosen.parties)
+        query = query.where(
+            or_(*(alerts.c.document.contains(f":{name}", autoescape=True) for name in quoted))
+        )
+    equal = [(_OWNER, chosen.owner), (alerts.c.check_name, chosen.check)]
+    equal += [(alerts.c.incident, chosen.incident), (alerts.c.entity, chosen.entity)]
     return query.where(*(column == value for column, value in equal if value))

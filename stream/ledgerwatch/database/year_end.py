@@ -1,13 +1,11 @@
 """Finds a month's closing entries, which would swamp any comparison of it with another month."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from sqlalchemy import Connection
 
-from ledgerwatch.database import lines
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end
 from ledgerwatch.engine.lines import Lines, series_name
@@ -38,14 +36,14 @@ class Closing:
         return found.take(~(np.array(own, bool) & (found.rows["day"] == month_end(month))))
 
 
-def closing(connection: Connection, month: int, series: Sequence[Series], nets: Floats) -> Closing:
+def closing(last_day: Callable[[], Lines], series: Sequence[Series], nets: Floats) -> Closing:
     """What the month's last day took out, to bring twelve months back to zero.
 
-    `nets` has a row for each of `series`, and a column for each of those months.
+    `nets` has a row for each of `series`, and a column for each of those months. `last_day` reads its lines.
     """
     if not (swept := _swept(series, nets)):
         return Closing()
-    found = lines.of_days(connection, month_end(month), month_end(month))
+    found = last_day()
     ids = {series_name(*one): number for number, one in enumerate(series, 1)}
     numbers = [ids[found.names[at]] for at in found.rows["series"].tolist()]
     # A line with no journal is an entry of its own.

@@ -10,12 +10,14 @@ import msgspec
 import pandas as pd
 
 from ledgerwatch.engine import money
+from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.lines import Rejected
+from ledgerwatch.engine.lines import Rejected, series_of
 from ledgerwatch.engine.published import AlertEvent, IncidentEvent, WarningEvent
 from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.offline import balances
+from ledgerwatch.offline.closing import closing_entries
 from ledgerwatch.offline.ledger import Ledger
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import alert_frame, findings
@@ -45,7 +47,7 @@ class Backtest:
     @cached_property
     def alerts(self) -> pd.DataFrame:
         """Each alert as it finally stands, in the report's order."""
-        return alert_frame(findings(self.events))
+        return alert_frame(findings(self.events, self.rates))
 
     @cached_property
     def scores(self) -> Scores | None:
@@ -107,4 +109,10 @@ class Backtest:
             rejected=self.rejected,
             history=history,
             names={code: one.name for code, one in self.ledger.plan.accounts.items() if one.name},
+            rates=self.rates,
+            closing=closing_entries(self.ledger, self.days["date"]),
         )
+
+    @cached_property
+    def rates(self) -> Rates:
+        return Rates(self.ledger.plan.rates, {series_of(name).currency for name in self.ledger.past.names})

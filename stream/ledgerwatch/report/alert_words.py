@@ -17,6 +17,8 @@ Names = Mapping[str, str]
 SHOWN = 3
 """Of an alert's causes and reasons, and of an incident's accounts."""
 _DAY_TOTAL_ADVICE = "Look through the days' lines for one that is missing, repeated or of the wrong size."
+_SEEN_IN_TOTALS = {DAY_TOTAL, "drift", "turnover", "renamed", "flipped-sign", "slipped-decimal"}
+_SEEN_IN_TOTALS |= {"missing-batch", "repeated-batch", "missing-entry"}
 _INCIDENT_ADVICE = "Look for one cause, such as a batch that is missing or was posted twice."
 _SILENT_FEED_ADVICE = "No transactions were arriving: check the feed before the accounts."
 # Before sentences had sides and currencies: `4010 (USD) was -54.94 against the -474.95 expected during ...`.
@@ -77,7 +79,9 @@ def words(subject: Alert | Incident, names: Names) -> Words:
         stake=sum_of(phrases.stake(alert), alert.currency),
         advice=check.advice or _DAY_TOTAL_ADVICE * (check.name == DAY_TOTAL),
         journals=_journals(alert.journals),
-        figures=_normal_range(alert) if has_forecast(alert) else "",
+        figures=_normal_range(alert)
+        if has_chart(alert) and Decimal(alert.lower) != Decimal(alert.upper)
+        else "",
         causes=tuple(map(phrases.cause, telling_causes(alert)[:SHOWN])),
         why=tuple(spoke_for[:SHOWN]),
         correction=_correction(alert),
@@ -101,9 +105,9 @@ def account(code: str, names: Names) -> str:
     return f"{name} ({code})" if name and name not in code else code
 
 
-def has_forecast(alert: Alert) -> bool:
-    """Whether its band and its chart of daily totals say anything. Of a duplicate, they do not."""
-    return Decimal(alert.lower) != Decimal(alert.upper) or (alert.check or DAY_TOTAL) == DAY_TOTAL
+def has_chart(alert: Alert) -> bool:
+    """Whether daily totals say anything of it. Of a duplicate or a balance, they do not."""
+    return (alert.check or DAY_TOTAL) in _SEEN_IN_TOTALS
 
 
 def telling_causes(alert: Alert) -> list[Cause]:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ _FORMULA = re.compile(r"[-=+@\t\r]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
     """Text that a spreadsheet would run gets a leading apostrophe, which our own readers take off."""
     guarded = {}
     for name in frame.select_dtypes(["object", "string", "category"]).columns.difference(["amount"]):

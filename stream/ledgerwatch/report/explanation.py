@@ -13,6 +13,7 @@ from ledgerwatch.engine.detect.totals.band import Rule
 from ledgerwatch.engine.lines import UNNAMED, Lines, is_about
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.report import phrases
+from ledgerwatch.report.alert_words import words
 from ledgerwatch.report.no_total import why_no_total
 from ledgerwatch.wording import counted, listed, printable
 from ledgerwatch_models.errors import InputError
@@ -72,7 +73,10 @@ def _text(revisions: Sequence[StoredTotal], own: Lines, standing: Sequence[queue
         )
         yield from _largest(own)
     for one in standing:
-        yield from ("", f"Alert {one.alert.alert}, {one.change}: {one.alert.summary}")
+        yield from (
+            "",
+            f"Alert {one.alert.alert}, {one.change}: {words(one.alert, {one.alert.account: one.name or one.alert.account}).headline}",
+        )
         yield from _indented(_about(one))
 
 

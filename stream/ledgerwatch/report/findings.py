@@ -9,15 +9,25 @@ from functools import cached_property
 import msgspec
 import pandas as pd
 
+from ledgerwatch.engine.alerts.stakes import Stake, counted_once
+from ledgerwatch.engine.books.rates import Rates
+from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report.phrases import stake
 
 
-def stakes(alerts: Sequence[Alert]) -> dict[str, Decimal]:
-    """By currency."""
+def stakes(alerts: Sequence[Alert], incident: str | None = None) -> dict[str, Decimal]:
+    """By currency. If they are of one `incident`, money that shows on both sides counts once."""
+    sums = counted_once(Stake(stake(one), one.currency or "", one.direction, incident) for one in alerts)
+    return dict(sorted(sums.items()))
+
+
+def at_stake(found: Sequence["Finding"]) -> dict[str, Decimal]:
+    """By currency, without what has been corrected."""
     sums: dict[str, Decimal] = defaultdict(Decimal)
-    for alert in alerts:
-        sums[alert.currency or ""] += stake(alert)
+    for finding in found:
+        for currency, amount in finding.stakes.items():
+            sums[currency] += amount
     return dict(sorted(sums.items()))
 
 
@@ -30,11 +40,12 @@ class Finding:
 
     @cached_property
     def stakes(self) -> dict[str, Decimal]:
-        return stakes(self.alerts)
+        uncorrected = [alert for alert in self.alerts if not alert.corrected]
+        return stakes(uncorrected, getattr(self.subject, "incident", None))
 
 
-def findings(events: Sequence[AlertEvent | IncidentEvent]) -> list[Finding]:
-    """Currencies are not compared: the largest of each comes first, then the second of each."""
+def findings(events: Sequence[AlertEvent | IncidentEvent], rates: Rates | None = None) -> list[Finding]:
+    """What is worth most comes first, and what has been corrected last."""
     standing = [event.data for event in latest(events).values() if event.change != "withdrawn"]
     alone = {data.alert: data for data in standing if isinstance(data, Alert)}
     found = []
@@ -42,20 +53,16 @@ def findings(events: Sequence[AlertEvent | IncidentEvent]) -> list[Finding]:
         members = [alone.pop(name) for name in incident.alerts if name in alone]
         if unlisted := incident.count - len(incident.alerts):
             # A large incident lists only its first alerts. The others began on its days.
-            begun = [alert for alert in alone.values() if incident.start <= alert.start <= incident.end]
+            begun = [
+                alert
+                for alert in alone.values()
+                if incident.start <= alert.start <= incident.end and alert.entity == incident.entity
+            ]
             members += [alone.pop(alert.alert) for alert in begun[:unlisted]]
         found.append(Finding(incident, sorted(members, key=stake, reverse=True)))
     found += [Finding(alert, [alert]) for alert in alone.values()]
-
-    by_currency = defaultdict(list)
-    for at, finding in enumerate(found):
-        for currency, amount in finding.stakes.items():
-            by_currency[currency].append((-amount, at))
-    ranks = [len(found)] * len(found)
-    for ranking in by_currency.values():
-        for rank, (_, at) in enumerate(sorted(ranking)):
-            ranks[at] = min(ranks[at], rank)
-    return [found[at] for at in sorted(range(len(found)), key=ranks.__getitem__)]
+    worth = weights((currency for finding in found for currency in finding.stakes), rates)
+    return sorted(found, key=lambda one: -sum(float(one.stakes[code]) * worth[code] for code in one.stakes))
 
 
 def latest(events: Sequence[AlertEvent | IncidentEvent]) -> dict[str, AlertEvent | IncidentEvent]:

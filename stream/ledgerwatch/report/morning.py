@@ -1,5 +1,6 @@
 """Reads from the database what a morning's report shows, and no more."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -8,9 +9,12 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ledgerwatch.database import alerts, entries, marks, months, plan, series, totals
+from ledgerwatch.database import alerts, entries, marks, months, plan, series, stated, totals
+from ledgerwatch.database.month_sums import RecentMonths
 from ledgerwatch.database.schema import HISTORY
-from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine import money
+from ledgerwatch.engine.books.rates import Rates
+from ledgerwatch.engine.days import month_end, to_date, to_day
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.report.account_days import RULES, rule_codes
@@ -35,6 +39,8 @@ class Morning:
     calendar: Calendar
     notes: list[str]
     account_names: dict[str, str]
+    rates: Rates
+    closing: dict[Series, float]
 
 
 def read_morning(connection: Connection, since: date) -> Morning:
@@ -59,7 +65,17 @@ def read_morning(connection: Connection, since: date) -> Morning:
     history = _history(rows[rows["day"] < max(first, until)], names, shown_from, until)
     calendar = _calendar(connection, to_date(shown_from).year, to_date(last).year)
     called = plan.names(connection, {one.account for one in names})
-    return Morning(events, _frame(reviewed, names), history, calendar, notes, called)
+    rates, closing = stated.rates(connection), _closing(connection, names, first, last)
+    return Morning(events, _frame(reviewed, names), history, calendar, notes, called, rates, closing)
+
+
+def _closing(connection: Connection, names: Names, first: int, last: int) -> dict[Series, float]:
+    """The year-end closing entries of these days."""
+    stored, closed = RecentMonths(names).seen_by(connection), defaultdict[Series, float](float)
+    for month in (one for one in stored.stored if first <= month_end(one) <= last):
+        for number, amount in stored.closing(month).amounts.items():
+            closed[names[number - 1]] += amount / money.MILLION
+    return closed
 
 
 def _worth_a_chart(events: Sequence[alerts.Event], names: Names, recent: Rows, room: int) -> list[int]:

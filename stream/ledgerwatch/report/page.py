@@ -11,17 +11,19 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.engine.books.rates import Rates
+from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.account_days import EXPECTED, FLAGGED, AccountDays, unchecked
 from ledgerwatch.report.embedded_days import REASONS, embedded_days, series_of
-from ledgerwatch.report.findings import Finding, findings, identity, latest, stakes
+from ledgerwatch.report.findings import Finding, at_stake, findings, identity, latest
 from ledgerwatch.report.quiet import Swing, kept_quiet
 from ledgerwatch.report.scores import score
 from ledgerwatch.report.standalone import write_page
 from ledgerwatch_models.calendar.events import Calendar, Event
-from ledgerwatch_models.history import History
+from ledgerwatch_models.history import History, Series
 
 REJECTED_SHOWN = 100
 _SCRIPTS = ("data.js", "search.js", "cards.js", "accounts.js", "export.js", "page.js")
@@ -39,13 +41,16 @@ def write_report(
     rejected: Sequence[Rejected] = (),
     history: History | None = None,
     names: Mapping[str, str] | None = None,
+    rates: Rates | None = None,
+    closing: Mapping[Series, float] | None = None,
 ) -> Path:
     """Writes report.html in `out_dir`.
 
     `days` has the columns that `AccountDays` reads. `history` lets a chart show the days before those.
-    `notes` say what was read and how, and `names` what accounts are called.
+    `notes` say what was read and how, and `names` what accounts are called. `closing` has the year-end
+    closing entries of these days, which totals leave out.
     """
-    table, found = AccountDays(days, history), findings(events)
+    table, found = AccountDays(days, history), findings(events, rates)
     quiet, alerts = kept_quiet(table, calendar), [alert for finding in found for alert in finding.alerts]
     swings = [swing for own in quiet.values() for swing in own]
     stretches = embedded_days(table, calendar, alerts, (swing.series for swing in swings))
@@ -54,11 +59,12 @@ def write_report(
     checks = [phrases.check_of(name) for name in sorted({alert.check for alert in alerts})]
     data = {
         "first": table.first,
-        "series": [[*series, stretches.get(series, [])] for series in every],
+        "series": [[*series, stretches.get(series, []), (closing or {}).get(series, 0)] for series in every],
         "names": dict(names or {}),
+        "worth": weights((alert.currency or "" for alert in alerts), rates),
         "reasons": REASONS,
         "events": [[event.name, event.start, event.end] for event in calendar.events],
-        "checks": {check.name: check for check in checks},
+        "checks": {check.name: {"title": check.title, "description": check.description} for check in checks},
         "findings": [_finding(finding, still_open, names or {}) for finding in found],
         "quiet": [_quiet(event, own) for event, own in quiet.items()],
     }
@@ -74,7 +80,10 @@ def write_report(
         alerts=len(alerts),
         incidents=sum(isinstance(finding.subject, Incident) for finding in found),
         major=sum(alert.severity == "major" for alert in alerts),
-        stakes=stakes(alerts),
+        stakes=at_stake(found),
+        names=names or {},
+        words=alert_words.words,
+        closed=bool(closing),
         flagged=int((table.values[FLAGGED] > 0).sum()),
         scored=int(np.isfinite(table.values[EXPECTED]).sum()),
         unscored=unchecked(days),
@@ -97,6 +106,8 @@ def _finding(finding: Finding, still_open: set[str], names: Mapping[str, str]) -
             "severity": subject.severity,
             "count": subject.count,
             "summary": subject.summary,
+            "entity": subject.entity,
+            "advice": alert_words.words(subject, names).advice,
             "period": phrases.period(subject.start, subject.end),
             "stakes": finding.stakes,
             "open": identity(subject) in still_open,
@@ -105,11 +116,16 @@ def _finding(finding: Finding, still_open: set[str], names: Mapping[str, str]) -
 
 
 def _alert(alert: Alert, still_open: set[str], names: Mapping[str, str]) -> dict[str, Any]:
+    told = alert_words.words(alert, names)
     worded = {
         "check": phrases.check_of(alert.check).name,
-        "finding": alert_words.headline(alert, names),
+        "finding": told.headline,
+        "notes": [text for text in (told.journals, told.correction, told.figures) if text],
+        "why": told.why,
+        "advice": "" if alert.corrected else told.advice,
+        "charted": alert_words.has_chart(alert),
         "period": phrases.period(alert.start, alert.end),
-        "causes": [phrases.cause(cause) for cause in alert.causes],
+        "causes": [phrases.cause(cause) for cause in alert_words.telling_causes(alert)],
         "caveats": phrases.caveats(alert),
         "stake": phrases.stake(alert),
         "open": alert.alert in still_open,

@@ -52,6 +52,12 @@ def sided(amount: Number) -> str:
     return f"a {side_of(value)} of {rounded(abs(value))}" if value else "nothing"
 
 
+def chance(probability: float) -> str:
+    if probability >= 0.99:
+        return "Almost surely an error"
+    return f"About {max(probability, 0.01):.0%} likely to be an error"
+
+
 def day(when: date) -> str:
     return f"{when:%a} {when.day} {when:%b %Y}"
 

@@ -2,24 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
-from ledgerwatch.report import phrases
 from ledgerwatch.report.account_days import unchecked
-from ledgerwatch.report.findings import Finding, findings, identity, latest
+from ledgerwatch.report.alert_words import Names, amounts, words
+from ledgerwatch.report.findings import Finding, at_stake, findings, identity, latest
 from ledgerwatch.report.scores import Scores
 from ledgerwatch.wording import counted, printable
 
 SHOWN = 10
-CAUSES_SHOWN = 2
 
 
 def print_findings(
-    days: pd.DataFrame, events: Sequence[AlertEvent | IncidentEvent], scores: Scores | None
+    days: pd.DataFrame,
+    events: Sequence[AlertEvent | IncidentEvent],
+    scores: Scores | None,
+    names: Names | None = None,
+    rates: Rates | None = None,
 ) -> None:
-    found, scored = findings(events), int(days["q0.5"].notna().sum())
+    found, scored = findings(events, rates), int(days["q0.5"].notna().sum())
     alerts = counted(sum(len(finding.alerts) for finding in found), "alert")
     incidents = counted(sum(isinstance(finding.subject, Incident) for finding in found), "incident")
     flagged = int(days["flagged"].sum())
@@ -29,10 +34,12 @@ def print_findings(
         print(f"{counted(unscored, 'account-day')} had no forecast, and went unchecked.")
     if scores:
         print(f"Labels: precision {scores.precision:.2f}, recall {scores.recall:.2f}, F1 {scores.f1:.2f}.")
+    if sums := at_stake(found):
+        print(printable(f"At stake: {amounts(sums)}."))
     if found:
         print()
     for finding in found[:SHOWN]:
-        _print_finding(finding)
+        _print_finding(finding, names or {})
     if len(found) > SHOWN:
         print(f"  and {len(found) - SHOWN:,} more")
 
@@ -44,15 +51,20 @@ def print_news(events: Sequence[AlertEvent | IncidentEvent]) -> None:
     print(f"{counted(len(found), 'new item')}:" if found else "Nothing new.", flush=True)
     for finding in found:
         subject = finding.subject
-        _print_finding(finding, f"  [{subject.incident if isinstance(subject, Incident) else subject.alert}]")
+        _print_finding(
+            finding, {}, f"  [{subject.incident if isinstance(subject, Incident) else subject.alert}]"
+        )
     earlier = Counter(event.change for name, event in latest(events).items() if name not in opened)
     if earlier:
         changes = ", ".join(f"{count:,} {change}" for change, count in sorted(earlier.items()))
         print(f"Earlier alerts: {changes}. `ledgerwatch alerts` lists them.", flush=True)
 
 
-def _print_finding(finding: Finding, suffix: str = "") -> None:
+def _print_finding(finding: Finding, names: Names, suffix: str = "") -> None:
     subject = finding.subject
-    print(printable(f"  {subject.start}  {subject.severity:<8}  {subject.summary}{suffix}"), flush=True)
-    if causes := [cause for alert in finding.alerts[:1] for cause in alert.causes[:CAUSES_SHOWN]]:
-        print(printable(f"{'':24}Likely: {phrases.causes(causes)}."), flush=True)
+    told = words(subject, names)
+    if isinstance(subject, Incident) and finding.alerts:
+        told = replace(told, stake=amounts(finding.stakes), causes=words(finding.alerts[0], names).causes)
+    print(printable(f"  {subject.start}  {subject.severity:<8}  {told.headline}{suffix}"), flush=True)
+    for detail in replace(told, when="", figures="", why=()).details:
+        print(printable(f"{'':24}{detail}"), flush=True)

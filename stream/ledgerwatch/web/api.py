@@ -1,5 +1,6 @@
 """The JSON API. Money is a decimal string."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -12,9 +13,10 @@ from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Filter, Standing, View
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, Total, Verdict
-from ledgerwatch.report import phrases
+from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.web import line_table
 from ledgerwatch.web.fields import Comment, Day, Month, Name, Number, Page, Text, Version, days_of
+from ledgerwatch.web.trail_file import Narrowing, as_csv
 from ledgerwatch.web.visit import Visit, alert_url
 
 # The guard checks the token. HTTPBearer only tells OpenAPI of it.
@@ -30,6 +32,9 @@ class ReviewedAlert(Alert, frozen=True, kw_only=True, omit_defaults=False):
     status: str
     """new; changed since its verdict; corrected or withdrawn with no verdict; or else the verdict."""
     stake: str
+    headline: str
+    """Its summary, with the accounts as they are now called."""
+    advice: str
     verdict: Verdict | None
     decided_by: str | None
     decided_at: str | None
@@ -75,6 +80,7 @@ class NewAssignee(_Body):
 def list_alerts(
     visit: Visit,
     status: View = "all",
+    entity: Text = "",
     owner: Text = "",
     account: Text = "",
     check: Text = "",
@@ -84,7 +90,7 @@ def list_alerts(
     offset: Number = 0,
 ) -> Response:
     """The most money first. If there are more, the Link header gives the next page."""
-    chosen = Filter(status, owner, account, check, incident, days_of(month) if month else None)
+    chosen = Filter(status, owner, account, check, incident, days_of(month) if month else None, entity)
     with visit.reading() as connection:
         found = queue.listed(connection, chosen, limit + 1, offset)
     response = _json([_reviewed(visit, one) for one in found[:limit]])
@@ -137,39 +143,64 @@ def assign(visit: Visit, alert: str, body: NewAssignee) -> Response:
     return _added(visit, done)
 
 
+class TrailPage(Narrowing):
+    after: Number = 0
+    limit: Annotated[int, Field(ge=1, le=5000)] = 1000
+
+
 @router.get("/trail", responses=_gives(list[Entry]))
-def read_trail(visit: Visit, after: Number = 0, alert: Text = "", limit: Limit = 1000) -> Response:
+def read_trail(visit: Visit, page: Annotated[TrailPage, Query()]) -> Response:
     """The oldest first. To go on, give the last `sequence` as `after`."""
     with visit.reading() as connection:
-        found = entries.after(connection, after, limit, alert)
-    return _json(found)
+        found = entries.matching(connection, page.filter(visit, connection), page.after)
+        return _json(list(islice(found, page.limit)))
+
+
+@router.get("/trail.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def download_trail(visit: Visit, chosen: Annotated[Narrowing, Query()]) -> Response:
+    """Every entry that matches, the oldest first."""
+    with visit.reading() as connection:
+        return as_csv(connection, entries.matching(connection, chosen.filter(visit, connection)))
 
 
 @router.get("/totals", responses=_gives(list[Total]))
-def read_totals(visit: Visit, account: Text, start: Day, end: Day) -> Response:
-    """An account's closed days, in each of its currencies."""
+def read_totals(visit: Visit, account: Text, start: Day, end: Day, entity: Text = "") -> Response:
+    """An account's closed days, in each of its currencies and, unless one is named, entities."""
     with visit.reading() as connection:
-        numbers = series.of_account(connection, account)
+        numbers = [
+            number
+            for number, one in series.of_account(connection, account).items()
+            if entity in ("", one.entity)
+        ]
         return _json(
             [day for one in numbers for day in totals.of_series(connection, one, to_day(start), to_day(end))]
         )
 
 
 @router.get("/lines", responses=_gives(list[line_table.Line]))
-def read_lines(visit: Visit, account: Text, day: Day, currency: Text = "", page: Page = 1) -> Response:
+def read_lines(
+    visit: Visit, account: Text, day: Day, currency: Text = "", entity: Text = "", page: Page = 1
+) -> Response:
     """An account's lines of one day, the largest first, 25 to a page."""
     with visit.reading() as connection:
-        if (number := series.id_of(connection, account, currency)) is None:
+        own = series.of_account(connection, account).items()
+        numbers = [number for number, one in own if one.currency == currency and entity in ("", one.entity)]
+        if not numbers:
             raise HTTPException(404, "Nothing has been posted to that account in that currency.")
-        return _json(line_table.of_series(connection, number, (to_day(day), to_day(day)), page).lines)
+        if len(numbers) > 1:
+            raise HTTPException(400, "Several entities have that account. Name one as `entity`.")
+        return _json(line_table.of_series(connection, numbers[0], (to_day(day), to_day(day)), page).lines)
 
 
 def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
+    told = alert_words.words(one.alert, {one.alert.account: one.name or ""})
     return ReviewedAlert(
         **msgspec.structs.asdict(one.alert),
         change=one.change,
         status=one.status,
         stake=str(phrases.stake(one.alert)),
+        headline=told.headline,
+        advice=told.advice,
         verdict=one.verdict,
         decided_by=one.who,
         decided_at=one.at,
@@ -182,7 +213,8 @@ def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
 
 
 def _added(visit: Visit, done: range) -> Response:
-    return read_trail(visit, done.start - 1, "", len(done))
+    with visit.reading() as connection:
+        return _json(entries.numbered(connection, done))
 
 
 def _json(value: object) -> Response:

@@ -20,7 +20,17 @@ from ledgerwatch.settings import Settings
 from ledgerwatch.web import api, asking, sign_in
 from ledgerwatch.web.guard import failure, guard
 from ledgerwatch.web.keyring import Keyring
-from ledgerwatch.web.pages import accounts, alert, decisions, month_end, oversight, queue, tuning, warnings
+from ledgerwatch.web.pages import (
+    accounts,
+    alert,
+    decisions,
+    month_end,
+    oversight,
+    queue,
+    search,
+    tuning,
+    warnings,
+)
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.errors import InputError
 
@@ -44,7 +54,19 @@ def create_app(
     app.state.keyring = Keyring(site.database, tokens_of)
     if link:
         link.enrol(site.database)
-    for module in api, sign_in, queue, alert, decisions, accounts, month_end, oversight, tuning, warnings:
+    for module in (
+        api,
+        sign_in,
+        queue,
+        alert,
+        decisions,
+        accounts,
+        month_end,
+        oversight,
+        search,
+        tuning,
+        warnings,
+    ):
         app.include_router(module.router)
     app.openapi = partial(_described, app.openapi)  # type: ignore[method-assign]
     app.get("/api/openapi.json", include_in_schema=False)(lambda: app.openapi())

@@ -25,8 +25,14 @@ def chart(
 ) -> dict[str, Any]:
     first, last = map(to_date, span)
     label = f"{series.account}: actual and expected amounts, {phrases.period(first, last)}"
-    events = [event for event in _events(connection, first.year, last.year) if event.touches(series.account)]
-    link = address("/account", account=series.account, currency=series.currency) + "&day="
+    events = [
+        event
+        for event in _events(connection, series.entity, first.year, last.year)
+        if event.touches(series.account)
+    ]
+    link = (
+        address("/account", account=series.account, currency=series.currency, entity=series.entity) + "&day="
+    )
     drawn = map(_debits if _nets_to_nothing(days) else _chart_day, days)
     return day_chart(label, (first, last), drawn, events, focus, link)
 
@@ -44,9 +50,12 @@ def _debits(total: StoredTotal) -> ChartDay:
     return ChartDay(total.date, total.debits, reason=reason)
 
 
-def _events(connection: Connection, first_year: int, last_year: int) -> list[Event]:
+def _events(connection: Connection, entity: str, first_year: int, last_year: int) -> list[Event]:
     added = [entry.adjusted.event for entry in entries.adjustments(connection)]
-    return [*plan.read(connection, []).calendar(first_year, last_year).events, *filter(None, added)]
+    return [
+        *plan.read(connection, []).of(entity).calendar(first_year, last_year).events,
+        *filter(None, added),
+    ]
 
 
 def _chart_day(total: StoredTotal) -> ChartDay:

@@ -1,7 +1,7 @@
 """Stands before every route: who is asking, and whether they may. A new route is closed to strangers."""
 
 import logging
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -26,10 +26,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_TYPED_BYTES = 100_000
 _TITLES = {400: "That did not work", 403: "Not allowed", 404: "Not found", 503: "The database is away"}
 
 
 async def guard(request: Request, onward: RequestResponseEndpoint) -> Response:
+    request.state.typed = await _typed(request)
     try:
         response = await run_in_threadpool(_refusal, request) or await onward(request)
     except DatabaseUnavailable as error:
@@ -45,9 +47,17 @@ def failure(request: Request, status: int, message: str) -> Response:
         return JSONResponse(
             {"detail": message}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
         )
-    return Visit(request).page(
-        "failure.html", status, title=_TITLES.get(status, _TITLES[400]), message=message
-    )
+    title, typed = _TITLES.get(status, _TITLES[400]), request.state.typed
+    return Visit(request).page("failure.html", status, title=title, message=message, typed=typed)
+
+
+async def _typed(request: Request) -> str:
+    """The comment in a form of our own, so that a page which refuses it can give it back."""
+    is_form = request.headers.get("Content-Type", "").startswith("application/x-www-form-urlencoded")
+    is_small = int(request.headers.get("Content-Length", _TYPED_BYTES)) < _TYPED_BYTES
+    if not (is_form and is_small and _from_own_page(request, request.app.state.site.settings.serve)):
+        return ""
+    return dict(parse_qsl((await request.body()).decode(errors="replace"))).get("comment", "")
 
 
 def cookie_name(settings: ServeSettings) -> str:

@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 
 from ledgerwatch.database import lines as stored_lines
 from ledgerwatch.database import marks, plan
+from ledgerwatch.database.line_search import LAST_DAY, Found
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
+from ledgerwatch.engine.lines import UNNAMED, Lines, entity_of, series_of
 from ledgerwatch.engine.published import Cause
 
 PAGE = 25
@@ -33,6 +34,7 @@ class Line:
     """Those that are not blank."""
     other_side: Sequence["Line"] = field(default=())
     more_sides: int = 0
+    entity: str = ""
 
     @property
     def is_credit(self) -> bool:
@@ -49,6 +51,8 @@ class LineTable:
     pruned: bool
     """Some of the days are older than lines are kept."""
     paged: bool = True
+    earlier: tuple[date, int] | None = None
+    """Where a search goes on: from a day, past so many of its lines."""
 
     @property
     def more(self) -> bool:
@@ -76,10 +80,22 @@ def latest_of(connection: Connection, number: int, days: tuple[int, int], counte
     return replace(_table(connection, shown, len(own), 1, days[0]), paged=False)
 
 
-def of_journal(connection: Connection, journal: str, day: int, page: int = 1) -> LineTable:
-    found = stored_lines.of_journals(connection, [journal], day, day)
-    shown = _spelled(found.take(slice((page - 1) * PAGE, page * PAGE)))
-    return _table(connection, shown, len(found), page, day)
+def of_journal(connection: Connection, found: Lines, page: int) -> LineTable:
+    """Its debits first."""
+    order = np.argsort(found.rows["amount"][:, 0] < 0, kind="stable")
+    shown = _spelled(found.take(order[(page - 1) * PAGE : page * PAGE]))
+    return _table(connection, shown, len(found), page, LAST_DAY if len(found) else 0)
+
+
+def of_search(connection: Connection, found: Found, skip: int) -> LineTable:
+    """The latest first, past `skip` of them."""
+    order = np.argsort(-found.lines.rows["day"], kind="stable")
+    days, end = found.lines.rows["day"][order], skip + PAGE
+    earlier = None if found.rest is None else (to_date(found.rest), 0)
+    if len(days) > end:
+        earlier = to_date(int(days[end])), int(np.sum(days[:end] == days[end]))
+    table = _table(connection, _spelled(found.lines.take(order[skip:end])), len(days), 1, LAST_DAY)
+    return replace(table, paged=False, earlier=earlier)
 
 
 def _table(connection: Connection, shown: list[Line], count: int, page: int, first: int) -> LineTable:
@@ -107,6 +123,8 @@ def _with_other_side(line: Line, found: Lines) -> Line:
         return line
     amounts = money.to_floats(found.rows["amount"])
     own = pc.equal(found.detail("journal"), line.details["journal"]).to_numpy(zero_copy_only=False)
+    # Entities may number their journals alike.
+    own &= np.array([entity_of(name) == line.entity for name in found.names], bool)[found.rows["series"]]
     opposite = np.flatnonzero(own & ((amounts < 0) != line.is_credit))
     # In a batch of many payments, the line of the same size is most likely this one's own counterpart.
     sizes = np.abs(amounts[opposite])
@@ -119,7 +137,7 @@ def _spelled(lines: Lines) -> list[Line]:
     columns = {name: column.to_pylist() for name, column in lines.details.items()}
     spelled = []
     for at, (row, amount) in enumerate(zip(lines.rows, money.texts(lines.rows["amount"]), strict=True)):
-        account, currency, _ = series_of(lines.names[row["series"]])
+        account, currency, entity = series_of(lines.names[row["series"]])
         name = row["id"].decode(errors="ignore")
         details = {detail: values[at] for detail, values in columns.items() if values[at]}
         spelled.append(
@@ -130,6 +148,7 @@ def _spelled(lines: Lines) -> list[Line]:
                 amount,
                 "" if name.startswith(UNNAMED) else name,
                 details,
+                entity=entity,
             )
         )
     return spelled

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -15,10 +16,10 @@ import jinja2
 import orjson
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from ledgerwatch import wording
-from ledgerwatch.database import Database, account_tree, chart, entries
+from ledgerwatch.database import Database, account_tree, chart, entries, schema
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.forecast.source import ForecastSource
@@ -27,6 +28,7 @@ from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.phrases import check_of
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
+from ledgerwatch.web.navigation import sections
 from ledgerwatch.web.notices import notice
 from ledgerwatch.web.slow_work import SlowWork
 
@@ -78,7 +80,9 @@ class _Visit:
 
     def here(self, **changes: object) -> str:
         """This page's address with other parameters, and without the notice of what was just done."""
-        kept = {name: value for name, value in self.request.query_params.items() if name != "done"}
+        kept = {
+            name: value for name, value in self.request.query_params.items() if name not in ("done", "after")
+        }
         return address(quote(self.request.url.path), **(kept | changes))
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -89,18 +93,29 @@ class _Visit:
             return f"{local.day} {local:%b %Y, %H:%M %Z}"
 
         done = self.request.query_params.get("done")
-        if done and self.user and status == 200:
+        if self.user and status != HTTPStatus.SERVICE_UNAVAILABLE:
             with self.reading() as connection:
-                values["notice"] = notice(connection, self.who, done)
+                values = self._frame(connection) | values
+                values["notice"] = done and status == 200 and notice(connection, self.who, done)
         decides = self.user is not None and self.user.role == "reviewer"
         shared = {"user": self.user, "decides": decides, "here": self.here, "moment": moment}
         shared |= {"version": self.version, "came_from": self._came_from()}
         return HTMLResponse(_templates().get_template(template).render(shared | values), status)
 
+    def _frame(self, connection: Connection) -> dict[str, Any]:
+        """What stands around every page."""
+        has_warnings = connection.scalar(select(schema.warnings.c.warning).limit(1)) is not None
+        return {
+            "sections": sections(has_warnings=has_warnings),
+            "companies": [name for name in self.site.tree(connection).entities if name],
+            "request": self.request,
+            "entity": self.request.query_params.get("entity", ""),
+        }
+
     def _came_from(self) -> str:
         """The page that a form was sent from."""
         page = urlsplit(self.request.headers.get("Referer", "") if self.request.method == "POST" else "")
-        kept = {name: value for name, value in parse_qsl(page.query) if name != "done"}
+        kept = {name: value for name, value in parse_qsl(page.query) if name not in ("done", "after")}
         return "/" if page.path == self.request.url.path else local(address(page.path, **kept))
 
 
@@ -151,6 +166,7 @@ def _templates() -> jinja2.Environment:
         "rounded": phrases.rounded,
         "signed": phrases.signed,
         "day": phrases.day,
+        "sided": phrases.sided,
         "month": phrases.month,
         "counted": wording.counted,
         "glob": glob.escape,

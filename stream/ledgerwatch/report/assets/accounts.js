@@ -47,7 +47,7 @@ function foundAccounts({ named, like }) {
   const meant = named.length ? named : like;
   if (!meant.length) return [];
   if (meant.length <= (named.length ? SHEETS_SHOWN : 1)) return meant.map(accountSheet);
-  const links = meant.slice(0, MATCHES_SHOWN).map((series) => link({ account: series.account, currency: series.currency }, accountName(series)));
+  const links = meant.slice(0, MATCHES_SHOWN).map((series) => link({ account: series.account, currency: series.currency, entity: series.entity }, accountName(series)));
   const rest = meant.length > MATCHES_SHOWN && `and ${count(meant.length - MATCHES_SHOWN)} more`;
   return [html("p", { class: "sheet matches" }, html("span", { class: "soft" }, "Accounts:"), ...links, rest)];
 }
@@ -64,6 +64,6 @@ function accountRow(series) {
     html("td", { class: "number" }, series.alerts.length && count(series.alerts.length)),
     html("td", { class: "number wide" }, stake && rounded(stake)),
     html("td", { class: "number wide" }, flagged && count(flagged)),
-    html("td", { class: "number" }, rounded(sum(days, (day) => day.actual))),
+    html("td", { class: "number" }, rounded(sum(days, (day) => day.actual) - series.closing)),
   );
 }

@@ -12,11 +12,15 @@ const when = (subject, ...before) =>
 const tiles = (pairs) =>
   html("dl", { class: "tiles" }, ...pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
 const sums = (name, amounts) => tiles(Object.entries(amounts).map(([currency, amount]) => [name, money(amount, currency)]));
-const accountLink = (series) => link({ account: series.account }, accountName(series));
+const accountLink = (series) => link({ account: series.account, ...(series.entity && { entity: series.entity }) }, accountName(series));
+
+const sided = (amount) => `${amount < 0 ? "Credit" : "Debit"} of ${exact(amount.replace("-", ""))}`;
 
 function button(attributes, click, ...children) {
   return Object.assign(html("button", attributes, ...children), { onclick: click });
 }
+
+const advice = (subject) => subject.advice && html("p", { class: "advice" }, html("b", {}, "What to check. "), subject.advice);
 
 function causes(alert) {
   const items = alert.causes.map((cause) => html("li", {}, cause));
@@ -27,7 +31,7 @@ function causes(alert) {
 
 function otherAccounts(alert) {
   const others = accountsOf(alert).filter((account) => account !== alert.account);
-  const links = others.map((account) => accountLink({ account }));
+  const links = others.map((account) => accountLink({ account, entity: alert.entity }));
   if (others.length <= ACCOUNTS_NAMED) return others.length && note("Also in ", ...links.flatMap((one, at) => [at && " · ", one]));
   const summary = html("summary", {}, `Also in ${counted(others.length, "more account")}`);
   return html("details", { class: "note" }, summary, ...links.map((one) => html("p", {}, one)));
@@ -35,16 +39,24 @@ function otherAccounts(alert) {
 
 function lines({ count, debits, credits, largest }) {
   const text = count ? `${counted(count, "line")}: debits ${exact(debits)}, credits ${exact(credits)}` : "Nothing was posted";
-  const each = largest.map(({ id, amount }) => html("p", {}, `${id || "A line without an id"}: ${exact(amount)}`));
+  const each = largest.map(({ id, amount }) => html("p", {}, [id, sided(amount)].filter(Boolean).join(": ")));
   return each.length ? html("details", { class: "note" }, html("summary", {}, text), ...each) : note(text);
+}
+
+function openItems({ open_items: items = [] }) {
+  const each = items.map(({ date, amount, age, counterparty, reference, journal }) =>
+    html("p", {}, [date, sided(amount), `${counted(age, "day")} old`, counterparty, reference, journal].filter(Boolean).join(" · ")),
+  );
+  return each.length && html("details", { class: "note", open: "" }, html("summary", {}, "Open items, the oldest first"), ...each);
 }
 
 // Where its own account has nothing to chart, another that it covers may.
 function alertChart(alert) {
+  if (!alert.charted) return null;
   const own = chartAround(alert);
   for (const account of own.matches("day-chart") ? [] : accountsOf(alert)) {
     const other = chartAround({ ...alert, account });
-    if (other.matches("day-chart")) return html("div", { class: "chosen" }, html("p", {}, "Also in ", accountLink({ account })), other);
+    if (other.matches("day-chart")) return html("div", { class: "chosen" }, html("p", {}, "Also in ", accountLink({ account, entity: alert.entity })), other);
   }
   return own;
 }
@@ -57,9 +69,12 @@ function alertCard(alert, charted) {
     html("h3", {}, link({ alert: alert.alert }, accountName(alert))),
     html("p", {}, alert.finding),
     incident && html("p", { class: "within" }, link({ incident: incident.incident }, "Part of an incident"), `: ${incident.summary}`),
-    tiles([["At stake", money(alert.stake, alert.currency)], ["Actual", exact(alert.actual)], ["Expected", rounded(alert.expected)]]),
+    tiles([[alert.corrected ? "Was at stake" : "At stake", money(alert.stake, alert.currency)]]),
+    advice(alert),
+    ...alert.notes.map((text) => note(`${text}.`)),
+    alert.why.length && note(`Why: ${alert.why.join("; ")}.`),
+    openItems(alert),
     causes(alert),
-    alert.check !== "day-total" && note(check.description),
     alert.caveats && note(alert.caveats),
     otherAccounts(alert),
     lines(alert),
@@ -106,10 +121,11 @@ function incidentCard({ incident, alerts }, charted, printing) {
   const title = (alert) => html("p", {}, link({ alert: alert.alert }, accountName(alert)), ` ${alert.finding}`);
   const [list, chosen] = members(alerts, (alert) => (charted ? [title(alert), alertChart(alert), causes(alert)] : []));
   const text = [
-    when(incident, pill(incident.severity), pill("incident")),
+    when({ ...incident, owner: incident.entity }, pill(incident.severity), pill("incident")),
     html("h3", {}, link({ incident: incident.incident }, `${counted(incident.count, "alert")} together`)),
     html("p", {}, incident.summary),
     sums("At stake", incident.stakes),
+    advice(incident),
     list,
     alerts.length && html("p", { class: "note onward" }, link({ incident: incident.incident }, `Show ${counted(alerts.length, "alert")}`)),
   ];

@@ -19,8 +19,8 @@ for (let at = 0; at < packed.length; at++) packed[at] = characters.charCodeAt(at
 const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 
 const names = new Map(Object.entries(data.names));
-const keyOf = ({ account, currency }) => `${account}\n${currency ?? ""}`;
-const allSeries = data.series.map(([account, currency, stretches]) => ({ account, currency, stretches, alerts: [] }));
+const keyOf = ({ account, currency, entity }) => `${account}\n${currency ?? ""}\n${entity ?? ""}`;
+const allSeries = data.series.map(([account, currency, entity, stretches, closing]) => ({ account, currency, entity, stretches, closing, alerts: [] }));
 const seriesByKey = new Map(allSeries.map((series) => [keyOf(series), series]));
 const accountsOf = (alert) => alert.accounts ?? [alert.account];
 const alerts = data.findings.flatMap(({ incident, alerts }) => alerts.map((alert) => Object.assign(alert, { incident })));
@@ -28,9 +28,9 @@ for (const alert of alerts) {
   for (const account of accountsOf(alert)) seriesByKey.get(keyOf({ ...alert, account }))?.alerts.push(alert);
 }
 
-function accountName({ account, currency }) {
+function accountName({ account, currency, entity }) {
   const name = names.get(account);
-  const code = [name && !account.includes(name) && account, currency].filter(Boolean).join(" · ");
+  const code = [name && !account.includes(name) && account, entity, currency].filter(Boolean).join(" · ");
   return html("span", {}, name && !account.includes(name) ? name : account, code && html("span", { class: "code" }, ` ${code}`));
 }
 

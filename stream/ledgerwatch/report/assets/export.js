@@ -7,12 +7,13 @@ function csvCell(value) {
 }
 
 function exportCsv(chosen) {
-  const columns = "account currency start end severity direction stake actual expected lower upper events owner summary alert incident check accounts causes"
+  const columns = "entity account currency start end severity direction stake actual expected lower upper events owner summary alert incident check accounts causes"
     .split(" ")
-    .filter((name) => name !== "currency" || alerts.some((alert) => alert.currency));
+    .filter((name) => !["currency", "entity"].includes(name) || alerts.some((alert) => alert[name]));
   const rows = chosen.map((alert) => {
     const cells = {
       ...alert,
+      summary: alert.finding,
       events: alert.events.join("; "),
       incident: alert.incident?.incident,
       accounts: accountsOf(alert).join("; "),

@@ -112,6 +112,7 @@ addEventListener("beforeprint", () => {
   markPlace(0);
   printing = true;
   show();
+  for (const part of document.querySelectorAll("details")) part.open = true;
   for (const chart of document.querySelectorAll("day-chart")) chart.draw(chart.closest(".card") ? PRINTED_CARD_CHART : PRINTED_CHART);
 });
 addEventListener("afterprint", () => {

@@ -30,10 +30,10 @@ function seriesNamed(text) {
 const seriesLike = (text) => allSeries.filter(({ account }) => spellings(account).some((one) => one.includes(text)));
 
 // An id matches only whole, since any number is part of some id.
-const hasId = (alert, word) => [alert.alert, alert.incident?.incident, ...alert.largest.map(({ id }) => id)].some((id) => id?.toLowerCase() === word);
+const hasId = (alert, word) => [alert.alert, alert.incident?.incident, ...(alert.journals ?? []), ...alert.largest.map(({ id }) => id)].some((id) => id?.toLowerCase() === word);
 
 function mentions(alert, word) {
-  alert.text ??= [alert.currency, alert.owner, alert.summary, alert.period, alert.start, data.checks[alert.check].title]
+  alert.text ??= [alert.currency, alert.entity, alert.owner, alert.counterparty, alert.finding, alert.period, alert.start, data.checks[alert.check].title]
     .concat(accountsOf(alert).flatMap(spellings), alert.events, alert.causes)
     .join("\n")
     .toLowerCase();
@@ -57,6 +57,7 @@ const FILTERS = {
   severity: { values: (alert) => [alert.severity], words: capital },
   direction: { values: (alert) => [alert.direction], words: (side) => `${capital(side)} expected` },
   month: { values: monthsOf, words: (month) => (Date.parse(month) ? monthName(Date.parse(month)) : month) },
+  entity: { values: (alert) => [alert.entity], words: String },
   owner: { values: (alert) => [alert.owner], words: String },
   currency: { values: (alert) => [alert.currency], words: String },
   account: { values: accountsOf, words: String },
@@ -78,7 +79,7 @@ function search(place) {
   const chosen = alerts.filter((alert) => tests.every((test) => test(alert)));
   const compare = (a, b) => (a > b) - (a < b);
   if (["materiality", "start"].includes(place.order)) chosen.sort((a, b) => compare(b[place.order], a[place.order]));
-  else if (tests.length) chosen.sort((a, b) => compare(a.currency ?? "", b.currency ?? "") || b.stake - a.stake);
-  const named = (place.account ? asked : spelled).filter(({ currency }) => !place.currency || currency === place.currency);
+  else if (tests.length) chosen.sort((a, b) => b.stake * data.worth[b.currency ?? ""] - a.stake * data.worth[a.currency ?? ""]);
+  const named = (place.account ? asked : spelled).filter((series) => ["currency", "entity"].every((name) => !place[name] || series[name] === place[name]));
   return { chosen, named, like: text && !named.length ? seriesLike(text) : [], narrowed: tests.length > 0 };
 }

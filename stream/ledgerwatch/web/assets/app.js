@@ -74,13 +74,23 @@ addEventListener("keydown", (event) => {
   else if (!event.repeat) press(control);
 });
 
-// After a verdict, the focus returns to the same place in the queue, where the next alert now is.
+// After a verdict, the focus goes to the nearest of the same alerts that is still there.
 addEventListener("submit", ({ target, submitter }) => {
   if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
-  if (target.id === "queue") sessionStorage.place = boxes().findIndex((box) => box.checked);
+  if (target.id !== "queue") return;
+  const [order, at] = [boxes().map((box) => box.value), boxes().findIndex((box) => box.checked)];
+  sessionStorage.place = JSON.stringify([...order.slice(at), ...order.slice(0, at).reverse()]);
 });
-if (sessionStorage.place) focusRow(rows()[Math.min(sessionStorage.place, rows().length - 1)]);
+const shown = new Map(rows().map((row) => [row.dataset.row, row]));
+focusRow(shown.get(JSON.parse(sessionStorage.place ?? "[]").find((name) => shown.has(name))));
 delete sessionStorage.place;
+
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => {
+  const folded = all("details:not([open])");
+  for (const part of folded) part.open = true;
+  addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
+});
 
 // Slow work is asked for again until it is done. Each request waits a while for it.
 one("form[data-repeat]")?.requestSubmit();

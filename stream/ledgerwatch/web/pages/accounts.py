@@ -1,4 +1,4 @@
-"""The chart of accounts, any one account, and any journal."""
+"""The chart of accounts, and any one account."""
 
 from datetime import date
 from typing import Annotated, Any
@@ -41,7 +41,9 @@ def month_picker(connection: Connection, month: str, finished: bool = False) -> 
 
 
 @router.get("/accounts")
-def accounts(visit: Visit, month: Month = "", under: Text = "", q: Text = "", page: Page = 1) -> Response:
+def accounts(
+    visit: Visit, month: Month = "", under: Text = "", q: Text = "", entity: Text = "", page: Page = 1
+) -> Response:
     with visit.reading() as connection:
         picker, tree = month_picker(connection, month), visit.site.tree(connection)
         if not picker:
@@ -50,12 +52,12 @@ def accounts(visit: Visit, month: Month = "", under: Text = "", q: Text = "", pa
     if under and under not in tree.nodes:
         raise HTTPException(404, f"There is no account or heading {under}.")
     nodes = tree.matching(q.strip()) if q.strip() else tree.under(tree.nodes.get(under, TOP))
+    if entity:
+        nodes = np.where([one.entity == entity for one in tree.posting], nodes, TOP)
     figures = by_series.rolled_up(nodes)
-    sums = by_series.rolled_up(np.where(nodes == TOP, TOP, 0))
     return visit.page(
         "accounts.html",
         rows=[figures.row(at) for at in range(len(figures))[(page - 1) * PAGE : page * PAGE]],
-        sums=[sums.row(at) for at in range(len(sums))],
         more=page * PAGE < len(figures),
         tree=tree,
         closed=figures.closed,
@@ -71,6 +73,7 @@ def account(
     visit: Visit,
     account: Text,
     currency: Text | None = None,
+    entity: Text = "",
     month: Month = "",
     day: Day | None = None,
     shown: Annotated[int, Query(ge=1, le=24)] = 3,
@@ -81,17 +84,17 @@ def account(
         known = series.of_account(connection, account)
         if not known:
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
-        number = next(
-            (number for number, one in known.items() if one.currency == currency), next(iter(known))
-        )
+        number = max(known, key=lambda one: (known[one].entity == entity, known[one].currency == currency))
+        own = Filter(account=account, entity=known[number].entity)
         picker = month_picker(connection, f"{day:%Y-%m}" if day else month)
         tree = visit.site.tree(connection)
         values: dict[str, Any] = {
             "series": known[number],
-            "currencies": [one.currency for one in known.values()],
-            "about": plan.read(connection, [account]).accounts.get(account, Account()),
-            "alerts": queue.listed(connection, Filter(account=account), 5),
-            "tally": queue.tally(connection, Filter(account=account)),
+            "currencies": [one.currency for one in known.values() if one.entity == own.entity],
+            "holders": list(dict.fromkeys(one.entity for one in known.values())),
+            "about": plan.read(connection, [account]).of(own.entity).accounts.get(account, Account()),
+            "alerts": queue.listed(connection, own, 5),
+            "tally": queue.tally(connection, own),
         }
         if picker:
             last = to_day(picker["through"] or to_date(month_end(to_day(picker["month"]))))
@@ -106,10 +109,12 @@ def account(
 
 
 @router.get("/earlier")
-def earlier(visit: Visit, account: Text, counterparty: Text, before: Day, currency: Text = "") -> Response:
+def earlier(
+    visit: Visit, account: Text, counterparty: Text, before: Day, currency: Text = "", entity: Text = ""
+) -> Response:
     """A page of its own, which an alert's page draws in, since it reads three months of lines."""
     with visit.reading() as connection:
-        number = series.id_of(connection, account, currency)
+        number = series.id_of(connection, account, currency, entity)
         if number is None:
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
         days = to_day(before) - EARLIER_DAYS, to_day(before) - 1
@@ -117,13 +122,6 @@ def earlier(visit: Visit, account: Text, counterparty: Text, before: Day, curren
     return visit.page(
         "earlier.html", account=account, counterparty=counterparty, lines=lines, days=EARLIER_DAYS
     )
-
-
-@router.get("/journal")
-def journal(visit: Visit, journal: Text, day: Day, page: Page = 1) -> Response:
-    with visit.reading() as connection:
-        lines = line_table.of_journal(connection, journal, to_day(day), page)
-    return visit.page("journal.html", journal=journal, day=day, lines=lines)
 
 
 def _first_of(last_month: date, count: int) -> int:

@@ -1,11 +1,15 @@
 """How precise each check has been, and the whole trail."""
 
-from fastapi import APIRouter, Response
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from ledgerwatch.database import entries, queue
 from ledgerwatch.database.queue import Filter, Tally
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
-from ledgerwatch.web.fields import Page
+from ledgerwatch.web.fields import Page, Text
+from ledgerwatch.web.trail_file import Narrowing
 from ledgerwatch.web.visit import Visit
 
 router = APIRouter(include_in_schema=False)
@@ -13,14 +17,30 @@ PAGE = 100
 
 
 @router.get("/checks")
-def checks(visit: Visit) -> Response:
+def checks(visit: Visit, entity: Text = "") -> Response:
     with visit.reading() as connection:
-        tallies = {name: Tally() for name in CHECKS} | queue.tally_by_check(connection, Filter())
+        tallies = {name: Tally() for name in CHECKS} | queue.tally_by_check(connection, Filter(entity=entity))
     return visit.page("checks.html", tallies=sorted(tallies.items(), key=lambda item: -item[1].count("all")))
 
 
+class TrailPage(Narrowing):
+    page: Page = 1
+
+
 @router.get("/trail")
-def trail(visit: Visit, page: Page = 1) -> Response:
+def trail(visit: Visit, chosen: Annotated[TrailPage, Query()]) -> Response:
     with visit.reading() as connection:
-        found = entries.latest(connection, PAGE + 1, (page - 1) * PAGE)
-    return visit.page("trail.html", entries=found[:PAGE], more=len(found) > PAGE, page=page)
+        every = entries.matching(connection, chosen.filter(visit, connection), latest=True)
+        found = list(islice(every, (chosen.page - 1) * PAGE, chosen.page * PAGE + 1))
+        standing = queue.of_ids(connection, list({entry.alert for entry in found if entry.alert}))
+        people = entries.people(connection)
+    alerts, narrowed = {one.alert.alert: one.alert for one in standing}, chosen.model_dump(exclude={"page"})
+    return visit.page(
+        "trail.html",
+        entries=found[:PAGE],
+        more=len(found) > PAGE,
+        chosen=chosen,
+        narrowed=narrowed,
+        people=people,
+        alerts=alerts,
+    )

@@ -1,5 +1,7 @@
-"""The queue: what to look at, the most money first."""
+"""The queue: whether the books are all right, and what to look at, the most money first."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -7,11 +9,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ledgerwatch.database import alerts, marks, queue
-from ledgerwatch.database.queue import Filter, Group, Standing, View
+from ledgerwatch.database import alerts, marks, plan, queue, stated
+from ledgerwatch.database.queue import Filter, Group, Place, Standing, Tally, View
+from ledgerwatch.engine.books.rates import MissingRate
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
-from ledgerwatch.web.fields import Month, Number, Page, Text, days_of
+from ledgerwatch.report import alert_words
+from ledgerwatch.web.fields import Month, Page, Text, days_of
 from ledgerwatch.web.pages import warnings
 from ledgerwatch.web.visit import Visit, address, alert_url
 
@@ -21,67 +25,90 @@ PAGE = 50
 
 class Search(BaseModel):
     status: View = "open"
+    entity: Text = ""
     owner: Text = ""
     account: Text = ""
     check: Text = ""
     month: Month = ""
     page: Page = 1
-    at: Number | None = None
-    """A place in the list, from 0, for someone who is working down it."""
 
     @property
     def filter(self) -> Filter:
         days = days_of(self.month) if self.month else None
-        return Filter(self.status, self.owner, self.account.strip(), self.check, days=days)
+        return Filter(
+            self.status, self.owner, self.account.strip(), self.check, days=days, entity=self.entity
+        )
 
     @property
     def narrowed(self) -> dict[str, str]:
-        return self.model_dump(include={"owner", "account", "check", "month"}, exclude_defaults=True)
+        return self.model_dump(
+            include={"entity", "owner", "account", "check", "month"}, exclude_defaults=True
+        )
+
+    @property
+    def grouped(self) -> bool:
+        """A verdict on an incident would reach alerts that a filter or tab hides, so each is then alone."""
+        return self.status in ("open", "all") and self.narrowed.keys() <= {"entity"}
+
+
+class Step(Search):
+    after: Text = ""
+    worth: float | None = None
+    """These two are the place of the item that is being left."""
+    backwards: bool = False
+    done: Text = ""
 
 
 @router.get("/")
 def show(visit: Visit, search: Annotated[Search, Query()]) -> Response:
-    offset = (search.page - 1) * PAGE
     with visit.reading() as connection:
-        items, seen = _items(connection, search, PAGE + 1, offset), alerts.last_sequence(connection)
-        settled = marks.read(connection, marks.SETTLED)
-        warned = warnings.cards(connection, visit.site.settings.days, warnings.IN_QUEUE + 1, only_open=True)
+        items = queue.items(connection, search.filter, search.grouped, PAGE + 1, (search.page - 1) * PAGE)
+        seen, settled = alerts.last_sequence(connection), marks.read(connection, marks.SETTLED)
+        days, tally = visit.site.settings.days, queue.tally(connection, search.filter)
+        warned = warnings.cards(connection, days, search.entity, warnings.IN_QUEUE + 1, only_open=True)
+        entities = visit.site.tree(connection).entities
         values: dict[str, Any] = {
             "warnings": warned[: warnings.IN_QUEUE],
             "more_warnings": len(warned) > warnings.IN_QUEUE,
-            "tally": queue.tally(connection, search.filter),
+            "tally": tally,
+            "translated": _translated(connection, tally, settled or 0),
+            "by_entity": queue.tally_by_entity(connection, search.filter) if entities[1:] else {},
+            "names": _names(connection, items),
             "owners": queue.owners(connection),
             "people": queue.people(connection),
             "live": f"{seen}-{visit.version}-{settled}",
             "settled": None if settled is None else to_date(settled),
+            "days_ago": None if settled is None else (date.today() - to_date(settled)).days,
         }
     more = len(items) > PAGE
     return visit.page(
-        "queue.html",
-        search=search,
-        items=items[:PAGE],
-        more=more,
-        offset=offset,
-        seen=seen,
-        checks=CHECKS,
-        **values,
+        "queue.html", search=search, items=items[:PAGE], more=more, seen=seen, checks=CHECKS, **values
     )
 
 
 @router.get("/next")
-def following(visit: Visit, search: Annotated[Search, Query()]) -> Response:
-    """Whatever now stands at a place in the queue, or the queue itself once that is past its end."""
+def following(visit: Visit, step: Annotated[Step, Query()]) -> Response:
+    """The open item after the one that is named, whatever has been decided since; or else the queue."""
+    left = Place(step.after, step.worth) if step.worth is not None else None
     with visit.reading() as connection:
-        found = _items(connection, search, 1, search.at or 0)
-    done = visit.request.query_params.get("done")
+        found = queue.neighbour(connection, step.filter, step.grouped, left, backwards=step.backwards)
+    told = {"done": step.done, "after": step.after} if step.done else {}
     if not found:
-        return RedirectResponse(address("/", **search.narrowed, done=done), 303)
-    subject = found[0].incident.incident if isinstance(found[0], Group) else found[0].alert.alert
-    return RedirectResponse(address(alert_url(subject), **search.narrowed, at=search.at or 0, done=done), 303)
+        return RedirectResponse(address("/", **step.narrowed, **told), 303)
+    return RedirectResponse(address(alert_url(found), **step.narrowed, queue=1, **told), 303)
 
 
-def _items(connection: Connection, search: Search, limit: int, offset: int) -> list[Standing | Group]:
-    # A verdict on an incident would reach alerts that the filter or tab hides, so each is listed alone.
-    if search.narrowed or search.status not in ("open", "all"):
-        return list(queue.listed(connection, search.filter, limit, offset))
-    return queue.grouped(connection, search.filter, limit, offset)
+def _names(connection: Connection, items: Sequence[Standing | Group]) -> dict[str, str]:
+    subjects = (item.alert if isinstance(item, Standing) else item.incident for item in items)
+    return plan.names(connection, alert_words.accounts_of(subjects))
+
+
+def _translated(connection: Connection, tally: Tally, day: int) -> tuple[float, str] | None:
+    """What is at stake in several currencies, in the group's, if each has a rate."""
+    if len(stakes := tally.stake("open")) < 2:
+        return None
+    rates = stated.rates(connection)
+    try:
+        return sum(rates.worth(amount, code, day) for code, amount in stakes.items()), rates.currency or ""
+    except MissingRate:
+        return None

@@ -10,10 +10,11 @@ from ledgerwatch.database import warnings
 from ledgerwatch.database.warnings import Charted
 from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.intraday.quarters import HOUR, local
+from ledgerwatch.web.fields import Text
 from ledgerwatch.web.visit import Visit
 
 router = APIRouter(include_in_schema=False)
-IN_QUEUE, LISTED = 3, 50
+IN_QUEUE, LISTED, _SIFTED = 3, 50, 500
 _WIDTH, _HEIGHT = 420, 96
 
 
@@ -30,14 +31,18 @@ class Card:
     top: float
 
 
-def cards(connection: Connection, days: Days, limit: int, *, only_open: bool = False) -> list[Card]:
-    return [_card(one, days) for one in warnings.latest(connection, limit, only_open=only_open)]
+def cards(
+    connection: Connection, days: Days, entity: str, limit: int, *, only_open: bool = False
+) -> list[Card]:
+    """Those of one entity, if it is named, and of the whole feed."""
+    found = warnings.latest(connection, _SIFTED if entity else limit, only_open=only_open)
+    return [_card(one, days) for one in found if not entity or one.warning.entity in (None, entity)][:limit]
 
 
 @router.get("/warnings")
-def listed(visit: Visit) -> Response:
+def listed(visit: Visit, entity: Text = "") -> Response:
     with visit.reading() as connection:
-        found = cards(connection, visit.site.settings.days, LISTED)
+        found = cards(connection, visit.site.settings.days, entity, LISTED)
     return visit.page("warnings.html", warnings=found, alone=False)
 
 
