@@ -43,7 +43,11 @@ def test_a_large_incident_also_takes_the_alerts_that_it_does_not_list():
 
 
 def test_a_currency_with_large_numbers_does_not_bury_the_others():
-    events = alert("a", 9e6, currency="JPY"), alert("b", 8e6, currency="JPY"), alert("c", 500, currency="USD")
+    events = (
+        alert("a", 9e6, currency="JPY"),
+        alert("b", 8e6, currency="JPY"),
+        alert("c", 85_000, currency="USD"),
+    )
     assert ranking(*events) == [["a"], ["c"], ["b"]]
 
 

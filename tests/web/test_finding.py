@@ -12,9 +12,12 @@ from ledgerwatch.engine.books.stated import Rate
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.published import Cause, Corrected, OpenItem, Reason
-from ledgerwatch.engine.stored import Settled
+from ledgerwatch.engine.stored import CheckRun, Coverage, Settled
+from ledgerwatch.report.page import write_report
 from ledgerwatch.web.pages.search import wanted_by
+from ledgerwatch_models.calendar.events import Calendar
 from tests.database.records import DAY, alert, counted, line, total
+from tests.report import samples
 from tests.web.conftest import Desk, press, said, words
 
 
@@ -195,3 +198,18 @@ def test_a_form_sent_after_the_session_ended_gives_the_text_back(desk):
     refused = press(ann, page, "Error", comment="Asked the landlord")
     assert (refused.status_code, link(refused, "Sign in and go back")) == (401, "/alerts/a-rent")
     assert "Asked the landlord" in said(refused)
+
+
+def test_the_checks_page_and_the_report_say_which_checks_did_not_run_and_why(group, tmp_path):
+    lacks = CheckRun("back-dated", False, "The ledger has no posted_at")
+    coverage = [
+        Coverage("JP", DAY, [CheckRun("duplicate", False, "It is off"), lacks]),
+        Coverage("UK", DAY, [CheckRun("duplicate", True), lacks]),
+    ]
+    group.database.write(coverage)
+    ann = group.person()
+    report = write_report(tmp_path, samples.days(["rent"], []), [], Calendar(), coverage=coverage).read_text()
+    for text in words(follow(ann, ann.get("/"), "1 check did not run")), report:
+        assert "Did not run for JP: it is off." in text
+        assert "Did not run: the ledger has no posted_at." in text
+    assert "0 of 2 checks ran" in words(ann.get("/checks?entity=JP"))

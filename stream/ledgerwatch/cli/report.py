@@ -39,6 +39,7 @@ def report(
         history=morning.history,
         names=morning.account_names,
         rates=morning.rates,
+        coverage=morning.coverage,
         closing=morning.closing,
     )
     print_findings(days, events, None, morning.account_names, morning.rates)

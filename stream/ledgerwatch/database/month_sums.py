@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -11,12 +11,12 @@ import orjson
 from numpy.typing import NDArray
 from sqlalchemy import BigInteger, ColumnElement, Connection, Text, case, func, select
 
-from ledgerwatch.database import lines, marks, year_end
+from ledgerwatch.database import marks, year_end
 from ledgerwatch.database.schema import marks as marks_table
 from ledgerwatch.database.schema import months
 from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
-from ledgerwatch.engine.days import month_end, month_start
+from ledgerwatch.engine.days import month_start
 from ledgerwatch_models.history import Floats, Series
 
 KEPT_SUMS = 12_000_000
@@ -87,11 +87,7 @@ class StoredMonths:
         found = Closing()
         if month in self._stamps:
             nets = np.column_stack([self.sums(one).floats for one in year])
-            found = year_end.closing(
-                partial(lines.of_days, self._connection, month_end(month), month_end(month)),
-                self._recent.series,
-                nets,
-            )
+            found = year_end.closing(self._connection, month, self._recent.series, nets)
         self._recent.closings[month] = stamps, found
         return found
 

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
+from sqlalchemy import Connection
 
+from ledgerwatch.database import lines
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_end
 from ledgerwatch.engine.lines import Lines, series_name
@@ -36,7 +39,11 @@ class Closing:
         return found.take(~(np.array(own, bool) & (found.rows["day"] == month_end(month))))
 
 
-def closing(last_day: Callable[[], Lines], series: Sequence[Series], nets: Floats) -> Closing:
+def closing(connection: Connection, month: int, series: Sequence[Series], nets: Floats) -> Closing:
+    return closing_in(partial(lines.of_days, connection, month_end(month), month_end(month)), series, nets)
+
+
+def closing_in(last_day: Callable[[], Lines], series: Sequence[Series], nets: Floats) -> Closing:
     """What the month's last day took out, to bring twelve months back to zero.
 
     `nets` has a row for each of `series`, and a column for each of those months. `last_day` reads its lines.

@@ -110,6 +110,7 @@ class Backtest:
             history=history,
             names={code: one.name for code, one in self.ledger.plan.accounts.items() if one.name},
             rates=self.rates,
+            coverage=self.coverage,
             closing=closing_entries(self.ledger, self.days["date"]),
         )
 

@@ -24,7 +24,7 @@ def closing_entries(ledger: Ledger, dates: "pd.Series[pd.Timestamp]") -> dict[Se
         column = (months - np.datetime64(end, "M")).astype(int) + 11
         within, nets = (column >= 0) & (column < 12), np.zeros((len(series), 12))
         np.add.at(nets, (totals["series"][within], column[within]), totals["amount"][within])
-        found = year_end.closing(partial(_lines_of, ledger, to_day(end)), series, nets)
+        found = year_end.closing_in(partial(_lines_of, ledger, to_day(end)), series, nets)
         for number, amount in found.amounts.items():
             closed[series[number - 1]] += amount / money.MILLION
     return closed

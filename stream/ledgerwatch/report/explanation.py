@@ -73,10 +73,8 @@ def _text(revisions: Sequence[StoredTotal], own: Lines, standing: Sequence[queue
         )
         yield from _largest(own)
     for one in standing:
-        yield from (
-            "",
-            f"Alert {one.alert.alert}, {one.change}: {words(one.alert, {one.alert.account: one.name or one.alert.account}).headline}",
-        )
+        told = words(one.alert, {one.alert.account: one.name or ""})
+        yield from ("", f"Alert {one.alert.alert}, {one.change}: {told.headline}")
         yield from _indented(_about(one))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ledgerwatch.database import alerts, entries, marks, months, plan, series, stated, totals
+from ledgerwatch.database import alerts, coverage, entries, marks, months, plan, series, stated, totals
 from ledgerwatch.database.month_sums import RecentMonths
 from ledgerwatch.database.schema import HISTORY
 from ledgerwatch.engine import money
@@ -17,6 +17,7 @@ from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.days import month_end, to_date, to_day
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.published import AlertEvent
+from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.report.account_days import RULES, rule_codes
 from ledgerwatch.report.embedded_days import LEAD
 from ledgerwatch.report.phrases import stake
@@ -41,6 +42,7 @@ class Morning:
     account_names: dict[str, str]
     rates: Rates
     closing: dict[Series, float]
+    coverage: list[Coverage]
 
 
 def read_morning(connection: Connection, since: date) -> Morning:
@@ -66,7 +68,17 @@ def read_morning(connection: Connection, since: date) -> Morning:
     calendar = _calendar(connection, to_date(shown_from).year, to_date(last).year)
     called = plan.names(connection, {one.account for one in names})
     rates, closing = stated.rates(connection), _closing(connection, names, first, last)
-    return Morning(events, _frame(reviewed, names), history, calendar, notes, called, rates, closing)
+    return Morning(
+        events,
+        _frame(reviewed, names),
+        history,
+        calendar,
+        notes,
+        called,
+        rates,
+        closing,
+        coverage.read(connection),
+    )
 
 
 def _closing(connection: Connection, names: Names, first: int, last: int) -> dict[Series, float]:

@@ -15,8 +15,10 @@ from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent
+from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.account_days import EXPECTED, FLAGGED, AccountDays, unchecked
+from ledgerwatch.report.coverage import outcomes
 from ledgerwatch.report.embedded_days import REASONS, embedded_days, series_of
 from ledgerwatch.report.findings import Finding, at_stake, findings, identity, latest
 from ledgerwatch.report.quiet import Swing, kept_quiet
@@ -43,6 +45,7 @@ def write_report(
     names: Mapping[str, str] | None = None,
     rates: Rates | None = None,
     closing: Mapping[Series, float] | None = None,
+    coverage: Sequence[Coverage] = (),
 ) -> Path:
     """Writes report.html in `out_dir`.
 
@@ -83,6 +86,7 @@ def write_report(
         stakes=at_stake(found),
         names=names or {},
         words=alert_words.words,
+        outcomes=outcomes(coverage),
         closed=bool(closing),
         flagged=int((table.values[FLAGGED] > 0).sum()),
         scored=int(np.isfinite(table.values[EXPECTED]).sum()),

@@ -70,7 +70,7 @@ def preview(site: Site, change: Adjusted) -> Preview:
             [one.adjusted for one in entries.adjustments(connection)],
         )
         plans = adjusted(given, in_force), adjusted(given, [*in_force, newest])
-        touched = [number for number, one in enumerate(every, 1) if _touches(change, one.account)]
+        touched = [number for number, one in enumerate(every, 1) if _touches(change, one)]
         since = max(first, to_day(event.start) - DAYS_BEFORE) if event else first
         room = FORECASTS // ((last - since) // 7 + 1) if event else SERIES
         tried = past_days.most_flagged(connection, touched, first, last, min(room, SERIES), LINES)
@@ -90,8 +90,8 @@ def preview(site: Site, change: Adjusted) -> Preview:
     )
 
 
-def _touches(change: Adjusted, account: str) -> bool:
-    return change.event.touches(account) if change.event else fnmatchcase(account, change.accounts)
+def _touches(change: Adjusted, one: Series) -> bool:
+    return change.event.touches(one.account) if change.event else fnmatchcase(one.account, change.accounts)
 
 
 def _alerts(run: Replayed) -> dict[str, Alert]:

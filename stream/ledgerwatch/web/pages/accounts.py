@@ -84,14 +84,21 @@ def account(
         known = series.of_account(connection, account)
         if not known:
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
-        number = max(known, key=lambda one: (known[one].entity == entity, known[one].currency == currency))
+        number = max(
+            known,
+            key=lambda one: (
+                known[one].entity == entity != "",
+                known[one].entity != "",
+                known[one].currency == currency,
+            ),
+        )
         own = Filter(account=account, entity=known[number].entity)
         picker = month_picker(connection, f"{day:%Y-%m}" if day else month)
         tree = visit.site.tree(connection)
         values: dict[str, Any] = {
             "series": known[number],
             "currencies": [one.currency for one in known.values() if one.entity == own.entity],
-            "holders": list(dict.fromkeys(one.entity for one in known.values())),
+            "holders": list(dict.fromkeys(one.entity for one in known.values() if one.entity)),
             "about": plan.read(connection, [account]).of(own.entity).accounts.get(account, Account()),
             "alerts": queue.listed(connection, own, 5),
             "tally": queue.tally(connection, own),

@@ -99,7 +99,11 @@ def _incident(connection: Connection, event: IncidentEvent, context: Context) ->
 def _evidence(connection: Connection, alert: Alert, account: str, page: int | None = None) -> dict[str, Any]:
     """The chart of one of its accounts and, if a page is given, the lines."""
     own = alert.series(account)
-    number = series.id_of(connection, *own)
+    number, holders = series.id_of(connection, *own), series.of_account(connection, account).values()
+    if not alert.entity and (
+        parted := [one for one in holders if one.entity and one.currency == own.currency]
+    ):
+        return {"account": account, "parted": parted}  # It was raised before the books were kept by entity.
     if number is None:
         return {"account": account}
     first, last = to_day(alert.start), to_day(alert.end)

@@ -1,13 +1,14 @@
-"""How precise each check has been, and the whole trail."""
+"""Which checks ran and how precise each has been, and the whole trail."""
 
 from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from ledgerwatch.database import entries, queue
+from ledgerwatch.database import coverage, entries, queue
 from ledgerwatch.database.queue import Filter, Tally
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
+from ledgerwatch.report.coverage import outcomes
 from ledgerwatch.web.fields import Page, Text
 from ledgerwatch.web.trail_file import Narrowing
 from ledgerwatch.web.visit import Visit
@@ -20,7 +21,9 @@ PAGE = 100
 def checks(visit: Visit, entity: Text = "") -> Response:
     with visit.reading() as connection:
         tallies = {name: Tally() for name in CHECKS} | queue.tally_by_check(connection, Filter(entity=entity))
-    return visit.page("checks.html", tallies=sorted(tallies.items(), key=lambda item: -item[1].count("all")))
+        ran = outcomes(coverage.read(connection), entity)
+    order = sorted(tallies, key=lambda name: (name in ran and not ran[name].ran, -tallies[name].count("all")))
+    return visit.page("checks.html", tallies=[(name, tallies[name]) for name in order], outcomes=ran)
 
 
 class TrailPage(Narrowing):

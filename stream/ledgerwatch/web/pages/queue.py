@@ -9,12 +9,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ledgerwatch.database import alerts, marks, plan, queue, stated
+from ledgerwatch.database import alerts, coverage, marks, plan, queue, stated
 from ledgerwatch.database.queue import Filter, Group, Place, Standing, Tally, View
 from ledgerwatch.engine.books.rates import MissingRate
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.report import alert_words
+from ledgerwatch.report.coverage import outcomes
 from ledgerwatch.web.fields import Month, Page, Text, days_of
 from ledgerwatch.web.pages import warnings
 from ledgerwatch.web.visit import Visit, address, alert_url
@@ -73,6 +74,7 @@ def show(visit: Visit, search: Annotated[Search, Query()]) -> Response:
             "tally": tally,
             "translated": _translated(connection, tally, settled or 0),
             "by_entity": queue.tally_by_entity(connection, search.filter) if entities[1:] else {},
+            "idle": sum(not one.ran for one in outcomes(coverage.read(connection), search.entity).values()),
             "names": _names(connection, items),
             "owners": queue.owners(connection),
             "people": queue.people(connection),
