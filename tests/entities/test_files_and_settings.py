@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -8,6 +10,7 @@ from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.plan_messages import assembled, plan_parts
 from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.ingest.files.history import read_history
+from ledgerwatch.ingest.files.transactions import read_transactions
 from ledgerwatch.plan_loading import load_plan
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch_models.errors import InputError
@@ -134,3 +137,19 @@ def test_a_scenario_in_a_group_needs_its_entity_named():
         ledgerwatch.scenario(*asked, native=native, quiet=True)
     steered = ledgerwatch.scenario(*asked, native=native, entity="Birch GmbH", quiet=True).steered
     assert set(steered["entity"]) == {"Birch GmbH"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "marks"),
+    [
+        ({"Company": ["UK", "US"], "Branch": ["N", "S"]}, ["af35a3680f0c43c5", "7e1d0ca470867b94"]),
+        ({"Branch": ["N", "S"]}, ["ae84710e9311929e", "f2f684f93b6c5338"]),
+    ],
+)
+def test_produce_makes_the_ids_that_the_last_release_made_so_a_file_sent_again_counts_once(columns, marks):
+    rows, settings = (
+        pd.DataFrame({"date": "2025-03-01", "account": "4000", "amount": 5, **columns}),
+        Settings(),
+    )
+    sent = read_transactions(rows, settings.files, settings.days)
+    assert [json.loads(value)["id"] for _, value in sent] == [f"unnamed:#{mark}" for mark in marks]

@@ -130,6 +130,23 @@ def test_topics_made_by_hand_need_no_permission_to_create_but_must_show_their_se
     assert failures(deployment) == ""
 
 
+def test_an_upgrade_adds_partitions_and_says_what_to_do_without_the_permission(deployment, secure):
+    earlier, grown = manual.topics(deployment.prefix, 2), f"{deployment.prefix}.summaries"
+    del earlier[f"{deployment.prefix}.findings"]
+    for name in grown, f"{deployment.prefix}.group-state":
+        earlier[name]["num_partitions"] = 1
+    with deployment.admin() as admin:
+        admin.create_topics(earlier, wait_for_metadata=True)
+    log_in(deployment, secure, deployment.prefix)
+    deployment.configure({"kafka": {"partitions": 2}})
+    allow(deployment, deployment.prefix, but=[("Topic", "Alter")])
+    assert "lacks the permission Alter. To do it by hand" in failures(deployment)
+    allow(deployment, deployment.prefix)
+    assert "The first worker will add partitions" in findings(deployment)["topics"].text
+    asyncio.run(topics.prepare(load_settings(deployment.config)))
+    assert "exist, and suit these settings" in findings(deployment)["topics"].text
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

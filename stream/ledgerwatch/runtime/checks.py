@@ -115,8 +115,13 @@ def _own_topics(settings: Settings) -> Finding:
     present = topic_admin.describe(kafka, wanted)
     if Topic.LAYOUT.named(kafka) in present:
         asyncio.run(topics.require_layout(settings))
-    if doubt := topic_admin.require_settings(kafka, wanted):
+    topic_admin.grow(kafka, small := topics.too_small(kafka), trial=True)
+    as_they_are = {name: (1 if name in small else count, kind) for name, (count, kind) in wanted.items()}
+    if doubt := topic_admin.require_settings(kafka, as_they_are):
         return Finding("note", doubt)
+    if small:
+        topic_admin.create(kafka, wanted, trial=True)
+        return Finding("ok", f"The first worker will add partitions to {' and '.join(small)}.")
     if len(present) == len(wanted):
         return Finding("ok", f"{len(present)} topics {kafka.prefix}.* exist, and suit these settings.")
     left_out = topic_admin.create(kafka, wanted, trial=True)

@@ -84,26 +84,23 @@ def _create(admin: KafkaAdminClient, name: str, shape: dict[str, int], kind: Kin
     )
 
 
-def grow(kafka: KafkaSettings, counts: Mapping[str, int]) -> None:
-    """Gives those of the topics that have a single partition this many."""
+def grow(kafka: KafkaSettings, counts: dict[str, int], *, trial: bool = False) -> None:
+    """Gives these topics so many partitions. A trial changes nothing."""
+    if not counts:
+        return
     with connection.admin(kafka) as admin:
-
-        def too_small() -> dict[str, int]:
-            present = _describe(admin, counts)
-            return {name: counts[name] for name in present if present[name].partitions == 1 < counts[name]}
-
-        if not (asked := too_small()):
-            return
-        for answer in admin.create_partitions(asked, raise_errors=False).results:
+        for answer in admin.create_partitions(counts, validate_only=trial, raise_errors=False).results:
             error = errors.for_code(answer.error_code)
             if error not in (errors.NoError, errors.InvalidPartitionsError):  # another service was quicker
                 cause = "this user lacks the permission Alter" if error in _FORBIDDEN else error.__name__
                 raise ServiceError(
-                    f"Cannot add partitions to {' and '.join(asked)}: {cause}. To do it by hand, for each: "
-                    f"kafka-topics.sh --alter --topic {answer.name} --partitions {asked[answer.name]}"
+                    f"Cannot add partitions to {' and '.join(counts)}: {cause}. To do it by hand, for each: "
+                    f"kafka-topics.sh --alter --topic {answer.name} --partitions {counts[answer.name]}"
                 )
         deadline = time.monotonic() + 60
-        while too_small() and time.monotonic() < deadline:
+        while not trial and time.monotonic() < deadline:
+            if all(one.partitions >= counts[name] for name, one in _describe(admin, counts).items()):
+                return
             time.sleep(0.2)
 
 

@@ -47,6 +47,12 @@ def wanted(kafka: KafkaSettings) -> Wanted:
     }
 
 
+def too_small(kafka: KafkaSettings) -> dict[str, int]:
+    """The topics to which an upgrade has yet to add partitions, and how many they are to have."""
+    present = describe(kafka, [topic.named(kafka) for topic in _GROWN])
+    return {name: kafka.partitions for name, one in present.items() if one.partitions == 1 < kafka.partitions}
+
+
 def _layout_of(settings: Settings) -> dict[str, str | int]:
     return {
         "format": FORMAT,
@@ -92,7 +98,7 @@ async def prepare(settings: Settings) -> None:
     kafka, name = settings.kafka, Topic.LAYOUT.named(settings.kafka)
     if describe(kafka, [name]):
         await require_layout(settings)
-    grow(kafka, {topic.named(kafka): kafka.partitions for topic in _GROWN})
+    grow(kafka, too_small(kafka))
     require_settings(kafka, wanted(kafka))
     if left_out := create(kafka, wanted(kafka)):
         log.info("The topics were created without %s, which the broker refuses", ", ".join(left_out))

@@ -19,6 +19,14 @@ def as_dimension(lines: Lines) -> Lines:
     return _renamed(lines, names, lines.rows["series"], lines.details | {DIMENSION: column})
 
 
+def as_first_read(lines: Lines) -> Lines:
+    """With only the details that those releases kept, from which they made an id for a row that had none."""
+    details = {name: column for name, column in lines.details.items() if name != "document_date"}
+    branch = details.pop("branch", None)
+    lines = as_dimension(Lines(lines.names, lines.rows, details))
+    return lines if branch is None else Lines(lines.names, lines.rows, {DIMENSION: branch} | lines.details)
+
+
 def in_series(lines: Lines) -> Lines:
     """The reverse of `as_dimension`."""
     if DIMENSION not in lines.details:

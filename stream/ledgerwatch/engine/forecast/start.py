@@ -48,9 +48,14 @@ class FirstDays:
         fed, filed = series_of(self._some_name), list(map(series_of, self._past.names))
         known = next((one for one in filed if one.account == fed.account), filed[0])
         shown = [f"{one.account!r} in {one.currency or 'no currency'}" for one in (fed, known)]
+        if fed.entity != known.entity:
+            shown = [
+                f"{text} of {one.entity or 'no entity'}"
+                for text, one in zip(shown, (fed, known), strict=True)
+            ]
         return (
             f"the feed and the history share no account. The feed has {shown[0]}, and the history "
-            f"{shown[1]}. Give the file the feed's names and currencies, and restart the forecaster"
+            f"{shown[1]}. Give the file the feed's names, currencies and entities, and restart the forecaster"
         )
 
     def start(self, closed: int, earliest: int) -> Start | None:

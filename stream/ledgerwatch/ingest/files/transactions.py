@@ -1,7 +1,7 @@
 """A history as messages for the source topic."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from ledgerwatch.ingest.files.grids import BLOCK_ROWS
 from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.overlap.hashes import id_hashes, numbered, repeated, row_hashes
+from ledgerwatch.upgrade.entities import as_first_read
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,8 @@ class Transactions:
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
         whole = Lines.concatenate(self.file.chunks)
         # A row with no id of its own is known by its content, so that sending it again changes no total.
-        # Releases that did not read the document's date gave the same row the same id.
-        known_by = {name: column for name, column in whole.details.items() if name != "document_date"}
-        contents, ids = row_hashes(replace(whole, details=known_by)), id_hashes(whole)
+        known_by = as_first_read(whole)
+        contents, ids = row_hashes(known_by), id_hashes(whole)
         marks = numbered(contents) * (repeated(ids) | (ids == 0))
         order = np.argsort(whole.rows["time"], kind="stable")
         for chosen in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):

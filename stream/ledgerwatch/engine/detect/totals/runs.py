@@ -1,33 +1,28 @@
-"""One series' flagged days, the runs that they form, and the alert events that keep readers up to date."""
+"""One series' flagged days, the runs that they form, and the id that each run keeps as it changes."""
 
 import hashlib
 from collections.abc import Iterator
-from typing import Literal
 
 import msgspec
 
 from ledgerwatch.engine.detect.totals.cusum import MAX_IDLE_DAYS
 from ledgerwatch.engine.detect.totals.describe import FlaggedDay, describe
-from ledgerwatch.engine.published import Alert, Change
+from ledgerwatch.engine.life import News, Told
 
 Run = list[FlaggedDay]
 
 
-class Told(msgspec.Struct):
-    """What readers were last told of an alert."""
-
-    alert: Alert
+class ToldRun(Told):
     first: int
     last: int
     anchor: int
     """Its first day when it opened."""
-    state: Literal["open", "closed", "withdrawn"]
 
 
 class Runs(msgspec.Struct):
     flagged: dict[int, FlaggedDay] = {}
     idle: set[int] = set()
-    told: dict[str, Told] = {}
+    told: dict[str, ToldRun] = {}
 
     @property
     def open(self) -> bool:
@@ -39,7 +34,7 @@ class Runs(msgspec.Struct):
         self.flagged = {kept: flagged for kept, flagged in self.flagged.items() if kept >= day}
         self.idle = {kept for kept in self.idle if kept >= day}
 
-    def reconcile(self, name: str, scored: int) -> Iterator[tuple[Change, Alert]]:
+    def reconcile(self, name: str, scored: int) -> Iterator[News]:
         """Yields what changed, now that days up to `scored` stand as in `flagged` and `idle`."""
         runs = self._runs()
         heirs: dict[int, str] = {}
@@ -51,12 +46,15 @@ class Runs(msgspec.Struct):
                 overlapping, key=lambda run: not run[0].day <= told.anchor <= run[-1].day, default=None
             )
             if heir is None or heir[0].day in heirs:
-                yield self._tell(told, "withdrawn", told.alert)
+                yield from told.withdraw()
             else:
                 heirs[heir[0].day] = id_
         for run in runs:
             id_ = heirs.get(run[0].day) or self._new_id(name, run[0].day)
-            yield from self._update(id_, name, run, goes_on=self._bridged(run[-1].day, scored + 1))
+            alert, first, last = describe(id_, name, run), run[0].day, run[-1].day
+            told = self.told.setdefault(id_, ToldRun(alert, "withdrawn", first, last, anchor=first))
+            told.first, told.last = first, last
+            yield from told.follow(alert, goes_on=self._bridged(last, scored + 1))
 
     def directions(self) -> dict[int, int]:
         """Of the days that are part of an alert."""
@@ -84,21 +82,3 @@ class Runs(msgspec.Struct):
             # Restatements can move an alert off the day that named it, and then flag that day anew.
             if id_ not in self.told or self.told[id_].state == "withdrawn":
                 return id_
-
-    def _update(self, id_: str, name: str, run: Run, *, goes_on: bool) -> Iterator[tuple[Change, Alert]]:
-        alert = describe(id_, name, run)
-        told = self.told.setdefault(id_, Told(alert, 0, 0, run[0].day, "withdrawn"))
-        told.first, told.last = run[0].day, run[-1].day
-        if told.state == "withdrawn" or (goes_on and told.state == "closed"):
-            yield self._tell(told, "opened", alert)
-        elif alert != msgspec.structs.replace(told.alert, revision=0):
-            yield self._tell(told, "updated", alert)
-        if told.state == "open" and not goes_on:
-            yield self._tell(told, "closed", alert)
-
-    @staticmethod
-    def _tell(told: Told, change: Change, alert: Alert) -> tuple[Change, Alert]:
-        told.alert = msgspec.structs.replace(alert, revision=told.alert.revision + 1)
-        if change != "updated":
-            told.state = "open" if change == "opened" else change
-        return change, told.alert
