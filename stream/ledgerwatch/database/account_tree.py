@@ -1,7 +1,8 @@
 """The chart of accounts, as arrays that roll 100,000 series up in a few milliseconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,8 @@ class AccountTree:
     posting: list[Series]
     """Every series, by its id less one."""
     formerly: dict[str, str]
+    drawn: dict[Any, Any] = field(default_factory=dict)
+    """The last few statements, which `statements.py` keeps for as long as this tree holds."""
 
     def under(self, node: int) -> Numbers:
         """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""

@@ -27,7 +27,9 @@ def read(connection: Connection, tree: AccountTree, chart: Chart, until: int | N
         return dict(zip((tree.posting[at] for at in moved.tolist()), money.to_ints(sums[moved]), strict=True))
 
     rows = stated.trial_balances(connection, _days_needed(connection, began, until))
-    return Balances(rows, posted, began, lambda code: chart.nature(code).type, tree.posting, tree.formerly)
+    # Books that were parted into entities keep their earlier series, with nothing in them.
+    ledger = [series for series in tree.posting if series.entity in began]
+    return Balances(rows, posted, began, lambda code: chart.nature(code).type, ledger, tree.formerly)
 
 
 def first_days(connection: Connection, tree: AccountTree) -> dict[str, int]:

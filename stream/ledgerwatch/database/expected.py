@@ -50,8 +50,10 @@ def sensible(daily: Floats, earlier: list[Floats], passed: float = 1) -> tuple[F
     belied = (daily * smaller >= 0) & (np.abs(daily) < LEAST_SHARE * passed * np.abs(smaller))
     if len(earlier) >= RECENT_MONTHS and passed == 1:
         lowest, highest = np.min(earlier, axis=0), np.max(earlier, axis=0)
-        # Beyond every earlier month is sensible only away from zero, as when sales grow.
-        belied |= ((daily < lowest) & (highest >= 0)) | ((daily > highest) & (lowest <= 0))
+        # Beyond every earlier month is sensible only on the account's one side, as when sales grow.
+        grows = (daily * lowest >= 0) & (daily * highest >= 0) & (np.abs(daily) > np.abs(lowest))
+        grows &= (np.abs(daily) > np.abs(highest)) & (lowest + highest != 0)
+        belied |= ((daily < lowest) | (daily > highest)) & ~grows
     recent = np.median(earlier[-RECENT_MONTHS:], axis=0) if len(earlier) >= RECENT_MONTHS else smaller
     return np.where(belied, recent * (passed == 1), daily), belied
 

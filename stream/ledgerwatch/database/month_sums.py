@@ -65,6 +65,8 @@ class StoredMonths:
         stamps = connection.execute(select(marks_table).where(marks_table.c.name.startswith(prefix)))
         self._stamps = {int(name.removeprefix(prefix)): stamp for name, stamp in stamps}
         self.stored = sorted(self._stamps)
+        self.stamp = tuple(sorted(self._stamps.items()))
+        """Changes whenever any month's sums do."""
 
     def sums(self, month: int) -> MonthSums:
         stamp, sums = self._stamps.get(month), self._recent.sums.get(month)

@@ -1,173 +1,105 @@
 """Draws up a month's statements for one entity or for the group, from the stored sums."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from decimal import Decimal
-from functools import cache, cached_property
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from ledgerwatch.database import balances, expected, months, stated
 from ledgerwatch.database.account_tree import AccountTree
+from ledgerwatch.database.budget import Budget
 from ledgerwatch.database.month_sums import months_to
 from ledgerwatch.database.months import month_before, year_before
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.accounts import Chart
 from ledgerwatch.engine.books.balances import TieOut
-from ledgerwatch.engine.books.rates import MissingRate, Rates, translated
-from ledgerwatch.engine.books.statement import IN_CREDIT, RESULTS, Figures, Line, RateUsed, Statement
+from ledgerwatch.engine.books.rates import Rates
+from ledgerwatch.engine.books.rollup import Column, Rollup, to_limbs
+from ledgerwatch.engine.books.statement import RESULTS, Figures, Line, RateUsed, Statement
 from ledgerwatch.engine.days import month_end, month_start, to_date
 from ledgerwatch.engine.money import Limbs
 from ledgerwatch_models.history import Series
 
 UNCLOSED = ("Result for the year to date", "Earlier results", "Exchange differences")
-Column = list[int | None]
-"""A figure for each line."""
+KEPT = 4
+"""Views. A page's explanations each ask for its own again."""
+
+
+class View(NamedTuple):
+    month: int
+    entity: str = ""
+    """Empty for the group."""
+    currency: str = ""
+    """To see only the accounts that are kept in it."""
+    first_month: int | None = None
+    """Of the financial year, from 1 to 12, if the settings say."""
+
+
+def books_of(connection: Connection, tree: AccountTree, chart: Chart, view: View) -> "MonthBooks":
+    """Drawn up afresh only if something that they stand on has changed."""
+    stored = tree.months.seen_by(connection)
+    key = view, chart, stored.stamp, months.span(connection)
+    books = tree.drawn.get(key) or MonthBooks(connection, tree, chart, view)
+    tree.drawn[key] = books
+    for stale in list(tree.drawn)[:-KEPT]:
+        tree.drawn.pop(stale, None)
+    own: MonthBooks = copy(books)
+    own.stored = stored
+    return own
 
 
 class MonthBooks:
-    """A row is a series of the ledger, or one that only the opening balances or the budget have.
-
-    A line adds up the rows of one account. Without rates, each of its currencies keeps a line of its own.
-    """
-
-    def __init__(
-        self,
-        connection: Connection,
-        tree: AccountTree,
-        chart: Chart,
-        month: int,
-        entity: str = "",
-        currency: str = "",
-        first_month: int | None = None,
-    ) -> None:
-        """With `currency`, only the accounts that are kept in it. `first_month` is the financial year's."""
-        self.month, self.entity, self.tree, self.chart = month, entity, tree, chart
+    def __init__(self, connection: Connection, tree: AccountTree, chart: Chart, view: View) -> None:
+        self.month, self.entity, self.tree, self.chart = view.month, view.entity, tree, chart
         self.stored = tree.months.seen_by(connection)
-        self._last_day = (months.span(connection) or (0, 0))[1]
-        self.balances = balances.read(connection, tree, chart, month_end(month))
-        begun = {name: day for name, day in self.balances.began.items() if day <= month_end(month)}
-        self.entities = sorted(name for name in begun if entity in ("", name))
-        self.began = min((begun[name] for name in self.entities), default=month)
-        self._first_month = first_month or self._inferred_first_month()
-        self.faults: dict[str, None] = {}
-        self.notes: list[str] = []
+        self.balances = balances.read(connection, tree, chart, month_end(self.month))
+        begun = {name: day for name, day in self.balances.began.items() if day <= month_end(self.month)}
+        self.entities = sorted(name for name in begun if self.entity in ("", name))
+        self.began = min((begun[name] for name in self.entities), default=self.month)
+        self.tie_outs = list(self._tie_outs())
+        self._first_month = view.first_month or self._inferred_first_month()
 
-        posted = np.zeros(len(tree.posting), bool)
-        for one in (one for one in self.stored.stored if one <= month):
-            posted |= self.stored.sums(one).floats != 0
-        self._rows = {series: row for row, series in enumerate(tree.posting)}
-        used = {tree.posting[row] for row in np.flatnonzero(posted | self.stored.sums(month).scored).tolist()}
-        used |= {
-            series for series, amount in self.balances.opening.items() if amount and series.entity in begun
-        }
-        self.rates = Rates(stated.listed_rates(connection), {series.currency for series in used})
-        self._since = {series.currency: month_end(month) for series in used}
-        for series in used:
-            self._since[series.currency] = min(self._since[series.currency], begun.get(series.entity, month))
-        self._budget = self._read_budget(connection)
-        used |= {series for series, _ in self._budget.values() for series in series}
-        self._lay_out([one for one in used if entity in ("", one.entity) and currency in ("", one.currency)])
-
-    def statement(self) -> Statement:
-        month, compared = self.month, (month_before(self.month), year_before(self.month))
-        year = self.year_to(month)
-        estimates = [expected.of_month(self.stored, one, self._last_day) for one in year]
-        gaps = [self._gap(one, estimate) for one, estimate in zip(year, estimates, strict=True)]
-        known = [self._any(estimate.known) & self._is_forecast for estimate in estimates]
-
-        moved, to_date, held = self._moved([month]), self._moved(year), self._held(month)
-        periods = zip(
-            map(
-                Figures,
-                moved,
-                self._budgeted([month]),
-                _less(moved, gaps[-1:], known[-1]),
-                *(self._moved([one]) for one in compared),
-            ),
-            map(
-                Figures,
-                to_date,
-                self._budgeted(year),
-                _less(to_date, gaps, np.any(known, axis=0)),
-                self._moved(year[:-1]),
-                self._moved(self.year_to(compared[1])),
-            ),
-            map(Figures, held, self._blank, _less(held, gaps[-1:], known[-1]), *map(self._held, compared)),
-            strict=True,
-        )
-        described = zip(self.lines, self._natures, self._any(estimates[-1].typical).tolist(), strict=True)
-        lines = [
-            Line(
-                *line,
-                self.tree.names.get(line[0]),
-                self.tree.heading(line[0]),
-                nature.type,
-                nature.type_from != "given",
-                typical,
-                *figures,
-            )
-            for (line, nature, typical), figures in zip(described, periods, strict=True)
+        # A later month's accounts and currencies are left out, so that they change nothing in this one.
+        used = {series for series in self._used() if series.entity in begun}
+        since: dict[str, int] = {}
+        for currency, entity in {series[1:] for series in used}:
+            since[currency] = min(begun[entity], since.get(currency, begun[entity]))
+        rates, places = Rates(stated.listed_rates(connection), since), self.balances.places
+        budget = Budget(connection, self.year_to(self.month), places, self.entity, rates.currency or "")
+        chosen = [
+            series
+            for series in used | budget.series
+            if self.entity in ("", series.entity) and view.currency in ("", series.currency)
         ]
-        now, before, a_year_ago = map(self._unclosed, (month, *compared))
-        unclosed = {
-            title: Figures(now[at], None, None, before[at], a_year_ago[at])
-            for at, title in enumerate(UNCLOSED)
-        }
-        if any(self.stored.closing(one).amounts for one in (*year, *compared)):
-            self.notes.append("Year-end closing entries are left out of all but the balances.")
-        used = [
-            RateUsed(code, f"{self.average(code, month):f}", f"{self._closing(code, month):f}")
-            for code in sorted(self._foreign)
-        ]
-        return Statement(
-            month,
-            self.entity,
-            self.currency,
-            year[0],
-            self.began,
-            lines,
-            unclosed,
-            used,
-            [*self.faults],
-            self.notes,
-        )
+        self.rollup = Rollup(tree.posting, chosen, places.present, rates, since, self.month)
+        self._natures = [chart.nature(account) for account, _ in self.rollup.lines]
+        self._results = [at for at, nature in enumerate(self._natures) if nature.type in RESULTS]
+        self.statement = self._statement(budget, (months.span(connection) or (0, 0))[1])
 
     def history(self, lines: Sequence[Line], count: int = 13) -> dict[int, int]:
         """What these lines' balances came to together, at the end of each month that is known."""
-        numbers = [bisect_left(self.lines, (line.account, line.currency)) for line in lines]
+        numbers = [self.rollup.number(line.account, line.currency) for line in lines]
         held = {month: self._held(month) for month in months_to(self.month, count)}
-        return {
-            month: sum(own[at] or 0 for at in numbers) for month, own in held.items() if None not in own[:1]
-        }
-
-    def tie_outs(self) -> list[TieOut]:
-        """Each entity's last trial balance up to the month's end."""
-        due = {
-            name: [day for day in self.balances.days(name) if day <= month_end(self.month)]
-            for name in self.entities
-        }
-        return [self.balances.tie_out(name, days[-1]) for name, days in due.items() if days]
+        return {month: sum(own[at] for at in numbers) for month, own in held.items() if own}
 
     def series_of(self, line: Line) -> dict[int, Series]:
         """Those of the ledger that a line adds up, by id."""
-        rows = self._chosen[self._line_of == bisect_left(self.lines, (line.account, line.currency))].tolist()
+        rows = self.rollup.rows_of(self.rollup.number(line.account, line.currency))
         return {row + 1: self.tree.posting[row] for row in rows if row < len(self.tree.posting)}
 
     def year_to(self, month: int) -> list[int]:
         return months_to(month, (to_date(month).month - self._first_month) % 12 + 1)
 
-    def average(self, currency: str, month: int) -> Decimal:
-        """What one unit that was posted in that month is worth on the statement."""
-        if currency not in self._foreign:
-            return Decimal(1)
-        return self.rates.average(currency, month, self._since.get(currency, 0))
-
-    def _closing(self, currency: str, month: int) -> Decimal:
-        return self.rates.on(currency, month_end(month))
+    def _tie_outs(self) -> Iterator[TieOut]:
+        """Each entity's last trial balance up to the month's end."""
+        for entity in self.entities:
+            if days := [day for day in self.balances.days(entity) if day <= month_end(self.month)]:
+                yield self.balances.tie_out(entity, days[-1])
 
     def _inferred_first_month(self) -> int:
         """The one after the last closing entries, or the one from which a trial balance counts the result."""
@@ -175,205 +107,163 @@ class MonthBooks:
             closed = self.stored.closing(month).amounts
             if any(self.tree.posting[number - 1].entity in self.entities for number in closed):
                 return to_date(month).month % 12 + 1
-        starts = [one.year_start for one in self.tie_outs() if one.year_start]
+        starts = [one.year_start for one in self.tie_outs if one.year_start]
         return to_date(starts[0]).month if starts else 1
 
-    def _lay_out(self, used: list[Series]) -> None:
-        """Decides the currency, and which line each row goes to."""
-        for series in used:
-            self._rows.setdefault(series, len(self._rows))
-        currencies = {series.currency for series in used}
-        self.currency: str | None = next(iter(currencies), "")
-        self._foreign: dict[str, NDArray[np.intp]] = {}
-        if len(currencies) > 1:
-            try:
-                for code in sorted(currencies):
-                    self.rates.average(code, self.month, self._since.get(code, 0))
-                self.currency = self.rates.currency
-                kept_in = np.array([series.currency for series in used])
-                self._foreign = {
-                    code: np.flatnonzero(kept_in == code) for code in currencies - {self.currency}
-                }
-            except MissingRate as error:
-                self.currency, self.faults[str(error)] = None, None
-        present = self.balances.places.present
-        keys = [
-            (present(one).account, one.currency if self.currency is None else self.currency) for one in used
+    def _used(self) -> Iterator[Series]:
+        posted = self.stored.sums(self.month).scored.copy()
+        for month in (month for month in self.stored.stored if month <= self.month):
+            posted |= self.stored.sums(month).floats != 0
+        yield from (self.tree.posting[row] for row in np.flatnonzero(posted).tolist())
+        yield from (series for series, amount in self.balances.opening.items() if amount)
+
+    def _statement(self, budget: Budget, last_day: int) -> Statement:
+        month, earlier = self.month, (month_before(self.month), year_before(self.month))
+        year, types = self._known_year(month), [nature.type for nature in self._natures]
+        estimates = {one: expected.of_month(self.stored, one, last_day) for one in year}
+        now = {month: estimates[month]}
+        (budgeted, budgeted_year), notes = budget.columns(self.rollup, types, [month], year)
+
+        moved, to_date, held = self._moved(month), self._to_date(month), self._held(month)
+        # A budget states movements, so a balance's is where they would have taken it since the year began.
+        on_budget = [
+            None if None in (mark, actual, balance) or kind in RESULTS else balance - actual + mark
+            for kind, mark, actual, balance in zip(
+                types, budgeted_year, _each(to_date), _each(held), strict=False
+            )
         ]
-        self.lines = sorted(set(keys))
-        """The account and currency of each."""
-        numbers = {key: number for number, key in enumerate(self.lines)}
-        self._chosen = np.array([self._rows[series] for series in used], np.intp)
-        self._line_of = np.array([numbers[key] for key in keys], np.intp)
-        self._natures = [self.chart.nature(account) for account, _ in self.lines]
-        self._is_result = np.array([nature.type in RESULTS for nature in self._natures], bool)
-        # Equity moves by decisions and closing entries, which no forecast knows of.
-        self._is_forecast = np.array([nature.type != "equity" for nature in self._natures], bool)
-        self._blank: Column = [None] * len(self.lines)
+        last_to_date = self._to_date(earlier[0]) if earlier[0] in year else None
+        whole_last_year = self._known_year(earlier[1]) == self.year_to(earlier[1])
+        periods = (
+            (moved, budgeted, self._expected(moved, now), *map(self._moved, earlier)),
+            (
+                to_date,
+                budgeted_year,
+                self._expected(to_date, estimates),
+                last_to_date,
+                self._to_date(earlier[1]) if whole_last_year else None,
+            ),
+            (held, on_budget, self._expected(held, now), *map(self._held, earlier)),
+        )
+        figures = (map(Figures, *map(_each, columns)) for columns in periods)
+        typical, names = self.rollup.any(estimates[month].typical).tolist(), self.tree.names
+        lines = [
+            Line(
+                code,
+                currency,
+                names.get(code),
+                self.tree.heading(code),
+                nature.type,
+                nature.type_from != "given",
+                *rest,
+            )
+            for (code, currency), nature, *rest in zip(
+                self.rollup.lines, self._natures, typical, *figures, strict=False
+            )
+        ]
+        parts = zip(UNCLOSED, *(_each(self._unclosed(one)) for one in (month, *earlier)), strict=False)
+        unclosed = {title: Figures(actual, None, None, *before) for title, actual, *before in parts}
+        if any(self.stored.closing(one).amounts for one in (*year, *earlier)):
+            notes.append("Year-end closing entries are left out of all but the balances.")
+        rates = [
+            RateUsed(code, f"{self.rollup.average(code, month):f}", f"{self.rollup.closing(code, month):f}")
+            for code in self.rollup.foreign
+        ]
+        faults = list(self.rollup.faults)
+        return Statement(
+            month, self.entity, self.rollup.currency, year[0], lines, unclosed, rates, faults, notes
+        )
 
-    def _read_budget(self, connection: Connection) -> dict[int, tuple[list[Series], Limbs]]:
-        """By month. One with no entity, in a ledger that has several, is the group's."""
-        places = self.balances.places
+    def _known_year(self, month: int) -> list[int]:
+        """The months to date. Those before the first line count if a trial balance sums them up."""
+        year = self.year_to(month)
+        if self._brought_forward(month):
+            return year
+        return [one for one in year if one >= month_start(self.began)] or [month] * (month == self.month)
 
-        @cache
-        def find(account: str, currency: str, entity: str) -> Series:
-            series = places.find(account, currency, entity)
-            if entity or len(places.entities) < 2:
-                return series
-            return Series(series.account, currency or self.rates.currency or "")
+    def _brought_forward(self, month: int) -> list[tuple[int, Limbs]]:
+        """Opening balances that were struck within the year, whose results are so a part of it."""
+        first, found, brought = self.year_to(month)[0], self.balances, []
+        for entity, rows in self._openings.items():
+            began, opened = found.began[entity], found.opened[entity]
+            struck = opened if opened < began else found.days(entity)[0]
+            if first < began and opened <= month_end(month) and self.year_to(month_start(struck))[0] == first:
+                brought.append((month_start(began), rows))
+        return brought
 
-        budget: dict[int, tuple[list[Series], Limbs]] = {}
-        for month in self.year_to(self.month):
-            subjects, amounts = stated.budget(connection, month)
-            series = [find(*subject) for subject in subjects]
-            if any(self.entity in ("", one.entity) for one in series):
-                budget[month] = series, amounts
-        return budget
+    def _moved(self, month: int) -> Column:
+        known = month >= month_start(self.began) or month == self.month
+        return self.rollup.moved([(month, self.stored.activity(month))]) if known else None
 
-    @cached_property
-    def _budget_signs(self) -> NDArray[np.int64]:
-        """By line. People budget in a statement's signs as often as with debits positive."""
-        sums, types = Counter[str | None](), [nature.type for nature in self._natures]
-        rows = sum((self._spread(*own) for own in self._budget.values()), self._spread([], np.zeros((0, 2))))
-        for line, amount in zip(
-            self._line_of.tolist(), money.to_floats(rows[self._chosen]).tolist(), strict=True
-        ):
-            sums[types[line]] += amount
-        turned = IN_CREDIT if sums["revenue"] > 0 else ()
-        if sums["expense"] < 0:
-            turned = RESULTS if sums["revenue"] >= 0 else ()
-        if turned:
-            costs = ", and expenses as negative" * ("expense" in turned)
-            self.notes.append(f"The budget is read with revenue as positive{costs}.")
-        return np.array([-1 if kind in turned else 1 for kind in types], np.int64)
-
-    def _budgeted(self, span: list[int]) -> Column:
-        """An account that the budget leaves out has nil, if others of its type are in it."""
-        span = [month for month in span if month >= month_start(self.began)]
-        if not span or not all(month in self._budget for month in span):
-            return self._blank
-        parts = [self._fold(self._spread(*self._budget[month]), month, self.average) for month in span]
-        amounts = self._column(parts)
-        types = {nature.type for nature, amount in zip(self._natures, amounts, strict=True) if amount} & {
-            *RESULTS
-        }
+    def _to_date(self, month: int) -> Column:
+        posted = self.rollup.moved((one, self.stored.activity(one)) for one in self.year_to(month))
+        if posted is None or not (brought := self._brought_forward(month)):
+            return posted
+        if (opening := self.rollup.moved(brought)) is None:
+            return None
         return [
-            amount * sign if amount is not None and (amount or nature.type in types) else None
-            for amount, sign, nature in zip(amounts, self._budget_signs.tolist(), self._natures, strict=True)
+            amount + before * (nature.type in RESULTS)
+            for amount, before, nature in zip(posted, opening, self._natures, strict=True)
         ]
 
-    def _moved(self, span: list[int]) -> Column:
-        """Over these months, each at its average rate."""
-        if not span or (span[-1] < self.month and span[0] < month_start(self.began)):
-            return self._blank
-        return self._column([self._fold(self.stored.activity(month), month, self.average) for month in span])
+    def _expected(self, actual: Column, estimates: dict[int, expected.Expected]) -> list[int | None] | None:
+        scored = {month: one for month, one in estimates.items() if one.known.any()}
+        gaps = self.rollup.moved((month, _cents(one.gap)) for month, one in scored.items())
+        if not scored or actual is None or gaps is None:
+            return None
+        known = self.rollup.any(np.any([one.known for one in scored.values()], axis=0)).tolist()
+        # Equity moves by decisions and closing entries, which no forecast knows of.
+        return [
+            amount - gap if is_known and nature.type != "equity" else None
+            for amount, gap, is_known, nature in zip(actual, gaps, known, self._natures, strict=True)
+        ]
 
     def _held(self, month: int) -> Column:
-        """At the month's end, and at that day's rate."""
-        opened = self.balances.opening and month_end(month) == self.began - 1
-        if month_end(month) < self.began and not opened:
-            return self._blank
-        return self._column([self._fold(self._balances_at(month), month, self._closing)])
+        opened = min((self.balances.opened[entity] for entity in self.entities), default=self.month)
+        return self.rollup.held(month, self._balances_at(month)) if opened <= month_end(month) else None
 
     def _balances_at(self, month: int) -> Limbs:
-        began = self.balances.began
-        rows = self._padded(self.stored.until(month))
-        for entity, opening in self._openings.items():
-            rows = rows + opening * (began[entity] <= month_end(month) + 1)
-        return rows
+        opened = self.balances.opened
+        openings = (rows for entity, rows in self._openings.items() if opened[entity] <= month_end(month))
+        return sum(openings, self.rollup.padded(self.stored.until(month)))
 
     @cached_property
     def _openings(self) -> dict[str, Limbs]:
         by_entity: dict[str, dict[Series, int]] = defaultdict(dict)
         for series, amount in self.balances.opening.items():
-            if amount and series in self._rows:
+            if amount and series.entity in self.entities:
                 by_entity[series.entity][series] = amount
         return {
-            entity: self._spread(list(own), _limbs(list(own.values()))) for entity, own in by_entity.items()
+            entity: self.rollup.spread([*own], to_limbs([*own.values()])) for entity, own in by_entity.items()
         }
 
     def _unclosed(self, month: int) -> Column:
         """As UNCLOSED. Together they are what the accounts of profit and loss still hold."""
-        held, span = self._held(month), self.year_to(month)
-        if None in held[:1]:
-            return [None] * len(UNCLOSED)
-        open_year = [self.stored.activity(one) for one in span]
-        closed = [number - 1 for one in span for number in self.stored.closing(one).amounts]
-        keep = np.ones((len(self.tree.posting), 1), np.int64)
-        keep[closed] = 0
-        at_average = self._column(
-            [self._fold(sums * keep, one, self.average) for one, sums in zip(span, open_year, strict=True)]
+        if (held := self._held(month)) is None:
+            return None
+        year = self.year_to(month)
+        parts = [
+            (one, self.rollup.padded(self.stored.activity(one))) for one in year
+        ] + self._brought_forward(month)
+        is_open = np.ones((len(parts[0][1]), 1), np.int64)
+        is_open[[number - 1 for one in year for number in self.stored.closing(one).amounts]] = 0
+        parts = [(one, rows * is_open) for one, rows in parts]
+        at_closing = self.rollup.held(month, np.sum([rows for _, rows in parts], axis=0))
+        at_average = self.rollup.moved(parts) or at_closing
+        if at_closing is None or at_average is None:
+            return None
+        result, revalued, whole = (
+            sum(own[at] for at in self._results) for own in (at_average, at_closing, held)
         )
-        at_closing = self._column([self._fold(np.sum(open_year, axis=0) * keep, month, self._closing)])
-        results = np.flatnonzero(self._is_result).tolist()
-        year, revalued, whole = (
-            sum(own[at] or 0 for at in results) for own in (at_average, at_closing, held)
-        )
-        if None in at_average[:1]:
-            year = revalued
-        return [year, whole - revalued, revalued - year + self._rounding(month, held)]
-
-    def _rounding(self, month: int, held: Column) -> int:
-        """What rounding each translated balance to a cent takes from their sum."""
-        rows, exact = self._balances_at(month)[self._chosen], 0
-        if not self._foreign:
-            return 0
-        for code, own in self._foreign.items():
-            if amount := money.to_ints(rows[own].sum(axis=0))[0]:
-                exact += translated([amount], self._closing(code, month))[0] - amount
-        return money.to_ints(rows.sum(axis=0))[0] + exact - sum(amount or 0 for amount in held)
-
-    def _gap(self, month: int, estimate: expected.Expected) -> Column:
-        high, low = np.divmod(np.rint(estimate.gap * 100), money.BASE // 10_000)
-        return self._column(
-            [self._fold(np.column_stack([high, low * 10_000]).astype(np.int64), month, self.average)]
-        )
-
-    def _fold(self, rows: Limbs, month: int, rate: Callable[[str, int], Decimal]) -> Limbs | None:
-        """Translates the rows, and adds them up by line. None if that needs a rate which is missing."""
-        chosen, sums = self._padded(rows)[self._chosen], np.zeros((len(self.lines), 2), np.int64)
-        for code, own in self._foreign.items():
-            if chosen[own].any():
-                try:
-                    chosen[own] = _limbs(translated(money.to_ints(chosen[own]), rate(code, month)))
-                except MissingRate as error:
-                    self.faults[str(error)] = None
-                    return None
-        for limb in 0, 1:
-            np.add.at(sums[:, limb], self._line_of, chosen[:, limb])
-        return sums
-
-    def _column(self, parts: list[Limbs | None]) -> Column:
-        known = [part for part in parts if part is not None]
-        return [*money.to_ints(np.sum(known, axis=0))] if len(known) == len(parts) else self._blank
-
-    def _any(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        chosen = np.pad(rows, (0, len(self._rows) - len(rows)))[self._chosen]
-        return np.bincount(self._line_of, chosen, len(self.lines)) > 0
-
-    def _padded(self, rows: Limbs) -> Limbs:
-        return (
-            rows if len(rows) == len(self._rows) else np.pad(rows, ((0, len(self._rows) - len(rows)), (0, 0)))
-        )
-
-    def _spread(self, series: list[Series], amounts: Limbs) -> Limbs:
-        """By row. Those of other entities have none, and go to a spare one."""
-        rows = np.zeros((len(self._rows) + 1, 2), np.int64)
-        np.add.at(
-            rows, np.array([self._rows.get(one, -1) for one in series], np.intp), amounts.astype(np.int64)
-        )
-        return rows[:-1]
+        rounding = self.rollup.whole(month, self._balances_at(month)) - sum(held)
+        return [result, whole - revalued, revalued - result + rounding]
 
 
-def _limbs(amounts: list[int]) -> Limbs:
-    return np.array([divmod(amount, money.BASE) for amount in amounts], np.int64).reshape(-1, 2)
+def _each(column: Sequence[int | None] | None) -> Iterable[int | None]:
+    return repeat(None) if column is None else column
 
 
-def _less(actual: Column, gaps: list[Column], known: NDArray[np.bool_]) -> Column:
-    """The expected figures."""
-    if any(None in column[:1] for column in (actual, *gaps)):
-        return [None] * len(actual)
-    return [
-        amount - sum(own) if is_known else None  # type: ignore[operator]
-        for is_known, amount, *own in zip(known.tolist(), actual, *gaps, strict=True)
-    ]
+def _cents(amounts: np.ndarray) -> Limbs:
+    """Estimates, to the cent."""
+    high, cents = np.divmod(np.rint(amounts * 100), money.BASE // 10_000)
+    return np.column_stack([high, cents * 10_000]).astype(np.int64)

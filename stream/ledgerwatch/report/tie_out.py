@@ -1,16 +1,16 @@
 """Opening balances and tie-outs in words, for the commands and the app."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from sqlalchemy import Connection
 
-from ledgerwatch.database import account_tree, chart, months, stated
+from ledgerwatch.database import Database, account_tree, chart, months, stated
 from ledgerwatch.database import balances as stored_balances
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.balances import Balances, Difference, TieOut
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.wording import counted, side_of, sum_of
+from ledgerwatch.wording import counted, printable, side_of, sum_of
 
 SHOWN = 20
 
@@ -59,7 +59,16 @@ def opening(balances: Balances, entity: str) -> str:
     return ""
 
 
-def of_database(connection: Connection) -> list[str]:
+def print_tie_outs(database: Database, unless: Sequence[str] = ()) -> list[str]:
+    """Gives the sentences, which are printed only if they are not those."""
+    with database.reading() as connection:
+        said = _of_database(connection)
+    if said != list(unless):
+        print("", *map(printable, said), sep="\n", flush=True)
+    return said
+
+
+def _of_database(connection: Connection) -> list[str]:
     """How the stored trial balances fare, if there are any."""
     if not (days := stated.trial_balance_days(connection)):
         return []

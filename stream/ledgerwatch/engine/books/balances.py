@@ -70,6 +70,8 @@ class Balances:
             self._stated[series.entity][day][series] += amount
         self.opening: dict[Series, int] = {}
         """Before the first line. One that is absent is zero or unknown: see `is_known`."""
+        self.opened = dict(began)
+        """The day from which each entity's balances are known."""
         self.sources: dict[str, Source] = {}
         self._whole: set[str] = set()
         self._first: dict[str, TieOut] = {}
@@ -141,6 +143,7 @@ class Balances:
                 self._whole.add(entity)
                 return "lines"
             self.opening |= stated
+            self.opened[entity] = max(earlier)
             self._whole |= {entity} if is_whole(stated) else set()
             return "trial balance"
         if any(amount and self._type_of(series.account) == "equity" for series, amount in first_day.items()):

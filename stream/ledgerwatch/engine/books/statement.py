@@ -68,7 +68,7 @@ class Statement(Struct, frozen=True):
     currency: str | None
     """None if its lines could not be brought into one."""
     year_start: int
-    began: int
+    """The first month of the year to date, or of the books if that is later."""
     lines: list[Line]
     unclosed: dict[str, Figures]
     """The parts of equity that are in no account, by their title."""

@@ -59,7 +59,7 @@ class Explanation:
 class Close:
     def __init__(self, connection: Connection, books: MonthBooks) -> None:
         self.connection, self.books, self.month, self.entity = connection, books, books.month, books.entity
-        self.statement = books.statement()
+        self.statement = books.statement
         self.written = entries.of_month(connection, self.month)
 
     def rule(self, basis: Basis | None, percent: float, least: float | None) -> Rule:
@@ -95,7 +95,7 @@ class Close:
         return Signed(
             sign_offs.FORMAT,
             self.statement,
-            self.books.tie_outs(),
+            self.books.tie_outs,
             sign_offs.reviews_of(self.connection, self.month, self.entity),
             [alert.alert for alert in self.uncounted],
             entries.last_sequence(self.connection),

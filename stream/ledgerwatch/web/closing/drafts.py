@@ -83,9 +83,10 @@ def draft(books: MonthBooks, found: Variance, analysis: Analysis | None = None) 
         return sentences[0]
     count, first = len(analysis.months), phrases.month(analysis.months[0])
     reference = first if count == 1 else f"the average of the last {count} months"
-    if (analysis.usual - found.mark) / found.amount >= LEAST_PART:
+    standing = (analysis.usual - found.mark) / found.amount
+    if standing >= LEAST_PART:
         sentences.append(words.standing_gap(analysis.usual, reference))
-    if analysis.drivers:
+    if analysis.drivers and standing <= 1 - LEAST_PART:
         sentences.append(f"Compared with {reference}, {'; '.join(map(words.driver, analysis.drivers))}.")
     return " ".join(sentences)
 
@@ -102,7 +103,7 @@ def _sums(connection: Connection, books: MonthBooks, found: Variance, span: list
             own = lines.of_series(connection, number, month, month_end(month))
             if not len(own := books.stored.closing(month).leave_out(own, number, month)):
                 continue
-            weight = float(books.average(series.currency, month)) * money.MILLION / len(span)
+            weight = float(books.rollup.average(series.currency, month)) * money.MILLION / len(span)
             amounts = money.to_floats(own.rows["amount"]) * weight
             sums[""][""] += round(amounts.sum())
             sums["entity"][series.entity] += round(amounts.sum())

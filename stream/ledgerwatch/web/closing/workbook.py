@@ -1,12 +1,8 @@
 """A month's workbook. It says what the pages say, and says it for every account."""
 
-from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from decimal import Decimal
-from io import BytesIO
-from typing import Any
-
-import xlsxwriter
 
 from ledgerwatch.database import entries, queue
 from ledgerwatch.database.entries import Entry
@@ -15,26 +11,18 @@ from ledgerwatch.engine.books.statement import BASES, Basis, Statement
 from ledgerwatch.engine.days import Days, month_end, to_date
 from ledgerwatch.report import phrases, tie_out
 from ledgerwatch.report.phrases import check_of
+from ledgerwatch.report.sheets import Bold, Cells, Workbook
 from ledgerwatch.web.closing import drafts, tables
 from ledgerwatch.web.closing.changes import Changes
 from ledgerwatch.web.closing.close import AGAINST, Close, Explanation, Rule
 from ledgerwatch.web.closing.tables import Row, shown
 from ledgerwatch.web.closing.variances import Variance
 from ledgerwatch.web.deeds import deed
-from ledgerwatch_models.errors import InputError
 
-MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-EXACT_DIGITS = 15
-"""A spreadsheet's number holds no more, so a longer amount is written as text."""
 _STATUSES = {"new": "To review", "changed": "Changed since its verdict", "withdrawn": "Withdrawn"}
 _WIDE = ("Finding", "Causes", "Comment", "Action", "Explanation", "Value", "What", "Line", "Out of date")
 DRAFTED = 200
 """Later variances have a draft without drivers."""
-Cells = dict[str, object]
-
-
-class Bold(str):
-    pass
 
 
 def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
@@ -53,22 +41,19 @@ def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
         or (entry.month and entry.details.get("entity", "") in ("", close.entity))
         or entry.kind == "adjustment"
     ]
-    content = BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        _sheet(
-            book, "Summary", ({"Item": item, "Value": value} for item, value in _summary(close, rule, who))
-        )
-        _statements(book, close.statement, rule.basis, "")
-        _sheet(book, "Tie-out", _differences(close))
-        _sheet(book, "Variances", _variances(close, rule))
-        _sheet(book, "Alerts", map(_alert, alerts))
-        _sheet(book, "Trail", map(_entry, trail))
-        if close.changes:
-            _sheet(book, "Since sign-off", _changes(close.changes))
-            _sheet(book, "Lines since sign-off", _postings(close.changes, days, close.books.tree.names))
-        if close.changes and close.signed:
-            _statements(book, close.signed.statement, rule.basis, ", as signed")
-    return content.getvalue()
+    book = Workbook(_WIDE)
+    book.add("Summary", ({"Item": item, "Value": value} for item, value in _summary(close, rule, who)))
+    _statements(book, close.statement, rule.basis, "")
+    book.add("Tie-out", _differences(close))
+    book.add("Variances", _variances(close, rule))
+    book.add("Alerts", map(_alert, alerts))
+    book.add("Trail", map(_entry, trail))
+    if close.changes:
+        book.add("Since sign-off", _changes(close.changes))
+        book.add("Lines since sign-off", _postings(close.changes, days, close.books.tree.names))
+    if close.changes and close.signed:
+        _statements(book, close.signed.statement, rule.basis, ", as signed")
+    return book.close()
 
 
 def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]:
@@ -82,7 +67,7 @@ def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]
     yield "Exported (UTC)", datetime.now(UTC).replace(tzinfo=None, microsecond=0)
     if statement.currency is not None:
         yield from ((row.title, row["actual"]) for row in tables.headline(statement, "month"))
-    yield "Year to date from", phrases.month(max(statement.year_start, statement.began))
+    yield "Year to date from", phrases.month(statement.year_start)
     for one in statement.rates:
         yield f"Rates of {one.currency}", f"{one.average} on average, {one.closing} at the month's end"
     yield from (("Error", fault) for fault in statement.faults)
@@ -107,7 +92,7 @@ def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]
         yield "What has changed", close.changes.summary
 
 
-def _statements(book: Any, statement: Statement, basis: Basis, suffix: str) -> None:
+def _statements(book: Workbook, statement: Statement, basis: Basis, suffix: str) -> None:
     if statement.currency is None:
         return
     for title, rows, against in (
@@ -115,7 +100,7 @@ def _statements(book: Any, statement: Statement, basis: Basis, suffix: str) -> N
         ("Year to date", tables.profit_and_loss(statement, "year"), basis),
         ("Balance sheet", tables.balance_sheet(statement), "last_month"),
     ):
-        _sheet(book, title + suffix, (_row(row, against) for row in rows))  # type: ignore[arg-type]
+        book.add(title + suffix, (_row(row, against) for row in rows))  # type: ignore[arg-type]
 
 
 def _row(row: Row, basis: Basis) -> Cells:
@@ -270,29 +255,3 @@ def _entry(entry: Entry) -> dict[str, object]:
 
 def _time(instant: str | None) -> datetime | None:
     return datetime.fromisoformat(instant).replace(tzinfo=None) if instant else None
-
-
-def _sheet(book: Any, title: str, rows: Iterable[dict[str, object]]) -> None:
-    sheet, heading = book.add_worksheet(title), book.add_format({"bold": True, "bottom": 1})
-    patterns = {Decimal: "#,##0.00####", date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", int: "#,##0"}
-    formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
-    bold = book.add_format({"bold": True})
-    at, names = 0, ["None"]
-    for at, row in enumerate(rows, 1):
-        names = list(row)
-        if at >= sheet.xls_rowmax:
-            raise InputError(f"the sheet {title} would pass a workbook's million rows. Use the API")
-        for column, value in enumerate(row.values()):
-            # `write` would take text such as =1+1 for a formula, and an address for a link.
-            if isinstance(value, str) or (
-                isinstance(value, Decimal) and len(value.as_tuple().digits) > EXACT_DIGITS
-            ):
-                sheet.write_string(at, column, str(value), bold if isinstance(value, Bold) else None)
-            elif value is not None:
-                sheet.write(at, column, value, formats[type(value)])
-    for column, name in enumerate(names):
-        sheet.write_string(0, column, name, heading)
-        sheet.set_column(column, column, 60 if name in _WIDE else 19)
-    sheet.freeze_panes(1, 0)
-    if at and title != "Summary":
-        sheet.autofilter(0, 0, at, len(names) - 1)

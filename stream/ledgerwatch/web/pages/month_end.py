@@ -7,13 +7,14 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from ledgerwatch.database import months, plan, queue, sign_offs
+from ledgerwatch.database import months, queue, sign_offs
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Filter
-from ledgerwatch.database.statements import MonthBooks
-from ledgerwatch.engine.books.statement import Basis, Statement
+from ledgerwatch.database.statements import View, books_of
+from ledgerwatch.engine.books.statement import BASES, Basis, Statement
 from ledgerwatch.engine.days import month_end, to_day
 from ledgerwatch.report import tie_out
+from ledgerwatch.report.sheets import MEDIA_TYPE
 from ledgerwatch.web.closing import acts, changes, charts, drafts, tables, variances, workbook
 from ledgerwatch.web.closing.close import AGAINST, Close, lock_on, standing
 from ledgerwatch.web.closing.variances import Variance
@@ -137,9 +138,12 @@ def balance_sheet(visit: Visit, scope: Annotated[StatementScope, Query()]) -> Re
         drawn = own or statement.of_type("asset", "liability", None)
         history = {} if scope.signed or statement.currency is None else close.books.history(drawn)
         sign = own[0].sign if own else 1
+        offered = [
+            one for one in BASES if any(getattr(line.balance, one) is not None for line in statement.lines)
+        ]
         return visit.page(
             "balance_sheet.html",
-            basis=scope.basis if scope.basis in ("expected", "last_year") else "last_month",
+            basis=scope.basis if scope.basis and scope.basis in offered else "last_month",
             drawn=own[0].name or scope.account if own else "Net assets",
             bars=charts.over_time({month: amount * sign for month, amount in history.items()}),
             **_paged(list(tables.balance_sheet(statement, None if scope.whole else ACCOUNTS_SHOWN)), scope),
@@ -222,18 +226,16 @@ def download(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         letter for letter in f"-{close.entity}" if letter.isascii() and (letter.isalnum() or letter == "-")
     )
     name = f'attachment; filename="ledgerwatch-{picker["month"]:%Y-%m}{whose.rstrip("-")}.xlsx"'
-    return Response(content, media_type=workbook.MEDIA_TYPE, headers={"Content-Disposition": name})
+    return Response(content, media_type=MEDIA_TYPE, headers={"Content-Disposition": name})
 
 
 def _close(visit: Visit, connection: Connection, month: int, entity: str, currency: str = "") -> Close:
     tree = visit.site.tree(connection)
     if entity and entity not in tree.entities:
         raise HTTPException(404, f"There is no entity {entity}.")
-    entity, first_month = entity if len(tree.entities) > 1 else "", visit.site.settings.ledger.first_month
-    return Close(
-        connection,
-        MonthBooks(connection, tree, plan.read(connection).chart, month, entity, currency, first_month),
-    )
+    whose = entity if len(tree.entities) > 1 else ""
+    view = View(month, whose, currency, visit.site.settings.ledger.first_month)
+    return Close(connection, books_of(connection, tree, visit.site.charts(connection).of(whose), view))
 
 
 def _picked(connection: Connection, scope: Scope) -> dict[str, Any]:

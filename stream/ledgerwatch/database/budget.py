@@ -1,0 +1,75 @@
+"""The budget of a year to date, beside the ledger's series."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+from sqlalchemy import Connection
+
+from ledgerwatch.database import stated
+from ledgerwatch.engine.books.rollup import Rollup
+from ledgerwatch.engine.books.stated import Places
+from ledgerwatch.engine.books.statement import IN_CREDIT, RESULTS
+from ledgerwatch.engine.money import Limbs
+from ledgerwatch_models.history import Series
+
+
+class Budget:
+    def __init__(
+        self, connection: Connection, months: Sequence[int], places: Places, entity: str, group_currency: str
+    ) -> None:
+        """One with no entity, in a ledger that has several, is the group's."""
+
+        @cache
+        def find(subject: tuple[str, str, str]) -> Series:
+            _, currency, whose = subject
+            series = places.find(*subject)
+            is_groups = not whose and len(places.entities) > 1
+            return Series(series.account, currency or group_currency) if is_groups else series
+
+        self._months: dict[int, tuple[list[Series], Limbs]] = {}
+        for month in months:
+            subjects, amounts = stated.budget(connection, month)
+            series = list(map(find, subjects))
+            if any(entity in ("", one.entity) for one in series):
+                self._months[month] = series, amounts
+        self.series = {one for series, _ in self._months.values() for one in series}
+
+    def columns(
+        self, rollup: Rollup, types: Sequence[str | None], *spans: Sequence[int]
+    ) -> tuple[list[list[int | None]], list[str]]:
+        """A figure for each line over each span of months, and what to say of how the budget was read.
+
+        An account that it leaves out has nil, if it has others of that account's side of profit and loss.
+        """
+        rows = {month: rollup.spread(*own) for month, own in self._months.items()}
+        covered = [span and rows.keys() >= set(span) for span in spans]
+        columns = [
+            rollup.moved((one, rows[one]) for one in span) if whole else None
+            for span, whole in zip(spans, covered, strict=True)
+        ]
+        longest = next(filter(None, reversed(columns)), [0] * len(types))
+        sums, budgeted = Counter[str | None](), [bool(amount) for amount in longest]
+        for kind, amount in zip(types, longest, strict=True):
+            sums[kind] += amount
+        turned = _turned(sums["revenue"], sums["expense"])
+        signs = [
+            (-1 if kind in turned else 1) if own or (kind in RESULTS and sums[kind]) else 0
+            for kind, own in zip(types, budgeted, strict=True)
+        ]
+        figures = [
+            [
+                amount * sign if column and sign else None
+                for amount, sign in zip(column or longest, signs, strict=True)
+            ]
+            for column in columns
+        ]
+        costs = ", and expenses as negative" * ("expense" in turned)
+        return figures, [f"The budget is read with revenue as positive{costs}."] * bool(turned)
+
+
+def _turned(revenue: int, expenses: int) -> tuple[str, ...]:
+    """The types whose signs to turn, since many people budget in a statement's signs."""
+    if expenses < 0 <= revenue:
+        return RESULTS
+    return IN_CREDIT if revenue > 0 else ()
