@@ -9,7 +9,7 @@ from benchmarks.errors import ledgers
 from benchmarks.errors.planting import plant
 from ledgerwatch.engine.payments.entries import entries
 from ledgerwatch.engine.payments.pairs import with_repeats
-from ledgerwatch.engine.payments.suspects import FEATURES, Candidates, candidates
+from ledgerwatch.engine.payments.suspects import FEATURES, WEIGHTS, Candidates, candidates
 from ledgerwatch.engine.scoring.fitting import fit
 from ledgerwatch.engine.scoring.scorer import unfitted
 
@@ -56,7 +56,7 @@ def fitted(examined):
     for kind, features in FEATURES.items():
         parts = [_examples(one, found) for one in examined for found in one.candidates if found.kind == kind]
         table, errors, worth = (np.concatenate(column) for column in zip(*parts, strict=True))
-        scorers[kind] = fit(unfitted(kind, features), table, errors, worth, STIFFNESS / CREDITED)
+        scorers[kind] = fit(unfitted(WEIGHTS[kind], features), table, errors, worth, STIFFNESS / CREDITED)
     return scorers
 
 

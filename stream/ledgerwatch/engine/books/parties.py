@@ -1,8 +1,11 @@
 """One supplier or customer under all its spellings."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from rapidfuzz import fuzz, process
+from xxhash import xxh32_intdigest
 
 FILLERS = (
     "the and und of ltd limited inc incorporated llc llp plc corp corporation company gmbh mbh sarl srl "
@@ -13,14 +16,32 @@ ENDINGS = "co cie lp pc pllc cic ag kg ug ev sa sas sl spa bv nv ab as asa aps o
 """Legal forms that could be a word or initials anywhere but at the end."""
 
 
-def party_key(names: pl.Series) -> pl.Series:
+def party_key(names: pl.Series, overruled: Mapping[str, str] | None = None) -> pl.Series:
     """What is left of each name without its case, accents, punctuation, legal form and word order.
 
     `Holt & Reed LLP` and `REED AND HOLT` are both `holt reed`. A key depends on its name alone, so it is
     the same in every task and on every day. Only a blank name has a blank key.
+
+    `overruled` gives a name the party of another name or, with its own, a party to itself.
     """
     distinct = names.unique().drop_nulls().cast(pl.String)
-    return names.cast(pl.String).replace_strict(distinct, _keys(distinct), default="", return_dtype=pl.String)
+    meant = distinct.replace(_as_meant(overruled)) if overruled else distinct
+    return names.cast(pl.String).replace_strict(distinct, _keys(meant), default="", return_dtype=pl.String)
+
+
+def _as_meant(overruled: Mapping[str, str]) -> dict[str, str]:
+    meant = {}
+    for name, target in overruled.items():
+        chain = [name]
+        while target not in chain and target in overruled:
+            chain.append(target)
+            target = overruled[target]
+        if target in chain:
+            # A number of its own also keeps it from being taken for a respelling.
+            target = min(chain[chain.index(target) :])
+            target += f" {xxh32_intdigest(target.encode())}"
+        meant[name] = target
+    return meant
 
 
 def _keys(names: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from ledgerwatch.engine.scoring.scorer import Feature
 
 FEATURES = (
     Feature("same_number", "the same invoice number"),
-    Feature("booked_twice", "two journals carry that number"),
+    Feature("booked_twice", "that number was entered on two occasions"),
     Feature("mistyped_number", "the invoice numbers differ by one slip of typing"),
     Feature("next_number", "the invoice numbers follow each other", against=True),
     Feature("other_number", "the invoice numbers differ", against=True),

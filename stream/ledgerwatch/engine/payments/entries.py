@@ -1,5 +1,7 @@
 """What can be entered twice: a journal with one party and document, or a line of a list of payments."""
 
+from collections.abc import Iterable, Mapping
+
 import polars as pl
 
 from ledgerwatch.engine.books.documents import document_key
@@ -21,11 +23,16 @@ SCHEMA = pl.Schema(
 _AMOUNT = pl.col("amount")
 
 
-def entries(lines: pl.DataFrame) -> pl.DataFrame:
+def entries_of(stretches: Iterable[pl.DataFrame], overruled: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """Of lines that come some whole days at a time."""
+    return pl.concat([SCHEMA.to_frame(), *(entries(lines, overruled) for lines in stretches)])
+
+
+def entries(lines: pl.DataFrame, overruled: Mapping[str, str] | None = None) -> pl.DataFrame:
     """One row for each entry among these standing lines, in their order. Days do not bear on each other.
 
     Lines of one journal, party and reference that balance are one entry. Any other line is an entry by
-    itself, as each payment of a run is.
+    itself, as each payment of a run is. `overruled` is as for `party_key`.
     """
     department = column_of("department")
     lines = lines.with_row_index("row").select(
@@ -34,7 +41,7 @@ def entries(lines: pl.DataFrame) -> pl.DataFrame:
         department=department if department in lines.columns else pl.lit(""),
     )
     lines = _described_alike(lines.filter(_AMOUNT != 0))
-    lines = lines.with_columns(party=party_key(lines["counterparty"]))
+    lines = lines.with_columns(party=party_key(lines["counterparty"], overruled))
     lines = lines.with_columns(unit=pl.struct("posting", "party", "reference").hash())
     balanced = lines.select(_AMOUNT.sum().over("unit").round(6) == 0).to_series()
     found = pl.concat([_whole(lines.filter(balanced)), _single(lines.filter(~balanced))], how="diagonal")

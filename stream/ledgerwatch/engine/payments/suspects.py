@@ -17,6 +17,7 @@ from ledgerwatch.engine.scoring.scorer import Scorer, shipped, unfitted
 from ledgerwatch_models.history import Floats
 
 FEATURES = {"duplicate": duplicate.FEATURES, "wrong-payee": wrong_payee.FEATURES}
+WEIGHTS = {"duplicate": "duplicate-payment", "wrong-payee": "wrong-payee"}
 Scorers = Mapping[str, Scorer]
 """One for each kind."""
 _FOUND = pl.Schema(
@@ -38,7 +39,7 @@ class Candidates:
 
 
 def shipped_scorers() -> Scorers:
-    return {kind: shipped(kind, features) for kind, features in FEATURES.items()}
+    return {kind: shipped(WEIGHTS[kind], features) for kind, features in FEATURES.items()}
 
 
 def suspects(

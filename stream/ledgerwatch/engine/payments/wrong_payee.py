@@ -12,7 +12,7 @@ from ledgerwatch.engine.payments.habits import OF_ACCOUNT, Habits
 from ledgerwatch.engine.scoring.scorer import Feature
 
 FEATURES = (
-    Feature("same_number", "two journals carry one invoice number"),
+    Feature("same_number", "one invoice number was entered for both"),
     Feature("taken_back", "the first was credited back"),
     Feature("only_these", "nobody else has had this amount"),
     Feature("exact_amount", "the amount is too exact to be equal by chance"),
