@@ -14,7 +14,10 @@ from ledgerwatch_models.forecasting.timesfm import TimesFM
 from ops.kafka.broker import unusable
 from ops.postgres.server import programs
 
-DATA_SETS = ("devon", "hack-club", "hurricanes", "online-retail", "treasury", "trust-fund")
+DATA_SETS = (
+    *("devon", "hack-club", "hurricanes", "online-retail", "treasury", "trust-fund"),
+    *("south-dakota", "corporate-payments", "leeds", "troy"),
+)
 _QUIET_CHROMIUM = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *(

@@ -49,6 +49,12 @@ def company(seed, dated=False):
     return lines.with_columns(document_date=written.cast(pl.Date).cast(pl.String).fill_null(""))
 
 
+def purchases(seed):
+    """The company's supplier invoices, as a list with one side and no journals."""
+    invoices = company(seed).filter(pl.col("memo") == "Purchase invoice", pl.col("amount") > 0)
+    return invoices.with_columns(journal=pl.lit(""))
+
+
 def devon(data, first, last):
     """A duplicate is labelled where a payee's only lines of one size are two payments and a credit."""
     payments = pl.read_parquet(data / "devon" / "payments.parquet")

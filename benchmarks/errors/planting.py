@@ -15,14 +15,14 @@ SAME_DAY = 0.25
 MEDIAN_GAP, GAP_SPREAD = 12, 1.1
 """Of the rest, so that a quarter of all are a month or more apart."""
 WAYS = {
-    "same number": 0.3,
+    "same number": 0.24,
     "number retyped": 0.15,
     "number mistyped": 0.2,
     "new number": 0.15,
     "name respelt": 0.06,
     "other account": 0.06,
     "with tax": 0.04,
-    "other payee": 0.04,
+    "other payee": 0.1,
 }
 
 

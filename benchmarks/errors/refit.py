@@ -46,9 +46,14 @@ def planted(data):
     books = {
         "company": ledgers.company(0),
         "company with invoice dates": ledgers.company(1, dated=True),
+        # Each fortnight is a company of its own, so that there are hardly any habits to go by.
+        "young companies": ledgers.company(2).with_columns(entity=(pl.col("day") // 14).cast(pl.String)),
+        "list of invoices": ledgers.purchases(3),
         "devon": ledgers.devon(data, "2016-01-01", "2016-12-31").lines,
     }
-    return [examine(plant(name, lines, seed=0), PLANTED_WORTH) for name, lines in books.items()]
+    # The list is a quarter as long as the journals that it comes from.
+    worths = dict.fromkeys(books, PLANTED_WORTH) | {"list of invoices": 4 * PLANTED_WORTH}
+    return [examine(plant(name, lines, seed=0), worths[name]) for name, lines in books.items()]
 
 
 def fitted(examined):

@@ -22,7 +22,9 @@ def duplicates(
     ] = None,
     start: Annotated[
         datetime | None,
-        typer.Option("--from", formats=["%Y-%m-%d"], help="List from this day. Earlier lines are still twins."),
+        typer.Option(
+            "--from", formats=["%Y-%m-%d"], help="List from this day. Earlier lines are still twins."
+        ),
     ] = None,
 ) -> None:
     """List likely duplicate and misdirected payments of any size, the likeliest first."""
@@ -30,6 +32,8 @@ def duplicates(
 
     keep_inputs(out, *history or ())
     make_folder(out.parent)
-    found = find_duplicates(history or (), start and start.date(), settings, say=lambda text: typer.echo(text, err=True))
+    found = find_duplicates(
+        history or (), start and start.date(), settings, say=lambda text: typer.echo(text, err=True)
+    )
     found.save(out)
     print(f"{found.summary}\nList: {out}")

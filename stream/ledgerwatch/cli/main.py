@@ -10,6 +10,7 @@ from ledgerwatch_models.errors import InputError, ServiceError
 COMMANDS = (
     *("demo", "backtest", "watch", "forecast", "fit", "scenario", "simulate", "generate_events"),
     *("check", "worker", "forecaster", "produce", "alerts", "report", "explain", "journal_tests"),
+    *("duplicates", "precheck"),
     *("serve", "review", "token"),
 )
 """Each is a function in the module of the same name."""

@@ -54,6 +54,13 @@ def text(table: pa.Table, detail: str) -> pl.Series:
     return pl.Series(table[_DETAIL + detail]).fill_null("")
 
 
+def detail(table: pa.Table, name: str) -> pa.ChunkedArray:
+    """Blank where the lines lack it."""
+    if _DETAIL + name not in table.column_names:
+        return pa.chunked_array([pa.repeat("", len(table))])
+    return table[_DETAIL + name].fill_null("")
+
+
 def series_with(block: bytes, detail: str, values: pa.StringArray) -> list[int]:
     """Of the lines whose `detail` is one of these. Only those two columns are unpacked."""
     schema = pa.ipc.read_schema(pa.py_buffer(block))

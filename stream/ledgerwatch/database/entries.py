@@ -161,6 +161,10 @@ def adjustments(connection: Connection) -> list[Entry]:
     return [entry for entry in every if entry.sequence not in undone and entry.adjusted.undoes is None]
 
 
+def of_kind(connection: Connection, kind: str) -> list[Entry]:
+    return _where(connection, trail.c.kind == kind)
+
+
 def last_sequence(connection: Connection) -> int:
     return connection.scalar(select(func.max(trail.c.sequence))) or 0
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 from sqlalchemy import Connection
 
-from ledgerwatch.database import line_store, parties, payment_reviews, plan
-from ledgerwatch.engine.books import frame
+from ledgerwatch.database import chart, line_store, parties, payment_reviews
 from ledgerwatch.engine.books.documents import document_key
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.payments.entries import entries, entries_of
@@ -28,11 +27,10 @@ def precheck(connection: Connection, lines: pl.DataFrame, are_invoices: bool) ->
     day = pl.col("day").fill_null(last + 1)
     run = entries(lines.with_columns(day=day, known=day), overruled)
     concerned = _Concerned(run, overruled)
-    latest_first = list(line_store.scan(connection, keep=concerned, backwards=True))
+    stored = entries(line_store.picked(connection, concerned), overruled)
     if not concerned.named:
         raise InputError("no stored line names a counterparty, so there is nothing to check against")
-    stored = entries(frame.concatenate(latest_first[::-1]), overruled)
-    return holds(run, stored, plan.read(connection).chart, scorers, are_invoices), scorers
+    return holds(run, stored, chart.read(connection).of(), scorers, are_invoices), scorers
 
 
 class _Concerned:

@@ -26,6 +26,8 @@ Kind = Literal[
     "explanation",
     "sign-off",
     "reopening",
+    "payment",
+    "party",
 ]
 DECIDING = ("verdict", "reversal", "restoration")
 """These move an alert's verdict. A restoration is an Undo that made an earlier one stand again."""

@@ -71,7 +71,9 @@ def find_duplicates(
     return Duplicates(listed, scorers, sum(counts))
 
 
-def _read(history: Sequence[Path], settings: Settings, say: Callable[[str], object]) -> Iterator[pl.DataFrame]:
+def _read(
+    history: Sequence[Path], settings: Settings, say: Callable[[str], object]
+) -> Iterator[pl.DataFrame]:
     """Some whole days at a time, since a file may be in any order."""
     file = read_history(history, settings.files, settings.days)
     say(file.summary)

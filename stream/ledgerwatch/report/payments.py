@@ -1,7 +1,7 @@
 """Suspect payments in words, and as a table."""
 
-from collections.abc import Mapping
 import datetime
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 

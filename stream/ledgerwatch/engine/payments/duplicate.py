@@ -9,7 +9,8 @@ from ledgerwatch.engine.scoring.scorer import Feature
 
 FEATURES = (
     Feature("same_number", "the same invoice number"),
-    Feature("booked_twice", "that number was entered on two occasions"),
+    Feature("retyped_number", "the same invoice number, typed another way"),
+    Feature("booked_twice", "the same invoice number, entered on two occasions"),
     Feature("mistyped_number", "the invoice numbers differ by one slip of typing"),
     Feature("next_number", "the invoice numbers follow each other", against=True),
     Feature("other_number", "the invoice numbers differ", against=True),
@@ -47,14 +48,16 @@ def describe(pair: Comparison, habits: Habits) -> dict[str, ArrayLike]:
     # Equal lines under one reference in one run are mostly the parts of one invoice or cheque.
     parts = same_run & pair.same("reference") & ~habits.whole[rows]
     same_number = (pair.same_document & ~parts) * habits.numbered_apart(rows) ** 2
+    booked, retyped = pair.stated("journal"), ~pair.same("reference")
     own_numbers = habits.own_numbers(rows) * (pair.stated("document") & pair.stated("party"))
     renumbered = pair.stated("document") & ~pair.same_document
     # References that hold a month differ by one character from month to month.
     mistyped = pair.mistyped_document & (repeats <= 1) & ~monthly & ~(dates_apart > 0)
     extra = (repeats > 2) & (recurs == 0) & ~renumbered & (gap <= 20)
     return {
-        "same_number": same_number,
-        "booked_twice": same_number * pair.stated("journal"),
+        "same_number": same_number * (~booked & ~retyped),
+        "retyped_number": same_number * (~booked & retyped),
+        "booked_twice": same_number * booked,
         "mistyped_number": own_numbers * mistyped,
         "next_number": own_numbers * pair.next_document,
         "other_number": own_numbers * (renumbered & ~mistyped),
@@ -65,8 +68,8 @@ def describe(pair: Comparison, habits: Habits) -> dict[str, ArrayLike]:
         "same_run": same_run,
         "first_repeat": repeats <= 1,
         "recurs": np.log1p(recurs),
-        "extra": extra & ~pair.stated("journal"),
-        "extra_journal": extra & pair.stated("journal"),
+        "extra": extra & ~booked,
+        "extra_journal": extra & booked,
         "several": np.log(at_once.clip(min=1)),
         "party_seldom": -np.log(habits.party_repeats(rows)),
         "party_seldom_so_soon": -np.log(habits.party_repeats(rows, within=gap)),

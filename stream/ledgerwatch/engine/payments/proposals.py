@@ -14,6 +14,8 @@ from ledgerwatch.engine.payments.suspects import Scorers, suspects
 
 HOLD = 0.1
 """A payment this likely to be wrong is worth a minute."""
+HOLD_ALIKE = 0.01
+"""So is a row that nothing tells from another in its run, unless such pairs are the party's habit."""
 THIS_RUN = "\0run"
 """The journal of a proposal."""
 _NO_JOURNAL, _PAID = "\0none", "\0paid"
@@ -35,23 +37,37 @@ def holds(
     else:
         run, unclaimed = _with_invoices(run, owed)
         found = _likely(run, paid, scorers)
-        found = found.filter(~pl.col("row").is_in(run.filter("booked")["row"].implode()) | _one_invoice(found))
+        found = found.filter(
+            ~pl.col("row").is_in(run.filter("booked")["row"].implode()) | _one_invoice(found)
+        )
         misdirected = _likely(run.filter(~pl.col("booked")), unclaimed, scorers).filter(kind="wrong-payee")
         found = pl.concat([found, misdirected]).unique("row", keep="first")
     return found.with_columns(pl.col("earlier_journal").replace(_NO_JOURNAL, "")).sort("row")
 
 
 def _placed(run: pl.DataFrame, booked: pl.DataFrame) -> pl.DataFrame:
-    """What a row leaves blank is as in the party's latest entry of that amount, or else its latest."""
+    """What a row leaves blank is as in the latest of the entries that are most like it."""
     for name in "entity", "currency":
         if (booked[name] == "").all():
             run = run.with_columns(pl.lit("").alias(name))
     told = ["entity", "currency", "debit", "department"]
     outgoing = booked.with_columns(debit=_account())
-    for columns in ["party", "size", "document"], ["party", "size"], ["party"], ["size"]:
-        latest = outgoing.join(run, on=columns, how="semi", maintain_order="left").unique(columns, keep="last")
-        run = run.join(latest[*columns, *told], on=columns, how="left", maintain_order="left", suffix="_usual")
-        run = run.with_columns(pl.coalesce(pl.col(name).replace("", None), f"{name}_usual", pl.lit("")) for name in told)
+    for columns in (
+        ["party", "size", "document"],
+        ["party", "size"],
+        ["size", "document"],
+        ["party"],
+        ["size"],
+    ):
+        latest = outgoing.join(run, on=columns, how="semi", maintain_order="left").unique(
+            columns, keep="last"
+        )
+        run = run.join(
+            latest[*columns, *told], on=columns, how="left", maintain_order="left", suffix="_usual"
+        )
+        run = run.with_columns(
+            pl.coalesce(pl.col(name).replace("", None), f"{name}_usual", pl.lit("")) for name in told
+        )
         run = run[SCHEMA.names()]
     return run
 
@@ -64,7 +80,10 @@ def _with_invoices(run: pl.DataFrame, owed: pl.DataFrame) -> tuple[pl.DataFrame,
     run = run.join(own.join(invoices, on="match"), on="at", how="left", maintain_order="left", suffix="_own")
     is_booked = pl.col("match").is_not_null()
     run = run.with_columns(
-        *(pl.coalesce(pl.col(name).replace("", None), f"{name}_own", name) for name in ("reference", "document")),
+        *(
+            pl.coalesce(pl.col(name).replace("", None), f"{name}_own", name)
+            for name in ("reference", "document")
+        ),
         dated=pl.coalesce("dated", "dated_own"),
         booked=is_booked,
     )
@@ -74,10 +93,17 @@ def _with_invoices(run: pl.DataFrame, owed: pl.DataFrame) -> tuple[pl.DataFrame,
 
 def _likely(run: pl.DataFrame, earlier: pl.DataFrame, scorers: Scorers) -> pl.DataFrame:
     """Whatever accounts they passed through, all are taken for money that went one way."""
-    outgoing = {"debit": _account(), "credit": pl.lit(_PAID), "journal": pl.col("journal").replace("", _NO_JOURNAL)}
+    outgoing = {
+        "debit": _account(),
+        "credit": pl.lit(_PAID),
+        "journal": pl.col("journal").replace("", _NO_JOURNAL),
+    }
     known = with_repeats(earlier[SCHEMA.names()].with_columns(**outgoing))
     new = with_repeats(run[SCHEMA.names()].with_columns(**outgoing), known)
-    return suspects(new, known, scorers, least=math.log(HOLD / (1 - HOLD))).with_columns(PROBABILITY)
+    found = suspects(new, known, scorers, least=math.log(HOLD_ALIKE)).with_columns(PROBABILITY)
+    in_run = (pl.col("earlier_journal") == THIS_RUN) & (pl.col("kind") == "duplicate")
+    alike = (pl.col("document") == "") | (pl.col("document") == pl.col("earlier_document"))
+    return found.filter((pl.col("probability") >= HOLD) | (in_run & alike))
 
 
 def _account() -> pl.Expr:
@@ -87,8 +113,12 @@ def _account() -> pl.Expr:
 def _one_invoice(found: pl.DataFrame) -> pl.Series:
     """Whether number or date say that a booked invoice is itself a copy of its twin."""
     columns = ["reference", "document", "dated"]
-    both = pl.concat([found[columns], found.select(pl.col(f"earlier_{name}").alias(name) for name in columns)])
+    both = pl.concat(
+        [found[columns], found.select(pl.col(f"earlier_{name}").alias(name) for name in columns)]
+    )
     rows = pl.int_range(len(found), eager=True).to_numpy()
     pair = Comparison(both, rows, rows + len(found))
     apart = (found["day"] != found["earlier_day"]).to_numpy()
-    return pl.Series(pair.same_document | (pair.same("dated") & (pair.mistyped_document | (apart & ~pair.next_document))))
+    return pl.Series(
+        pair.same_document | (pair.same("dated") & (pair.mistyped_document | (apart & ~pair.next_document)))
+    )

@@ -40,7 +40,9 @@ def owed_and_paid(entries: pl.DataFrame, chart: Chart) -> tuple[pl.DataFrame, pl
     invoices = invoices.join(in_parts, on=[*DEBT, "document"], how="left")
     invoices = invoices.with_columns(left=(pl.col("size") - pl.col("part").fill_null(0)).round(6)).sort("at")
     is_open = (pl.col("left") > 0) & ~pl.col("at").is_in(_paid_together(invoices, payments))
-    paid = pl.concat([part[standing.columns] for part in (paid_singly, payments, direct, invoices.filter(~is_open))])
+    paid = pl.concat(
+        [part[standing.columns] for part in (paid_singly, payments, direct, invoices.filter(~is_open))]
+    )
     return invoices.filter(is_open), paid.sort("at")
 
 

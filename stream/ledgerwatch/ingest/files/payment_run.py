@@ -18,7 +18,9 @@ from ledgerwatch.ingest.files.table import Batch, Table, Tabular
 from ledgerwatch.ingest.names import currency_name, unguarded
 from ledgerwatch_models.errors import InputError
 
-RUN = Layout("payment run", "counterparty amount", "reference date document_date currency entity account department")
+RUN = Layout(
+    "payment run", "counterparty amount", "reference date document_date currency entity account department"
+)
 MAX_ROWS = 100_000
 
 
