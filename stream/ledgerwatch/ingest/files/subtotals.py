@@ -27,6 +27,7 @@ class _Tally:
     total: float = 0.0
     account_began: tuple[int, float] = (0, 0.0)
     last_totalled: tuple[int, float] = (0, 0.0)
+    last_doubted: tuple[int, float] = (0, 0.0)  # after what may be a subtotal that is wrong
     sections: set[int] = field(default_factory=lambda: {0})  # the sums at which they began, in cents
 
     def spanned(self, figure: float) -> int | None:
@@ -34,6 +35,9 @@ class _Tally:
         for rows, total in self.account_began, self.last_totalled:
             if abs(abs(self.total - total) - abs(figure)) < _ROUNDING:
                 return self.rows - rows
+        rows, total = self.last_doubted
+        if rows < self.rows and abs(self.total - total - figure) < _ROUNDING:
+            return self.rows - rows
         nested = {round((self.total + sign * figure) * 100) for sign in (1, -1)} & self.sections
         return self.rows if nested else None
 
@@ -118,6 +122,8 @@ class Subtotals:
                 for own in self._tallies.values():
                     own.account_began = own.rows, own.total
             tally.rows, tally.total, self._detailed = tally.rows + 1, tally.total + net, detailed
+            if undated and not detailed:
+                tally.last_doubted = tally.rows, tally.total
 
     def _is_total(self, batch: Batch, at: int, net: float, tally: _Tally, detailed: bool) -> bool:
         name, when, memo = (batch[key][at].as_py() for key in ("account", self._dated, "memo"))
