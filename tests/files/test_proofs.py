@@ -1,5 +1,6 @@
 """A file's own figures choose how it is read. The samples are made up, in the layouts of real systems."""
 
+import csv
 import random
 import re
 import shlex
@@ -260,5 +261,16 @@ def test_gnucash_s_description_is_kept():
 
 
 def test_hledger_may_write_each_commodity_with_its_own_decimal_mark(tmp_path):
-    text = 'txnidx,date,account,amount,commodity\n1,2025-03-14,a,"1,500",EUR\n2,2025-03-14,a,2.25,USD\n'
+    text = 'txnidx,date,account,amount,commodity\n1,2025-03-14,a,"1,50",EUR\n2,2025-03-14,a,2.25,USD\n'
     assert sums(saved(tmp_path, text)) == {"a in EUR": Decimal("1.5"), "a in USD": Decimal("2.25")}
+    path = saved(tmp_path, text.replace("1,50", "1,500").replace("2.25", "2.250"))
+    assert "--decimal comma" in refusal(path)
+    assert sums(path, decimal="comma") == {"a in EUR": Decimal("1.5"), "a in USD": Decimal("2.25")}
+
+
+@pytest.mark.parametrize("name", ["netsuite-gl.csv", "tally-ledgers.csv", "sage50-us-gl.csv"])
+def test_a_printed_ledger_s_columns_may_be_in_another_order(tmp_path, name):
+    with (path := tmp_path / name).open("w", newline="") as file:
+        rows = csv.reader(sample(name).splitlines())
+        csv.writer(file).writerows(row[::-1] for row in rows)
+    assert totals(path) == totals(SAMPLES / name)

@@ -67,8 +67,6 @@ class Amounts:
         def figure(text: str) -> float:
             try:
                 return float(self._read(text)) if text else blank
-            except Ambiguous:
-                raise
             except ValueError:
                 return np.nan
 
@@ -76,6 +74,8 @@ class Amounts:
             return np.full(len(batch), blank, float)
         try:
             values = np.where(batch.blank(field), blank, self._plain(batch, field, True).cast(pa.float64()))
+        except Ambiguous:
+            values = np.full(len(batch), np.nan)
         except InputError:
             values = np.array(batch.each(field, figure), float)
         return np.where(np.abs(values) < money.LIMIT, values, np.nan)
@@ -134,7 +134,8 @@ class Amounts:
                     cause = f"can be read with either decimal mark. Pass {setting('decimal', *_MARKS)}"
                     doubt = batch.error(int(unclear.argmax()), field, cause, Ambiguous)
         # Where the comma is the decimal mark, programs do not separate cells with it.
-        if doubt and not table.options.decimal and table.grid.delimiter != ",":
+        evident = table.grid.delimiter == "," and not table.export.get("either_mark")
+        if doubt and not table.options.decimal and not evident:
             raise doubt
         return table.options.decimal or "point"
 
@@ -175,7 +176,7 @@ class SignedAmounts(Amounts):
         known = SIGNS | {word: SIGNS[side] for side in own for word in own[side].split()}
         words = batch.each("direction", keyword)
         # A column that marks only the credits leaves the debits blank.
-        blank = 0 if 1 in map(known.get, set(words)) else 1
+        blank = 0 if own or 1 in map(known.get, set(words)) else 1
         signs = np.array([known.get(word, 0) if word else blank for word in words])
         cause = "is neither debit nor credit"
         if (signs == 0).any() and matching(batch["amount"], "[-(]").any():

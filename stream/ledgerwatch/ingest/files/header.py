@@ -46,7 +46,7 @@ class Header(NamedTuple):
 @lru_cache(maxsize=4096)
 def plain(column: str) -> str:
     """`Posting Date`, `posting_date`, `PostingDate` and a template's `*Posting Date` are one name."""
-    return re.sub(r'[\s_*./"-]+', "", unicodedata.normalize("NFC", column)).casefold()
+    return re.sub(r'[\s_*./"-]+', "", unicodedata.normalize("NFKC", column)).casefold()
 
 
 def locate(names: Sequence[str], wanted: str | list[str]) -> list[int]:

@@ -11,6 +11,7 @@ from ledgerwatch.engine.books.accounts import Account, Chart
 from ledgerwatch.engine.lines import Lines, series_of
 from ledgerwatch.ingest.files.cells import matching
 from ledgerwatch.ingest.files.proof import HALF_A_CENT, Proof, frame_of
+from ledgerwatch.wording import listed
 
 _SALES = "(?i)^(invoice|sales receipt|credit memo|credit note|refund)$"
 _WHOLE = 0.9
@@ -18,14 +19,19 @@ _WHOLE = 0.9
 
 
 def with_debits_positive(chunks: Sequence[Lines]) -> tuple[Lines, list[str]]:
-    """Also the accounts that were turned round. Entries show which, or else the accounts' names do."""
+    """Also remarks. The entries show which accounts to turn round, or else the accounts' names do."""
     lines = Lines.concatenate(chunks)
     accounts = [series_of(name).account for name in lines.names]
     rows, named = frame_of(lines, "source", "reference", "journal"), _named_sides(lines, accounts)
-    sides = _balancing_sides(rows, named)
+    sides, remarks = _balancing_sides(rows, named), []
     if Proof([_turned(lines, sides)]).balanced < _WHOLE:
         sides = [side or 1 for side in named]
-    return _turned(lines, sides), [account for account, side in zip(accounts, sides, strict=True) if side < 0]
+        if unknown := [account for account, side in zip(accounts, named, strict=True) if not side]:
+            fix = "Export the report with its Debit and Credit columns to be sure"
+            remarks.append(f"Nothing shows the side of {listed(unknown)}. Took a rise for a debit. {fix}.")
+    if turned := [account for account, side in zip(accounts, sides, strict=True) if side < 0]:
+        remarks.append(f"Took a positive amount for a credit in {listed(turned)}.")
+    return _turned(lines, sides), remarks
 
 
 def _named_sides(lines: Lines, accounts: list[str]) -> list[int]:
@@ -39,14 +45,14 @@ def _named_sides(lines: Lines, accounts: list[str]) -> list[int]:
 
 def _balancing_sides(rows: pd.DataFrame, named: list[int]) -> list[int]:
     """An entry in which one account's side is unknown shows it. Names only say which way is up."""
-    entry = rows.groupby(["day", "source", "reference", "journal"]).ngroup()
-    sums = rows.groupby([entry, "series"])["amount"].sum()
-    entries: dict[int, dict[int, float]] = defaultdict(dict)
     entries_of = defaultdict(list)
-    for (number, series), amount in zip(sums.index.tolist(), sums.tolist(), strict=True):
-        if abs(amount) >= HALF_A_CENT:
-            entries[number][series] = amount
-            entries_of[series].append(entries[number])
+    for keys in ["day", "source", "reference", "journal"], ["day"]:
+        sums = rows.groupby([rows.groupby(keys).ngroup(), "series"])["amount"].sum()
+        entries: dict[int, dict[int, float]] = defaultdict(dict)
+        for (number, series), amount in zip(sums.index.tolist(), sums.tolist(), strict=True):
+            if abs(amount) >= HALF_A_CENT:
+                entries[number][series] = amount
+                entries_of[series].append(entries[number])
     sides: dict[int, int] = {}
     for seed in sorted(range(len(named)), key=lambda one: (named[one] <= 0, -len(entries_of[one]))):
         linked = [] if seed in sides else [seed]

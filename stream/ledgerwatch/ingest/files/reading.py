@@ -18,7 +18,6 @@ from ledgerwatch.ingest.files.proof import HALF_A_CENT, Proof
 from ledgerwatch.ingest.files.refusals import Ambiguous, CutOff, Unsettled
 from ledgerwatch.ingest.files.stated_in_history import accounts_in, balances_in
 from ledgerwatch.ingest.files.table import Tabular
-from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
 _BEYOND_DOUBT = 0.95
@@ -60,9 +59,8 @@ class Export:
         remarks, options = rows.remarks, self.options
         chosen = options.flip_sign or options.signed_columns is not None
         if chunks and table.export.get("natural_sides") and "amount" in table and not chosen:
-            lines, turned = with_debits_positive(chunks)
-            chunks = [lines]
-            remarks += [f"Took a positive amount for a credit in {listed(turned)}."] if turned else []
+            lines, said = with_debits_positive(chunks)
+            chunks, remarks = [lines], remarks + said
         audit, renumbers = table.grid.audit_file, table.export.get("renumbers", False)
         stated = accounts_in(rows), balances_in(rows, chunks)
         file = HistoryFile(table.name, chunks, rows.rejected, remarks, *stated, renumbers=renumbers)

@@ -77,7 +77,8 @@ def balance_rows(batch: Batch, printed: bool) -> tuple[Mask, Mask]:
     bare = batch.blank(*AMOUNTS)
     possible = bare | (printed and batch.blank("journal", "reference", "source"))
     brought, carried = np.zeros((2, len(batch)), bool)
-    for cells in map(batch.column, range(len(batch.columns))) if possible.any() else ():
+    for at in range(len(batch.columns)) if possible.any() else ():
+        cells = pc.replace_substring_regex(batch.column(at), r"[\s\pZ]+", " ")
         brought |= possible & matching(cells, _BROUGHT)
         carried |= possible & matching(cells, _CARRIED)
     return brought & ~bare, carried | (brought & bare)
@@ -101,12 +102,14 @@ def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
     """The rows at which the account changes, and to what. A section ends at its total or the next heading."""
     column, ends, latest = table.positions[dated][0], {}, dict[str | None, int]()
     names = {0: _heading_above(table)}
+    figures = {at for field in (*AMOUNTS, "balance") for at in table.positions.get(field, ())}
+    labels = [at for at in (*range(column + 1), *table.positions.get("account", ())) if at not in figures]
     for batch in table.blocks():
         bare = batch.blank(*AMOUNTS)
         undated = ~matching(batch[dated], DATED) | matching(batch[dated], "(?i)total")
         for at in np.flatnonzero(bare | undated).tolist():
             cells, row, current = batch.row_cells(at), int(batch.rows[at]), next(reversed(names))
-            label = next(filter(None, cells[: column + 1]), "")
+            label = next(filter(None, map(cells.__getitem__, labels)), "")
             if (closed := latest.get(closed_by(label))) and (closed not in ends or not bare[at]):
                 ends[closed] = row
             # Where the first heading is introduced as one, other lone cells are addresses and page titles.
@@ -137,9 +140,12 @@ def _heading(cells: list[str], label: str, date_column: int) -> str:
 
 
 def _introduced(cells: list[str]) -> str:
-    """The name that follows a cell such as `Ledger:`."""
-    label, name, *_ = [*filter(None, cells), "", ""]
-    return name if _INTRODUCES.fullmatch(label) else ""
+    """The name beside a cell such as `Ledger:`."""
+    filled = [cell for cell in cells if cell]
+    for label, name in (filled[:2], filled[:-3:-1]) if len(filled) > 1 else ():
+        if _INTRODUCES.fullmatch(label):
+            return name
+    return ""
 
 
 def _heading_above(table: Table) -> str:

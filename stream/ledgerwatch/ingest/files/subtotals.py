@@ -107,7 +107,7 @@ class Subtotals:
         sides = np.array(batch.each("direction", lambda text: SIGNS.get(keyword(text), 1)))
         credit = -credit if (credit < 0).sum() > (credit > 0).sum() else credit  # they carry their signs
         nets = np.where(amount > 0, amount * sides, amount) + debit - credit
-        texts = (batch[name].to_pylist() for name in ("account", "currency"))
+        texts = (batch.each(name, keyword) for name in ("account", "currency"))
         marks = self._undated(batch).tolist(), (~batch.blank(*_OF_AN_ENTRY)).tolist()
         rows = zip(nets.tolist(), *texts, *marks, strict=True)
         for at, (net, account, currency, undated, detailed) in enumerate(rows):
@@ -126,11 +126,11 @@ class Subtotals:
                 tally.last_doubted = tally.rows, tally.total
 
     def _is_total(self, batch: Batch, at: int, net: float, tally: _Tally, detailed: bool) -> bool:
-        name, when, memo = (batch[key][at].as_py() for key in ("account", self._dated, "memo"))
+        name, when, memo = (keyword(batch[key][at].as_py()) for key in ("account", self._dated, "memo"))
         cells = [cell for cell in batch.row_cells(at) if cell]
         closed = next(filter(None, map(closed_by, cells)), None)
-        other = name not in ("", self._account) and name.casefold() not in TOTALS
-        if closed and not detailed and f":{self._account}".endswith(f":{closed}"):
+        other = name not in ("", self._account) and name not in TOTALS
+        if closed and not detailed and f":{self._account}".endswith(f":{keyword(closed)}"):
             place = "named"
         elif detailed or (other and not when and not closed):
             return False

@@ -134,10 +134,14 @@ class Table:
         parts = [column_texts(columns[at], number) for at in self.positions[field]]
         if not self._quoted:
             parts = [pc.replace_substring_regex(part, '^"(.*)"$', r"\1") for part in parts]
-        if number and self.export.get("ungrouped"):
-            parts = [
-                pc.replace_substring_regex(one, r"^(-?\d+)[.,](\d+)$", rf"\1.\2{TYPED}") for one in parts
-            ]
+        if number and self.export.get("either_mark"):
+            # What is left may separate thousands, and is settled as in any other file.
+            point = r"\.(\d+)" if self.grid.delimiter == "," else r"\.(\d\d?|\d{4,})"
+            for decimals in point, r",(\d\d?|\d{4,})":
+                parts = [
+                    pc.replace_substring_regex(one, rf"^(-?\d+){decimals}$", rf"\1.\2{TYPED}")
+                    for one in parts
+                ]
         texts, joiner = parts[0], " " if DATE_FIELDS.fullmatch(field) else ":"
         if len(parts) > 1:
             texts = pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), "^:+$|^ | $", "")
