@@ -29,8 +29,8 @@ SAFT = """<?xml version="1.0" encoding="UTF-8"?>
 <AccountDescription>Leverandørgjeld</AccountDescription><AccountType>GL</AccountType>
 <OpeningCreditBalance>100</OpeningCreditBalance><ClosingCreditBalance>500</ClosingCreditBalance></Account>
 </GeneralLedgerAccounts>
-<Suppliers><Supplier><Name>Ormond &amp; Co</Name><SupplierID>7</SupplierID></Supplier></Suppliers></MasterFiles>
-<GeneralLedgerEntries><TotalDebit>400</TotalDebit><TotalCredit>400.00</TotalCredit>
+<Suppliers><Supplier><Name>Ormond &amp; Co</Name><SupplierID>7</SupplierID></Supplier></Suppliers>
+</MasterFiles><GeneralLedgerEntries><TotalDebit>400</TotalDebit><TotalCredit>400.00</TotalCredit>
 <Journal><JournalID>P</JournalID><Transaction><TransactionID>1</TransactionID>
 <TransactionDate>2025-03-14</TransactionDate><Description>Papir</Description>
 <Line><AccountID>6800</AccountID><Analysis><AnalysisAmount><Amount>9</Amount></AnalysisAmount></Analysis>

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections import Counter
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -206,7 +207,7 @@ def test_advice_is_given_only_if_following_it_works(tmp_path, text, expected):
     path = saved(tmp_path, text)
     message = refusal(path)
     flags = shlex.split(" ".join(re.findall(r'--column \w+="(?!NAME).*?"|--account-from [\w-]+', message)))
-    given = {"column": [value for flag, value in zip(flags, flags[1:], strict=False) if flag == "--column"]}
+    given = {"column": [value for flag, value in pairwise(flags) if flag == "--column"]}
     given["account_from"] = next((value for value in flags if value in ("headings", "file-name")), None)
     if expected is None:
         assert not flags

@@ -23,8 +23,8 @@ def balances_in(rows: HistoryRows, chunks: Sequence[Lines]) -> tuple[StatedBalan
     sums = Counter[tuple[str, str, str, int]]()
     if audit := rows.table.grid.audit_file:
         entity = entity_name(audit.company) if "entity" in rows.table else ""
-        for (account, day), amount in audit.balances.items():
-            sums[tidy(account), currency_name(audit.currency), entity, day] += money.millionths(amount)
+        for (account, day), stated in audit.balances.items():
+            sums[tidy(account), currency_name(audit.currency), entity, day] += money.millionths(stated)
     if rows.openings:
         openings = Lines.concatenate(rows.openings)
         days = openings.rows["day"].tolist()
