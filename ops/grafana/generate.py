@@ -126,7 +126,7 @@ def service() -> Dashboard:
         lines(
             "Checks that did not run",
             "For how many entities. The app's Checks page says why.",
-            {"{{check}}": "count by (check) (ledgerwatch_check_ran == 0)"},
+            {"{{check}}": "sum by (check) (1 - ledgerwatch_check_ran)"},
         ),
         lines(
             "Accounts",

@@ -92,6 +92,7 @@ def test_each_entity_has_its_own_accounts_events_calendars_and_thresholds(plan, 
     assert [one.owner(code) for one in (uk, us) for code in ("4000", "6000")] == ["ann", "bo", "ann", "cy"]
     assert plan.accounts["6000"].name == "Rent"
     assert [[event.name for event in one.events.events] for one in (uk, us)] == [["Audit"], ["Sale", "Audit"]]
+    assert [event.touches("4000", "UK") for event in plan.events.events] == [False, True]
     assert (uk.calendars, us.calendars) == (("GB",), ("US",))
 
 

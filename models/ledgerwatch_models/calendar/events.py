@@ -39,7 +39,9 @@ class Event:
     def key(self) -> str:
         return event_key(self.name)
 
-    def touches(self, account: str) -> bool:
+    def touches(self, account: str, entity: str = "") -> bool:
+        if entity and self.entity and entity.casefold() != self.entity.casefold():
+            return False
         return not self.accounts or any(fnmatchcase(account, glob) for glob in self.accounts)
 
 

@@ -68,7 +68,7 @@ def embedded_days(
             "end": end,
             "whole": series in whole,
             "columns": _columns(table.stretch(series, start, end)),
-            "events": [at for at in near if calendar.events[at].touches(series.account)],
+            "events": [at for at in near if calendar.events[at].touches(series.account, series.entity)],
         }
 
     return {series: [packed(series, *span) for span in _merged(own)] for series, own in spans.items()}

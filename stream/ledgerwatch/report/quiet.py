@@ -53,7 +53,8 @@ def kept_quiet(table: AccountDays, calendar: Calendar) -> dict[Event, list[Swing
     swings: dict[Event, dict[Series, Swing]] = defaultdict(dict)
     for at in np.flatnonzero(quiet).tolist():
         series, day = table.series[table.codes[at]], to_date(int(table.days[at]))
-        if event := next((event for event in nearest_first(day) if event.touches(series.account)), None):
+        own = (event for event in nearest_first(day) if event.touches(series.account, series.entity))
+        if event := next(own, None):
             found = swings[event].setdefault(series, Swing(series, day, day))
             found.end, found.days, found.amount = day, found.days + 1, found.amount + float(swing[at])
     ranked = {event: sorted(own.values(), key=lambda one: -one.amount) for event, own in swings.items()}

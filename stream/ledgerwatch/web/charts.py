@@ -28,7 +28,7 @@ def chart(
     events = [
         event
         for event in _events(connection, series.entity, first.year, last.year)
-        if event.touches(series.account)
+        if event.touches(series.account, series.entity)
     ]
     link = (
         address("/account", account=series.account, currency=series.currency, entity=series.entity) + "&day="

@@ -91,7 +91,11 @@ def preview(site: Site, change: Adjusted) -> Preview:
 
 
 def _touches(change: Adjusted, one: Series) -> bool:
-    return change.event.touches(one.account) if change.event else fnmatchcase(one.account, change.accounts)
+    return (
+        change.event.touches(one.account, one.entity)
+        if change.event
+        else fnmatchcase(one.account, change.accounts)
+    )
 
 
 def _alerts(run: Replayed) -> dict[str, Alert]:
