@@ -1,8 +1,12 @@
+from datetime import date
 from decimal import Decimal
 
 import pytest
 
+from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.packing import FORMAT, pack, unpack
+from ledgerwatch.pipeline.topics import Topic
+from ledgerwatch.upgrade.records import packed_as
 from ledgerwatch_models.errors import InputError
 from tests.engine.service import line, usual
 from tests.formats import stopped
@@ -49,3 +53,17 @@ def test_an_alert_of_the_first_release_is_updated_under_its_id():
     service.live("2025-03-06", "2025-03-06", usual(["fees", "rent"]))
     (grown,) = [alert for alert in service.alerts() if alert["alert"] == open_["alert"]]
     assert (grown["revision"], grown["end"]) == (open_["revision"] + 1, "2025-03-06")
+
+
+def test_an_event_that_the_first_release_published_but_had_not_notified_is_notified_once():
+    service = stopped.load(1)
+    event = next(one for one in service.read("alerts") if one["type"] == "ledgerwatch.alert.opened")
+    event |= {"id": "ab-1", "time": "2025-03-07T00:00:00Z", "data": event["data"] | {"alert": "ab"}}
+    raised = {"type": "Raised", "day": to_day(date(2025, 3, 6)), "event": event}
+    service.log[Topic.SUMMARIES, 0].append(None, packed_as(1, raised))
+    service.live("2025-03-06", "2025-03-06", usual(stopped.ACCOUNTS))
+    told = [one["data"] for one in service.read("notifications")]
+    assert [one.get("alert") for one in told].count("ab") + any(
+        "ab" in one.get("alerts", ()) for one in told
+    ) == 1
+    assert "ab-1" not in [one["id"] for one in service.read("alerts")]

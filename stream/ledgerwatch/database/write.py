@@ -67,8 +67,8 @@ def _apply_together(
         _lines(connection, ids, counted, until)
     if closed := [record for record in records if isinstance(record, DayTotals)]:
         _totals(connection, ids, [record for record in closed if not record.added], until, importing)
-        for record in (record for record in closed if record.added):
-            write_totals.add(connection, write_totals.to_rows(record, ids.of(connection, record.names), {}))
+        for added in (record for record in closed if record.added):
+            write_totals.add(connection, write_totals.to_rows(added, ids.of(connection, added.names), {}))
     if announced := [record for record in records if isinstance(record, Announced)]:
         alerts.write(connection, announced)
     if covered := [record for record in records if isinstance(record, Coverage)]:

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan import Account, Plan
-from ledgerwatch.engine.state import State
+from ledgerwatch.engine.state import Key, State
 from ledgerwatch.engine.stored import Adjusted, Overruled
 from ledgerwatch_models.calendar.events import Calendar
 
@@ -55,7 +55,8 @@ class StoredPlan:
     def take(self, part: PlanPart) -> list[PlanPart]:
         """All the parts of the plan that this one completes, if it does."""
         parts = gather([self._arriving[key] for key in self._arriving], part)
-        plan, keyed = assembled(parts), {(one.part,): one for one in parts}
+        keyed: dict[Key, PlanPart] = {(one.part,): one for one in parts}
+        plan = assembled(parts)
         self._arriving.replace({} if plan else keyed)
         if not plan:
             return []
