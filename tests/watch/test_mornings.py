@@ -1,6 +1,7 @@
 """Whatever a team's habit of exporting, each morning ends with the ledger's own totals, or says why not."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -203,3 +204,10 @@ def test_a_morning_reads_only_the_stored_days_that_it_changes(desk, short, monke
     monkeypatch.setattr(Checkpoint, "fetch", lambda self, key: fetched.append(key) or fetch(self, key))
     morning(desk, 11)
     assert len(fetched) == 1
+
+
+def test_what_an_audit_file_states_of_its_accounts_outlives_the_file(desk):
+    shutil.copy(Path(__file__).parents[1] / "files" / "exports" / "saft.xml", "exports")
+    desk.command("watch exports")
+    Path("exports/saft.xml").unlink()
+    assert "trial balance" in desk.command("watch exports").out

@@ -22,6 +22,7 @@ from ledgerwatch.cli.ledger_options import (
 from ledgerwatch_models.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
+    from ledgerwatch.database import Database
     from ledgerwatch.settings import Settings
 
 _DATE = ["%Y-%m-%d"]
@@ -103,7 +104,9 @@ def watch(
     with open_as_owner(settings, WATCH) as database:
         if not follow:
             run(job, database, Narrator(), print_news)
+            _print_tie_out(database, said=[])
             return
+        said: list[str] = []
         for _ in changes(job, database):
             try:
                 run(
@@ -112,6 +115,18 @@ def watch(
                     Narrator(),
                     lambda news: print_news(news) if news else None,
                 )
-                job = replace(job, forget=())
+                job, said = replace(job, forget=()), _print_tie_out(database, said)
             except (InputError, ServiceError) as error:
                 typer.echo(f"Waiting: {error}", err=True)
+
+
+def _print_tie_out(database: "Database", said: list[str]) -> list[str]:
+    """How the trial balances fare, unless that is what was last said."""
+    from ledgerwatch.report import tie_out
+    from ledgerwatch.wording import printable
+
+    with database.reading() as connection:
+        sentences = tie_out.of_database(connection)
+    if sentences and sentences != said:
+        typer.echo("\n".join(map(printable, sentences)))
+    return sentences

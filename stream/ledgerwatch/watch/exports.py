@@ -14,6 +14,7 @@ from ledgerwatch.ingest.overlap.export import Export, Outcome, answer_for, expor
 from ledgerwatch.ingest.overlap.spelling import Spelling
 from ledgerwatch.ingest.overlap.succession import Succession
 from ledgerwatch.settings import Settings
+from ledgerwatch.watch.stated import Statements
 from ledgerwatch_models.errors import InputError
 
 
@@ -30,6 +31,7 @@ class Exports:
         if self._spelling.case_sensitive != self._options.case_sensitive:
             self._spelling, self._afresh = Spelling(self._options.case_sensitive), True
         self._reading = self._options.model_dump_json(exclude_defaults=True, exclude={"overlap"})
+        self.statements = Statements(state)
         self.faults: dict[Path, str] = {}
         """A sentence for each file that was left for another time."""
 
@@ -44,6 +46,7 @@ class Exports:
         own = [one for one in self.succession.outcomes if one.export.path == str(path.resolve())]
         if not own:
             raise InputError(f"--forget {path}: no such export has been taken in")
+        self.statements.forget(str(path.resolve()))
         gone = {id(one.export) for one in [one for one in own if one.question] or own}
         self.versions = [one for one in self.versions if id(one) not in gone]
 
@@ -56,6 +59,7 @@ class Exports:
 
     def version_of(self, file: HistoryFile, path: str) -> Export:
         self._afresh |= self._spelling.learn(file.chunks)
+        self.statements.note(path, file)
         return replace(export_of(file, path, self._blocks, self._options), reading=self._reading)
 
     def add(self, export: Export) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -75,7 +76,9 @@ class Ledger:
             self._total_again(month, days, rules, batch_wait)
         return difference
 
+    @cached_property
     def past(self) -> Past:
+        """Ask for it after `count`."""
         return joined([Past(*self._months[key]) for key in self._months])
 
     def chunks(self) -> list[Lines]:

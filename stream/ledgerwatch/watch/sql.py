@@ -57,6 +57,7 @@ class Query:
             query = query.bindparams(bindparam("since", since, Date))
         url = _parsed(self.address)
         place = URL.create(url.get_backend_name(), host=url.host, port=url.port, database=url.database)
+        connection = None
         try:
             # Its transaction is rolled back, whatever the database.
             with _reading(url).connect() as connection:
@@ -66,7 +67,7 @@ class Query:
             raise InputError(f"--sql: install SQLAlchemy's driver for {url.drivername}. {error}") from None
         except exc.SQLAlchemyError as error:
             cause = _without_secrets(str(getattr(error, "orig", error)).strip().partition("\n")[0], url)
-            kind = ServiceError if isinstance(error, exc.OperationalError) else InputError
+            kind = InputError if connection else ServiceError
             raise kind(f"cannot run {self.path} on {place}: {cause}") from None
 
 
