@@ -1,7 +1,6 @@
 """Whatever a team's habit of exporting, each morning ends with the ledger's own totals, or says why not."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -207,7 +206,11 @@ def test_a_morning_reads_only_the_stored_days_that_it_changes(desk, short, monke
 
 
 def test_what_an_audit_file_states_of_its_accounts_outlives_the_file(desk):
-    shutil.copy(Path(__file__).parents[1] / "files" / "exports" / "saft.xml", "exports")
-    desk.command("watch exports")
-    Path("exports/saft.xml").unlink()
-    assert "trial balance" in desk.command("watch exports").out
+    Path("exports/year.se").write_text(
+        '#FLAGGA 0\n#SIETYP 4\n#RAR 0 20250101 20250630\n#KONTO 1930 "Bank"\n#KONTO 3001 "Sales"\n'
+        "#UB 0 1930 400\n#UB 0 3001 -400\n"
+        '#VER A 1 20250630 "Sale"\n{\n#TRANS 1930 {} 400\n#TRANS 3001 {} -400\n}\n'
+    )
+    desk.watch("2025-07-01")
+    Path("exports/year.se").unlink()
+    assert "trial balance" in desk.watch("2025-07-01").out

@@ -1,5 +1,6 @@
 """Today's `watch` on the databases that the last release's left."""
 
+import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ledgerwatch.database import lines, open_url
-from tests.formats import watched
+from tests.formats import miscounted, watched
 from tests.web.conftest import Desk as App
 from tests.web.conftest import words
 
@@ -85,3 +86,10 @@ def test_after_the_parting_each_company_is_judged_and_earlier_days_can_still_be_
     explained = desk.command("explain fees 2025-03-05").out
     assert "fees (GBP) on 2025-03-05: flagged" in explained
     assert "fees (GBP) of Atlas Ltd on 2025-03-05: not scored" in explained
+
+
+def test_what_the_last_release_miscounted_is_put_right_although_its_files_are_gone(desk, monkeypatch):
+    STORED.write_bytes(lzma.decompress(miscounted.PATH.read_bytes()))
+    monkeypatch.setenv("LEDGERWATCH_DATABASE__URL", f"sqlite:///{STORED.resolve()}")
+    assert "Added 1 row, changed 0 and removed 2." in desk.watch("2025-06-11").err
+    assert_holds(miscounted.ledger())

@@ -81,7 +81,8 @@ def watch(
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.report.terminal import print_news
     from ledgerwatch.watch.following import changes
-    from ledgerwatch.watch.run import Job, run
+    from ledgerwatch.watch.job import Job
+    from ledgerwatch.watch.run import run
     from ledgerwatch.watch.sql import Query
 
     if (query and not sql) or not (paths or query):

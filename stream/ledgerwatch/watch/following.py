@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ledgerwatch.database import Database, DatabaseUnavailable
-from ledgerwatch.watch.run import Job
+from ledgerwatch.watch.job import Job
 
 _POLL_SECONDS = 1
 _RENEW_SECONDS = 600

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +25,8 @@ class Difference:
     gone: list[Lines]
     new: list[Lines]
     """Each of these is of one day. An edit is in both."""
+    began: int
+    """The first day that had lines before."""
 
     def lines(self) -> list[Lines]:
         """Reversals of those that are gone, and the new ones, by day."""
@@ -58,7 +59,7 @@ class Ledger:
 
     def count(self, standing: Standing, rules: Rules, batch_wait: int) -> Difference:
         """Makes these the lines that are counted."""
-        difference, months = Difference([], []), defaultdict(list)
+        difference, months = Difference([], [], min(self.counted, default=0)), defaultdict(list)
         for day in sorted(self.counted.keys() | standing.keys()):
             before, after = self.counted.get(day, []), standing.get(day, [])
             if before == after:
@@ -76,9 +77,7 @@ class Ledger:
             self._total_again(month, days, rules, batch_wait)
         return difference
 
-    @cached_property
     def past(self) -> Past:
-        """Ask for it after `count`."""
         return joined([Past(*self._months[key]) for key in self._months])
 
     def chunks(self) -> list[Lines]:

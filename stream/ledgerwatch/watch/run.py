@@ -1,84 +1,33 @@
 """One run of `watch`. It works in memory and commits once, so a run that is killed has done nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import date
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
 from ledgerwatch.database import Database
 from ledgerwatch.database.alerts import Event, events_after
-from ledgerwatch.engine.aggregate.lateness import lateness
-from ledgerwatch.engine.aggregate.rhythm import OVERDUE_MS, Rhythm, rhythm_of
+from ledgerwatch.engine.aggregate.rhythm import OVERDUE_MS, rhythm_of
 from ledgerwatch.engine.days import DAY_MS, to_date, to_day
-from ledgerwatch.engine.detect.checks.catalogue import columns_of, lacking
-from ledgerwatch.engine.forecast.initial import Seed
-from ledgerwatch.engine.forecast.schedule import Assignment
-from ledgerwatch.engine.forecast.source import ForecastSource
-from ledgerwatch.engine.lines import Lines, series_of
-from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.stored import Counted
-from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
-from ledgerwatch.ingest.files.overlap import history_paths
 from ledgerwatch.ingest.overlap.blocks import Blocks
-from ledgerwatch.offline.feed import feed
-from ledgerwatch.offline.ledger import remarks_on
-from ledgerwatch.offline.periods import first_day_as_of
-from ledgerwatch.offline.replay import take_rejected
-from ledgerwatch.pipeline.decisions import addressed
-from ledgerwatch.pipeline.local import LocalService
-from ledgerwatch.pipeline.tasks import packed_lines
 from ledgerwatch.pipeline.topics import Topic
-from ledgerwatch.plan_loading import StatedFiles
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.settings import Settings
 from ledgerwatch.watch import format_2, parting
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.exports import Exports
+from ledgerwatch.watch.job import Job, WatchState
 from ledgerwatch.watch.ledger import Ledger, Standing, known_by
 from ledgerwatch.watch.notifying import Notifier, now_ms
-from ledgerwatch.watch.sql import Query
+from ledgerwatch.watch.stages import advance
 from ledgerwatch.watch.stored_blocks import StoredBlocks
-from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
+
+__all__ = ["Job", "run"]
 
 _EARLY_EXPORT_MS = 4 * 3_600_000
 """An export that is written this shortly before a day ends is taken for that day's."""
 _STALE_DAYS = 31
 """Exports that end longer ago than this are old books, and not a feed that has stopped."""
-
-
-@dataclass(frozen=True)
-class Job:
-    paths: Sequence[Path]
-    settings: Settings
-    plan: Plan
-    source: ForecastSource
-    as_of: date | None = None
-    forget: Sequence[Path] = ()
-    others: Sequence[Path | None] = ()
-    """Files that may lie among the exports, and are none."""
-    following: bool = False
-    query: Query | None = None
-
-    def exports(self) -> list[Path]:
-        others = {path.resolve() for path in (*self.settings.forecast.files, *self.others) if path}
-        return [path for path in history_paths(self.paths) if path.resolve() not in others]
-
-
-class WatchState(msgspec.Struct):
-    days: str
-    """The zone and cut-off."""
-    live_from: int = 0
-    closed: int = 0
-    rhythm: Rhythm = msgspec.field(default_factory=Rhythm)
-    decided: int = 0
-    shown: int = 0
-    """The last decision and the last event that have been dealt with."""
 
 
 def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[Event]], None]) -> None:
@@ -102,10 +51,9 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     _take_in(job, own, exports, narrator)
     standing = _known(job, own, exports, blocks, narrator)
     until = _last_day(job, own, standing, exports, narrator)
-    earliest = min(ledger.counted, default=0)
     difference = ledger.count(standing, settings.rules, _batch_wait(job, own, standing, blocks))
     narrator.say(difference.sentence())
-    service = _advance(job, own, checkpoint, database, ledger, difference.lines(), earliest, until, narrator)
+    service = advance(job, own, checkpoint, database, ledger, difference, exports.statements, until, narrator)
     exports.save()
     blocks.keep_only(chain(exports.blocks, ledger.blocks))
 
@@ -193,78 +141,6 @@ def _written(paths: list[Path]) -> int:
         with suppress(OSError):
             times.append(path.stat().st_mtime_ns // 10**6)
     return max(times)
-
-
-def _advance(
-    job: Job,
-    own: WatchState,
-    checkpoint: Checkpoint,
-    database: Database,
-    ledger: Ledger,
-    changes: list[Lines],
-    earliest: int,
-    until: int,
-    narrator: Narrator,
-) -> LocalService:
-    """Gives the stages people's decisions and the changed lines, and closes the days up to `until`."""
-    rules, first_run = replace(job.settings.rules, partitions=1, archive_bytes=0), not own.live_from
-    past = ledger.past()
-    StatedFiles.of(job.settings).check(job.plan, list(map(series_of, past.names)))
-    whole = HistoryFile("", ledger.chunks() if first_run or checkpoint.afresh else [], [], [])
-    if first_run:
-        chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), whole.first)
-        own.live_from = min(to_day(chosen), until + 1)
-        own.closed, own.rhythm = own.live_from - 1, rhythm_of(whole.chunks, rules.days, own.live_from)
-        for remark in filter(None, [*remarks_on(job.plan, whole), lacking(columns_of(whole.chunks))]):
-            narrator.say(remark)
-    seed = Seed(past, lambda: whole.chunks)
-    assignment = Assignment(
-        job.source, seed, live_from=own.live_from, on_failure=partial(_fall_back, narrator, set())
-    )
-    service = LocalService(rules, job.plan, assignment)
-    checkpoint.restore(service)
-
-    decisions = database.decisions(own.decided)
-    for address, value in addressed(decisions):
-        service.log[address].append(None, value)
-    own.decided = decisions[-1].sequence if decisions else own.decided
-    if not first_run and not checkpoint.afresh:
-        _amend_history(
-            service, own, [lines for lines in changes if lines.rows["day"][0] < own.live_from], earliest
-        )
-        service.settle()  # A changed plan applies to the days that are about to close.
-
-    live = [Lines.concatenate([lines for lines in changes if lines.rows["day"][0] >= own.live_from])]
-    with narrator.task("Days", until + 1 - own.closed) as advance:
-        for _ in feed(service, live, range(own.closed, until + 1), own.rhythm):
-            advance(1)
-    for sentence in left_out(take_rejected(service)):
-        narrator.say(sentence)
-    if until > own.closed:
-        narrator.say(
-            f"Judged {counted(until - own.closed, 'day')}, {to_date(own.closed + 1)} to {to_date(until)}."
-        )
-    own.closed = until
-    return service
-
-
-def _amend_history(service: LocalService, own: WatchState, changes: list[Lines], earliest: int) -> None:
-    """Lines dated before the first judged day go straight to the checks and the database."""
-    for lines in changes:
-        # An older export that is added afterwards was not booked late.
-        closed = own.closed if lines.rows["day"][0] >= earliest else 0
-        for packed in packed_lines(
-            Counted(lines, lateness(lines.rows, service.rules, closed, own.rhythm.batch_wait))
-        ):
-            for topic in Topic.SUMMARIES, Topic.DATABASE:
-                service.log[topic, 0].append(None, packed)
-
-
-def _fall_back(narrator: Narrator, told: set[str], error: Exception, accounts: list[str]) -> None:
-    if (cause := str(error)) not in told:
-        told.add(cause)
-        named = listed(accounts[:5]) + ", and more" * (len(accounts) > 5)
-        narrator.say(f"A fallback forecast stands in for {named}: {cause}")
 
 
 def _unshown(database: Database, own: WatchState) -> list[Event]:
