@@ -84,11 +84,11 @@ def test_an_audit_adjustment_counts_once_however_far_back_and_is_alerted(desk, b
     desk.export("books", books, last="2025-06-29")
     options = "--from", "2025-01-20"
     desk.watch("2025-06-30", *options)
-    # The first is past `restatement_days`, and the second past every day that the stages hold.
-    late = rows(("fees", "2025-03-17", 50_000), ("rent", "2025-01-21", -0.25))
+    # The first is past `restatement_days`. The others lie about the last day that the stages hold.
+    late = rows(("fees", "2025-03-17", 50_000), *(("rent", f"2025-01-{day}", -0.25) for day in range(19, 27)))
     ledger = pd.concat([books, late])
     desk.export("nightly", pd.concat([books[books["date"] == "2025-06-30"], late]))
-    assert "Added 5 rows" in desk.watch("2025-07-01").err
+    assert "Added 12 rows" in desk.watch("2025-07-01").err
     assert "Added 0 rows" in desk.watch("2025-07-01").err
     desk.holds(ledger)
     assert ("back-dated", "fees") in {

@@ -22,7 +22,6 @@ from ledgerwatch.cli.ledger_options import (
 from ledgerwatch_models.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
-    from ledgerwatch.database import Database
     from ledgerwatch.settings import Settings
 
 _DATE = ["%Y-%m-%d"]
@@ -80,6 +79,7 @@ def watch(
     from ledgerwatch.plan_loading import load_plan
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.report.terminal import print_news
+    from ledgerwatch.report.tie_out import print_tie_outs
     from ledgerwatch.watch.following import changes
     from ledgerwatch.watch.job import Job
     from ledgerwatch.watch.run import run
@@ -105,7 +105,7 @@ def watch(
     with open_as_owner(settings, WATCH) as database:
         if not follow:
             run(job, database, Narrator(), print_news)
-            _print_tie_out(database, said=[])
+            print_tie_outs(database)
             return
         said: list[str] = []
         for _ in changes(job, database):
@@ -116,18 +116,6 @@ def watch(
                     Narrator(),
                     lambda news: print_news(news) if news else None,
                 )
-                job, said = replace(job, forget=()), _print_tie_out(database, said)
+                job, said = replace(job, forget=()), print_tie_outs(database, unless=said)
             except (InputError, ServiceError) as error:
                 typer.echo(f"Waiting: {error}", err=True)
-
-
-def _print_tie_out(database: "Database", said: list[str]) -> list[str]:
-    """How the trial balances fare, unless that is what was last said."""
-    from ledgerwatch.report import tie_out
-    from ledgerwatch.wording import printable
-
-    with database.reading() as connection:
-        sentences = tie_out.of_database(connection)
-    if sentences and sentences != said:
-        typer.echo("\n".join(map(printable, sentences)))
-    return sentences

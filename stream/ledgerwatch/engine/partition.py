@@ -57,11 +57,12 @@ class PartitionStage:
     def work(self) -> bool:
         busy = self.detector.work()
         self._collect()
-        if not busy and (closed := self._aggregator.close_next()):
-            self._aggregator.windows.forget_before(self.detector.oldest_needed())
-            self._pass_on(closed)
+        if busy:
             return True
-        return busy
+        # Before any line comes, so that no day has a window and lacks its revision.
+        self._aggregator.windows.forget_before(self.detector.oldest_needed())
+        self._pass_on(closed := self._aggregator.close_next())
+        return bool(closed)
 
     def save(self) -> Changes:
         self._aggregator.save()

@@ -82,7 +82,7 @@ class Ledger:
 
     def chunks(self) -> list[Lines]:
         """Every line, a month at a time. Only a first run needs them."""
-        months = defaultdict(list)
+        months = defaultdict[int, list[Block]](list)
         for day, own in self.counted.items():
             months[month_start(day)] += own
         return [self._blocks.joined(own) for own in months.values()]

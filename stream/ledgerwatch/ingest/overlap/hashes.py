@@ -25,7 +25,7 @@ def content_hashes(lines: Lines) -> Hashes:
 
 
 def series_hashes(lines: Lines) -> Hashes:
-    return _texts(lines.names)[lines.rows["series"]]
+    return _texts(lines.names).take(lines.rows["series"])
 
 
 def id_hashes(lines: Lines) -> Hashes:
@@ -54,7 +54,7 @@ def numbered(keys: Hashes) -> Hashes:
     return distinct
 
 
-def among(keys: Hashes, others: Hashes) -> Mask:
+def among(keys: NDArray[Any], others: NDArray[Any]) -> Mask:
     return np.array(pd.Series(keys, copy=False).isin(others))
 
 

@@ -73,7 +73,7 @@ def _columns(lines: Lines, days: Days, ignoring: Collection[str]) -> Iterator[Ha
 def _within(detail: str) -> Key:
     def key(lines: Lines) -> Hashes:
         own = detail_hashes(lines, detail)
-        return mix(own, series_hashes(lines)) * (own != 0)
+        return np.where(own, mix(own, series_hashes(lines)), own)
 
     return key
 
