@@ -74,12 +74,12 @@ def findings(lines, plan=PLAN, first="2025-07-01", last="2026-01-10", material=4
                 folds[entity] = Fold(state) if entity is not None else Intercompany(state)
         for entity in states.keys() - {None}:
             if (day, entity) in parts:
-                folds[entity].add(parts[day, entity].drop("close"), plan)
+                folds[entity].add(parts[day, entity].drop("close"), plan.of(entity))
                 folds[None].add(parts[day, entity].drop("close"), plan)
         for entity, fold in list(folds.items()):
             size = material[entity] if isinstance(material, dict) and entity is not None else material
             sizes = () if entity is None else (dict.fromkeys(("GBP", "EUR", "USD", ""), size),)
-            said += fold.close(day, plan, *sizes)
+            said += fold.close(day, plan.of(entity) if entity else plan, *sizes)
             fold.save()
             saved[entity] |= states[entity].take_changes()
             if restart:

@@ -110,9 +110,7 @@ def test_the_demo_takes_the_tokens_and_the_port_of_the_users_settings(command, m
 
     port, statuses = free_port(), []
     monkeypatch.setenv("LEDGERWATCH_SERVE__PORT", str(port))
-    monkeypatch.setattr(
-        "ledgerwatch.offline.demo.write_demo", lambda folder: Mock(events=None, accounts=None)
-    )
+    monkeypatch.setattr("ledgerwatch.offline.demo.write_demo", lambda folder: Mock(side_files={}))
     monkeypatch.setattr("ledgerwatch.watch.run.run", lambda *_: None)
     monkeypatch.setattr("ledgerwatch.web.server.run", visit)
     command("demo --serve")

@@ -23,6 +23,7 @@ class Planted:
     department: str = ""
     slack: int = 0
     """Days by which an alert may miss them: nobody can know just when a missing payment was due."""
+    entity: str = ""
 
     def is_named_by(self, accounts: Collection[str], start: date, end: date) -> bool:
         """Whether an alert on these accounts and days would lead somebody to it."""

@@ -21,7 +21,7 @@ def demo(
     port: Port = None,
     config: Config = None,
 ) -> None:
-    """Find the errors in a simulated retailer's last quarter, with no broker."""
+    """Find the errors in a simulated group's last quarter, with no broker."""
     from ledgerwatch.offline import api
     from ledgerwatch.offline.demo import FIRST, LAST, TITLE, verdicts, write_demo
     from ledgerwatch.report.terminal import print_findings
@@ -33,15 +33,14 @@ def demo(
     settings = Settings.model_construct(forecast=ForecastSettings(**model))
     make_folder(folder := out / "simulated")
     books = write_demo(folder)
+    settings = settings.with_forecast(**books.side_files)
     if serve:
         _serve(books, out / "demo.db", settings, own, port)
         return
-    result = api.backtest(
-        books.history, FIRST, LAST, events=books.events, accounts=books.accounts, settings=settings
-    )
+    result = api.backtest(books.history, FIRST, LAST, settings=settings)
     report = result.save(out, TITLE)
     print_findings(result.days, result.events, scores=None)
-    print("", *verdicts(result, books.errors), sep="\n")
+    print("", *result.balance_notes, "", *verdicts(result, books.errors), sep="\n")
     print(f"\nReport: {report.resolve().as_uri()}")
     print(f"Next, try `ledgerwatch backtest` on your own export. The files in {folder} show the shape.")
 
@@ -56,7 +55,7 @@ def _serve(books: "Demo", path: Path, settings: "Settings", own: "Settings", por
     from ledgerwatch.web import server
     from ledgerwatch.web.visit import Site
 
-    settings = settings.with_forecast(events=books.events, accounts=books.accounts, score_from=FIRST)
+    settings = settings.with_forecast(score_from=FIRST)
     port = own.serve.port if port is None else port
     with server.listen(settings.serve, port) as listener, open_url(path) as database:
         site = Site(database, settings)

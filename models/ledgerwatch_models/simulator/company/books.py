@@ -1,7 +1,7 @@
 """Simulates the company's books."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import date
 
 import pandas as pd
@@ -43,13 +43,11 @@ class Company:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`journal`, `accounts`, `events` and `errors`, as they are written to files."""
-        errors = [asdict(error) | {"accounts": " ".join(error.accounts)} for error in self.errors]
-        columns = [field.name for field in fields(Planted) if field.name != "slack"]
         return {
-            "journal": self.lines.assign(amount=self.lines["amount"].map("{:.2f}".format).astype(object)),
+            "journal": in_cents(self.lines, "amount"),
             "accounts": self.accounts,
             "events": self.events,
-            "errors": pd.DataFrame(errors, columns=columns),
+            "errors": errors_table(self.errors),
         }
 
 
@@ -57,6 +55,13 @@ def simulate_company(
     seed: int = 0, *, years: range = YEARS, errors: Sequence[str] = tuple(KINDS), since: date | None = None
 ) -> Company:
     """Plants one error of each of these kinds, from `since` on: by default in the last six months."""
+    book = posted(seed, years)
+    right, first = reorganised(book.lines(), years[-1]), since or date(years[-1], 7, 1)
+    wrong, planted = plant(right, errors, first, book.last, seed)
+    return Company(_exported(wrong), _exported(right), planted, events_table(book), first, book.last)
+
+
+def posted(seed: int, years: range) -> Daybook:
     if seed < 0:
         raise InputError("the seed must not be negative")
     if not (0 < len(years) <= MAX_YEARS and years.step == 1 and years[0] >= 1900 and years[-1] <= 2099):
@@ -64,16 +69,25 @@ def simulate_company(
     book = Daybook(years, seed)
     for process in _PROCESSES:
         process(book)
-    right, first = _reorganised(book.lines(), years[-1]), since or date(years[-1], 7, 1)
-    wrong, planted = plant(right, errors, first, book.last, seed)
-    events = pd.DataFrame(
-        [(event.name, event.start, event.end, event.kind) for event in book.events],
-        columns=["name", "start", "end", "kind"],
-    )
-    return Company(_exported(wrong), _exported(right), planted, events, first, book.last)
+    return book
 
 
-def _reorganised(lines: pd.DataFrame, last_year: int) -> pd.DataFrame:
+def events_table(book: Daybook) -> pd.DataFrame:
+    rows = [(event.name, event.start, event.end, event.kind) for event in book.events]
+    return pd.DataFrame(rows, columns=["name", "start", "end", "kind"])
+
+
+def errors_table(errors: Sequence[Planted], *more: str) -> pd.DataFrame:
+    rows = [asdict(error) | {"accounts": " ".join(error.accounts)} for error in errors]
+    columns = [*more, "kind", "accounts", "start", "end", "amount", "counterparty", "department"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def in_cents(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table.assign(**{column: table[column].map("{:.2f}".format).astype(object)})
+
+
+def reorganised(lines: pd.DataFrame, last_year: int) -> pd.DataFrame:
     """Two accounts are renumbered and a department is renamed. None of it is an error."""
     account, dated = lines["account"], lines["date"]
     account = account.mask((account == chart.TRAVEL) & (dated < f"{last_year - 1}-01-01"), chart.OLD_TRAVEL)
@@ -85,9 +99,11 @@ def _reorganised(lines: pd.DataFrame, last_year: int) -> pd.DataFrame:
 
 
 def _exported(lines: pd.DataFrame) -> pd.DataFrame:
+    return numbered(pd.concat([lines, closing.year_ends(lines)], ignore_index=True))
+
+
+def numbered(lines: pd.DataFrame) -> pd.DataFrame:
     """Journals are numbered last, so that no gap or jump in the numbers gives an error away."""
-    lines = closing.with_year_ends(lines).sort_values(
-        ["posted_at", "journal"], kind="stable", ignore_index=True
-    )
+    lines = lines.sort_values(["posted_at", "journal"], kind="stable", ignore_index=True)
     numbers = pd.Series(pd.factorize(lines["journal"])[0] + 100_001)
     return lines.assign(journal="J" + numbers.astype(str), amount=lines["cents"] / 100)[list(COLUMNS)]

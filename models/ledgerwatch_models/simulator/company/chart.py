@@ -1,5 +1,7 @@
 """The chart of accounts of a retailer with four stores, a web shop and some wholesale customers."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 BANK, CARD_CLEARING, PAYMENTS_CLEARING, PAYROLL_CLEARING, SUSPENSE = "1010", "1020", "1030", "1040", "1090"
@@ -90,16 +92,26 @@ _GROUPS = {
     },
 }
 
+PARENT = "Larkspur Inc"
+INTERCOMPANY_RECEIVABLE, INTERCOMPANY_PAYABLE, FEE_INCOME, FEES = "1150", "2060", "4060", "6270"
+INTERCOMPANY = {
+    "1100": {INTERCOMPANY_RECEIVABLE: "Intercompany receivable"},
+    "2000": {INTERCOMPANY_PAYABLE: "Intercompany payable"},
+    "4000": {FEE_INCOME: "Management fee income"},
+    "6200": {FEES: "Management fees"},
+}
+"""What the chart also has when the retailer is the parent of a group, by heading."""
+
 STORES = {"Albany store": 9_000, "Boston store": 16_000, "Denver store": 12_000, "Tucson store": 7_000}
 """With an ordinary day's takings."""
 WEB, WAREHOUSE, TRADE, MARKETING, FINANCE = "Web shop", "Warehouse", "Trade sales", "Marketing", "Finance"
 RENAMED_WAREHOUSE = "Fulfilment"
 
 
-def accounts_table() -> pd.DataFrame:
+def accounts_table(more: Mapping[str, dict[str, str]] = {}) -> pd.DataFrame:
     rows = []
     for (parent, title, owner), accounts in _GROUPS.items():
         rows.append((parent, title, "", owner, ""))
-        for code, name in accounts.items():
+        for code, name in (accounts | more.get(parent, {})).items():
             rows.append((code, name, parent, owner, OLD_TRAVEL if code == TRAVEL else ""))
     return pd.DataFrame(rows, columns=["account", "name", "parent", "owner", "formerly"])

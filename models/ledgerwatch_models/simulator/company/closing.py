@@ -63,8 +63,8 @@ def _contracts(book: Daybook, end: date) -> None:
         book.post(process, day, legs, source, chart.FINANCE, memo, counterparty=party)
 
 
-def with_year_ends(lines: pd.DataFrame) -> pd.DataFrame:
-    """Adds the entries that take each year's profit and loss, errors and all, to retained earnings."""
+def year_ends(lines: pd.DataFrame) -> pd.DataFrame:
+    """The entries that take each year's profit and loss, errors and all, to retained earnings."""
     results = lines[lines["account"] >= chart.FIRST_OF_PROFIT_AND_LOSS]
     closes = []
     for number, (_, own) in enumerate(results.groupby(results["date"].dt.year), 1):
@@ -85,4 +85,4 @@ def with_year_ends(lines: pd.DataFrame) -> pd.DataFrame:
                 department=chart.FINANCE,
             )
         )
-    return pd.concat([lines, *closes], ignore_index=True)
+    return pd.concat(closes, ignore_index=True)

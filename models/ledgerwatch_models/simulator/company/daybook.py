@@ -35,12 +35,14 @@ def transfer(debit: str, credit: str, cents: int) -> list[Leg]:
 
 
 class Daybook:
-    def __init__(self, years: range, seed: int) -> None:
-        self.random = np.random.default_rng([seed, 0])
+    def __init__(
+        self, years: range, seed: int, calendars: Sequence[str] = CALENDARS, stream: int = 0
+    ) -> None:
+        self.random = np.random.default_rng([seed, stream])
         self.first, self.last = date(years[0], 1, 1), date(years[-1], 12, 31)
         self.days = [stamp.date() for stamp in pd.date_range(self.first, self.last)]
         self.month_ends = [day for day in self.days if (day + timedelta(1)).day == 1]
-        self.events = named_events(CALENDARS, range(years.start, years.stop + 1)).events
+        self.events = named_events(calendars, range(years.start, years.stop + 1)).events
         self._holidays = {event.start for event in self.events if event.kind == HOLIDAY}
         self.business_days = list(filter(self.is_open, self.days))
         self._rows: list[tuple[object, ...]] = []
