@@ -119,8 +119,9 @@ class Fold:
         if year:
             news += self._study(plan, year, day)
             own.month, own.accounts = month_start(day), accounts
-        waiting = day <= own.last_stated + self._traits["late"].max()
-        if study or waiting or own.unsettled or own.stated != stated:
+        waits = map(trial_balance.wait, np.unique(self._traits["late"]).tolist())
+        waited = day - own.last_stated in waits
+        if study or waited or own.unsettled or own.stated != stated:
             news += self._tie_out(plan, day)
             own.stated, own.unsettled, own.posted = stated, False, True
         if year:

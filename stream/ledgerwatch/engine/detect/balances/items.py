@@ -80,6 +80,8 @@ def clear(items: Sequence[Item], lines: Sequence[Item], since: int) -> tuple[lis
 
     Among equal amounts a line takes the oldest item dated from `since` on, so that one that is stuck stays.
     """
+    if not items and not total(lines):
+        return [], [lines]
     # A line on the side of what is open comes first, so that the day's own pair meets first.
     side = 1 if total(items) > 0 else -1
     ordered = sorted(lines, key=lambda line: (line.side != side, line.amount, line.journal, line.reference))

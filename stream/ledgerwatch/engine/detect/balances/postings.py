@@ -35,6 +35,7 @@ class Postings:
 
     def __init__(self, state: State) -> None:
         self._days = Parts(state, "posted days", Day)
+        self._months = Parts(state, "posted months", np.ndarray)
         self._saved_names = Parts(state, "posted series", list[str])
         self._saved_totals = Parts(state, "posted totals", np.ndarray)
         self.names = self._saved_names.get(0) or []
@@ -76,6 +77,11 @@ class Postings:
             self._dates.add(day)
         self.began, self._latest = min(self.began, int(days[0])), max(self._latest, int(days[-1]))
         self.make_room()
+        months = np.repeat([month_start(day) for day in days.tolist()], np.diff([*starts, len(rows)]))
+        for month in np.unique(months).tolist():
+            own, nets = rows[months == month], self._month(month)
+            np.add.at(nets, own["series"], own["net"])
+            self._months[month] = money.carry(nets)
         np.add.at(self.totals, rows["series"], rows["net"])
         self.totals, self._changed = money.carry(self.totals), True
         return int(days[0])
@@ -91,10 +97,14 @@ class Postings:
                 yield day, held
 
     def until(self, day: int) -> money.Limbs:
-        """The sums of the lines up to the end of `day`, from whichever end of the books is nearer."""
-        if day - self.began < self._latest - day:
-            return money.carry(self._between(self.began, day))
-        return money.carry(self.totals - self._between(day + 1, self._latest))
+        """The sums of the lines up to the end of `day`."""
+        sums, month = self.totals.copy(), month_start(day + 1)
+        while month <= self._latest:
+            sums -= self._month(month)
+            month = month_end(month) + 1
+        for _, held in self.backwards(month_start(day + 1), day):
+            np.add.at(sums, held.sums["series"], held.sums["net"])
+        return money.carry(sums)
 
     def year(self, today: int) -> "Year":
         """The whole months before this one."""
@@ -123,11 +133,11 @@ class Postings:
         if self._changed:
             self._saved_totals[0], self._changed = self.totals, False
 
-    def _between(self, first: int, last: int) -> money.Limbs:
-        sums = np.zeros_like(self.totals)
-        for _, held in self.backwards(first, last):
-            np.add.at(sums, held.sums["series"], held.sums["net"])
-        return sums
+    def _month(self, month: int) -> money.Limbs:
+        nets = np.zeros_like(self.totals)
+        if (held := self._months.get(month)) is not None:
+            nets[: len(held)] = held
+        return nets
 
 
 @dataclass(frozen=True)

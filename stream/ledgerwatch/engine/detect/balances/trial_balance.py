@@ -20,6 +20,11 @@ CHECK = Check(
 _NAMED, _LISTED = 3, 1000
 
 
+def wait(late: int) -> int:
+    """For closing journals that are usually so many days late. A close with a holiday in it takes longer."""
+    return late + max(late, 3) if late else 0
+
+
 def problems(
     books: Balances, entity: str, today: int, late: Mapping[Series, int], title: Callable[[str], str]
 ) -> list[Problem]:
@@ -28,7 +33,7 @@ def problems(
     A trial balance has the closing journals, which each series may get so many days `late`.
     """
     days = [day for day in books.days(entity) if day <= today]
-    ripe = [day for day in days if day + max(late.values()) <= today]
+    ripe = [day for day in days if day + wait(max(late.values())) <= today]
     differing = {one.series: one for one in books.tie_out(entity, ripe[-1]).differences} if ripe else {}
     since, still = dict.fromkeys(differing, ripe[-1]) if ripe else {}, set(differing)
     for day in ripe[-2::-1]:
@@ -39,7 +44,7 @@ def problems(
     stated_on = dict.fromkeys(differing, ripe[-1]) if ripe else {}
     if len(days) > len(ripe):
         new = [one for one in books.tie_out(entity, days[-1]).differences if one.series not in differing]
-        awaited = [one for one in new if days[-1] + late.get(one.series, 0) > today]
+        awaited = [one for one in new if days[-1] + wait(late.get(one.series, 0)) > today]
         # Journals still to come are whole, so they explain no more than a set of accounts that balances.
         if not sum(one.amount for one in awaited):
             for one in set(new) - set(awaited):
