@@ -5,13 +5,14 @@ import os
 from datetime import date
 from pathlib import Path
 
-from benchmarks.books import cost, detection, devon, reviewer
+from benchmarks.books import balances, cost, detection, devon, reviewer
 from benchmarks.quality.__main__ import markdown
 
 PARTS = {
     "devon": detection.on_devon,
     "events": detection.real_events,
     "company": detection.on_company,
+    "balances": balances.on_groups,
     "reviewer": reviewer.reviewed,
     "cost": cost.cost,
 }
@@ -27,6 +28,7 @@ def arguments():
     add("--to", dest="last", type=date.fromisoformat, help="and up to this one")
     add("--copies", type=int, default=2, choices=range(1, 11), metavar="N", help="spoiled copies of Devon")
     add("--companies", type=int, default=3, choices=range(1, 11), metavar="N", help="simulated companies")
+    add("--groups", type=int, default=6, choices=range(1, 51), metavar="N", help="simulated groups")
     add("--only", dest="contenders", action="append", choices=detection.CONTENDERS, help="may be repeated")
     add("--data", type=Path, default=os.environ.get("LEDGERWATCH_DATA"), help="holds devon/")
     add("--cache", type=Path, default=Path(".cache/bench-books"))
@@ -34,8 +36,10 @@ def arguments():
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)}. The parts are {', '.join(PARTS)}")
     given.parts, given.contenders = given.parts or list(PARTS), given.contenders or detection.CONTENDERS
-    if given.parts != ["company"] and not (given.data and (given.data / "devon").is_dir()):
-        parser.error("every part but `company` needs --data or LEDGERWATCH_DATA, with devon/ in it")
+    if set(given.parts) - {"company", "balances"} and not (given.data and (given.data / "devon").is_dir()):
+        parser.error(
+            "every part but `company` and `balances` needs --data or LEDGERWATCH_DATA, with devon/ in it"
+        )
     first, last = devon.TUNING if given.tuning else devon.SCORING
     given.first, given.last = given.first or first, given.last or last
     if not first <= given.first <= given.last <= last:

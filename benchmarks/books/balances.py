@@ -76,7 +76,9 @@ def dealt(seed):
 
 def _names(alert, error):
     about = alert.entity == error.entity and error.accounts[0] in (alert.account, *alert.accounts)
-    return about and not alert.corrected and alert.check == NAMING.get(error.kind, NAMING.get(error.accounts[0]))
+    return (
+        about and not alert.corrected and alert.check == NAMING.get(error.kind, NAMING.get(error.accounts[0]))
+    )
 
 
 def _raised(group, seed):

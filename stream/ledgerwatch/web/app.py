@@ -23,7 +23,9 @@ from ledgerwatch.web.keyring import Keyring
 from ledgerwatch.web.pages import (
     accounts,
     alert,
+    chart,
     decisions,
+    journal_tests,
     month_end,
     oversight,
     queue,
@@ -58,6 +60,8 @@ def create_app(
         api,
         sign_in,
         queue,
+        chart,
+        journal_tests,
         alert,
         decisions,
         accounts,

@@ -38,6 +38,7 @@ class Site:
     database: Database
     settings: Settings
     previews: SlowWork[Any] = field(default_factory=SlowWork)
+    journal_tests: SlowWork[Any] = field(default_factory=SlowWork)
     _tree: AccountTree | None = field(default=None, init=False)
     _charts: chart.Charts | None = field(default=None, init=False)
 

@@ -44,10 +44,9 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
     with visit.reading() as connection:
         charts, posting = visit.site.charts(connection), series.every(connection)
         said = _overrulings(connection)
-    entities = sorted({one.entity for one in posting})
-    entity = choice.entity if choice.entity in entities else next(iter(entities), "")
-    chart, listed = charts.of(entity), charts.plan.of(entity).accounts
-    named = {one.account: listed.get(one.account, Account()).name for one in posting if one.entity == entity}
+    chart, listed = charts.of(choice.entity), charts.plan.of(choice.entity).accounts
+    codes = {one.account for one in posting if choice.entity in ("", one.entity)}
+    named = {code: listed.get(code, Account()).name for code in codes}
     rows = [
         (code, name, chart.nature(code), said.get(code))
         for code, name in sorted(named.items())
@@ -63,8 +62,6 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
     return visit.page(
         "chart.html",
         choice=choice,
-        entity=entity,
-        entities=entities,
         rows=views[choice.view][start : start + PAGE],
         more=len(views[choice.view]) > start + PAGE,
         counts={view: len(own) for view, own in views.items()},

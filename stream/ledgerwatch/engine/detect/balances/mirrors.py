@@ -161,7 +161,7 @@ class Mirrors(msgspec.Struct):
         tolerance += one.slack / abs(float(one.item.amount)) + other.slack / abs(float(other.item.amount))
         # A payment is often booked at the rate of the invoice that it settles.
         usual = [expected, *dealings.rates[-_RECENT_RATES:]]
-        return min(usual) * (1 - tolerance) <= _ratio(one, other) <= max(usual) * (1 + tolerance)
+        return any(abs(_ratio(one, other) / rate - 1) <= tolerance for rate in usual)
 
     def _settle(self, one: Entry, other: Entry, table: Rates) -> list[Entry]:
         """Returns their difference, if they have one. It is the later one's, or else the smaller one's."""
