@@ -5,7 +5,7 @@ import os
 from datetime import date
 from pathlib import Path
 
-from benchmarks.books import balances, cost, detection, devon, reviewer
+from benchmarks.books import balances, cost, detection, devon, journal_tests, reviewer
 from benchmarks.quality.__main__ import markdown
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "events": detection.real_events,
     "company": detection.on_company,
     "balances": balances.on_groups,
+    "journal-tests": journal_tests.timed,
     "reviewer": reviewer.reviewed,
     "cost": cost.cost,
 }
@@ -29,6 +30,7 @@ def arguments():
     add("--copies", type=int, default=2, choices=range(1, 11), metavar="N", help="spoiled copies of Devon")
     add("--companies", type=int, default=3, choices=range(1, 11), metavar="N", help="simulated companies")
     add("--groups", type=int, default=6, choices=range(1, 51), metavar="N", help="simulated groups")
+    add("--lines", type=int, default=5_000_000, metavar="N", help="in the year of the journal tests")
     add("--only", dest="contenders", action="append", choices=detection.CONTENDERS, help="may be repeated")
     add("--data", type=Path, default=os.environ.get("LEDGERWATCH_DATA"), help="holds devon/")
     add("--cache", type=Path, default=Path(".cache/bench-books"))
@@ -36,10 +38,10 @@ def arguments():
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)}. The parts are {', '.join(PARTS)}")
     given.parts, given.contenders = given.parts or list(PARTS), given.contenders or detection.CONTENDERS
-    if set(given.parts) - {"company", "balances"} and not (given.data and (given.data / "devon").is_dir()):
-        parser.error(
-            "every part but `company` and `balances` needs --data or LEDGERWATCH_DATA, with devon/ in it"
-        )
+    if set(given.parts) - {"company", "balances", "journal-tests"} and not (
+        given.data and (given.data / "devon").is_dir()
+    ):
+        parser.error("these parts need --data or LEDGERWATCH_DATA, with devon/ in it")
     first, last = devon.TUNING if given.tuning else devon.SCORING
     given.first, given.last = given.first or first, given.last or last
     if not first <= given.first <= given.last <= last:

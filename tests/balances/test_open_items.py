@@ -167,7 +167,7 @@ def test_an_item_clears_under_the_accounts_new_code():
 def test_a_restart_at_every_close_changes_nothing():
     books = with_accruals(with_payroll(with_suspense(Ledger(), AUGUST), 6_200), missed=[AUGUST])
     with_insurance(books).post("2025-07-07", "1200", "1000", 96_000)
-    books.post("2025-09-03", "1000", "1100", 90_000)
+    books.post("2025-09-03", "1000", "1100", 400_000)
     said = findings(books.lines, first="2025-08-20", last="2025-10-31")
     assert {one.check for one in said} == {"uncleared", "unreleased", "wrong-side"}
     assert findings(books.lines, first="2025-08-20", last="2025-10-31", restart=True) == said

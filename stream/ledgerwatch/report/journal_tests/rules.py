@@ -69,11 +69,11 @@ TESTS = (
     ),
     Test(
         "Round amount",
-        f"A whole number of thousands, or ending in 999 or 999.99, unless the same two accounts had that amount "
+        f"A whole number of thousands, or ending in 999 or 999.99, unless its two accounts had that amount "
         f"{ROUTINE // 2} times or more.",
         (),
         (_size >= 999)
-        & (_size % 1000).round(2).is_in([0, 999, 999.99])
+        & (_size % 1000).round(2).is_in([0.0, 999.0, 999.99])
         & (pl.len().over(*_PAIR, "size") < ROUTINE // 2),
     ),
     Test(
