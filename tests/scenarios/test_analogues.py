@@ -250,3 +250,39 @@ def test_a_large_ledger_lends_a_bounded_sample(monkeypatch):
     past = event("Spring Sale", "03-11", 1, accounts=("shop-*",))
     assert moved(steer(ledger(new=account(), **shops), past, event("Flash Sale", "07-15", 1))) == {15: 200}
     assert len(measured) == library.LENDERS
+
+
+def shop_with_busy_weekends(**multiples):
+    return account(1550, weekend=2100 / 1550, **multiples)
+
+
+EVE, THURSDAY = event("Eve", "05-15", 1), {"m0515": 3775 / 1550}
+CLIMB = {f"m05{day:02}": 1 + 0.05 * (day - 4) for day in range(5, 15)}
+
+
+@pytest.mark.parametrize("borrowed", [False, True])
+@pytest.mark.parametrize("rise", [1, 1.5], ids=["flat", "rise-in-the-forecast"])
+def test_a_peak_multiplies_neither_a_busy_weekday_nor_a_rise_that_is_expected(borrowed, rise):
+    lender = shop_with_busy_weekends(**THURSDAY, **CLIMB)
+    history = ledger(own=[np.nan] * 140 + lender[140:] if borrowed else lender, lender=lender)
+    saturday = event("Late opening", "07-19", 1, like="Eve")
+    forecast = steer(history, EVE, saturday, usual=shop_with_busy_weekends(m0719=rise))
+    assert forecast.quantiles[0, 18, MEDIAN] == pytest.approx(3775, rel=0.05)
+    assert forecast.quantiles[0, 18, UPPER] > 2100 * rise * 3775 / 1550
+
+
+def test_a_saturdays_peak_is_as_high_on_a_thursday_but_a_faint_lift_keeps_to_the_weekday():
+    def thursday(multiple):
+        history = ledger(shop=shop_with_busy_weekends(m0517=multiple))
+        events = event("Eve", "05-17", 1), event("Late opening", "07-17", 1, like="Eve")
+        return steer(history, *events, usual=shop_with_busy_weekends()).quantiles[0, 16, MEDIAN]
+
+    assert thursday(2) == pytest.approx(4200, rel=0.05)
+    assert thursday(1.1) == pytest.approx(1550 * 1.1, rel=0.05)
+
+
+def test_a_fall_is_in_proportion_on_any_weekday():
+    history = ledger(shop=shop_with_busy_weekends(m0515=0.5))
+    usual = shop_with_busy_weekends()
+    forecast = steer(history, EVE, event("Storm", "07-19", 1, like="Eve"), usual=usual)
+    assert moved(forecast, usual) == {19: 1050}

@@ -13,7 +13,7 @@ from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.library import Library, covered
 from ledgerwatch_models.scenarios.responses import Mask
 from ledgerwatch_models.scenarios.roles import AFTERMATH, Roles, assign_roles, response_days, why_none
-from ledgerwatch_models.scenarios.steering import Steering, plan_steering
+from ledgerwatch_models.scenarios.steering import plan_steering
 
 log = logging.getLogger(__name__)
 
@@ -75,12 +75,15 @@ class Analogues:
         abstained: dict[str, Event] = {}
         for position, row in enumerate(rows):
             native = forecast.quantiles[position]
-            if not self._roles_of(row).first_time or np.isnan(native).any():
+            roles = self._roles_of(row)
+            if not roles.first_time or np.isnan(native).any():
                 continue
             expected = self._already_expected(row, native[:, MEDIAN], forecast.eventless[position])
+            usual = native[:, MEDIAN] / np.exp(expected)
             # Where first-time events overlap, the one that moves the day furthest takes it.
             furthest = np.full(len(native), -1.0)
-            for event, steering in self.plans(row):
+            for event in roles.first_time:
+                steering = plan_steering(self._library, row, event, roles.ordinary, self._origin, usual)
                 steered = steering.apply(native, LEVELS, expected)
                 moved = np.abs(steered - native).sum(axis=1)
                 taken = steering.days & (moved > furthest)
@@ -97,14 +100,6 @@ class Analogues:
                 warned.add(warning)
                 log.warning(warning)
         return replace(forecast, quantiles=quantiles, analogues=used, unsure=unsure)
-
-    def plans(self, row: int) -> list[tuple[Event, Steering]]:
-        """How each first-time event would steer a forecast of this series, on any model's grid."""
-        roles = self._roles_of(row)
-        return [
-            (event, plan_steering(self._library, row, event, roles.ordinary, self._origin, self._last))
-            for event in roles.first_time
-        ]
 
     def _already_expected(self, row: int, median: Floats, eventless: Floats) -> Floats:
         """(days,). The log ratio that the native forecast owes to a known event on the same day."""

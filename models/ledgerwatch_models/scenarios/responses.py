@@ -4,7 +4,7 @@ A ledger account may be negative, shut at weekends, idle for weeks or busy at mo
 measured on the days that the account is open, against its habits in the weeks before.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,20 +31,35 @@ class Habits:
     """Nearly every open day has an amount, of one sign, so that ratios mean something."""
     size: float
     """A usual active day, with its sign. 0 for a dormant account."""
+    week: Floats = field(default_factory=lambda: np.zeros(WEEK))
+    """(7,). For a steady account, the log ratio of each open weekday to `size`."""
 
     def open_on(self, dates: Dates, holidays: Mask) -> Mask:
         """An account that rests at weekends is taken to rest on holidays too."""
         open_days: Mask = self.weekdays[_weekday(dates)] & (self.weekdays.all() | ~holidays)
         return open_days
 
+    def busyness(self, dates: Dates) -> Floats:
+        return np.asarray(self.week[_weekday(dates)])
+
 
 @dataclass(frozen=True)
-class Response:
-    """One value for each open day: a log ratio for a steady source, else a difference in its own units."""
+class Course:
+    """One value for each open day of the lead-up, the event and the aftermath."""
 
     before: Floats
     during: Floats
     after: Floats
+
+
+@dataclass(frozen=True)
+class Response:
+    lift: Course
+    """Log ratios for a steady source, else differences in its own units."""
+    busyness: Course
+    """What the source's weekdays gave those days anyway, as in `Habits.week`."""
+    season: float
+    """The same for its season."""
     source: Habits
 
 
@@ -61,7 +76,8 @@ def learn_habits(dates: Dates, amounts: Floats) -> Habits:
     )
     weekdays = usual > abs(size) / 4
     if weekdays.any() and np.mean(amounts[weekdays[weekday]] * size > 0) >= 0.9:
-        return Habits(weekdays, steady=True, size=size)
+        week = np.log(np.where(weekdays, usual / abs(size), 1))
+        return Habits(weekdays, steady=True, size=size, week=week)
     return Habits((np.arange(WEEK) < 5) | amounts[weekday >= 5].any(), steady=False, size=size)
 
 
@@ -76,9 +92,13 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
     unknown = ~is_open | holidays | _closing_days(dates, np.where(is_open, usual, np.nan))
     amounts = np.where(unknown, np.nan, amounts)
     try:
-        response, noise = _log_ratios(amounts / habits.size) if habits.steady else _differences(amounts)
+        if habits.steady:
+            response, noise, season = _log_ratios(amounts / habits.size)
+        else:
+            (response, noise), season = _differences(amounts), 0.0
     except InputError:
         return None
+    busyness = habits.busyness(dates[is_open & ~before])
     lead_up, is_open = np.split(is_open[BACKGROUND_DAYS:], [LEAD_UP])
     early, response = response[:LEAD_UP][lead_up], response[LEAD_UP:][is_open]
     during = max(1, int(is_open[:length].sum()))
@@ -88,22 +108,22 @@ def measure(dates: Dates, amounts: Floats, holidays: Mask, length: int) -> Respo
     filled = np.interp(np.arange(during), known, response[known])
     # Around the event, and in a lumpy account, most of what stands out is chance.
     early, after = (_shrink(np.nan_to_num(edge), noise) for edge in (early, response[during:]))
-    return Response(early, filled if habits.steady else _shrink(filled, noise), after, habits)
+    lift = Course(early, filled if habits.steady else _shrink(filled, noise), after)
+    return Response(lift, Course(*np.split(busyness, [len(early), len(early) + during])), season, habits)
 
 
-def schedule(response: Response, is_open: Mask, length: int) -> Floats:
-    """Lays a response on a target's lead-up, event of `length` days and aftermath.
+def schedule(course: Course, is_open: Mask, length: int) -> Floats:
+    """Lays a course on a target's lead-up, event of `length` days and aftermath.
 
     The event's own days are stretched to fit. The others keep their pace, since settlement does.
     """
     lead_up, from_start = np.split(is_open, [LEAD_UP])
     during = max(1, int(from_start[:length].sum()))
-    totals = np.r_[0.0, np.cumsum(response.during)]
-    edges = np.linspace(0, len(response.during), during + 1)
+    totals = np.r_[0.0, np.cumsum(course.during)]
+    edges = np.linspace(0, len(course.during), during + 1)
     stretched = np.diff(np.interp(edges, np.arange(len(totals)), totals)) / np.diff(edges)
-    early = _on_open_days(response.before[::-1], lead_up[::-1])[::-1]
-    laid = np.concatenate([early, _on_open_days(np.r_[stretched, response.after], from_start)])
-    return laid if response.source.steady else laid * is_open
+    early = _on_open_days(course.before[::-1], lead_up[::-1])[::-1]
+    return np.concatenate([early, _on_open_days(np.r_[stretched, course.after], from_start)])
 
 
 def _on_open_days(values: Floats, is_open: Mask) -> Floats:
@@ -111,8 +131,8 @@ def _on_open_days(values: Floats, is_open: Mask) -> Floats:
     return np.pad(values, (0, len(is_open)))[np.cumsum(is_open) - is_open]
 
 
-def _log_ratios(amounts: Floats) -> tuple[Floats, float]:
-    """The response, and the size of an everyday deviation."""
+def _log_ratios(amounts: Floats) -> tuple[Floats, float, float]:
+    """The response, the size of an everyday deviation, and the season."""
     past, event = amounts[:BACKGROUND_DAYS], amounts[BACKGROUND_DAYS:]
     if np.count_nonzero(past <= 0) > 1:  # an empty day is then no sign of the event
         event = np.where(event > 0, event, np.nan)
@@ -124,7 +144,8 @@ def _log_ratios(amounts: Floats) -> tuple[Floats, float]:
     usual, background = np.split(fit_background(past, len(event), WEEK, trend=False), [BACKGROUND_DAYS])
     noise = float(np.nanstd(past - usual))
     ratios = np.log(np.clip(event / np.exp(background), LEAST_RATIO, MOST_RATIO))
-    return ratios - _season(logs - usual, ratios[:LEAD_UP], _known_median(gaps)), noise
+    season = _season(logs - usual, ratios[:LEAD_UP], _known_median(gaps))
+    return ratios - season, noise, season
 
 
 def _season(past: Floats, lead_up: Floats, everyday: float) -> float:

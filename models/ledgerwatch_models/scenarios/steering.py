@@ -17,6 +17,10 @@ MAY_MISS = (0.0, 0.5, 1.0)
 """Strengths where the event may pass the account by: some analogues happened only to others."""
 WILL_HIT = (0.85, 1.0, 1.15)
 """Strengths where `like` or the account's own past says that it responds, so that no response is abnormal."""
+FULL_PEAK = 2.0
+"""A day that an event multiplies by this much owes nothing to its weekday or season."""
+PEAK_ODDS = 4.0
+"""That a rise is a peak, against its multiplying whatever the day would have had. The band covers both."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,19 @@ class Steering:
 
 
 def plan_steering(
-    library: Library, row: int, event: Event, calendar: Calendar, origin: date, last: date
+    library: Library, row: int, event: Event, calendar: Calendar, origin: date, usual: Floats
 ) -> Steering:
-    """For the days `origin` to `last`. The event may begin before them or end after them."""
+    """`usual` is the native median of each day from `origin`. The event may reach past either end."""
     begins, ends = response_days(event)
+    last, length = origin + timedelta(len(usual) - 1), (ends - begins).days + 1
     span = begins - timedelta(LEAD_UP), ends + timedelta(AFTERMATH)
-    target = library.habits(row)
-    is_open = target.open_on(dates_between(*span), holidays_between(calendar.events, *span))
+    target, dates = library.habits(row), dates_between(*span)
+    is_open = target.open_on(dates, holidays_between(calendar.events, *span))
     days = covered([span], origin, last)
     wanted = covered([(origin, last)], *span)
+    weekday = target.busyness(dates[wanted])
+    busy = usual[days] * target.size > 0
+    season = np.log(np.divide(usual[days], target.size, out=np.ones(len(busy)), where=busy)) - weekday
 
     names, weights, paths, all_own = [], [], [], True
     for analogue in choose_analogues(event, library.completed):
@@ -62,14 +70,19 @@ def plan_steering(
         # A dormant lender has no size, so nothing says how its amounts would scale.
         responses = [own] if own else [lent for lent in library.borrowed(row, analogue) if lent.source.size]
         for response in responses:
-            path = np.zeros((2, len(days)))
-            laid = schedule(response, is_open, (ends - begins).days + 1)[wanted]
+            # The response as a peak and as a multiple, each with its log ratios and its shifts.
+            path = np.zeros((2, 2, len(days)))
+            lift = schedule(response.lift, is_open, length)[wanted]
             if response.source.steady:
-                path[0, days] = laid
+                path[:, 0, days] = lift
             else:
-                path[1, days] = laid if own else laid * target.size / response.source.size
+                path[:, 1, days] = lift * is_open[wanted] * (1 if own else target.size / response.source.size)
+            if response.source.steady and target.steady and response.lift.during.mean() > 0:
+                head_start = weekday - schedule(response.busyness, is_open, length)[wanted]
+                head_start += np.maximum(season - max(response.season, 0), 0)
+                path[0, 0, days] = _as_peak(lift, head_start * (busy & is_open[wanted]))
             names.append(label(analogue))
-            weights.append(1 / len(responses))
+            weights += [PEAK_ODDS / len(responses), 1 / len(responses)]
             paths.append(path)
             all_own &= own is not None
 
@@ -84,6 +97,16 @@ def plan_steering(
         np.clip(scenarios[:, 0], -reach, reach),
         scenarios[:, 1],
     )
+
+
+def _as_peak(lift: Floats, head_start: Floats) -> Floats:
+    """What is left of a log lift on a day that is `head_start` busier than the analogue's was to begin with.
+
+    A peak takes the place of the weekday and the season, so it comes to what the analogue itself took.
+    A faint lift leaves them be.
+    """
+    dominance = np.clip(lift / np.log(FULL_PEAK), 0, 1)
+    return np.where(lift > 0, np.maximum(lift - dominance * head_start, 0), lift)
 
 
 def _strengths(event: Event, all_own: bool, lead_up: Mask) -> Floats:
