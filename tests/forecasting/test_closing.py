@@ -1,10 +1,18 @@
 """Closing entries and opening balances, told from day totals alone."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.closing import not_activity
+from ledgerwatch_models.embeddings.artefact import Embeddings
+from ledgerwatch_models.forecasting.forecast import MEDIAN
+from ledgerwatch_models.forecasting.forecaster import Forecaster
+from ledgerwatch_models.history import History, Series
+from tests.forecasting.test_forecaster import Echo
 
 DAYS = pd.date_range("2022-01-01", "2024-12-31")
 
@@ -46,3 +54,14 @@ def test_a_first_day_out_of_scale_is_an_opening_balance():
     assert found(amounts) == ["2022-01-01"]
     amounts.iloc[365] = 240_000
     assert found(amounts) == []
+
+
+def test_a_day_that_was_called_an_error_is_not_learned_but_is_swept_up_by_the_close():
+    amounts = pd.Series(100.0, DAYS)
+    amounts["2024-06-12"] = 30_000
+    history = History((Series("sales"),), DAYS[0].date(), closed(amounts).to_numpy(copy=True)[None])
+    error = history.column(date(2024, 6, 12))
+    history.withhold(0, slice(error, error + 1))
+    made = Forecaster(Echo()).forecast(history, [0], date(2024, 12, 22), 10, Calendar(), Embeddings(), {})
+    assert made.quantiles[0, :, MEDIAN] == pytest.approx(100, rel=0.01)
+    assert made.closing[0, -1] == pytest.approx(-(30_000 + 365 * 100), rel=0.01)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from ledgerwatch_models.calendar.events import Calendar
-from ledgerwatch_models.closing import closing_totals
+from ledgerwatch_models.closing import closing_totals, not_activity
 from ledgerwatch_models.embeddings.artefact import Embeddings
 from ledgerwatch_models.embeddings.profiles import infer_profile
 from ledgerwatch_models.forecasting.backbone import Backbone, CachedBackbone
@@ -79,12 +79,13 @@ class Impact:
     def forecast(self, rows: Sequence[int], warned: set[str]) -> Forecast:
         own = self._history.select(rows).between(self._first, self._last)
         flagged = np.zeros(own.amounts.shape, bool) if own.flagged is None else own.flagged
+        booked = [own.booked(at) for at in range(len(rows))]
         shape, days = (len(rows), self._days), slice(self._days)
         quantiles, plausible = np.zeros((*shape, len(LEVELS))), np.zeros((*shape, 2))
         eventless, absent = np.zeros((2, *shape))
         (unit, scale), candidates = np.zeros((2, len(rows))), {}
         for at, row in enumerate(rows):
-            past = self._past(row, own.amounts[at], flagged[at])
+            past = self._past(row, own.amounts[at], flagged[at], booked[at])
             if not past.unit:
                 continue
             columns = self._design(self._analogues.calendar(row))
@@ -102,7 +103,7 @@ class Impact:
             eventless[at, near] += moved[:, MEDIAN]
 
         quantiles, plausible = (np.sort(each * unit[:, None, None]) + 0.0 for each in (quantiles, plausible))
-        medians = zip(own.amounts, quantiles[..., MEDIAN], strict=True)
+        medians = zip(booked, quantiles[..., MEDIAN], strict=True)
         native = Forecast(
             own.series,
             self._origin,
@@ -116,12 +117,13 @@ class Impact:
         )
         return self._analogues.steer(native, rows, warned)
 
-    def _past(self, row: int, amounts: Floats, flagged: Mask) -> Past:
+    def _past(self, row: int, amounts: Floats, flagged: Mask, booked: Floats) -> Past:
         hidden = self._ledger.gaps | self._analogues.hidden(row, self._first, self._last)
+        hidden |= not_activity(booked, self._first)
         coming = np.full(HISTORY_DAYS + self._horizon - self._now, np.nan)
         amounts = np.concatenate([np.where(hidden, np.nan, amounts), coming])
         flagged = np.concatenate([flagged, coming > 0]) & np.isfinite(amounts)
-        return learnable(amounts, flagged, self._first, HISTORY_DAYS)
+        return learnable(amounts, flagged, HISTORY_DAYS)
 
     def _outlook(self, columns: Design, past: Past, account: str) -> tuple[Outlook, Candidate | None]:
         fitted = past.totals.copy()

@@ -5,12 +5,10 @@ An incident is left out, so that it is flagged when it recurs. What lasts or kee
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ledgerwatch_models.closing import not_activity
 from ledgerwatch_models.embeddings.profiles import typical_day
 from ledgerwatch_models.history import Floats
 
@@ -41,9 +39,8 @@ class Past:
     """Runs that lasted so long that the account may have changed for good."""
 
 
-def learnable(amounts: Floats, flagged: Mask, start: date, settled: int) -> Past:
+def learnable(posted: Floats, flagged: Mask, settled: int) -> Past:
     """Only the first `settled` days can make a run last or a habit, so a weekly renewal accepts neither."""
-    posted = np.where(not_activity(amounts, start), np.nan, amounts)
     totals, shifts = posted, []
     if flagged.any():
         idle = ~(np.abs(posted) > SMALL_CHANGE * abs(typical_day(posted[:settled])))

@@ -183,6 +183,8 @@ class LedgerHistory:
             history.amounts[row, days] = earlier.history.amounts[0, days]
             history.flagged[row, days] = earlier.history.flagged[0, days]
             known.late[row, days] = earlier.late[0, days]
+            if withheld := earlier.history.withheld.get(earlier.history.series[0]):
+                history.withheld.setdefault(history.series[row], {}).update(withheld)
             until = min(until, self._own_first(code))
 
     def _as_posted(
@@ -291,4 +293,4 @@ def _apply_verdict(history: History, row: int, reviewed: Reviewed) -> None:
     if reviewed.verdict == "normal":
         history.flagged[row, days] = False
     elif reviewed.verdict != "reversed":
-        history.amounts[row, days] = np.nan
+        history.withhold(row, days)
