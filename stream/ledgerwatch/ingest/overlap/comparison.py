@@ -25,6 +25,9 @@ class Comparison:
         shared = {day: block for day, block in earlier.items() if self.first <= day <= self.last}
         self.alike = {day: block for day, block in shared.items() if newer.get(day) == block}
         self.differing = sorted(shared.keys() - self.alike.keys())
+        since, until = min(earlier), max(earlier)
+        self._between = {day: newer[day].rows for day in newer.keys() - earlier.keys() if since < day < until}
+        """The newer rows of days on which the source has none."""
         self.old = blocks.joined(shared[day] for day in self.differing)
         self.new = blocks.joined(newer[day] for day in self.differing if day in newer)
         self._old, self._new = self.old, self.new
@@ -51,6 +54,11 @@ class Comparison:
     def rows(self) -> int:
         """How many earlier ones there are on these days."""
         return self.repeats + int((self.concerned & ~self.repeated).sum())
+
+    @property
+    def new_rows(self) -> int:
+        """How many newer ones there are on the source's days."""
+        return self.repeats + int(self.fresh.sum()) + sum(self._between.values())
 
     @cached_property
     def entries(self) -> int:
@@ -89,12 +97,14 @@ class Comparison:
         first, last = self.cover
         inside, new_days = self.within(first, last), self.new.rows["day"][self.fresh]
         alike = sum(block.rows for day, block in self.alike.items() if first <= day <= last)
-        strays = int(((new_days < first) | (new_days > last)).sum()) * with_strays
-        whole, repeats = (
-            max(1, int(inside.sum()) + alike + strays),
-            int((self.repeated & inside).sum()) + alike,
-        )
+        strays = int(((new_days < first) | (new_days > last)).sum())
+        strays += sum(rows for day, rows in self._between.items() if not first <= day <= last)
+        whole = max(1, int(inside.sum()) + alike + strays * with_strays)
+        repeats = int((self.repeated & inside).sum()) + alike
         return repeats / whole, (repeats + int((self.edited & inside).sum())) / whole
+
+    def repeats_up_to(self, day: int) -> bool:
+        return min(self.alike, default=day + 1) <= day or bool((self.repeated & self.within(0, day)).any())
 
     def left_out_account(self) -> str | None:
         """One that has lost its rows on many days, as if the export had been filtered."""

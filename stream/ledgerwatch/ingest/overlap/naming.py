@@ -25,6 +25,10 @@ def names_a_day(path: str) -> bool:
     return any(len(re.sub(r"\D", "", found[0])) >= 8 for found in _DATE.finditer(PurePath(path).name))
 
 
+def says_to_date(path: str) -> bool:
+    return bool(re.search(r"(?i)[mqy]td|(month|quarter|year).?to.?date", PurePath(path).name))
+
+
 def alike(path: str, other: str) -> bool:
     """They differ only in numbers, or one goes on where the other ends, as june and june-corrected do."""
     stems = sorted(re.sub(r"\d+", "0", str(PurePath(one).with_suffix(""))) for one in (path, other))

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.ingest.overlap import naming
 from ledgerwatch.ingest.overlap.comparison import Comparison
 from ledgerwatch.ingest.overlap.export import Export, Habit
@@ -66,24 +66,22 @@ class Meeting:
     def _by_repeats(self) -> Verdict:
         seen, alike = self.seen, self.own or naming.alike(self.export.path, self.earlier.path)
         repeated, kept = seen.shares()
+        if not self.own and seen.entries <= 2:  # So little may be chance, unless there is little else.
+            repeated = min(repeated, seen.repeats / (seen.rows if alike else max(seen.rows, seen.new_rows)))
         most = (repeated > FEW and kept > 1 / 2) if self.own else (repeated > 1 / 2 and kept > MOST)
-        mostly_repeats = seen.repeats > MOST * (seen.repeats + seen.fresh.sum())
+        mostly_repeats = seen.repeats > MOST * seen.new_rows
         twins = (self.export.first, self.export.last) == (self.earlier.first, self.earlier.last)
         if self.apart and seen.entries <= STANDING_CHARGES:
             return self._other_rows()
         if most and not self.apart and (alike or seen.entries > 1 or not twins):
             return self._again()
-        if (
-            self._all_have_ids()
-            and not self.apart
-            and not (seen.concerned & ~seen.repeated & ~seen.named).any()
-        ):
-            return Verdict(seen.repeated)  # The ids tell.
+        if self._ids_tell() and not self.apart:
+            return Verdict(seen.repeated)
         if not most and mostly_repeats and seen.entries > 1 and not self.own:
             return Verdict(seen.repeated)  # An extract.
         few = repeated <= FEW or (not alike and seen.entries == 1 and repeated <= 1 / 3)
         overlap_hidden = seen.entries > 2 and seen.shares(with_strays=False)[0] > MOST
-        extract = mostly_repeats and (seen.entries > 1 or seen.last >= self.export.last <= self.earlier.last)
+        extract = mostly_repeats and (seen.entries > 1 or self.export.last <= self.earlier.last)
         if few and not (overlap_hidden or extract or self._reworded() or self._other_rows_again()):
             return self._other_rows()
         return self._ask(f"repeats {seen.repeats:,} of the {counted(seen.rows, 'row')}")
@@ -94,9 +92,7 @@ class Meeting:
             if seen.named.sum() == seen.rows:
                 return self._again()
             if seen.edited.sum() == seen.rows == len(seen.new):
-                return (
-                    self._again() if self.habit.repeated else self._ask("has other figures for all the rows")
-                )
+                return self._again() if self.habit.repeated else self._ask("changes all the rows")
         if self._reworded():
             return self._ask("has the amounts, under other numbers or words, of most of the rows")
         if self._other_rows_again():
@@ -106,7 +102,7 @@ class Meeting:
     def _again(self) -> Verdict:
         export, seen = self.export, self.seen
         first, last = seen.cover
-        if export.answer or (export.live and not seen.repeats):
+        if export.answer == "replace" or not seen.repeats:
             first, last = seen.first, seen.last
         if export.since is not None:
             emptied = [
@@ -130,19 +126,24 @@ class Meeting:
 
     def _start_was_deleted(self, left: Mask, before: list[int]) -> bool:
         """Rows that are missing at its start were deleted, or else a window has moved past them."""
-        seen, habit = self.seen, self.habit
+        export, earlier, seen = self.export, self.earlier, self.seen
         days = {*before, *seen.old.rows["day"][left].tolist()}
-        if len(days) != 1 or habit.moved or self.export.answer == "window":
+        if len(days) != 1 or self.habit.moved or export.answer == "window":
             return False
-        few = left.sum() + sum(seen.earlier[day].rows for day in before) <= FEW_ROWS
-        partly = bool((seen.repeated & seen.within(min(days), min(days))).any())
-        if partly and (few or habit.anchored):
+        (day,) = days
+        few = left.sum() + sum(seen.earlier[one].rows for one in before) <= FEW_ROWS
+        partly = bool((seen.repeated & seen.within(day, day)).any())
+        to_date_by_name = naming.says_to_date(export.path) and month_start(day) == month_start(export.first)
+        if to_date_by_name or (partly and (few or self.habit.anchored)):
             return True
-        if not partly and not (few and (habit.anchored or self.export.last <= self.earlier.last)):
+        start_moved, end_moved = export.first - earlier.first, export.last - earlier.last
+        began_the_month = day - month_start(day) < 4 and start_moved != end_moved
+        suspect = few and (self.habit.anchored or end_moved <= 0 or (self.own and began_the_month))
+        if not suspect and not seen.repeats_up_to(day):
             return False
-        if self.export.answer == "replace":
+        if export.answer == "replace":
             return True
-        raise self._question(f"lacks rows of {to_date(min(days))}, which began", "replace", "window")
+        raise self._question(f"lacks rows of {to_date(day)}, at the start of", "replace", "window")
 
     def _deleted_end(self) -> list[int]:
         export, earlier = self.export, self.earlier
@@ -176,8 +177,16 @@ class Meeting:
         seen = self.seen
         return not self.apart and seen.repeats + seen.reworded > max(FEW_ROWS, MOST * seen.rows)
 
-    def _all_have_ids(self) -> bool:
-        return all((lines.rows["id"] != b"").all() for lines in (self.seen.old, self.seen.new))
+    def _ids_tell(self) -> bool:
+        """Every row has one, and none of the earlier rows is missing."""
+        seen = self.seen
+        missing = seen.concerned & ~seen.repeated & ~seen.named
+        identified = all(block.has_ids for block in self.export.days.values())
+        return (
+            identified
+            and not missing.any()
+            and all((lines.rows["id"] != b"").all() for lines in (seen.old, seen.new))
+        )
 
     def _ask(self, finding: str) -> Verdict:
         if self.export.answer:
