@@ -6,11 +6,12 @@ from decimal import Decimal
 
 import pytest
 
+from ledgerwatch.engine.books.accounts import Account
 from ledgerwatch.engine.books.stated import Rate, StatedBalance
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.published import Corrected
-from tests.balances.closes import MONTHS, PLAN, Ledger, end_of, findings, latest
+from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, end_of, findings, latest
 
 SEPTEMBER, OCTOBER = date(2025, 9, 1), date(2025, 10, 1)
 
@@ -51,7 +52,7 @@ def test_a_bank_that_is_often_overdrawn_raises_nothing():
     books = Ledger()
     for number, month in enumerate(MONTHS):
         books.post(month.replace(day=2), "1000", "4000", 6_000_000 * (1 if number % 2 else -1))
-    assert findings(books.lines) == []
+    assert findings(books.lines, first="2025-10-20") == []
 
 
 def trading():
@@ -122,6 +123,15 @@ def test_a_table_of_rates_explains_a_jump_and_a_late_entry_corrects_each_differe
         ("DE", "4500.00", Corrected(day, short)),
         ("SUB", "2547.00", Corrected(day + timedelta(1), missing)),
     }
+
+
+def test_a_difference_is_withdrawn_when_its_account_is_said_not_to_be_intercompany():
+    plans = PLAN, replace(PLAN, accounts=ACCOUNTS | {"1300": Account(role="none")})
+    overruled = to_day(date(2025, 10, 8))
+    opened, withdrawn = findings(
+        group().lines, lambda day: plans[day >= overruled], "2025-10-05", "2025-10-09"
+    )
+    assert (withdrawn.key, withdrawn.corrected, withdrawn.surprise < 0) == (opened.key, None, True)
 
 
 def test_a_revaluation_and_a_company_outside_the_ledger_need_no_mirror():

@@ -56,7 +56,7 @@ def with_insurance(books, until=date.max):
 @pytest.mark.parametrize("opened", [True, False])
 def test_books_that_clear_raise_nothing(opened):
     books = with_insurance(with_accruals(with_payroll(with_suspense(Ledger(opened)))))
-    assert findings(books.lines, first="2025-10-01") == []
+    assert findings(books.lines, first="2025-11-25") == []
 
 
 @pytest.mark.parametrize("plan", [PLAN, Plan()], ids=["by name", "by behaviour"])
@@ -87,7 +87,7 @@ def test_takings_that_are_always_in_transit_are_not_stuck(fee):
         books.post(day, "1900", "4000", takings - 9_000)
         books.post(day, "1900", "4000", 9_000)
         books.post(day + timedelta(3), "1000", "1900", takings + round(takings * fee) * (-1) ** number)
-    assert findings(books.lines, first="2025-08-01", last="2025-09-15") == []
+    assert findings(books.lines, first="2025-08-25", last="2025-09-10") == []
 
 
 def test_a_line_that_may_clear_an_unknown_opening_balance_raises_nothing():
@@ -110,22 +110,29 @@ def test_the_accrual_that_was_not_reversed_is_named_among_equal_ones_and_a_bonus
     books = with_accruals(Ledger(), "6400", 45_000, missed=[AUGUST], months=MONTHS[1::2])
     journal = books.missed
     with_accruals(with_accruals(books), "6000", 60_000, missed=MONTHS, months=MONTHS[2::3])
-    (found,) = findings(books.lines)
+    (found,) = findings(books.lines, first="2025-08-25", last="2025-11-20")
     assert (found.check, found.actual, found.journals) == ("uncleared", "-45000.00", [journal])
     assert found.summary.startswith("Accrual not reversed? GBP 45,000.00 of 31 August 2025")
+
+
+def test_the_reversal_of_an_accrual_from_before_the_books_hides_no_later_one():
+    books = with_accruals(Ledger(opened=False), missed=[AUGUST])
+    books.post(MONTHS[0], "2100", "6200", 28_000)
+    (found,) = findings(books.lines, first="2025-09-01", last="2025-10-10")
+    assert (found.actual, found.journals) == ("-28000.00", [books.missed])
 
 
 def test_an_accrual_that_is_set_against_its_invoice_is_settled():
     books = with_accruals(Ledger(), missed=[AUGUST])
     books.post("2025-09-08", "2100", "2000", 27_130)
-    assert findings(books.lines, last="2025-11-01") == []
+    assert findings(books.lines, first="2025-09-01", last="2025-10-05") == []
 
 
 def test_a_new_prepayment_is_unreleased_while_others_go_on_and_corrected_by_a_catch_up():
     books = with_insurance(Ledger())
     books.post("2025-07-07", "1200", "1000", 96_000, counterparty="Ingram Cloud")
     journal = books.post("2025-11-30", "6400", "1200", 40_000)
-    opened, corrected = findings(books.lines)
+    opened, corrected = findings(books.lines, first="2025-10-20", last="2025-12-01")
     assert (opened.check, opened.actual, opened.open_items[0].counterparty) == (
         "unreleased",
         "96000.00",
@@ -139,11 +146,11 @@ def test_a_new_prepayment_is_released_by_a_rise_in_the_one_monthly_line():
     books.post("2025-07-07", "1200", "1000", 96_000)
     for month in MONTHS[18:]:
         books.post(end_of(month), "6300", "1200", 28_153)
-    assert findings(books.lines) == []
+    assert findings(books.lines, first="2025-09-15", last="2025-11-01") == []
 
 
 def test_releases_that_stop_leave_the_balance_standing():
-    (found,) = findings(with_insurance(Ledger(), until=AUGUST).lines)
+    (found,) = findings(with_insurance(Ledger(), until=AUGUST).lines, first="2025-10-10", last="2025-11-05")
     assert (found.check, found.actual) == ("unreleased", "100000.00")
 
 

@@ -95,13 +95,21 @@ class Intercompany:
         if not (own.new or mirrors.open):
             return []
         before, table = list(mirrors.open), Rates(plan.rates, own.currencies)
+        gone = [one for one in before if plan.of(one.entity).chart.nature(one.account).role != "intercompany"]
+        overruled = {_pair(one.entity, self._partner(one)) for one in gone}
+        mirrors.open = [one for one in before if one not in gone]
         new, own.new = sorted(own.new, key=lambda entry: (entry.known, entry.entity)), []
         for known, entries in groupby(new, key=lambda entry: entry.known):
             mirrors.match(known, table, [self._with_partner(entry, plan) for entry in entries])
             self._forget(known)
         mirrors.match(day, table, [])
         self._forget(day)
-        news = self._standing.update(CHECK.name, list(self._problems(day, table)), day)
+        found, news = {problem.name: [problem] for problem in self._problems(day, table)}, []
+        for pair in sorted({*found, *self._standing.subjects()}):
+            if pair in overruled and pair not in found:
+                news += self._standing.withdraw(pair, day)
+            else:
+                news += self._standing.update(pair, found.get(pair, []), day)
         self._standing.end_day()
         self._changed |= bool(new) or mirrors.open != before
         return news
@@ -117,7 +125,6 @@ class Intercompany:
             _named(entry.item.counterparty, others)
             or _named((account and account.name) or entry.account, others)
             or (self._own.mirrors.partners.get(entry.stream, "") if entry.item.counterparty else "")
-            or (others[0] if len(others) == 1 and not entry.item.counterparty else "")
         )
         return replace(entry, partner=partner)
 
@@ -140,14 +147,14 @@ class Intercompany:
         return not entry.differs and entry.item.day < began + GRACE_DAYS
 
     def _problems(self, today: int, table: Rates) -> Iterator[Problem]:
-        pairs: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+        pairs: dict[str, list[Entry]] = defaultdict(list)
         for entry in self._own.mirrors.open:
             entry = replace(entry, partner=self._partner(entry))
             if entry.partner and self._own.mirrors.is_ripe(entry, today) and not self._is_early(entry):
-                pairs[tuple(sorted((entry.entity, entry.partner)))].append(entry)
+                pairs[_pair(entry.entity, entry.partner)].append(entry)
         for pair, entries in sorted(pairs.items()):
             entries.sort(key=lambda entry: entry.item.day)
-            if problem := self._problem(" ".join(pair), entries, table):
+            if problem := self._problem(pair, entries, table):
                 yield problem
 
     def _problem(self, name: str, entries: Sequence[Entry], table: Rates) -> Problem | None:
@@ -178,6 +185,10 @@ class Intercompany:
             f"For {in_words(first.item.day)}{document}, {story}.{more}"
         )
         return Problem(CHECK, name, series, summary, items)
+
+
+def _pair(one: str, other: str) -> str:
+    return " ".join(sorted((one, other)))
 
 
 @lru_cache(maxsize=4096)

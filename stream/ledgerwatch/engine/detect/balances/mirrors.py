@@ -97,7 +97,8 @@ class Mirrors(msgspec.Struct):
             return abs(one.item.day - other.item.day) <= days or bool(one.differs or other.differs)
 
         def both_waited(one: Entry, other: Entry) -> bool:
-            lines = not (one.differs or other.differs) and bool(one.partner or other.partner)
+            outsider = all(side.item.counterparty and not side.partner for side in (one, other))
+            lines = not (one.differs or other.differs or outsider)
             return lines and near(one, other, GRACE_DAYS) and self.is_ripe(one, today)
 
         if new:

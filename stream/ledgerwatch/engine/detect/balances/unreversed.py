@@ -26,7 +26,11 @@ class Accruals(Watched):
 
     def take(self, lines: Sequence[Item], began: int) -> None:
         today = lines[0].day
-        self.items, cleared = clear(self.items, lines, today - self._usual_days() - GRACE_DAYS)
+        # What reversed an accrual from before the books began cannot reverse a later one.
+        spent = [item for item in self.items if item.side != self._side and item.day < today]
+        waiting = [item for item in self.items if item.side == self._side or item.day >= today]
+        left, cleared = clear(waiting, lines, today - self._usual_days() - GRACE_DAYS)
+        self.items = sorted([*spent, *left], key=lambda item: item.day)
         for group in cleared:
             self.habits.setdefault(min(group, key=lambda item: item.day).against, Habit()).learn(group, today)
         old = [item for item in self.items if item.day < today - _YEAR]
@@ -34,7 +38,7 @@ class Accruals(Watched):
 
     def problems(self, setting: Setting) -> list[Problem]:
         today, usual = setting.today - setting.late, self._usual_days()
-        left = self._unsettled(setting.side or -1)
+        left = self._unsettled()
         stayed = Counter(item.against for item in left if item.day < today - usual - GRACE_DAYS)
         account_reverses = sum(habit.lines for habit in self.habits.values()) >= max(
             _LINES_FOR_A_RULE, 4 * stayed.total()
@@ -61,16 +65,27 @@ class Accruals(Watched):
         commonest = max(self.habits.values(), key=lambda habit: habit.lines, default=Habit())
         return commonest.usual_days(FIRST_OF_ITS_KIND_DAYS)
 
-    def _unsettled(self, side: int) -> list[Item]:
-        """The accruals, less what has been released against the same cost, invoiced or paid."""
-        left = netted(self.items, lambda item: item.reference, lambda item: item.against)
-        accruals = [item for item in left if item.side == side]
-        for other in (item for item in left if item.side != side and not item.against):
-            earlier = [item for item in accruals if item.day <= other.day]
-            nearest = min(earlier, key=lambda item: abs(item.amount + other.amount), default=None)
-            if nearest and float(abs(nearest.amount + other.amount)) <= _NEAR * float(abs(nearest.amount)):
-                accruals.remove(nearest)
-        return accruals
+    @property
+    def _side(self) -> int:
+        return self.side or -1
+
+    def _unsettled(self) -> list[Item]:
+        """The accruals, less what has since been released against the same cost, invoiced or paid."""
+        left: list[Item] = []
+        for item in sorted(self.items, key=lambda item: (item.day, item.side != self._side)):
+            if item.side == self._side:
+                left.append(item)
+                continue
+            own = [one for one in left if item.reference and one.reference == item.reference]
+            own = own or [one for one in left if item.against and one.against == item.against]
+            if own:
+                rest = [one for one in netted([*own, item], lambda one: True) if one.side == self._side]
+                left = sorted([*(one for one in left if one not in own), *rest], key=lambda one: one.day)
+            elif left and not item.against:
+                nearest = min(left, key=lambda one: abs(one.amount + item.amount))
+                if abs(float(item.amount / nearest.amount) + 1) <= _NEAR:
+                    left.remove(nearest)
+        return left
 
 
 def _summary(items: Sequence[Item], setting: Setting, usual: int) -> str:

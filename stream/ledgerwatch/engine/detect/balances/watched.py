@@ -43,6 +43,7 @@ class Setting:
 class Watched(msgspec.Struct, tag=True):
     """An account whose role is known."""
 
+    side: int
     items: list[Item] = []
     """In order of day."""
 

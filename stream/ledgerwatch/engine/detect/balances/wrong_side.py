@@ -28,8 +28,8 @@ _HABITUAL = 0.25
 """An account that has ended this share of months on the wrong side is one that swings, like an overdraft."""
 
 
-def is_steady(month_ends: Floats, trivial: float, has_role: bool) -> bool:
-    """Whether it kept to its side before it last went wrong. One with no role must have shown that it does.
+def is_steady(month_ends: Floats, trivial: float, trusted: bool) -> bool:
+    """Whether it kept to its side before it last went wrong. One that is not `trusted` must have shown it.
 
     The latest month-end is first, and its own side is positive.
     """
@@ -37,21 +37,24 @@ def is_steady(month_ends: Floats, trivial: float, has_role: bool) -> bool:
     not_wrong = np.flatnonzero(signed > -trivial)
     earlier = signed[: not_wrong[-1] + 1] if len(not_wrong) else signed[:0]
     swings = (earlier <= -trivial).sum() > max(1, _HABITUAL * len(earlier))
-    return not swings and (has_role or bool((earlier > 0).any()))
+    return not swings and (trusted or bool((earlier > 0).any()))
 
 
-def is_due(first: int, material: bool, setting: Setting) -> bool:
+def is_due(balance: Decimal, first: int, material: bool, setting: Setting) -> bool:
+    """Whether to say it now, for the first time or again."""
+    if said := setting.said(CHECK, setting.series):
+        return Decimal(said.actual) != balance and said.day + REPEAT_DAYS <= setting.today
     return first + setting.late + (PATIENCE_IF_MATERIAL if material else PATIENCE_DAYS) <= setting.today
 
 
-def since(balance: Decimal, latest_first: Iterable[Item], began: int) -> int:
+def since(balance: Decimal, latest_first: Iterable[Item], setting: Setting) -> int:
     """The day on which the balance came to the side that it is on."""
     before = balance
     for item in latest_first:
         before -= item.amount
         if before * balance <= 0:
             return item.day
-    return began
+    return setting.began
 
 
 def problem(balance: Decimal, first: int, latest_first: Iterable[Item], setting: Setting) -> Problem:
