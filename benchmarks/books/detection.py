@@ -97,6 +97,11 @@ def _caught(results):
     for kind in list(counts[0])[:-1]:
         yield kind, *("{} of {}".format(*own[kind]) for own in counts)
     yield "**all**", *(share(*own["all"]) for own in counts)
+    named = ((sum(one.named for one in result.outcomes), len(result.outcomes)) for result in results.values())
+    yield (
+        "**and named for what they are**",
+        *(share(*own) if name in PRODUCTS else "" for name, own in zip(results, named, strict=True)),
+    )
 
 
 def _details(results):

@@ -38,6 +38,10 @@ class Victims:
         return self.lines.iloc[groups[random.integers(len(groups))]] if groups else None
 
     @cached_property
+    def posting_days(self):
+        return self.ledger[["account", "date"]].drop_duplicates()
+
+    @cached_property
     def account_days(self):
         return self._batches(["account", "date"], fewest=3)
 
@@ -87,11 +91,28 @@ def _scaled(lines, factor):
     return Change(lines, wrong, abs(wrong["amount"].sum() - lines["amount"].sum()))
 
 
+def _later(lines, victims, random, within=4):
+    after = (victims.days - lines["date"].iloc[0]).days
+    days = victims.days[(after >= 1) & (after <= within)]
+    return _added(lines.assign(date=days[random.integers(len(days))])) if len(days) else None
+
+
 def repeated_later(victims, random):
+    return _later(victims.line(random), victims, random, within=14)
+
+
+def digits_swapped(victims, random):
+    """Its first two."""
     line = victims.line(random)
-    after = (victims.days - line["date"].iloc[0]).days
-    days = victims.days[(after >= 1) & (after <= 14)]
-    return _added(line.assign(date=days[random.integers(len(days))])) if len(days) else None
+    right = f"{abs(line['amount'].iloc[0]):.2f}"
+    change = _scaled(line, float(right[1] + right[0] + right[2:]) / float(right))
+    return change if change.amount >= victims.material else None
+
+
+def wrong_currency(victims, random):
+    """An amount in euros, dollars or kronor is booked as pounds."""
+    rate = random.choice([1.17, 1.3, 12.0])
+    return _scaled(victims.line(random, rate - 1), rate)
 
 
 def decimal_slipped(victims, random):
@@ -109,7 +130,7 @@ def dormant_account(victims, random):
     """A payment made up, in an account that has had none for a year."""
     line = victims.line(random)
     day = line["date"].iloc[0]
-    latest = victims.ledger[victims.ledger["date"] <= day].groupby("account")["date"].max()
+    latest = victims.posting_days[victims.posting_days["date"] <= day].groupby("account")["date"].max()
     dormant = latest.index[latest < day - pd.Timedelta(days=365)]
     if dormant.empty:
         return None
@@ -132,3 +153,11 @@ KINDS = {
     "paid from a dormant account": dormant_account,
 }
 """The widest first, since they are the hardest to find room for."""
+FOR_FITTING = {
+    "account's day posted again days later": lambda v, random: _later(
+        v.batch(random, v.account_days), v, random
+    )
+}
+UNFORESEEN = {"digits swapped": digits_swapped, "wrong currency": wrong_currency}
+"""No check was written for these, and none is fitted on them."""
+EVERY_KIND = KINDS | FOR_FITTING | UNFORESEEN

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchmarks.books.mistakes import KINDS, Victims
+from benchmarks.books.mistakes import EVERY_KIND, KINDS, Victims
 from ledgerwatch_models.simulator.planted import Planted
 
 EACH_YEAR = 4
@@ -26,22 +26,27 @@ def plant(lines, first, last, seed, kinds=tuple(KINDS), each_year=EACH_YEAR):
     lines = lines.reset_index(drop=True)
     victims, random = Victims(lines, first, last), np.random.default_rng(seed)
     rounds = max(1, round(each_year * ((last - first).days + 1) / 365))
-    errors, changes = [], []
+    errors, changes, taken = [], [], set()
     for kind in list(kinds) * rounds:
         for _ in range(ATTEMPTS):
-            change = KINDS[kind](victims, random)
-            if change is None:
+            change = EVERY_KIND[kind](victims, random)
+            if change is None or _day(change) in taken:
                 continue
             error = _describe(kind, change)
             if not any(_too_close(error, other) for other in errors):
                 errors.append(error)
                 changes.append(change)
+                taken.add(error.start)
                 break
     kept = lines.drop(index=[row for change in changes for row in change.removed.index])
     spoiled = pd.concat([kept, *(change.added for change in changes)])
     # A copy keeps its original's index, and so comes to lie beside it, as in an export.
     spoiled = spoiled.sort_index(kind="stable").sort_values("date", kind="stable", ignore_index=True)
     return Spoiled(spoiled, sorted(errors, key=lambda error: error.start))
+
+
+def _day(change):
+    return (change.added if len(change.added) else change.removed)["date"].min().date()
 
 
 def _describe(kind, change):

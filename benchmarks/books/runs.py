@@ -28,20 +28,20 @@ def ledgerwatch_raises(lines, books, folder):
     return kept(backtest, "backtest", lines, books, folder)
 
 
-def checks_alone_raise(lines, books, folder):
-    """With the day-total check off, and one blank forecast in place of the model's."""
+def checks_alone(lines, first, last, **given):
+    """A backtest's events, with the day-total check off and one blank forecast in place of the model's."""
+    blank = {"account": [lines["account"].iloc[0]], "date": first} | dict.fromkeys(QUANTILES, 0.0)
+    settings = ledgerwatch.Settings(checks={"off": ["day-total"]})
+    return ledgerwatch.backtest(
+        lines, first, last, forecasts=pd.DataFrame(blank), settings=settings, **given
+    ).events
 
+
+def checks_alone_raise(lines, books, folder):
     def backtest():
-        blank = {"account": [lines["account"].iloc[0]], "date": books.first} | dict.fromkeys(QUANTILES, 0.0)
-        return ledgerwatch.backtest(
-            lines,
-            books.first,
-            books.last,
-            calendars=books.calendars,
-            accounts=books.accounts,
-            forecasts=pd.DataFrame(blank),
-            settings=ledgerwatch.Settings(checks={"off": ["day-total"]}),
-        ).events
+        return checks_alone(
+            lines, books.first, books.last, calendars=books.calendars, accounts=books.accounts
+        )
 
     return kept(backtest, "checks alone", lines, books, folder)
 
@@ -67,6 +67,6 @@ def kept(run, label, lines, books, folder):
 def _source():
     roots = (Path(package.__file__).parent for package in (ledgerwatch, ledgerwatch_models))
     digest = hashlib.sha256()
-    for path in sorted(path for root in roots for path in root.rglob("*.py")):
+    for path in sorted(path for root in roots for kind in ("py", "csv") for path in root.rglob(f"*.{kind}")):
         digest.update(path.read_bytes())
     return digest.digest()

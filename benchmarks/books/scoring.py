@@ -9,6 +9,7 @@ from datetime import date
 
 import pandas as pd
 
+from benchmarks.books.kinds import NAMING
 from ledgerwatch_models.simulator.planted import Planted
 
 FIRST_CAUSES = 3
@@ -38,6 +39,11 @@ class Outcome:
     @property
     def caught(self):
         return bool(self.catches)
+
+    @property
+    def named(self):
+        """An alert that caught it also says what kind of error it is."""
+        return any(raised.check in NAMING.get(self.error.kind, ()) for raised in self.catches)
 
     @property
     def items(self):

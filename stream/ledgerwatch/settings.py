@@ -28,7 +28,7 @@ from pydantic_settings import (
 )
 
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.detect.checks.catalogue import Checks
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import EntitySettings
 from ledgerwatch.engine.published import Severity

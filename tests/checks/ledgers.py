@@ -10,7 +10,7 @@ import pyarrow as pa
 from ledgerwatch.engine import money
 from ledgerwatch.engine.alerts.raising import Raising
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.lines import ADD, DETAILS, LINE, REVERSE, Lines
+from ledgerwatch.engine.lines import ADD, DETAILS, LINE, REVERSE, Lines, series_name
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
@@ -49,7 +49,10 @@ def on(lines, account, first, last=None):
 
 def as_counted(lines, action=ADD):
     rows = np.zeros(len(lines), LINE)
-    rows["series"], names = pd.factorize(lines["account"])
+    currencies = lines["currency"].fillna("") if "currency" in lines else [""] * len(lines)
+    rows["series"], names = pd.factorize(
+        pd.Series(map(series_name, lines["account"], currencies), dtype=object)
+    )
     rows["day"], rows["action"] = lines["date"].to_numpy("datetime64[D]").astype(int), action
     rows["amount"] = money.from_int64(np.round(lines["amount"].to_numpy() * 100).astype(np.int64) * 10_000)
     booked = (
@@ -69,7 +72,7 @@ class Watching:
         self.add(lines)
 
     def add(self, lines, action=ADD):
-        self.raising.detector.add(as_counted(lines, action))
+        self.news += self.raising.add(as_counted(lines, action), self.plan)
 
     def reverse(self, lines):
         self.add(lines, REVERSE)
@@ -81,7 +84,7 @@ class Watching:
         return self
 
     def restart(self):
-        self.raising.detector.save()
+        self.raising.save()
         self.saved = {k: v for k, v in (self.saved | self._state.take_changes()).items() if v is not None}
         self._start()
 
@@ -109,3 +112,26 @@ def raised(lines, first, last, plan=None):
 def told(alerts):
     """Each alert's check, account and days."""
     return [(alert.check, alert.account, f"{alert.start:%m-%d}", f"{alert.end:%m-%d}") for alert in alerts]
+
+
+def entry(day, debit, credit, amount, party="", journal=None, reference="", **details):
+    """A journal of two lines."""
+    named = {"journal": journal or f"{day} {debit} {credit} {amount}", "reference": reference}
+    lines = pd.DataFrame({"account": [debit, credit], "amount": [amount, -amount], **named, **details})
+    return lines.assign(date=pd.Timestamp(day), counterparty=party)
+
+
+def double_entry():
+    """A year and a half of a shop's bills and takings, of which the 97th percentile is about 7,000."""
+    days = dates("B", "2024-07-01")
+    parts = []
+    for debit, credit, amount, party, own_days in (
+        ("6000", "2000", 700, "Quill", days),
+        ("6100", "2000", 400, "Lantern", days),
+        ("1000", "4000", 5000, "Till", days),
+        ("6500", "2000", 9000, "Ormond Paper Ltd", days[3::10]),
+    ):
+        side = postings(debit, own_days, amount, 0.25, counterparty=party)
+        side["journal"] = side["reference"] = [f"{party[0]}{7 * number}" for number in range(len(side))]
+        parts += [side, side.assign(account=credit, amount=-side["amount"])]
+    return books(*parts)

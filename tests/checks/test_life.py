@@ -1,14 +1,26 @@
 """Late lines, restarts, limits and verdicts."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from ledgerwatch.engine.detect.checks import detector, kept
+from ledgerwatch.engine.books import archive, bookkeeper
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.detect import weighing
 from ledgerwatch_models.simulator.company.books import simulate_company
-from tests.checks.ledgers import Watching, books, dates, on, postings, told, trading
+from tests.checks.ledgers import (
+    Watching,
+    books,
+    dates,
+    day_of,
+    double_entry,
+    entry,
+    on,
+    postings,
+    raised,
+    told,
+    trading,
+)
 
 
 def with_rent():
@@ -44,9 +56,11 @@ def test_a_late_copy_raises_an_alert_on_its_own_day():
     assert told(watching.through("2025-10-06").alerts) == [("duplicate", "rent", "10-01", "10-01")]
 
 
-@pytest.mark.parametrize("most_lines", [3000, 60])
-def test_order_batching_restarts_and_later_lines_change_nothing(most_lines, monkeypatch):
-    monkeypatch.setattr(kept, "MAX_LINES", most_lines)
+@pytest.mark.parametrize("thinned_from", [10**9, 1000])
+def test_order_batching_restarts_and_later_lines_change_nothing(thinned_from, monkeypatch):
+    monkeypatch.setattr(bookkeeper, "THINNED_FROM", thinned_from)
+    monkeypatch.setattr(archive, "BLOCK_LINES", 2000)
+    monkeypatch.setattr(archive, "REWRITTEN_AT_ONCE", 1)
     lines = simulate_company(3, years=range(2024, 2026)).lines.query("date >= '2024-12-01'")
     lines = lines.assign(posted_at=lines["posted_at"].dt.normalize().clip(lower=lines["date"]))
     first, last = "2025-07-27", "2025-08-12"
@@ -67,24 +81,49 @@ def test_order_batching_restarts_and_later_lines_change_nothing(most_lines, monk
     assert daily.news == at_once.news
 
 
-def test_a_huge_day_keeps_its_largest_lines_and_exact_sums(monkeypatch):
-    monkeypatch.setattr(kept, "MAX_SUMS", 50)
-    cents = np.random.default_rng(0).permutation(20_000) + 1
-    accounts = [f"a{number % 200}" for number in range(20_000)]
-    lines = pd.DataFrame({"account": accounts, "date": pd.Timestamp("2025-10-01"), "amount": cents / 100})
-    watching = Watching(lines[:7000], "2025-10-01")
-    watching.add(lines[7000:])
-    ledger = watching.through("2025-10-01").raising.detector.scope(watching.plan).ledger
-    held = ledger.lines.followed_by(ledger.inactive)
-    assert (len(held), held.count.sum(), held.amount[held.single].min()) == (3001, 20_000, 170.01)
-    assert held.amount.sum() == pytest.approx(20_000 * 20_001 / 200)
+def test_one_huge_day_switches_no_check_off():
+    crowd = pd.DataFrame(
+        {"account": ["6000", "2000"] * 5000, "journal": (np.arange(10_000) // 2).astype(str)}
+    )
+    crowd = crowd.assign(
+        date=pd.Timestamp("2025-08-29"), amount=np.outer(np.arange(5000) + 0.5, [1, -1]).ravel()
+    )
+    lopsided = entry("2025-10-07", "6500", "2000", 9140.0).assign(amount=[9140.0, -1940.0])
+    alerts = raised(books(double_entry(), crowd, lopsided), "2025-10-06", "2025-10-08")
+    assert told(alerts) == [("unbalanced-journal", "6500", "10-07", "10-07")]
 
 
-def test_old_lines_are_forgotten():
-    watching = Watching(postings("cash", dates("W", "2015-01-01"), 100), "2025-10-01").through("2025-10-01")
+def test_forgetting_small_lines_changes_no_sum_and_no_alert(monkeypatch):
+    lines, found = (
+        books(
+            double_entry(),
+            *(entry("2025-10-07", "6500", "2000", 9140.55, "Ormond Paper Ltd", one) for one in "AB"),
+        ),
+        [],
+    )
+    for thinned_from in 10**9, 1000:
+        monkeypatch.setattr(bookkeeper, "THINNED_FROM", thinned_from)
+        watching = Watching(lines, "2025-10-01").through("2025-10-08")
+        memory = watching.raising.books.memory
+        alerts = [(alert.alert, alert.check, alert.actual, alert.expected) for alert in watching.alerts]
+        found.append((len(memory.lines), memory.sums(Group.ACCOUNT).values.tolist(), alerts))
+    (every, *results), (fewer, *same) = found
+    assert fewer < every
+    assert results[1]
+    assert same == results
+
+
+def test_small_lines_are_forgotten_after_two_years_and_material_ones_after_ten(monkeypatch):
+    monkeypatch.setattr(bookkeeper, "THINNED_FROM", 0)
+    small = postings("cash", dates("D", "2015-01-01", "2025-09-30"), 100, 0.01)
+    large = postings("cash", ["2015-06-01", "2016-06-01"], 9000)
+    watching = Watching(books(small, large, small.assign(account="fees", amount=1)), "2025-10-01").through(
+        "2025-10-01"
+    )
     watching.restart()
-    days = sorted(int(key.split("/")[1]) for key in watching.saved if key.startswith("kept/"))
-    assert detector.KEPT_DAYS - 7 <= watching.day - days[0] <= detector.KEPT_DAYS + detector.FORGET_EVERY
+    lines = watching.raising.books.memory.lines
+    assert lines.day[lines.amount == 9000].tolist() == [day_of("2016-06-01")]
+    assert lines.day[lines.amount == 1].min() > day_of("2023-09-01")
 
 
 def refunds(*amounts):
@@ -151,15 +190,10 @@ def test_an_error_or_a_one_off_is_not_learned_and_so_alerts_again(verdicts, days
     assert reviewed(books(trading(), loans), *verdicts) == days
 
 
-def test_a_year_that_is_examined_in_parts_gives_the_same_findings(monkeypatch):
-    company = simulate_company(0, years=range(2024, 2026))
-    watching = Watching(company.lines, "2025-12-31").through("2025-12-31")
-    scope = watching.raising.detector.scope(watching.plan)
-    found = []
-    for rows in 10**9, 2000:
-        monkeypatch.setattr(detector, "ROWS_AT_ONCE", rows)
-        scope.ledger.wake()
-        year = replace(scope, days=np.arange(scope.today - 365, scope.today))
-        found.append(sorted(detector.examine(year), key=lambda finding: (finding.key, finding.day)))
-    assert len(found[0]) > 10
+def test_lines_that_are_examined_in_parts_give_the_same_alerts(monkeypatch):
+    lines, found = refunds(-9_100.5, -900_000), []
+    for rows in 10**9, 5:
+        monkeypatch.setattr(weighing, "ROWS_AT_ONCE", rows)
+        found.append(Watching(lines.query("date >= '2025-07-01'"), "2025-10-01").through("2025-10-15").news)
+    assert found[0]
     assert found[0] == found[1]

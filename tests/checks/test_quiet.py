@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ledgerwatch.engine.detect.checks.catalogue import Checks, lacking
+from ledgerwatch.engine.detect.checks.catalogue import lacking
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.plan import Account, Plan
 from tests.checks.ledgers import Watching, books, dates, on, postings, raised, told, trading
 
@@ -129,5 +130,5 @@ def test_an_unknown_check_is_refused_by_name():
 
 
 def test_checks_that_lack_their_columns_are_named():
-    assert lacking({"journal", "department", "posted_at"}) is None
+    assert lacking({"journal", "counterparty", "posted_at"}) is None
     assert lacking({"counterparty", "journal"}).endswith("did not run: back-dated needs posted_at.")

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Checks
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.pipeline import tasks
 from tests.engine.service import LIVE, Service, days, line, steady, usual

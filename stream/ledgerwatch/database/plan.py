@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select
 from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.database import bulk, marks, schema, stated
-from ledgerwatch.engine.detect.checks.catalogue import Checks
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, EntitySettings, Plan
 from ledgerwatch_models.calendar.events import Calendar

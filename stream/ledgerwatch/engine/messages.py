@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.lines import NO_TIME, Lines, Rows
 from ledgerwatch.engine.packing import MAX_RECORD_BYTES, pack
 from ledgerwatch.engine.published import Alert, Change
@@ -261,6 +262,7 @@ class Shared(Record, frozen=True):
     entity: str
     day: int
     lines: pl.DataFrame
+    size: Size
 
 
 class Reported(Record, frozen=True):

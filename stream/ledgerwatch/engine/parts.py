@@ -17,15 +17,20 @@ class Parts(Generic[T]):
     def __iter__(self) -> Iterator[int]:
         return (key for key, part in self._table if part == 0)
 
+    def __contains__(self, key: int) -> bool:
+        return (key, 0) in self._table
+
     def __setitem__(self, key: int, value: T) -> None:
         self.delete(key)
         packed = pack(value)
         for part, start in enumerate(range(0, len(packed), _PART_BYTES)):
             self._table[key, part] = packed[start : start + _PART_BYTES]
 
+    def __getitem__(self, key: int) -> T:
+        return unpack(b"".join(self._table[key, part] for part in range(self._count(key))), self._kind)
+
     def get(self, key: int) -> T | None:
-        parts = [self._table[key, part] for part in range(self._count(key))]
-        return unpack(b"".join(parts), self._kind) if parts else None
+        return self[key] if (key, 0) in self._table else None
 
     def delete(self, key: int) -> None:
         for part in range(self._count(key)):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ledgerwatch.engine.books.accounts import Account, Chart
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
-from ledgerwatch.engine.detect.checks.catalogue import Checks
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.lines import is_about
 from ledgerwatch_models.calendar.events import Calendar

@@ -28,6 +28,11 @@ class State:
         """The same tables again, apart from all others. What changes in them is among this one's changes."""
         return _Within(self, space)
 
+    def clear(self, within: str = "") -> None:
+        """Deletes every record of the tables whose names begin so."""
+        for name in [name for name in self._tables if name.startswith(within)]:
+            self.table(name, bytes).replace({})
+
     def size(self) -> int:
         return sum(sum(map(len, table.values())) for table in self._tables.values())
 
@@ -43,6 +48,9 @@ class _Within(State):
 
     def table(self, name: str, kind: type[T]) -> "StateTable[T]":
         return self._whole.table(f"{self._space}.{name}", kind)
+
+    def clear(self, within: str = "") -> None:
+        self._whole.clear(f"{self._space}.{within}")
 
 
 class StateTable(Generic[T]):

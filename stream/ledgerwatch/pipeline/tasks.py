@@ -32,7 +32,7 @@ from ledgerwatch.engine.published import AlertEvent, IncidentEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stage import Stage
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Announced, Counted, Coverage, DayTotals, HistoryBegins, Reviewed, Warned
+from ledgerwatch.engine.stored import Announced, Counted, Coverage, DayTotals, HistoryBegins, Warned
 from ledgerwatch.pipeline.runner import Fetched, Step
 from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.report.alert_words import accounts_of
@@ -190,14 +190,14 @@ class AlertTask(_AnnouncingTask):
 
     def _address(self, output: object, step: Step) -> None:
         match output:
-            case Shared(entity, day, lines):
-                for _, packed in in_parts(len(lines), lambda span: Shared(entity, day, lines[span])):
+            case Shared(entity, day, lines, size):
+                for _, packed in in_parts(len(lines), lambda span: Shared(entity, day, lines[span], size)):
                     _send(step, packed, Topic.FINDINGS)
             case Coverage(entity):
                 self._coverage[entity_key(entity),] = output
                 self._show(output)
                 _send(step, pack(output), Topic.DATABASE)
-            case Reported() | Reviewed():
+            case Reported():
                 _send(step, pack(output), Topic.FINDINGS)
             case PlanPart():
                 _send(step, pack(output), Topic.FINDINGS)

@@ -12,9 +12,9 @@ from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert, AlertEvent, Change
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Announced, Counted, DaySoFar, Reviewed, Warned
+from ledgerwatch.engine.stored import Announced, CheckRun, Counted, Coverage, DaySoFar, Reviewed, Warned
 
-FromEntity = Announced | Notification | Warned | DaySoFar | Shared
+FromEntity = Announced | Notification | Warned | DaySoFar | Shared | Coverage
 
 
 class Entity(msgspec.Struct):
@@ -42,14 +42,13 @@ class EntityStage:
         self.own.first = min(self.own.first, day)
 
     def begin_history(self, until: int) -> None:
-        self._raising.detector.forget_before(until)
+        self._raising.begin_history(until)
         self._monitor.begin_history(until)
 
     def count(self, counted: Counted) -> list[FromEntity]:
         self.exists_by(int((counted.lines.rows["day"] + counted.late).min(initial=self.own.first)))
-        self._raising.detector.add(counted)
         self._monitor.add(counted.lines)
-        return []
+        return self._announce(self.own.settled + 1, self._raising.add(counted, self.plan))
 
     def tick(self, tick: Tick) -> list[FromEntity]:
         return [*self._monitor.tick(tick, self.plan)]
@@ -77,6 +76,10 @@ class EntityStage:
         self._raising.review(reviewed, self.plan)
         return [*self._incidents.review(reviewed)]
 
+    def learn(self, day: int) -> list[FromEntity] | None:
+        """Takes in a part of the history, before its first close. None if no part is left."""
+        return self._shared(day) if self._raising.learn(day, self.plan) else None
+
     def close(self, day: int, lines: int, watched: int) -> list[FromEntity]:
         """The entity had so many `lines` on that day, and so many series were `watched`."""
         keys = [key for key in self._waiting if key[0] <= day]
@@ -94,12 +97,17 @@ class EntityStage:
         notified = [one.event for one in news if isinstance(one, Notification)]
         outputs += [*self._monitor.settle(day, notified, stop), *news]
         self.own.settled = day
-        return outputs
+        checks = [CheckRun(name, not why, why) for name, why in self._raising.coverage(self.plan).items()]
+        return [*outputs, Coverage(self.own.name, day, checks), *self._shared(day)]
 
     def save(self) -> None:
-        self._raising.detector.save()
+        self._raising.save()
         self._incidents.save()
         self._monitor.save()
+
+    def _shared(self, day: int) -> list[FromEntity]:
+        lines, size = self._raising.take_shared(), self._raising.books.progress.size
+        return [Shared(self.own.name, day, lines, size)] if len(lines) else []
 
     def _announce(self, day: int, news: list[News]) -> list[FromEntity]:
         outputs: list[FromEntity] = []

@@ -4,53 +4,53 @@ import numpy as np
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.alerts.causes import MOST_CAUSES, Evidence, find_causes
+from ledgerwatch.engine.books.frame import column_of, dimensions
+from ledgerwatch.engine.books.keys import Ints, Keys
+from ledgerwatch.engine.books.understood import by_account
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.detect.checks.finding import Finding
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Ints, Keys
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.published import Alert, Cause
 
 PAST_DAYS = 400
-MOST_LINES = 20_000
-"""The latest of an account."""
 _FIRST = ("counterparty", "department", "cost_centre", "source")
-_NO_DIMENSIONS = {"series", "journal", "reference", "memo", "document_date"}
+
+
+def of_account(scope: Scope, series: Keys, first: int, last: int) -> Ints:
+    """The rows that stand, and are dated on these days."""
+    memory = scope.memory
+    rows, _ = memory.rows(by_account).between(series, first, scope.today)
+    days = memory.lines.day[rows]
+    return np.asarray(rows[(days >= first) & (days <= last) & memory.stands(rows)])
 
 
 def causes_of_run(alert: Alert, scope: Scope, series: Keys) -> list[Cause]:
     start, end = to_day(alert.start), to_day(alert.end)
-    rows, _ = scope.ledger.rows(by_account).between(series, start - PAST_DAYS, end)
+    rows = of_account(scope, series, start - PAST_DAYS, end)
     return _causes(scope, rows, start, end, float(alert.actual), float(alert.expected))
 
 
-def causes_of_finding(finding: Finding, scope: Scope, series: Keys) -> list[Cause]:
-    """What all its lines share comes first."""
-    lines, actual = scope.ledger.lines, float(finding.actual)
-    shared = [
-        Cause(name, value, finding.actual, money.estimate(finding.expected))
-        for name, value in finding.about.items()
-    ]
-    if "counterparty" in finding.about:
+def causes_of_finding(finding: Finding, scope: Scope, series: Keys, rows: Ints) -> list[Cause]:
+    """What all its lines, which are `rows`, share comes first."""
+    actual, expected = float(finding.actual), money.estimate(finding.expected)
+    shared = [Cause(name, value, finding.actual, expected) for name, value in finding.about.items()]
+    if "counterparty" in finding.about or finding.open_items:
         return shared
-    if finding.lines and not finding.expected:
-        rows = np.flatnonzero((lines.day >= finding.start) & (lines.day <= finding.end))
-        rows = rows[np.isin(lines.identity[rows], np.array(finding.lines, np.uint64))]
-        rows = rows[lines.debit[rows] == (actual > 0)]
+    if len(rows) and not finding.expected:
+        rows = rows[(scope.memory.lines.amount[rows] >= 0) == (actual > 0)]
     else:
-        rows, _ = scope.ledger.rows(by_account).between(series, finding.start - PAST_DAYS, finding.end)
+        rows = of_account(scope, series, finding.start - PAST_DAYS, finding.end)
     found = _causes(scope, rows, finding.start, finding.end, actual, finding.expected)
     return [*shared, *(cause for cause in found if cause.dimension not in finding.about)][:MOST_CAUSES]
 
 
 def _causes(scope: Scope, rows: Ints, start: int, end: int, actual: float, expected: float) -> list[Cause]:
-    lines, originals = scope.ledger.lines, scope.ledger.originals
-    names = originals.columns - _NO_DIMENSIONS
+    lines, text = scope.memory.lines, scope.memory.text
+    names = {*dimensions(text), *({"counterparty"} & scope.books.columns)}
     if not names or not len(rows):
         return []
-    rows = rows[-MOST_LINES:]
     ordered = [*(name for name in _FIRST if name in names), *sorted(names - set(_FIRST))]
-    coded = {name: originals.texts(name, lines.place[rows]).dictionary_encode() for name in ordered}
+    coded = {name: text[column_of(name)].gather(rows).to_arrow().dictionary_encode() for name in ordered}
     evidence = Evidence(
         lines.day[rows],
         lines.amount[rows],

@@ -2,24 +2,45 @@
 
 from collections.abc import Sequence
 
-from ledgerwatch.engine.alerts.lifecycle import News
+from ledgerwatch.engine.alerts.lifecycle import Alerts, News
+from ledgerwatch.engine.alerts.signals import alone
+from ledgerwatch.engine.books.size import Size
+from ledgerwatch.engine.days import month_start
+from ledgerwatch.engine.detect.balances.intercompany import Intercompany
+from ledgerwatch.engine.detect.examiner import STANDING_DAYS
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.messages import Shared
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Reviewed
 
 
 class Group:
-    def __init__(self, rules: Rules, state: State) -> None:
-        self._rules, self._state = rules, state
+    def __init__(self, state: State) -> None:
+        self._alerts, self._intercompany = Alerts(state), Intercompany(state)
+        self._saved_sizes = state.table("sizes", dict[str, Size])
+        self._sizes = self._saved_sizes.get((), dict)
 
     def close(self, day: int, shared: Sequence[Shared], plan: Plan) -> list[News]:
         """Every entity has closed `day`. Those that shared any lines are here once each, in order of name."""
-        return []
-
-    def review(self, reviewed: Reviewed, plan: Plan) -> None:
-        """Hears each verdict once, whichever stage raised its alert."""
+        for one in shared:
+            self._sizes[one.entity] = one.size
+            self._intercompany.add(one.lines, plan.of(one.entity))
+        for finding in self._intercompany.close(day, plan):
+            self._take(finding, day, plan)
+        if day == month_start(day):
+            self._alerts.forget_before(day - STANDING_DAYS)
+        return list(self._alerts.reconcile(day))
 
     def save(self) -> None:
-        """Puts into the state what is not there yet."""
+        self._intercompany.save()
+        self._saved_sizes[()] = self._sizes
+
+    def _take(self, finding: Finding, day: int, plan: Plan) -> None:
+        account, _, entity = series_of(finding.series[0])
+        own_plan = plan.of(entity)
+        signal = alone(finding, own_plan, self._sizes.get(entity, Size()))
+        signal.open = finding.open_until >= day
+        least = own_plan.thresholds_of(account).min_amount
+        signal.heeded = finding.check not in plan.checks.off and signal.stake >= least
+        self._alerts.put(signal)

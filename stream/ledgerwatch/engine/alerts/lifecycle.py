@@ -2,13 +2,15 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import msgspec
+import numpy as np
 
 from ledgerwatch.engine.alerts.merging import merged, ranked, related
 from ledgerwatch.engine.alerts.signals import Signal
+from ledgerwatch.engine.books.keys import Ints, Keys
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, Change
 from ledgerwatch.engine.state import State
@@ -30,6 +32,7 @@ class Alerts:
         self._signals, self._told = state.table("signal", Signal), state.table("told", Told)
         self._holding: defaultdict[str | int, set[int]] = defaultdict(set)
         """The signals with each series or link."""
+        self._remedies: defaultdict[int, set[int]] = defaultdict(set)
         self._members: defaultdict[str, set[int]] = defaultdict(set)
         self._keys: set[int] = set()
         self._open: set[int] = set()
@@ -45,8 +48,19 @@ class Alerts:
     def signal(self, key: int) -> Signal | None:
         return self._signals[key,] if key in self else None
 
-    def open_signal(self, key: int) -> Signal | None:
-        return self._signals[key,] if key in self._open else None
+    def open_signals(self) -> list[Signal]:
+        return [self._signals[key,] for key in sorted(self._open)]
+
+    def remedied(self, offered: Callable[[], tuple[Keys, Ints]]) -> dict[int, Ints]:
+        """For each signal that some of the `offered` keys would put right, their rows."""
+        if not self._remedies:
+            return {}
+        (keys, rows), found = offered(), defaultdict(list)
+        wanted = np.isin(keys, np.array(list(self._remedies), np.uint64))
+        for key, row in zip(keys[wanted].tolist(), rows[wanted].tolist(), strict=True):
+            for signal in self._remedies[key]:
+                found[signal].append(row)
+        return {signal: np.unique(found[signal]) for signal in sorted(found)}
 
     def in_series(self, name: str) -> list[Signal]:
         return [self._signals[key,] for key in sorted(self._holding.get(name, ()))]
@@ -95,12 +109,16 @@ class Alerts:
         """An alert goes as a whole, once it has ended."""
         for (key,) in self._told:
             told = self._told[key,]
-            if told.state != "open" and to_day(told.alert.end) < day:
+            if told.state != "open" and max(to_day(told.alert.end), told.since) < day:
                 self._told.delete((key,))
                 for member in list(self._members.get(told.alert.alert, ())):
                     self._store(member, None)
         for key in list(self._members.get("", ())):
-            if not (signal := self._signals[key,]).open and to_day(signal.alert.end) < day:
+            signal = self._signals[key,]
+            if (
+                not signal.open
+                and max(to_day(signal.alert.end), signal.finding.day if signal.finding else 0) < day
+            ):
                 self._store(key, None)
 
     def _regroup(self) -> tuple[list[list[Signal]], set[str]]:
@@ -161,6 +179,7 @@ class Alerts:
     def _store(self, key: int, signal: Signal | None) -> None:
         if old := self.signal(key):
             _discard(self._holding, _handles(old), key)
+            _discard(self._remedies, old.remedies, key)
             _discard(self._members, [old.within], key)
             self._open.discard(key)
             self._keys.discard(key)
@@ -177,6 +196,8 @@ class Alerts:
             self._open.add(key)
         for handle in _handles(signal):
             self._holding[handle].add(key)
+        for remedy in signal.remedies:
+            self._remedies[remedy].add(key)
 
 
 def number(alert: str) -> int:

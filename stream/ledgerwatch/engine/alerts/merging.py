@@ -6,24 +6,42 @@ from decimal import Decimal
 import msgspec
 
 from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
-from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL
-from ledgerwatch.engine.detect.checks.finding import covers
-from ledgerwatch.engine.detect.checks.scope import MAX_ACCOUNTS
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, OF_BALANCES
+from ledgerwatch.engine.detect.describing import LISTED_ACCOUNTS
+from ledgerwatch.engine.detect.finding import covers
 from ledgerwatch.engine.lines import series_of
-from ledgerwatch.engine.published import Alert
+from ledgerwatch.engine.published import Alert, Corrected
 from ledgerwatch.wording import counted
 
 _ORDER = {name: place for place, name in enumerate(CHECKS)}
+RECURRING, RECURRING_DAYS, MUCH_LARGER = 3, 90, 2.0
+"""What a check finds so often for one party in so many days is one item, unless one is far larger."""
+SAME_MONEY, SETTLING_DAYS = 0.01, 7
 _SEVERITIES = ("minor", "moderate", "major")
 
 
 def related(one: Signal, other: Signal) -> bool:
     if not set(one.links).isdisjoint(other.links):
         return True
+    if OF_BALANCES & {one.alert.check, other.alert.check}:
+        return _is_left_by(one, other) or _is_left_by(other, one)
     apart = one.alert.start > other.alert.end or other.alert.start > one.alert.end
     if apart or set(one.series).isdisjoint(other.series):
         return False
     return _explains(one, other) or _explains(other, one)
+
+
+def _is_left_by(balance: Signal, error: Signal) -> bool:
+    """Whether what stands in a balance began as that error: of its size, in its account, and at that time."""
+    if balance.alert.check not in OF_BALANCES or set(balance.series).isdisjoint(error.series):
+        return False
+    sizes = [balance.stake, *(abs(float(item.amount)) for item in balance.alert.open_items[:1])]
+    leeway = SAME_MONEY if error.finding and not error.finding.absent else EXPLAINS
+    began = balance.alert.start
+    is_then = (began - error.alert.end).days <= SETTLING_DAYS and (
+        error.alert.start - began
+    ).days <= SETTLING_DAYS
+    return is_then and any(abs(error.stake - size) <= leeway * size for size in sizes)
 
 
 def _explains(one: Signal, other: Signal) -> bool:
@@ -34,6 +52,25 @@ def _explains(one: Signal, other: Signal) -> bool:
         return one.finding.whole or one.stake >= EXPLAINS * other.stake
     # These two span weeks, and would chain one batch to the next.
     return other.finding.check not in ("drift", "missing-entry") and covers(one.finding, other.finding)
+
+
+def recurrences(signal: Signal, others: Sequence[Signal]) -> list[int]:
+    """Links to the earlier findings of its account that it is one more of."""
+    alert = signal.alert
+    kind = alert.check, alert.counterparty, alert.direction
+    alike = [
+        other
+        for other in others
+        if (other.alert.check, other.alert.counterparty, other.alert.direction) == kind
+        and other.heeded
+        and other.alert.alert != alert.alert
+        and not other.alert.corrected
+        and abs((alert.start - other.alert.end).days) <= RECURRING_DAYS
+    ]
+    if not alert.counterparty or len(alike) + 1 < RECURRING:
+        return []
+    is_larger = signal.stake >= MUCH_LARGER * max(other.stake for other in alike)
+    return [] if is_larger else [other.links[0] for other in alike]
 
 
 def ranked(signals: Sequence[Signal]) -> list[Signal]:
@@ -49,7 +86,7 @@ def ranked(signals: Sequence[Signal]) -> list[Signal]:
 
 
 def _lead(signals: Sequence[Signal]) -> Alert:
-    """Where a line is only part of an unusual day, the figures are the day's."""
+    """An error is valued at its entry. Where that is only a small part of an unusual day, the day leads."""
     first = signals[0]
     runs = [each for each in signals if not each.finding and each.series[0] in first.series]
     if not runs or not first.finding or first.finding.whole or first.finding.check in ("drift", "renamed"):
@@ -57,10 +94,8 @@ def _lead(signals: Sequence[Signal]) -> Alert:
     run = max(runs, key=lambda each: (each.series[0] == first.series[0], each.stake))
     same_way = run.alert.direction == first.alert.direction or run.series[0] != first.series[0]
     if same_way and 2 * first.stake >= run.stake:
-        own = run.alert if run.series[0] == first.series[0] else first.alert
-        causes = first.alert.causes or own.causes
         return msgspec.structs.replace(
-            own, check=first.alert.check, summary=first.alert.summary, causes=causes
+            first.alert, events=run.alert.events, causes=first.alert.causes or run.alert.causes
         )
     return msgspec.structs.replace(run.alert, summary=f"{run.alert.summary}. {first.alert.summary}")
 
@@ -88,7 +123,8 @@ def merged(signals: Sequence[Signal]) -> Alert:
         lead,
         start=min(signal.alert.start for signal in dated),
         end=max(signal.alert.end for signal in dated),
-        accounts=accounts[:MAX_ACCOUNTS] if len(accounts) > 1 else [],
+        accounts=accounts[:LISTED_ACCOUNTS] if len(accounts) > 1 else [],
+        corrected=_correction(signals, counting),
     )
     if lead.check == "renamed":
         return _notice(whole, signals)
@@ -106,6 +142,15 @@ def merged(signals: Sequence[Signal]) -> Alert:
         summary=f"{lead.summary}. The like was found on {counted(len(counting) - 1, 'other day')}",
         **amounts,
     )
+
+
+def _correction(signals: Sequence[Signal], counting: Sequence[Alert]) -> Corrected | None:
+    """The last, once every separate sum of money in it has been put right."""
+    corrections = [signal.alert.corrected for signal in signals if signal.alert.corrected]
+    if not corrections or not all(alert.corrected for alert in counting[1:]):
+        return None
+    first = signals[0]
+    return max(corrections, key=lambda one: one.date) if first.alert.corrected or not first.remedies else None
 
 
 def _notice(whole: Alert, signals: Sequence[Signal]) -> Alert:

@@ -1,60 +1,96 @@
-"""Decides which findings are worth an alert, and raises one alert for each error."""
+"""One entity's findings and runs of flagged days, raised as one alert for each error."""
 
 from collections.abc import Iterable, Sequence
 
+import msgspec
 import numpy as np
+import polars as pl
 
 from ledgerwatch.engine import messages
+from ledgerwatch.engine.alerts import corrections
+from ledgerwatch.engine.alerts.explaining import of_account
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
-from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, of_run
+from ledgerwatch.engine.alerts.merging import recurrences
+from ledgerwatch.engine.alerts.runs import is_news, must_wait
+from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, of_run, series_key
 from ledgerwatch.engine.alerts.verdicts import Verdicts
+from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Ints
+from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.days import month_start, to_day
-from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
-from ledgerwatch.engine.detect.checks.closing import is_closed, may_be_closed
-from ledgerwatch.engine.detect.checks.detector import REVISED_DAYS, LedgerDetector
-from ledgerwatch.engine.detect.checks.finding import Finding, covers
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.lumpy_day import is_lumpy
-from ledgerwatch.engine.detect.checks.timeline import Keys
+from ledgerwatch.engine.detect.balances import intercompany
+from ledgerwatch.engine.detect.balances.fold import Fold
+from ledgerwatch.engine.detect.balances.problems import WITHDRAWN
+from ledgerwatch.engine.detect.check import DAY_TOTAL
+from ledgerwatch.engine.detect.checks.catalogue import OF_BALANCES, idle_reasons
+from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Changes, Examiner
+from ledgerwatch.engine.detect.finding import Finding, covers
+from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Reviewed
+from ledgerwatch.engine.stored import Counted, Reviewed
 
 
 class Raising:
     def __init__(self, rules: Rules, state: State) -> None:
-        self.detector, self._alerts, self._verdicts = (
-            LedgerDetector(rules, state),
-            Alerts(state),
-            Verdicts(state),
-        )
+        self.books, self._alerts, self._verdicts = Bookkeeper(state), Alerts(state), Verdicts(state)
+        self._examiner = Examiner(rules, state, self.books)
+        self._balances_state = state.within("balances")
+        self._balances = Fold(self._balances_state)
+        self._shared: list[pl.DataFrame] = []
         self._held = state.table("held", bool)
-        """Runs that wait for the next close, which will show whether they are closing entries."""
-        self._memory = max(rules.restatement_days + LOOK_BACK, REVISED_DAYS) + 31
+        """Runs to weigh again at the next close, when the checks will have seen the lines behind them."""
+        self._remembered_days = max(rules.restatement_days + LOOK_BACK, STANDING_DAYS) + 31
+
+    def add(self, counted: Counted, plan: Plan) -> list[News]:
+        if len(counted.lines):
+            self.books.add(counted)
+        return []
+
+    def begin_history(self, until: int) -> None:
+        self.books.begin_history(until)
+        self._examiner.forget_history()
+        self._balances_state.clear()
+        self._balances = Fold(self._balances_state)
+
+    def learn(self, live_from: int, plan: Plan) -> bool:
+        """Takes in a part of the history before this day, which is about to close. False if none is left."""
+        progress = self.books.progress
+        if progress.live_from or (until := self.books.next_history(live_from)) is None:
+            return False
+        since, intake = progress.closed, self._take_in(until, plan, history=True)
+        self._examiner.learn(self._examiner.history(intake, since, live_from, plan))
+        return True
 
     def close(self, day: int, runs: Sequence[messages.Finding], plan: Plan) -> list[News]:
         """With the news of runs that was waiting for this day."""
-        self.detector.leave_unlearned(self._verdicts.unlearned())
-        before = dict(self.detector.standing)
-        changes = self.detector.close(day, plan)
-        standing = self.detector.standing.items()
-        changes |= {key: f for key, f in standing if f.check != DAY_TOTAL and key not in self._alerts}
-        self._end_findings(day, changes)
-        for key, finding in changes.items():
-            self._take_finding(key, finding, plan)
-        for (key,) in self._held:
-            if signal := self._alerts.signal(key):
-                self._weigh_run(signal, plan)
+        while self.learn(day, plan):
+            pass
+        self.books.progress.live_from = self.books.progress.live_from or day
+        self.books.leave_unlearned(self._verdicts.unlearned())
+        before, intake = dict(self._examiner.standing), self._take_in(day, plan)
+        # What a restatement set aside comes back, unless this close withdraws it.
+        self._take_findings({key: f for key, f in before.items() if key not in self._alerts}, plan)
+        self._find_corrections(intake, self._examiner.scope(plan))
+        taught = self._verdicts.taught()
+        changes = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
+        self._take_findings(changes | self._check_balances(day, plan), plan)
+        self._end_findings(day)
+        held = [signal for (key,) in self._held if (signal := self._alerts.signal(key))]
         self._held.replace({})
+        for signal in held:
+            self._weigh_run(signal, plan)
         self._take_runs(runs, plan)
         for key, finding in changes.items():
             self._reconsider_runs(finding or before[key], plan)
         self._prefer_runs_to_a_silent_feed(changes.values())
         news = list(self._alerts.reconcile(day))
         if day == month_start(day):
-            self._alerts.forget_before(day - self._memory)
+            self._alerts.forget_before(day - self._remembered_days)
             self._verdicts.forget_before(day)
         return news
 
@@ -63,46 +99,124 @@ class Raising:
             # The checks see the late lines only at the next close, which brings back whatever still holds.
             fellows = self._alerts.signals_of(old.within)
             for signal in fellows if sum(not each.finding for each in fellows) == 1 else ():
-                self._alerts.remove(number(signal.alert.alert))
+                if signal.finding and not self._may_be_corrected(signal.finding, run.day):
+                    self._alerts.remove(number(signal.alert.alert))
         self._take_runs([run], plan, early=True)
         return list(self._alerts.reconcile(run.day))
 
     def review(self, reviewed: Reviewed, plan: Plan) -> None:
-        signals = self._alerts.signals_of(reviewed.alert.alert)
-        self._verdicts.learn(
-            reviewed, signals, [line for each in signals for line in self._doubted(each, plan)]
-        )
+        signals, scope = self._alerts.signals_of(reviewed.alert.alert), self._examiner.scope(plan)
+        self._verdicts.learn(reviewed, signals, [line for each in signals for line in _doubted(each, scope)])
 
-    def _doubted(self, signal: Signal, plan: Plan) -> list[int]:
-        if signal.finding:
-            return signal.finding.lines
-        ledger, alert = self.detector.scope(plan).ledger, signal.alert
-        rows, _ = ledger.rows(by_account).between(
-            self._key(signal.series[0]), to_day(alert.start), to_day(alert.end)
-        )
-        large = np.abs(ledger.lines.amount[rows]) >= signal.stake / 10
-        return list(ledger.lines.identity[rows[large]].tolist())
+    def save(self) -> None:
+        self.books.save()
+        self._balances.save()
 
-    def _key(self, series: str) -> Keys:
-        return np.array([self.detector.series_key(series)], np.uint64)
+    def take_shared(self) -> pl.DataFrame:
+        """Of the lines that have been taken in since the last call, those that bear on other entities."""
+        shared, self._shared = self._shared, []
+        return frame.concatenate(shared)
 
-    def _end_findings(self, day: int, changes: dict[int, Finding | None]) -> None:
-        for key, finding in self.detector.standing.items():
-            if key not in changes and finding.open_until < day and (signal := self._alerts.open_signal(key)):
+    def coverage(self, plan: Plan) -> dict[str, str]:
+        """For each check, why it did not run at the last close. Blank if it did."""
+        has = self.books.progress.columns | self._balances.has
+        return idle_reasons(has, plan.checks.off, is_young=not self._examiner.is_ready)
+
+    def _take_in(self, until: int, plan: Plan, *, history: bool = False) -> Intake:
+        intake = self.books.take_in(until, history=history)
+        self._balances.add(intake.frame.sort("day", maintain_order=True), plan)
+        if self.books.progress.entity and len(intake.frame):
+            self._shared.append(intercompany.shared(intake.frame, plan))
+        return intake
+
+    def _check_balances(self, day: int, plan: Plan) -> Changes:
+        size = self.books.progress.size
+        material = {currency: size.material_in(currency) for currency in self.books.progress.currencies}
+        return {
+            finding.key: None
+            if finding.surprise == WITHDRAWN or finding.check in plan.checks.off
+            else finding
+            for finding in self._balances.close(day, plan, material)
+        }
+
+    def _may_be_corrected(self, finding: Finding, day: int) -> bool:
+        """Rather than withdrawn, by the late lines that have just come."""
+        if finding.awaited:
+            return day - finding.end > corrections.MERELY_LATE_DAYS
+        return bool(finding.lines) and not self.books.progress.withdrawing
+
+    def _find_corrections(self, intake: Intake, scope: Scope) -> None:
+        """Before the checks see the new lines, so that a correction raises nothing itself."""
+        rows = intake.rows[scope.memory.stands(intake.rows)]
+        if not len(rows):
+            return
+        for key, own in self._alerts.remedied(lambda: corrections.offered(scope, rows)).items():
+            signal = self._alerts.signal(key)
+            is_batch = signal and signal.finding and signal.finding.whole
+            needed = min(signal.alert.count, corrections.REMEDIED_LINES) / 2 if signal and is_batch else 1
+            if len(own) >= needed:
+                self._correct(key, own, scope)
+        if awaited := [f for f in self._examiner.standing.values() if f.awaited]:
+            pairs = set(Group.PAIR.keys(scope.memory.lines[rows]).tolist())
+            for finding in awaited:
+                if (
+                    finding.awaited
+                    and finding.awaited.pair in pairs
+                    and (came := corrections.came(scope, finding, rows))
+                ):
+                    self._take_arrival(finding.key, came, scope)
+
+    def _take_arrival(self, key: int, came: corrections.Came, scope: Scope) -> None:
+        signal = self._alerts.signal(key)
+        if came.merely_late and not (signal and self._verdicts.is_error(signal.within)):
+            self._examiner.drop(key)
+            self._alerts.remove(key)
+        else:
+            self._correct(key, came.rows, scope)
+
+    def _correct(self, key: int, rows: Ints, scope: Scope) -> None:
+        lines, signal = scope.memory.lines, self._alerts.signal(key)
+        new = np.arange(scope.memory.known_from(scope.today), len(lines))
+        entries = new[np.isin(lines.entry[new], lines.entry[rows]) & (lines.part[new] == Part.ORDINARY)]
+        self.books.mark(entries, Part.CORRECTION)
+        self._examiner.drop(key)
+        if not signal:
+            return
+        corrected = corrections.corrected_by(scope, int(rows[0]))
+        signal.alert = msgspec.structs.replace(signal.alert, corrected=corrected)
+        signal.open, signal.remedies = signal.open and not signal.finding, []
+        self._alerts.put(signal)
+        self._verdicts.learn_correction(signal)
+
+    def _end_findings(self, day: int) -> None:
+        for signal in self._alerts.open_signals():
+            if signal.finding and max(signal.finding.day, signal.finding.open_until) < day:
                 signal.open = False
                 self._alerts.put(signal)
 
-    def _take_finding(self, key: int, finding: Finding | None, plan: Plan) -> None:
-        if finding is None or finding.check == DAY_TOTAL or not finding.series:
-            self._alerts.remove(key)
-            return
-        signal = of_finding(finding, self.detector.scope(plan), self._key(finding.series[0]), plan)
-        signal.open = max(finding.day, finding.open_until) >= self.detector.closed
-        least = plan.thresholds_of(signal.alert.account).min_amount
-        signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
-        if finding.check == "missing-entry" and not self._is_raised(signal):
-            signal.heeded &= not any(covers(batch, finding) for batch in self.detector.standing.values())
-        self._alerts.put(signal)
+    def _take_findings(self, changes: Changes, plan: Plan) -> None:
+        for key, finding in changes.items():
+            old = self._alerts.signal(key)
+            if old and old.alert.corrected and not (finding and finding.check in OF_BALANCES):
+                continue
+            if finding is None or finding.check == DAY_TOTAL or not finding.series:
+                self._alerts.remove(key)
+                continue
+            signal = of_finding(finding, self._examiner.scope(plan))
+            signal.open = (
+                max(finding.day, finding.open_until) >= self.books.progress.closed and not finding.corrected
+            )
+            least = plan.thresholds_of(signal.alert.account).min_amount
+            signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
+            if finding.awaited and not self._is_raised(signal):
+                signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
+            undecided = [
+                one
+                for one in self._alerts.in_series(signal.series[0])
+                if not self._verdicts.is_decided(one.within)
+            ]
+            signal.links = [*signal.links, *recurrences(signal, undecided)]
+            self._alerts.put(signal)
 
     def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
         for run in runs:
@@ -114,10 +228,9 @@ class Raising:
             if run.change == "withdrawn":
                 self._alerts.remove(key)
                 continue
+            alert = msgspec.structs.replace(run.alert, corrected=old.alert.corrected if old else None)
             is_open = was_open if run.change == "updated" else run.change == "opened"
-            self._weigh_run(
-                of_run(run.alert, is_open=is_open), plan, early=early and not (old and old.within)
-            )
+            self._weigh_run(of_run(alert, is_open=is_open), plan, early=early and not (old and old.within))
 
     def _reconsider_runs(self, finding: Finding, plan: Plan) -> None:
         if finding.check in (DAY_TOTAL, "renamed"):
@@ -126,30 +239,17 @@ class Raising:
                     self._weigh_run(signal, plan)
 
     def _weigh_run(self, signal: Signal, plan: Plan, *, early: bool = False) -> None:
-        signal.heeded = DAY_TOTAL not in plan.checks.off and self._is_news(signal, plan, early=early)
+        """It is `early` if the checks have yet to see the lines behind it."""
+        scope = self._examiner.scope(plan)
+        signal.heeded = DAY_TOTAL not in plan.checks.off and is_news(signal, scope, self._examiner)
+        if early:
+            self._held[number(signal.alert.alert),] = True
+            signal.heeded &= not must_wait(signal, scope, self._alerts.in_series(signal.series[0]))
+        signal.heeded |= bool(signal.alert.corrected)
         if signal.heeded:
-            explain_run(signal, self.detector.scope(plan), self._key(signal.series[0]))
+            explain_run(signal, scope)
             signal.heeded = self._is_wanted(signal, plan)
         self._alerts.put(signal)
-
-    def _is_news(self, run: Signal, plan: Plan, *, early: bool) -> bool:
-        """It is `early` if the checks have yet to see the lines behind it."""
-        name, start, end = run.series[0], to_day(run.alert.start), to_day(run.alert.end)
-        scope, key = self.detector.scope(plan), self._key(name)
-        if self.detector.is_renumbered(name, end, plan):
-            return False
-        gap = float(run.alert.actual) - float(run.alert.expected)
-        if is_closed(scope.ledger, key, start, end, gap):
-            return False
-        if early and may_be_closed(scope.ledger, key, end, gap):
-            self._held[number(run.alert.alert),] = True
-            return False
-        if not self.detector.calibrated or not is_lumpy(scope, key, run.alert):
-            return True
-        return any(
-            finding.check == DAY_TOTAL and finding.series[0] == name and start <= finding.day <= end
-            for finding in self.detector.standing.values()
-        )
 
     def _is_wanted(self, signal: Signal, plan: Plan) -> bool:
         """A verdict keeps new alerts from being raised. It withdraws none."""
@@ -166,13 +266,21 @@ class Raising:
         for finding in findings:
             if not (finding and finding.whole_feed and (silence := self._alerts.signal(finding.key))):
                 continue
+            runs = (
+                [one for one in self._alerts.in_series(name) if not one.finding] for name in finding.series
+            )
             alerting = sum(
-                any(
-                    not each.finding and each.heeded and to_day(each.alert.end) >= finding.start
-                    for each in self._alerts.in_series(name)
-                )
-                for name in finding.series
+                any(one.heeded and to_day(one.alert.end) >= finding.start for one in own) for own in runs
             )
             if 2 * alerting >= len(finding.series):
                 silence.heeded = False
                 self._alerts.put(silence)
+
+
+def _doubted(signal: Signal, scope: Scope) -> list[int]:
+    """The identities of the lines behind it."""
+    if signal.finding:
+        return signal.finding.lines
+    days = to_day(signal.alert.start), to_day(signal.alert.end)
+    lines = scope.memory.lines[of_account(scope, series_key(scope, signal.series[0]), *days)]
+    return list(lines.identity[np.abs(lines.amount) >= signal.stake / 10].tolist())

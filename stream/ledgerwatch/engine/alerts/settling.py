@@ -14,9 +14,9 @@ from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
-from ledgerwatch.engine.stored import Announced, Reviewed, Settled
+from ledgerwatch.engine.stored import Announced, Settled
 
-ToSettle = Shared | Reported | PlanPart | Reviewed
+ToSettle = Shared | Reported | PlanPart
 
 
 class Reports(msgspec.Struct):
@@ -32,7 +32,7 @@ class SettleStage:
         self._rules, self._state = rules, state
         self._saved, self._shared = state.table("reports", Reports), state.table("shared", Shared)
         self._own, self._plan = self._saved.get((), Reports), StoredPlan(state)
-        self._group = Group(rules, state.within("group"))
+        self._group = Group(state.within("group"))
         self.outputs: list[Announced | Notification | Settled] = []
 
     @property
@@ -49,8 +49,6 @@ class SettleStage:
                 own.through[partition], own.unsettled = day, sorted({*own.unsettled, day})
             case PlanPart():
                 self._plan.take(message)
-            case Reviewed():
-                self._group.review(message, self._plan.plan)
 
     def work(self) -> bool:
         """Settles one day that every alert task has reported. False when there is none."""
@@ -62,10 +60,11 @@ class SettleStage:
         day = own.unsettled.pop(0)
         # Alert tasks report in any order.
         parts = sorted((self._shared[key] for key in self._shared if key[0] <= day), key=attrgetter("entity"))
-        shared = [
-            Shared(entity, day, frame.concatenate([part.lines for part in its_parts]))
-            for entity, its_parts in groupby(parts, attrgetter("entity"))
-        ]
+        shared = []
+        for entity, group in groupby(parts, attrgetter("entity")):
+            own_parts = list(group)
+            lines = frame.concatenate([part.lines for part in own_parts])
+            shared.append(Shared(entity, day, lines, own_parts[-1].size))
         self._shared.delete_before(day + 1)
         for change, alert in self._group.close(day, shared, self._plan.plan):
             event = alert_event(self._rules, day, change, alert)

@@ -4,15 +4,18 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.alerts.explaining import causes_of_finding, causes_of_run
+from ledgerwatch.engine.alerts.corrections import remedies
+from ledgerwatch.engine.alerts.explaining import causes_of_finding, causes_of_run, of_account
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Keys, text_key
+from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detect.checks.finding import Finding
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.missing_entry import missing_links
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Keys
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.detect.totals.describe import named
 from ledgerwatch.engine.lines import series_name, series_of
-from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.published import Alert
 
 EXPLAINS = 0.3
@@ -29,6 +32,7 @@ class Signal(msgspec.Struct, kw_only=True):
     links: list[int] = []
     finding: Finding | None = None
     """None for a run of flagged days."""
+    remedies: list[int] = []
     heeded: bool = True
     """If not, it is only remembered, since later news may make it worth an alert."""
     within: str = ""
@@ -36,14 +40,21 @@ class Signal(msgspec.Struct, kw_only=True):
 
     @property
     def stake(self) -> float:
-        return stake(self.alert)
+        return abs(float(self.alert.actual) - float(self.alert.expected))
 
 
-def stake(alert: Alert) -> float:
-    return abs(float(alert.actual) - float(alert.expected))
+def code_key(series: str) -> int:
+    """By which an entity's books know a series that was posted to."""
+    return text_key(series_name(*series_of(series)[:2]))
 
 
-def of_finding(finding: Finding, scope: Scope, series: Keys, plan: Plan) -> Signal:
+def series_key(scope: Scope, series: str) -> Keys:
+    """By which they know it and its earlier codes."""
+    return scope.memory.first_code(np.array([code_key(series)], np.uint64))
+
+
+def alone(finding: Finding, plan: Plan, size: Size) -> Signal:
+    """With nothing that only the lines could say."""
     account, currency, entity = series_of(finding.series[0])
     expected = money.estimate(finding.expected)
     alert = Alert(
@@ -55,12 +66,12 @@ def of_finding(finding: Finding, scope: Scope, series: Keys, plan: Plan) -> Sign
         start=to_date(finding.start),
         end=to_date(finding.end),
         direction="above" if finding.gap >= 0 else "below",
-        severity=scope.size.severity(finding.gap, currency) or "moderate",
+        severity=size.severity(finding.gap, currency) or "moderate",
         actual=finding.actual,
         expected=expected,
         lower=expected,
         upper=expected,
-        materiality=round(scope.size.in_material_lines(finding.gap, currency), 2),
+        materiality=round(abs(finding.gap) / size.material_in(currency), 2),
         events=[],
         summary=finding.summary,
         count=finding.count,
@@ -69,32 +80,44 @@ def of_finding(finding: Finding, scope: Scope, series: Keys, plan: Plan) -> Sign
         largest=finding.largest,
         owner=plan.owner(account),
         check=finding.check,
-        causes=causes_of_finding(finding, scope, series),
+        causes=finding.causes,
+        counterparty=finding.about.get("counterparty"),
+        journals=finding.journals,
+        probability=finding.probability,
+        why=finding.why,
+        open_items=finding.open_items,
+        corrected=finding.corrected,
     )
     return Signal(alert=alert, open=True, series=finding.series, links=finding.links, finding=finding)
+
+
+def of_finding(finding: Finding, scope: Scope) -> Signal:
+    signal = alone(finding, scope.plan, scope.size)
+    rows = scope.memory.identified(finding.lines, since=finding.start) if finding.lines else scope.rows[:0]
+    causes = finding.causes or causes_of_finding(finding, scope, series_key(scope, finding.series[0]), rows)
+    signal.alert = msgspec.structs.replace(signal.alert, causes=causes)
+    if len(rows) and (actual := float(finding.actual)):
+        signal.remedies = remedies(scope, rows, round(finding.gap / actual, 6))
+    return signal
 
 
 def of_run(alert: Alert, *, is_open: bool) -> Signal:
     return Signal(alert=alert, open=is_open, series=[series_name(*alert.series())])
 
 
-def explain_run(signal: Signal, scope: Scope, series: Keys) -> None:
-    """Adds what only the lines can say: its severity, its causes, and the entries behind it."""
-    alert = signal.alert
-    severity = scope.size.severity(signal.stake, alert.currency or "") or alert.severity
-    signal.alert = msgspec.structs.replace(
-        alert, severity=severity, causes=causes_of_run(alert, scope, series)
-    )
-    signal.links = _entries(alert, scope, series) + _omissions(alert, scope, series)
-
-
-def _entries(alert: Alert, scope: Scope, series: Keys) -> list[int]:
-    """Links to the entries that explain its gap."""
-    ledger, gap = scope.ledger, float(alert.actual) - float(alert.expected)
-    rows, _ = ledger.rows(by_account).between(series, to_day(alert.start), to_day(alert.end))
-    shares = ledger.lines.amount[rows] / (gap or np.inf)
+def explain_run(signal: Signal, scope: Scope) -> None:
+    """Adds what only the books can say: its name and severity, its causes, and the entries behind it."""
+    alert, series = signal.alert, series_key(scope, signal.series[0])
+    rows = of_account(scope, series, to_day(alert.start), to_day(alert.end))
+    shares = scope.memory.lines.amount[rows] / (float(alert.actual) - float(alert.expected) or np.inf)
     rows = rows[(shares >= EXPLAINS) & (shares <= 1 / EXPLAINS)][:10]
-    return scope.entries(rows)
+    signal.alert = msgspec.structs.replace(
+        named(alert, scope.plan.accounts.get(alert.account, Account()).name),
+        severity=scope.size.severity(signal.stake, alert.currency or "") or alert.severity,
+        causes=causes_of_run(alert, scope, series),
+    )
+    signal.links = describing.entry_links(scope, rows) + _omissions(alert, scope, series)
+    signal.remedies = remedies(scope, rows, 1) if len(rows) else []
 
 
 def _omissions(alert: Alert, scope: Scope, series: Keys) -> list[int]:
@@ -102,8 +125,10 @@ def _omissions(alert: Alert, scope: Scope, series: Keys) -> list[int]:
     expected, start = float(alert.expected), to_day(alert.start)
     if abs(float(alert.actual)) >= SHORTFALL * abs(expected):
         return []
-    past, exists = scope.ledger.sums(by_account).latest(series, start - 1, 5)
+    past, exists = scope.memory.sums(Group.ACCOUNT).latest(series, start - 1, 5)
     alike = past[exists & (past["net"] / expected > 0.5) & (past["net"] / expected < 2)]
-    if not len(alike) or start - alike["day"][0] < PERIODIC_DAYS:
+    if not len(alike) or start - (last := int(alike["day"][0])) < PERIODIC_DAYS:
         return []
-    return missing_links(scope, int(alike["row"][0]), start)
+    if not len(rows := of_account(scope, series, last, last)):
+        return []
+    return describing.missing_links(scope, rows[np.abs(scope.memory.lines.amount[rows]).argmax()], start)

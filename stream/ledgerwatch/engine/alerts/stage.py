@@ -20,7 +20,7 @@ from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewed
 
 ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Announced | Tick
-FromAlerts = FromEntity | PlanPart | Reviewed | Reported
+FromAlerts = FromEntity | PlanPart | Reported
 
 
 class Settling(msgspec.Struct):
@@ -57,7 +57,7 @@ class AlertStage:
             case Announced(alert=event) if event:  # The first release published it, and did not notify it.
                 self.outputs += self._entity("").hear(self._rules.days.ending(event.time), event)
             case Reviewed(alert=alert) if not self._heard_before(message):
-                self.outputs += [*self._entity(alert.entity).review(message), message]
+                self.outputs += self._entity(alert.entity).review(message)
             case Summary():
                 self._take_summary(message)
             case Tick():
@@ -82,7 +82,8 @@ class AlertStage:
         if due := [name for name, entity in self._entities.items() if entity.is_due(day)]:
             name = min(due)
             lines, watched = own.lines[day].get(name, 0), own.watched[day].get(name, 0)
-            self.outputs += self._entity(name).close(day, lines, watched)
+            learnt = self._entity(name).learn(day)
+            self.outputs += self._entity(name).close(day, lines, watched) if learnt is None else learnt
         else:
             del own.lines[day], own.watched[day]
             self.outputs.append(Reported(self._partition, day))

@@ -8,12 +8,27 @@ CERTAIN = 99.0
 """The surprise of what a rule has found, which no threshold holds back."""
 
 
+class Awaited(msgspec.Struct, frozen=True):
+    """The lines that would show a missing entry to have come. Sizes have no sign."""
+
+    pair: int
+    """Their key in `Group.PAIR`."""
+    after: int
+    until: int
+    """A line that is dated later is the next entry, and not this one."""
+    usual: float
+    smallest: float
+    largest: float
+    enough: float
+    """In all."""
+
+
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
     check: str
     key: int
     """The same whenever this is found again. It becomes the alert's id."""
     day: int
-    """The day whose examination gives it."""
+    """The day whose examination gives it. Of a line, the day on which it became known."""
     series: list[str]
     """With the most at stake first."""
     start: int
@@ -39,15 +54,14 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     lines: list[int] = []
     """The identities of the lines that look wrong."""
     twins: list[int] = []
-    """Those of the lines that they repeat. To reverse either puts it right."""
+    """Those of the lines that they repeat."""
     links: list[int] = []
     """Findings that share one of these are one error. The first is where it lies."""
     whole: bool = False
     """It speaks for everything in its accounts on its days."""
     absent: bool = False
     """It is of lines that did not come."""
-    provisional: bool = False
-    """It stands only while it is found again each day."""
+    awaited: Awaited | None = None
     open_until: int = 0
     """More of the same may follow up to this day."""
     whole_feed: bool = False

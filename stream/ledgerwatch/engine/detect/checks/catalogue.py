@@ -1,122 +1,92 @@
-"""What each check is called, what it looks for and which columns it needs; and the `[checks]` settings."""
+"""Every check, and which of them can run on a ledger."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator
-
+from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
+from ledgerwatch.engine.books.bookkeeper import YOUNG_DAYS
 from ledgerwatch.engine.days import DAY_MS
+from ledgerwatch.engine.detect.balances import intercompany, trial_balance, uncleared, unreleased, wrong_side
+from ledgerwatch.engine.detect.check import DAY_TOTAL, Check
+from ledgerwatch.engine.detect.checks import (
+    back_dated,
+    cut_off,
+    dormant_account,
+    drift,
+    duplicate,
+    flipped_sign,
+    lumpy_day,
+    missing_batch,
+    missing_entry,
+    renamed,
+    repeated_batch,
+    slipped_decimal,
+    turnover,
+    unbalanced_journal,
+    wrong_account,
+)
 from ledgerwatch.engine.lines import Lines
 
+__all__ = ["CHECKS", "DAY_TOTAL", "Check"]
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    """As in an alert's `check`."""
-    title: str
-    description: str
-    needs: tuple[str, ...] = ()
-    """It cannot run without one of these columns."""
-    advice: str = ""
-
-
-DAY_TOTAL = "day-total"
-
-# Where several checks find one error, the earliest in this list words the alert.
-_CHECKS = (
-    Check(
-        "renamed",
-        "Renumbered account",
-        "A new code took over the lines of one that stopped. The new one inherits its history.",
-    ),
-    Check(
-        "repeated-batch",
-        "Repeated batch",
-        "Far more of a day's lines are copies than is usual for that ledger, department, source or account.",
-    ),
-    Check(
-        "missing-batch",
-        "Missing batch",
-        "The ledger, a department or a source posted next to nothing on days when it usually posts.",
-    ),
-    Check(
-        "duplicate",
-        "Duplicate",
-        "A line repeats a recent one, where equal amounts so close together are not the habit.",
-    ),
-    Check(
-        "back-dated",
-        "Back-dated line",
-        "A line was entered into an earlier month, long after that month's lines are usually in.",
-        ("posted_at",),
-    ),
-    Check(
-        "dormant-account",
-        "New or dormant account",
-        "A large line is the first in its account for a year, or ever.",
-    ),
-    Check(
-        "flipped-sign",
-        "Flipped sign",
-        "A line would be ordinary for its account and counterparty with debit and credit swapped.",
-    ),
-    Check(
-        "slipped-decimal",
-        "Slipped decimal",
-        "A line would be ordinary for its account and counterparty at a tenth, hundredth or thousandth.",
-    ),
-    Check(
-        "wrong-account",
-        "Wrong account",
-        "A line is in an account that its counterparty or department does not use.",
-        ("counterparty", "department", "cost_centre"),
-    ),
-    Check(
-        "unbalanced-journal",
-        "Unbalanced journal",
-        "A journal's debits and credits differ, in a ledger whose journals balance.",
-        ("journal",),
-    ),
-    Check(
-        "missing-entry",
-        "Missing entry",
-        "Something that recurs, such as a rent, payroll, accrual or reversal, did not come.",
-    ),
-    Check(
-        "turnover",
-        "Unusual turnover",
-        "An account's debits and credits were both far from their usual size, though they net off.",
-    ),
-    Check(
-        "drift",
-        "Lasting drift",
-        "Week after week an account has run above or below its usual level, though few days stand out.",
-    ),
-    Check(
-        DAY_TOTAL,
-        "Unusual day",
-        "An account's total was far from its forecast, for a day or for several in a row.",
-    ),
+_UNCOUNTED = Check(
+    name=UNCOUNTED,
+    title="Lines not counted",
+    description="Lines came that could not be counted, so their month's totals are in doubt.",
+    advice="Find them on the rejected topic, and compare the month with the ledger.",
 )
-CHECKS = {check.name: check for check in _CHECKS}
+# Where several checks find one error, the earliest in this list words the alert.
+_ORDER = (
+    renamed.CHECK,
+    unbalanced_journal.CHECK,
+    repeated_batch.CHECK,
+    missing_batch.CHECK,
+    duplicate.CHECK,
+    cut_off.CHECK,
+    back_dated.CHECK,
+    dormant_account.CHECK,
+    flipped_sign.CHECK,
+    slipped_decimal.CHECK,
+    wrong_account.CHECK,
+    uncleared.CHECK,
+    missing_entry.CHECK,
+    unreleased.CHECK,
+    wrong_side.CHECK,
+    intercompany.CHECK,
+    trial_balance.CHECK,
+    turnover.CHECK,
+    drift.CHECK,
+    lumpy_day.CHECK,
+    _UNCOUNTED,
+)
+CHECKS = {check.name: check for check in _ORDER}
+OF_BALANCES = {one.CHECK.name for one in (uncleared, unreleased, wrong_side, intercompany, trial_balance)}
 
 
-class Checks(BaseModel):
-    """The `[checks]` settings."""
+def idle_reasons(has: Collection[str], off: Collection[str], *, is_young: bool) -> dict[str, str]:
+    """For each check, why it cannot run on a ledger that `has` only these of their needs. Blank if it can."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    def reason(check: Check) -> str:
+        if check.name in off:
+            return "it is switched off"
+        if need := unmet(check, has):
+            return f"it needs {need}"
+        learns = check.name not in (*OF_BALANCES, DAY_TOTAL, UNCOUNTED)
+        return f"it learns from a ledger's first {YOUNG_DAYS} days" if is_young and learns else ""
 
-    false_alerts: PositiveFloat = 0.5
-    """The most false alerts that the team will bear in a year, for each active account."""
-    off: frozenset[str] = frozenset()
-    """The names of checks that raise no alerts."""
+    return {name: reason(check) for name, check in CHECKS.items()}
 
-    @field_validator("off")
-    @classmethod
-    def _known(cls, names: frozenset[str]) -> frozenset[str]:
-        if unknown := sorted(names - set(CHECKS)):
-            raise ValueError(f"there is no check named {unknown[0]!r}: choose from {', '.join(CHECKS)}")
-        return names
+
+def unmet(check: Check, has: Collection[str]) -> str | None:
+    """What a check needs, if the ledger has none of it."""
+    if not check.needs or not set(check.needs).isdisjoint(has):
+        return None
+    return " or ".join(map(_need, check.needs))
+
+
+def _need(need: str) -> str:
+    kind, _, role = need.partition(":")
+    words = {"role": f"an account in the role {role}", "trial-balance": "a trial balance"}
+    return words.get(kind, "an opening balance" if need == "opening-balance" else need)
 
 
 def columns_of(chunks: Sequence[Lines]) -> set[str]:
@@ -128,8 +98,6 @@ def columns_of(chunks: Sequence[Lines]) -> set[str]:
 
 def lacking(columns: Collection[str]) -> str | None:
     """A sentence on the checks that cannot run on a ledger with only these columns, if there are any."""
-    idle = [check for check in _CHECKS if check.needs and not set(check.needs) & set(columns)]
-    if not idle:
-        return None
-    reasons = "; ".join(f"{check.name} needs {' or '.join(check.needs)}" for check in idle)
-    return f"Some checks lack their columns, and did not run: {reasons}."
+    of_lines = (check for name, check in CHECKS.items() if name not in OF_BALANCES)
+    idle = [f"{check.name} needs {need}" for check in of_lines if (need := unmet(check, columns))]
+    return f"Some checks lack their columns, and did not run: {'; '.join(idle)}." if idle else None

@@ -3,40 +3,85 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    on_group,
-)
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.scope import Scope
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import mix
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.scoring.scorer import Feature
 
 DORMANT_DAYS, ANNUAL_DAYS = 350, 400
 """A posting of about the same size between these many days ago makes it an annual entry."""
 SETTLED_DAYS = 90
 """In a younger ledger, many accounts have yet to post."""
-ODDS = 1800.0
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    if scope.ledger.originals.coarseness:
-        return  # an account's small lines are out of sight
-    sums = scope.day_sums(by_account)
-    past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, 3)
+def find(scope: Scope) -> Iterator[Candidates]:
+    memory, sums = scope.memory, scope.day_sums(Group.ACCOUNT)
+    past, exists = scope.days_before(Group.ACCOUNT, sums, 3)
     ages = sums["day"][:, None] - past["day"]
     ratios = past["net"] / np.where(sums["net"] == 0, np.inf, sums["net"])[:, None]
     annual = (ages <= ANNUAL_DAYS) & (ratios > 0.5) & (ratios < 2)
-    awake = (exists & past["taught"] & ((ages <= DORMANT_DAYS) | annual)).any(axis=1)
-    sums = sums[~awake & (sums["day"] >= scope.born + SETTLED_DAYS)]
+    awake = (exists & ((ages <= DORMANT_DAYS) | annual)).any(axis=1)
+    sums = sums[~awake & (sums["day"] >= scope.books.born + SETTLED_DAYS)]
+    members = [memory.members(Group.ACCOUNT, one["key"], one["day"], one["day"]) for one in sums]
+    sums, members = sums[[len(rows) > 0 for rows in members]], [rows for rows in members if len(rows)]
     if not len(sums):
         return
+    rows = np.array([own[np.abs(memory.lines.amount[own]).argmax()] for own in members])
     stakes = np.maximum(sums["debits"], sums["debits"] - sums["net"])
-    times_material = stakes / scope.size.materials(scope.ledger.lines.currency[sums["row"]]) + 1e-12
-    watched = np.minimum(sums["day"] - scope.born, DORMANT_DAYS)
-    odds = ODDS * times_material * (watched / DORMANT_DAYS / scope.reorganised(sums["row"])) ** 2
-    for at, surprise in scope.notable(np.log(odds), stakes, sums["row"]):
+    watched = np.minimum(sums["day"] - scope.books.born, DORMANT_DAYS)
+
+    def describe(at: int) -> Finding | None:
+        row = rows[at]
+        if _is_used_in_another_currency(scope, row) or describing.is_settlement(scope, row):
+            return None
         since = "a year or more" if watched[at] == DORMANT_DAYS else f"the ledger's {watched[at]} days"
-        summary = (
-            f"A new or dormant account was used: {scope.phrase(sums['row'][at])} is its first in {since}"
+        posting = describing.phrase(scope, row, stakes[at])
+        summary = f"A new or dormant account was used: {posting} is its first in {since}"
+        accounts = describing.series_of_rows(scope, rows[at : at + 1])
+        accounts += describing.series_of_rows(scope, describing.entry_of(scope, row))
+        series = list(dict.fromkeys(accounts))
+        return describing.on_day(
+            scope, CHECK.name, Group.ACCOUNT, sums[at], summary, series=series, whole=False
         )
-        yield on_group(scope, "dormant-account", by_account, sums[at], surprise, summary)
+
+    yield Candidates(
+        describe=describe,
+        stakes=stakes,
+        currency=sums["currency"],
+        day=sums["day"],
+        error=mix(sums["key"], sums["day"]),
+        series=sums["key"],
+        features={
+            "young_ledger": -np.log(watched / DORMANT_DAYS),
+            "several_lines": np.log(sums["count"]),
+            "reorganised": scope.reorganised(sums["key"], sums["day"]),
+        },
+    )
+
+
+def _is_used_in_another_currency(scope: Scope, row: int) -> bool:
+    day = int(scope.memory.lines.day[row])
+    year = scope.memory.text[scope.memory.known_from(day - DORMANT_DAYS) :]
+    used = (pl.col("account") == scope.text("account", row)) & (
+        pl.col("currency") != scope.text("currency", row)
+    )
+    return len(scope.size.material) > 1 and bool(year.select((used & (pl.col("day") < day)).any()).item())
+
+
+CHECK = Check(
+    name="dormant-account",
+    title="New or dormant account",
+    description="A large line is the first in its account for a year, or ever.",
+    advice="Ask who approved the entry, and whether the account should be in use.",
+    of_days=find,
+    features=(
+        Feature("young_ledger", "the ledger is too young to have shown all its accounts", against=True),
+        Feature("several_lines", "several lines came together", against=True),
+        Feature("reorganised", "many accounts have just been opened", against=True),
+    ),
+)

@@ -9,23 +9,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    key_of,
-    on_lines,
-    spoken,
-)
-from ledgerwatch.engine.detect.checks.grid import Grid, busiest
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.robust import centre_and_spread, quantile, tail
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Ints, Mask
+from ledgerwatch.engine import money
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, key_of
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.robust import centre_and_spread, quantile, tail
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.scoring.scorer import Feature
 from ledgerwatch_models.history import Floats
 
 YEAR, FEWEST_WEEKS, LONGEST_WEEKS = 52, 3, 20
 BASELINE = 26
 """Weeks before the drift, in every one of which the account has posted."""
-MOST_ACCOUNTS = 200
+YARDSTICKS = 50
+"""Every steady account is watched, and may be measured against so many of the largest."""
 LEAST_SPREAD, LEAST_CHANGE = 0.015, 0.1
 """Of the log of a week's total."""
 OWN_PAST = 0.7
@@ -40,63 +39,80 @@ class _Steps:
 
     weeks: Ints
     change: Floats
-    evidence: Floats
+    deviations: Floats
+    """0 unless it was sudden, has lasted, and is no season."""
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    ledger, sundays = scope.ledger, scope.days[(scope.days % 7 == SUNDAY) & (scope.days <= scope.last_day)]
-    if not len(sundays) or ledger.originals.coarseness:
+def find(scope: Scope) -> Iterator[Candidates]:
+    sundays = scope.days[(scope.days % 7 == SUNDAY) & (scope.days <= scope.last_day)]
+    if not len(sundays):
         return
-    first, last, span = int(sundays[0]), int(sundays[-1]), YEAR + LONGEST_WEEKS + BASELINE
-    keys = busiest(ledger, by_account, first - 7 * YEAR, days=BASELINE, lines=1, most=MOST_ACCOUNTS)
-    grid = Grid.of(ledger, by_account, keys, last, span + (last - first) // 7)
-    weekly = grid.sums["net"].reshape(len(keys), len(grid.days) // 7, 7).sum(axis=-1)
+    sums, span = scope.memory.sums(Group.ACCOUNT), YEAR + LONGEST_WEEKS + BASELINE
+    first_day, last = int(sundays[0]) + 1 - 7 * span, int(sundays[-1])
+    keys, days = np.unique(sums.values["key"][sums.days >= first_day], return_counts=True)
+    keys, weeks = keys[days >= LONGEST_WEEKS + BASELINE], (last + 1 - first_day) // 7
+    found, owners = sums.between(keys, first_day, last)
+    weekly = np.bincount(owners * weeks + (found["day"] - first_day) // 7, found["net"], len(keys) * weeks)
+    currencies = sums.latest(keys, last, 1)[0]["currency"][:, 0]
     for sunday in sundays.tolist():
-        weeks = weekly[:, (sunday - first) // 7 :][:, :span]
-        one_sided = weeks * weeks[:, -1:] > 0
-        steady = np.flatnonzero(one_sided[:, -LONGEST_WEEKS - BASELINE :].all(axis=1))
-        if len(steady):
-            logs = np.log(np.where(one_sided, np.abs(weeks), np.nan))[steady]
-            yield from _drifts(scope, grid, steady, weeks[steady], logs, sunday)
+        own = weekly.reshape(len(keys), weeks)[:, (sunday - int(sundays[0])) // 7 :][:, :span]
+        steady = np.flatnonzero((own * own[:, -1:] > 0)[:, -LONGEST_WEEKS - BASELINE :].all(axis=1))
+        if len(steady := steady[np.argsort(-np.abs(own[steady, -BASELINE:].sum(axis=1)), kind="stable")]):
+            yield _drifts(scope, keys[steady], currencies[steady], own[steady], sunday)
 
 
-def _drifts(
-    scope: Scope, grid: Grid, groups: Ints, weeks: Floats, logs: Floats, day: int
-) -> Iterator[Finding]:
-    baseline, each = logs[:, -LONGEST_WEEKS - BASELINE : -LONGEST_WEEKS], np.arange(len(logs))
-    spreads = np.std(baseline[:, None] - baseline, axis=-1)
-    spreads[each, each] = OWN_PAST * np.std(baseline, axis=-1)
-    partners = spreads.argmin(axis=1)
+def _drifts(scope: Scope, keys: Keys, currencies: Keys, weeks: Floats, day: int) -> Candidates:
+    """The largest accounts come first."""
+    logs, each = np.log(np.where(weeks * weeks[:, -1:] > 0, np.abs(weeks), np.nan)), np.arange(len(keys))
+    baseline = logs[:, -LONGEST_WEEKS - BASELINE : -LONGEST_WEEKS]
+    spreads = np.column_stack([np.std(baseline - one, axis=1) for one in baseline[:YARDSTICKS]])
+    spreads[each[:YARDSTICKS], each[:YARDSTICKS]] = np.inf
+    partners = np.where(
+        spreads.min(axis=1) < OWN_PAST * np.std(baseline, axis=1), spreads.argmin(axis=1), each
+    )
     steps = _steps(logs - np.where((partners == each)[:, None], 0, logs[partners]))
     actual = (weeks * (np.arange(weeks.shape[1], 0, -1) <= steps.weeks[:, None])).sum(axis=1)
-    expected, column = actual / np.exp(steps.change), day - int(grid.days[0])
-    rows = np.array([grid.example(group, column) for group in groups.tolist()])
-    for at, surprise in scope.notable(steps.evidence, actual - expected, rows):
+    expected = actual / np.exp(steps.change)
+
+    def describe(at: int) -> Finding | None:
         partner, length, change = int(partners[at]), int(steps.weeks[at]), float(steps.change[at])
         if partner != at and not _is_the_one_that_moved(logs, spreads, at, partner, length):
-            continue
-        start, key = day - 7 * length + 1, grid.keys[groups[at]]
-        measure = (
-            "its usual level" if partner == at else f"its usual proportion to {scope.account(rows[partner])}"
-        )
+            return None
+        start = day - 7 * length + 1
+        rows, theirs = (scope.memory.members(Group.ACCOUNT, keys[one], start, day) for one in (at, partner))
+        if not len(rows) or not len(theirs):
+            return None
+        measure = "level" if partner == at else f"proportion to {describing.account_of(scope, theirs[0])}"
         summary = (
-            f"{scope.account(rows[at])} has run {abs(np.expm1(change)):.0%} "
-            f"{'above' if change > 0 else 'below'} {measure} for {length} weeks, since {spoken(start)}"
+            f"{describing.account_of(scope, rows[0])} has run {abs(np.expm1(change)):.0%} "
+            f"{'above' if change > 0 else 'below'} its usual {measure} for {length} weeks, since "
+            f"{describing.spoken(start)}, "
+            f"by {describing.amount_of(scope, rows[0], actual[at] - expected[at])}"
         )
-        yield on_lines(
+        return describing.on_lines(
             scope,
-            "drift",
-            scope.members(by_account, key, start, day),
-            surprise,
+            CHECK.name,
+            rows,
             summary,
-            key=key_of("drift", key, start),
+            key=key_of(CHECK.name, keys[at], start),
             day=day,
-            actual=f"{actual[at]:.2f}",
+            actual=money.estimate(actual[at]),
             expected=float(expected[at]),
             lines=[],
-            links=[key_of("drift", key, week) for week in range(start, day, 7)],
+            journals=[],
+            links=[key_of(CHECK.name, keys[at], week) for week in range(start, day, 7)],
             open_until=day + 6,
         )
+
+    return Candidates(
+        describe=describe,
+        stakes=(actual - expected) * (steps.deviations != 0),
+        currency=currencies,
+        day=np.full(len(keys), day),
+        error=keys,
+        series=keys,
+        features={"strayed": np.minimum(tail(steps.deviations), 12), "in_proportion": partners != each},
+    )
 
 
 def _is_the_one_that_moved(logs: Floats, spreads: Floats, account: int, partner: int, weeks: int) -> bool:
@@ -134,4 +150,17 @@ def _steps(measured: Floats) -> _Steps:
     seasonal = before_last_year.any(axis=1) & (last_year > 0.4)
     deviations = change / np.maximum(spread, LEAST_SPREAD) * np.sqrt(np.minimum(weeks, 8) / 4)
     drifting = lasting & sudden & ~seasonal & (np.abs(change) >= LEAST_CHANGE)
-    return _Steps(weeks, change, np.where(drifting, tail(deviations), -np.inf))
+    return _Steps(weeks, change, np.where(drifting, deviations, 0))
+
+
+CHECK = Check(
+    name="drift",
+    title="Lasting drift",
+    description="For weeks an account has run above or below its usual level, though few days stand out.",
+    advice="Look for a price, rate or rule that changed when it began.",
+    of_days=find,
+    features=(
+        Feature("strayed", "the change is far outside its usual weeks"),
+        Feature("in_proportion", "it used to keep step with another account"),
+    ),
+)

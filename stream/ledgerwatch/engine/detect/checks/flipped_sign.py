@@ -4,65 +4,144 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.amounts import likelihood, twin_keys
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    on_group,
-    on_lines,
-)
-from ledgerwatch.engine.detect.checks.ledger import by_account, by_twin
-from ledgerwatch.engine.detect.checks.scope import Scope
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import mix
+from ledgerwatch.engine.books.understood import Understood, by_party, by_twin, twin_keys
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.habits import AccountHabit, chance_of_size, precedents
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.scoring.scorer import Feature
+from ledgerwatch.wording import side_of
+from ledgerwatch_models.history import Floats
 
-CORRECTED_WITHIN = 5
-"""Days. A line that undoes one so recent is a correction."""
 FEWEST_LINES = 3
 RECENT_DAYS = 120
 STAKE = 1.4
 """Times its amount. A flip misstates by twice that, but people weigh a line by its own size."""
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    yield from _lines(scope)
-    yield from _days(scope)
+def of_lines(scope: Scope) -> Iterator[Candidates]:
+    """Proposes each line on the side that its party seldom has, or else its account."""
+    memory, amounts = scope.memory, scope.lines.amount
+    as_posted, swapped = chance_of_size(memory, scope.lines, scope.habit, np.array([amounts, -amounts]))
+    past, exists = scope.habit
+    same = (exists & (memory.lines.amount[past] * amounts[:, None] > 0)).sum(axis=1)
+    other = exists.sum(axis=1) - same
+    is_odd = ((swapped > as_posted) | (other >= FEWEST_LINES)) & (3 * same <= other)
+    # A journal is swapped as a whole, so one line that is plainly the right way round speaks for all.
+    is_odd &= ~np.isin(scope.lines.entry, scope.lines.entry[as_posted > 10 * swapped])
+    if not len(at := np.flatnonzero(is_odd)):
+        return
+    lines, rows, account = scope.lines[at], scope.rows[at], AccountHabit.of(memory, scope.lines[at])
+    on_side = account.count(memory.lines.amount[account.past] >= 0, lines.amount >= 0)
+    opposites = memory.rows(by_twin).count(twin_keys(lines, -lines.amount), 0, lines.day - 1)
+    other_way, same_way = _beside(scope, lines)
 
-
-def _lines(scope: Scope) -> Iterator[Finding]:
-    ledger, lines, rows = scope.ledger, scope.examined, scope.examined_rows
-    as_posted, swapped = likelihood(ledger, lines, np.array([lines.amount, -lines.amount]))
-    twins, opposites = ledger.rows(by_twin), twin_keys(lines, -lines.amount)
-    corrects = twins.count(opposites, lines.day - CORRECTED_WITHIN, lines.day) > 0
-    # To undo a one-off is a refund. To mirror an amount that recurs says nothing either way.
-    refunds = twins.count(opposites, 0, lines.day) == 1
-    evidence = np.log(swapped / as_posted * np.select([corrects, refunds], [1e-3, 0.1], 1))
-    for at, surprise in scope.notable(evidence - scope.size.crowding, STAKE * lines.amount, rows):
-        sides = ("debit", "credit") if lines.debit[at] else ("credit", "debit")
-        summary = "The sign may be flipped: {} is a {}, where a {} is usual".format(
-            scope.phrase(rows[at]), *sides
-        )
-        yield on_lines(scope, "flipped-sign", rows[at], surprise, summary, expected=-float(lines.amount[at]))
-
-
-def _days(scope: Scope) -> Iterator[Finding]:
-    sums = scope.day_sums(by_account)
-    debit = sums["net"] > 0
-    on_side = np.where(debit, sums["debit_count"], sums["count"] - sums["debit_count"])
-    chosen = (on_side >= FEWEST_LINES) & (on_side >= 0.75 * sums["count"])
-    sums, debit, on_side = sums[chosen], debit[chosen], on_side[chosen]
-    past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
-    exists &= past["taught"]
-    debits, credits = (
-        (2 * past["debit_count"] > past["count"]) & exists,
-        (2 * past["debit_count"] < past["count"]) & exists,
-    )
-    same, other = np.where(debit[:, None], debits, credits), np.where(debit[:, None], credits, debits)
-    # A lone credit note is common, so only days of several lines speak for this side.
-    precedents = (same & (past["count"] >= FEWEST_LINES)).sum(axis=1)
-    evidence = np.log((other.sum(axis=1) + 0.5) / (precedents + 0.5 / (on_side - 1)))
-    for at, surprise in scope.notable(evidence, STAKE * sums["net"], sums["row"]):
-        sides = ("debits", "credits") if debit[at] else ("credits", "debits")
+    def describe(at: int) -> Finding | None:
+        if describing.is_settlement(scope, rows[at]):
+            return None
+        row = describing.telling_line(scope, rows[at])
+        amount = float(memory.lines.amount[row])
         summary = (
-            f"A batch's signs may be flipped: {on_side[at]:,} lines in {scope.account(sums['row'][at])} "
-            f"are {sides[0]}, where {sides[1]} are usual"
+            f"Debit and credit swapped? {describing.phrase(scope, row)} is a {side_of(amount)}, "
+            f"where a {side_of(-amount)} is usual"
         )
-        meant = -float(sums["net"][at])
-        yield on_group(scope, "flipped-sign", by_account, sums[at], surprise, summary, expected=meant)
+        return describing.on_entry(scope, CHECK.name, row, summary, meant=-1)
+
+    yield Candidates(
+        describe=describe,
+        stakes=STAKE * lines.gross,
+        currency=lines.currency,
+        day=lines.day,
+        error=lines.entry,
+        series=lines.series,
+        features={
+            "fits_swapped": np.minimum(np.log(swapped / as_posted)[at], 6),
+            "party_one_sided": np.log((other[at] + 0.5) / (same[at] + 0.5)),
+            "account_one_sided": np.log((account.lines - on_side + 0.5) / (on_side + 0.5)),
+            "party_elsewhere": np.log1p(memory.habit(by_party, lines)[1].sum(axis=1)) * (lines.party != 0),
+            "mirrors": opposites >= 2,
+            "precedents": precedents(memory, lines, lines.amount),
+            "set_off": np.minimum(other_way / np.abs(lines.amount), 1),
+            "in_company": np.log1p(same_way - 1),
+        },
+    )
+
+
+def _beside(scope: Scope, lines: Understood) -> tuple[Floats, Floats]:
+    """On each one's day: its party's money on the other side in other entries, and its lines on this."""
+    day = scope.memory.lines[scope.memory.dated(int(lines.day.min()), int(lines.day.max()))]
+    day = day[np.isin(day.party, lines.party)]
+
+    def summed(keys_of_day: np.ndarray, keys: np.ndarray, weights: Floats) -> Floats:
+        _, index = np.unique(np.concatenate([keys, keys_of_day]), return_inverse=True)
+        return np.asarray(np.bincount(index[len(keys) :], weights, len(index))[index[: len(keys)]])
+
+    def whose(own: Understood) -> np.ndarray:
+        return mix(np.where(own.party != 0, own.party, own.series), own.day)
+
+    sides, debit, sizes = mix(whose(day), day.amount >= 0), lines.amount >= 0, np.abs(day.amount)
+    other_way = summed(sides, mix(whose(lines), ~debit), sizes)
+    other_way -= summed(mix(sides, day.entry), mix(mix(whose(lines), ~debit), lines.entry), sizes)
+    return other_way, summed(
+        mix(sides, day.series), mix(mix(whose(lines), debit), lines.series), np.ones(len(day))
+    )
+
+
+def of_days(scope: Scope) -> Iterator[Candidates]:
+    """Proposes each day on which most of an account's lines are on the side that it seldom has."""
+    sums = scope.day_sums(Group.ACCOUNT)
+    on_side = np.where(sums["net"] > 0, sums["debit_count"], sums["count"] - sums["debit_count"])
+    chosen = (on_side >= FEWEST_LINES) & (on_side >= 0.75 * sums["count"])
+    sums, on_side = sums[chosen], on_side[chosen]
+    past, exists = scope.days_before(Group.ACCOUNT, sums, RECENT_DAYS)
+    leaning = np.sign(2 * past["debit_count"] - past["count"]) * np.sign(sums["net"])[:, None] * exists
+    # A lone credit note is common, so only days of several lines speak for this side.
+    same, other = ((leaning > 0) & (past["count"] >= FEWEST_LINES)).sum(axis=1), (leaning < 0).sum(axis=1)
+    rare = other > 2 * (leaning > 0).sum(axis=1)
+    sums, on_side, same, other = sums[rare], on_side[rare], same[rare], other[rare]
+
+    def describe(at: int) -> Finding | None:
+        net, day = float(sums["net"][at]), int(sums["day"][at])
+        if not len(rows := scope.memory.members(Group.ACCOUNT, sums["key"][at], day, day)):
+            return None
+        summary = (
+            f"A batch's debits and credits swapped? {on_side[at]:,} lines in "
+            f"{describing.account_of(scope, rows[0])} are {side_of(net)}s, of "
+            f"{describing.amount_of(scope, rows[0], net)} in all, where {side_of(-net)}s are usual"
+        )
+        return describing.on_day(scope, CHECK.name, Group.ACCOUNT, sums[at], summary, expected=-net)
+
+    yield Candidates(
+        describe=describe,
+        stakes=STAKE * sums["net"],
+        currency=sums["currency"],
+        day=sums["day"],
+        error=mix(sums["key"], sums["day"]),
+        series=sums["key"],
+        features={"days_one_sided": np.log((other + 0.5) / (same + 0.5)), "many_lines": np.log(on_side - 1)},
+    )
+
+
+CHECK = Check(
+    name="flipped-sign",
+    title="Flipped sign",
+    description="A line would be ordinary for its account and party with debit and credit swapped.",
+    advice="See whether there is a credit note or refund behind it.",
+    of_lines=of_lines,
+    of_days=of_days,
+    features=(
+        Feature("fits_swapped", "the amount is far more usual on the other side"),
+        Feature("party_one_sided", "this party's lines are nearly all on the other side"),
+        Feature("account_one_sided", "this account's lines are nearly all on the other side"),
+        Feature("party_elsewhere", "the party often has lines on this side", against=True),
+        Feature("mirrors", "this very amount keeps coming on the other side"),
+        Feature("precedents", "the party has had large lines on this side", against=True),
+        Feature("set_off", "it is set off against the party's other lines that day", against=True),
+        Feature("in_company", "the party has more lines on this side that day", against=True),
+        Feature("days_one_sided", "the account's days are nearly all on the other side"),
+        Feature("many_lines", "many lines are on the wrong side together"),
+    ),
+)

@@ -5,38 +5,40 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.special import expit
+import polars as pl
 
-from ledgerwatch.engine.detect.checks.amounts import by_pair_size
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    absence,
-    key_of,
-    spoken,
-)
-from ledgerwatch.engine.detect.checks.robust import quantile
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.streams import (
-    ALIKE,
+from ledgerwatch.engine import money
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Ints, Mask, key_of, mix
+from ledgerwatch.engine.books.parties import RESPELT, likeness
+from ledgerwatch.engine.books.understood import Part, by_account, by_pair
+from ledgerwatch.engine.days import to_date
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Awaited, Finding
+from ledgerwatch.engine.detect.robust import quantile
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.detect.streams import (
+    LONGEST,
     LONGEST_DELAY,
-    NEVER,
+    NEARLY_EQUAL,
+    NOT_YET,
     RECENT,
+    SHORTEST,
+    WATCHED_GAPS,
     Streams,
-    streams_ending_in,
+    lapsed,
 )
-from ledgerwatch.engine.detect.checks.timeline import Ints, Mask
+from ledgerwatch.engine.scoring.scorer import Feature, probability
+from ledgerwatch.wording import on_days
 from ledgerwatch_models.history import Floats
 
-SHORTEST, LONGEST = 5, 95
-"""Days between the postings of a stream."""
 SKIPPED = 1.6
 """Usual gaps after the last posting. What comes later is the next one, and not a late one."""
-ENDS, TARDY = 0.5, 4.0
-"""Any stream may end, or be late for once: as if so many of its gaps had shown it."""
+CAUGHT_UP = 1.6
+"""Times the usual amount. A next posting as large as this makes up for the missed one."""
 WEIGHTS = 0.93 ** np.arange(RECENT - 1)
 """Of its gaps, latest first."""
-ODDS = 70.0
-"""Few lines recur, so a mistake that befalls one that does is likelier to befall this one."""
 
 
 @dataclass(frozen=True)
@@ -53,55 +55,82 @@ class _Schedules:
     """The day by which it has been skipped."""
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    if not len(rows := _unfollowed(scope)):
+def find(scope: Scope) -> Iterator[Candidates]:
+    """Proposes a stream on each day from when it is late until it is skipped, and again when it resumes."""
+    if (streams := lapsed(scope)) is None:
         return
-    streams = streams_ending_in(scope.ledger, rows)
     schedules, last = _schedules(scope, streams), streams.days[:, 0]
-    ended = np.minimum(schedules.final, streams.following - 1)
-    through = np.minimum(ended, np.minimum(scope.today - streams.delay, scope.last_day))
-    days = np.where(through < ended, scope.today, through + streams.delay)
-    final_evidence, evidence = (_evidence(streams, schedules, day) for day in (schedules.final, through))
-    only_late = streams.following <= schedules.final
+    delay = quantile(streams.lateness.astype(float), streams.exists, 0.95).clip(0, LONGEST_DELAY).astype(int)
+    through = np.minimum(scope.days - delay[:, None], scope.last_day)
+    waited = _clocks()[schedules.clock[:, None], through + 1] - _clocks()[schedules.clock, last][:, None]
+    overdue = waited - (schedules.leeway + schedules.usual)[:, None]
+    following, final = streams.following[:, None], schedules.final[:, None]
+    waiting = (overdue > 0) & (through <= final) & (through < following)
+    resumed = (
+        (through == following)
+        & (following > final)
+        & (following <= (last + WATCHED_GAPS * schedules.usual)[:, None])
+    )
+    regular = (schedules.usual >= SHORTEST) & (schedules.usual <= LONGEST)
+    # In a replay, one that was only late is weighed as it was while it was awaited. Otherwise it has come.
+    unanswered = (streams.following > schedules.final) | scope.is_replay
+    at, when = np.nonzero((waiting | resumed) & (regular & unanswered)[:, None])
+    if not len(at):
+        return
+    own, spanned, usual, spread = (
+        streams[at],
+        streams.exists[at, 1:],
+        schedules.usual[at],
+        schedules.spread[at],
+    )
+    resumed, overdue, through = (
+        resumed[at, when],
+        np.minimum(overdue[at, when], (SKIPPED - 1) * usual),
+        through[at, when],
+    )
+    as_long = (
+        probability((schedules.gaps[at] - (usual + overdue)[:, None]) / (0.25 + spread[:, None] / 4))
+        * spanned
+    )
+    changes = np.abs(np.diff(np.log(np.abs(own.amounts[:, :9]) + 1e-9)))
+    postings = scope.memory.sums(Group.PAIR)
+    next_amount = postings.earliest(own.pair, own.following, 1)[0]["net"][:, 0]
+    caught_up = resumed & ~own.fixed & (next_amount / own.amount >= CAUGHT_UP)
+    a_year_before = own.days[:, 0] + usual.astype(int) - 364
+    margin = (usual / 2).astype(int)
+    paused = (postings.count(own.pair, a_year_before - margin, a_year_before + margin) == 0) & (
+        postings.count(own.pair, 0, a_year_before) > 0
+    )
 
-    awaited = ~only_late & (through < schedules.final)
-    awaited &= scope.is_notable(final_evidence, streams.amount, streams.rows)
-    soonest = (last + schedules.usual - 3).astype(np.int32)
-    np.minimum.at(scope.ledger.asleep, streams.rows[awaited], soonest[awaited])
+    def describe(one: int) -> Finding | None:
+        return _describe(scope, streams, schedules, int(at[one]), int(through[one]))
 
-    due = np.isin(days, scope.days) & (~only_late | scope.replaying)
-    notable = scope.notable(np.where(due, evidence, -np.inf), streams.amount, streams.rows)
-    best = {streams.rows[at]: (at, surprise) for at, surprise in sorted(notable, key=lambda pair: pair[1])}
-    for at, surprise in best.values():
-        yield _describe(scope, streams, schedules, at, (int(through[at]), int(days[at])), surprise)
-
-
-def missing_links(scope: Scope, row: int, due: int) -> list[int]:
-    """What came together last time goes missing together: one payment run, or one journal."""
-    entry = np.uint64(scope.entries(np.array([row]))[0])
-    return [key_of("run", scope.ledger.lines.day[row], due), key_of("missing", entry)]
-
-
-def _unfollowed(scope: Scope) -> Ints:
-    """Recent lines that none of their size has followed."""
-    ledger, lines, first, last = scope.ledger, scope.ledger.lines, int(scope.days[0]), int(scope.days[-1])
-    earliest = first - int(SKIPPED * LONGEST) - LONGEST_DELAY
-    awake = np.flatnonzero((ledger.asleep <= last) & (lines.day >= earliest) & (lines.day <= last - SHORTEST))
-    seen = ledger.asleep[awake] > 0
-    rows = np.sort(np.concatenate([scope.worth_examining(awake[~seen]), awake[seen]]))
-    ledger.asleep[awake] = NEVER
-    rows = rows[np.abs(lines.amount[rows]) > ALIKE * ledger.originals.cut]
-    latest = lines.take(rows)
-    waited = np.maximum(first - LONGEST_DELAY * (latest.known > latest.day), latest.day + SHORTEST - 1)
-    return np.asarray(
-        rows[ledger.rows(by_pair_size).count(by_pair_size(latest), latest.day + 1, waited) == 0]
+    yield Candidates(
+        describe=describe,
+        stakes=(own.amount - own.part) * ~caught_up,
+        currency=own.currency,
+        day=own.days[:, 0] + usual.astype(int),
+        error=mix(own.pair, own.days[:, 0]),
+        features={
+            "never_so_late": -np.log(
+                ((as_long * WEIGHTS).sum(axis=1) + 0.3) / ((spanned * WEIGHTS).sum(axis=1) + 1)
+            ),
+            "overdue": overdue / usual * ~schedules.exact[at],
+            "same_day": schedules.exact[at],
+            "uneven": np.minimum(spread / usual, 1),
+            "varies": np.minimum(quantile(changes, spanned[:, :8], 0.6), 1),
+            "seldom": np.log(np.minimum(usual, 30)),
+            "resumed": resumed,
+            "paused_last_year": paused,
+            "holidays": scope.during_events(own.days[:, 0] + usual.astype(int), holidays_only=True, margin=3),
+        },
     )
 
 
 @cache
 def _clocks() -> Ints:
     """Time in days; and in months of thirty days, by which a month-end is always on time."""
-    days = np.arange(NEVER + 1)
+    days = np.arange(NOT_YET + 1)
     dates = days.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
     within = np.where((dates + 1).astype("datetime64[M]") > months, 29, (dates - months).astype(int))
@@ -125,47 +154,107 @@ def _schedules(scope: Scope, streams: Streams) -> _Schedules:
     )
 
 
-def _evidence(streams: Streams, schedules: _Schedules, through: Ints) -> Floats:
-    """If nothing has come up to this day."""
-    clocks, spanned, usual, spread = _clocks(), streams.exists[:, 1:], schedules.usual, schedules.spread
-    waited = clocks[schedules.clock, through + 1] - clocks[schedules.clock, streams.days[:, 0]]
-    waited = waited - schedules.leeway
-    longer = expit((schedules.gaps - waited[:, None]) / (0.25 + spread[:, None] / 4)) * spanned
-    tardy = TARDY * ~schedules.exact * np.exp(-np.maximum(waited - usual, 0) / (0.2 * usual + 1))
-    ended = ENDS * (1 + 3 * streams.unsteadiness + 5 * spread / np.maximum(usual, 1))
-    chance = ((longer * WEIGHTS).sum(axis=1) + tardy + ended) / ((spanned * WEIGHTS).sum(axis=1) + 1)
-    overdue = (usual >= SHORTEST) & (usual <= LONGEST) & (waited > usual)
-    return np.where(overdue, np.log(ODDS * np.clip(usual, 1, 30) / 30 / chance), -np.inf)
-
-
-def _describe(
-    scope: Scope, streams: Streams, schedules: _Schedules, at: int, when: tuple[int, int], surprise: float
-) -> Finding:
-    through, day = when
-    row, last, usual = int(streams.rows[at]), int(streams.days[at, 0]), schedules.usual[at]
+def _describe(scope: Scope, streams: Streams, schedules: _Schedules, at: int, through: int) -> Finding | None:
+    memory, last, usual = scope.memory, int(streams.days[at, 0]), schedules.usual[at]
+    amount, part = float(streams[np.array([at])].amount[0]), float(streams.part[at])
+    if not len(rows := memory.members(Group.PAIR, streams.pair[at], last, last)):
+        return None
+    row = int(rows[np.abs(memory.lines.amount[rows] - amount).argmin()])
+    links = []
+    if memory.lines.part[row] == Part.REVERSAL:
+        # A reversal is due only of what was accrued, and is of that amount.
+        if (accrual := _unreversed(scope, row)) is None:
+            return None
+        amount, links = (
+            -float(memory.lines.amount[accrual]),
+            describing.entry_links(scope, np.array([accrual])),
+        )
+    if _is_respelt(scope, row, amount):
+        return None
     clock, gaps = _clocks()[schedules.clock[at]], np.sort(schedules.gaps[at][streams.exists[at, 1:]])
     likely = gaps[[len(gaps) // 10, -1 - len(gaps) // 10]].clip(usual / 2, SKIPPED * usual).astype(int)
     start, end = np.minimum(clock.searchsorted(clock[last] + likely, side="right") - 1, through).tolist()
-    party = scope.text("counterparty", row)
-    due = f"on {spoken(start)}" if start == end else f"between {spoken(start)} and {spoken(end)}"
+    # Where the stream is of whole entries, it is told as they are.
+    told, scale = row, 1.0
+    if streams.fixed[at] or len(rows) == 1:
+        told = describing.telling_line(scope, row)
+        scale = float(np.sign(memory.lines.amount[told]) * memory.lines.gross[row] / memory.lines.amount[row])
+    missing = describing.phrase(scope, told, scale * (amount - part))
     summary = (
-        f"A regular entry may be missing: about {streams.amount[at]:,.2f}{f' for {party}' if party else ''} "
-        f"in {scope.account(row)} was due {due}. It last came on {spoken(last)}"
+        f"A regular entry may be missing: about {missing} was due "
+        f"{on_days(to_date(start), to_date(end))}. It last came on {describing.spoken(last)}"
     )
-    rows = np.array([row])
-    return absence(
+    size, final = abs(float(memory.lines.amount[row])), int(schedules.final[at])
+    sizes = (size / NEARLY_EQUAL, size * NEARLY_EQUAL) if streams.fixed[at] else (0.0, np.inf)
+    own, entry = np.array([row]), describing.entry_of(scope, row)
+    links = describing.missing_links(scope, row, start) + links
+    return describing.absence(
         scope,
-        "missing-entry",
-        rows,
-        surprise,
+        CHECK.name,
+        own,
         summary,
-        key=key_of("missing-entry", scope.ledger.lines.identity[row]),
-        day=day,
+        key=key_of(CHECK.name, streams.pair[at], last),
+        day=scope.today,
         start=start,
         end=end,
-        expected=float(streams.amount[at]),
-        series=scope.with_other_sides(row),
-        links=[*missing_links(scope, row, start), *scope.party_links(rows, np.arange(start - 3, end + 4))],
-        provisional=bool(through < schedules.final[at]),
-        open_until=day,
+        actual=money.estimate(scale * part),
+        expected=round(scale * amount, 2),
+        series=list(
+            dict.fromkeys(
+                describing.series_of_rows(scope, np.array([told])) + describing.series_of_rows(scope, entry)
+            )
+        ),
+        links=links
+        + describing.party_links(scope, own, np.arange(start - 3, end + 4)) * bool(memory.lines.party[row]),
+        awaited=Awaited(int(streams.pair[at]), last, final, abs(amount), *sizes, float(streams.enough[at])),
+        open_until=final,
     )
+
+
+def _since(scope: Scope, row: int) -> Ints:
+    """The lines of its account that are dated after it."""
+    memory, line = scope.memory, scope.memory.lines[row : row + 1]
+    rows, _ = memory.rows(by_account).between(line.series, line.day, scope.today)
+    return np.asarray(rows[memory.stands(rows) & (memory.lines.day[rows] > line.day)])
+
+
+def _unreversed(scope: Scope, reversal: int) -> int | None:
+    lines, rows = scope.memory.lines, _since(scope, reversal)
+    rows = rows[(lines.part[rows] == Part.ORDINARY) & (lines.party[rows] == lines.party[reversal])]
+    rows = rows[lines.amount[rows] * lines.amount[reversal] < 0]
+    return int(rows[np.abs(lines.amount[rows] + lines.amount[reversal]).argmin()]) if len(rows) else None
+
+
+def _is_respelt(scope: Scope, row: int, amount: float) -> bool:
+    """Whether a name that is new to the account has brought it: the same amount, or nearly the same name."""
+    memory, rows = scope.memory, _since(scope, row)
+    ratios = memory.lines.amount[rows] / amount
+    rows = rows[(ratios > 0.5) & (ratios < 2)]
+    if not len(
+        rows := rows[memory.rows(by_pair).count(by_pair(memory.lines[rows]), 0, memory.lines.known[row]) == 0]
+    ):
+        return False
+    names = memory.text["counterparty"].gather([row, *rows.tolist()]).str.to_lowercase()
+    alike = likeness(names[1:], pl.Series([names[0]] * len(rows))).to_numpy()
+    is_equal = memory.lines.amount[rows] == memory.lines.amount[row]
+    return bool(((alike > RESPELT) | (is_equal & (alike > 0.5))).any())
+
+
+CHECK = Check(
+    name="missing-entry",
+    title="Missing entry",
+    description="Something that recurs, such as a rent, payroll, accrual or reversal, did not come.",
+    advice="Ask whether it has ended, or is still to be posted.",
+    of_days=find,
+    features=(
+        Feature("never_so_late", "it has never been so late"),
+        Feature("overdue", "it is long overdue"),
+        Feature("same_day", "it has always come on the same day of the month"),
+        Feature("uneven", "its gaps are uneven", against=True),
+        Feature("varies", "its amount varies", against=True),
+        Feature("seldom", "it comes monthly or less often"),
+        Feature("resumed", "the next one has come, and has not made up for it"),
+        Feature("paused_last_year", "it paused at this time last year too", against=True),
+        Feature("holidays", "it was due near a holiday", against=True),
+    ),
+)

@@ -9,19 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    key_of,
-    on_lines,
-    reorganisation_links,
-    spoken,
-)
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.robust import quantile
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Keys, Mask, text_key
-from ledgerwatch.engine.lines import Rows, series_name, series_of
-from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, key_of, text_key
+from ledgerwatch.engine.books.understood import by_account
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.robust import quantile
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.lines import Rows, series_name
 from ledgerwatch_models.history import Floats
 
 YOUNG_DAYS, STOPPED_WITHIN = 45, 100
@@ -33,8 +29,6 @@ SIZES_ALIKE, LINES_ALIKE = 2.0, 4.0
 """The factors within which the two codes' days and numbers of lines agree."""
 SHARED = 0.5
 """Of the new code's lines, those whose counterparty the old one had."""
-MOST_NEW = 500
-CERTAIN = 99.0
 
 
 @dataclass(frozen=True)
@@ -57,36 +51,29 @@ class _Stopped:
 
 
 def find(scope: Scope) -> Iterator[Renaming]:
-    ledger, today = scope.ledger, scope.today
-    timeline, firsts = ledger.sums(by_account), scope.first_days
-    firsts = firsts[firsts["day"] > max(today - YOUNG_DAYS, scope.born + STOPPED_WITHIN)]
+    memory, today, sums = scope.memory, scope.today, scope.memory.sums(Group.ACCOUNT)
+    firsts = scope.first_days
+    firsts = firsts[firsts["day"] > max(today - YOUNG_DAYS, scope.books.born + STOPPED_WITHIN)]
     # A new code is weighed whenever it is used, and then weekly while the old one's silence grows.
-    used = np.isin(firsts["key"], ledger.lines.series[ledger.lines.known == today])
-    firsts = firsts[used | ((today - firsts["day"]) % 7 == 3)][:MOST_NEW]
-    if not len(firsts) or ledger.originals.coarseness:
+    used = np.isin(firsts["key"], memory.lines.series[memory.known_from(today) :])
+    if not len(firsts := firsts[used | ((today - firsts["day"]) % 7 == 3)]):
         return
-    old = _stopped(
-        scope, np.unique(timeline.values["key"][timeline.values["day"] > today - 2 * STOPPED_WITHIN])
-    )
+    old = _stopped(scope, np.unique(sums.values["key"][sums.days > today - 2 * STOPPED_WITHIN]))
     free = np.ones(len(old.keys), bool)
     for first in firsts:
-        fit = _fit(scope, first, old) * free
-        if fit.any():
+        if (fit := _fit(scope, first, old) * free).any():
             at = int(fit.argmax())
             free[at] = False
             yield Renaming(int(first["key"]), int(old.keys[at]), _notice(scope, first, old.last[at]))
 
 
-def declared(scope: Scope, plan: Plan) -> dict[int, int]:
+def declared(scope: Scope) -> dict[int, int]:
     """What the accounts file says: the earlier code of each series."""
-    if not plan.formerly:
-        return {}
-    _, examples = np.unique(scope.ledger.lines.currency, return_index=True)
-    ledgers = {series_of(scope.text("series", row))[1:] for row in examples.tolist()}
+    currencies = scope.memory.text["currency"].unique() if scope.plan.formerly else ()
     return {
-        text_key(series_name(new, *ledger)): text_key(series_name(old, *ledger))
-        for new, old in plan.formerly.items()
-        for ledger in ledgers
+        text_key(series_name(new, currency)): text_key(series_name(old, currency))
+        for currency in currencies
+        for new, old in scope.plan.formerly.items()
     }
 
 
@@ -102,8 +89,8 @@ def first_codes(earlier: Mapping[int, int]) -> dict[int, int]:
 
 
 def _stopped(scope: Scope, keys: Keys) -> _Stopped:
-    past, exists = scope.ledger.sums(by_account).latest(keys, scope.today, RECENT)
-    delays = quantile(scope.ledger.lines.known[past["row"]] - past["day"], exists, 0.9)
+    past, exists = scope.memory.sums(Group.ACCOUNT).latest(keys, scope.today, RECENT)
+    delays = quantile(past["known"] - past["day"], exists, 0.9)
     ages = (scope.today - delays)[:, None] - past["day"]
     gaps, spanned = np.diff(ages, axis=1), exists[:, 1:]
     longer = (spanned & (gaps > ages[:, :1] + 2 * (gaps > 20))).sum(axis=1)
@@ -125,50 +112,62 @@ def _stopped(scope: Scope, keys: Keys) -> _Stopped:
 
 def _fit(scope: Scope, first: Rows, old: _Stopped) -> Floats:
     """How well the new code continues each old one: 0 for not at all."""
-    ledger, lines, born, key = scope.ledger, scope.ledger.lines, int(first["day"]), first["key"][None]
-    own = ledger.sums(by_account).between(key, born, scope.today)[0]
-    lines_due, silent = old.lines_a_day * (scope.today - old.last["day"]), born - old.last["day"]
+    lines, born = scope.memory.lines, int(first["day"])
+    own, _ = scope.memory.sums(Group.ACCOUNT).between(first["key"][None], born, scope.today)
+    count, lines_due = own["count"].sum(), old.lines_a_day * (scope.today - old.last["day"])
+    silent = born - old.last["day"]
     possible = (silent > 0) & (silent <= old.longest_gap + 3) & (old.regular | (len(own) >= 3))
-    possible &= (LINES_ALIKE * own["count"].sum() >= lines_due) & (
-        own["count"].sum() <= LINES_ALIKE * (lines_due + 1)
-    )
-    possible &= lines.currency[old.last["row"]] == lines.currency[first["row"]]
+    possible &= (LINES_ALIKE * count >= lines_due) & (count <= LINES_ALIKE * (lines_due + 1))
+    possible &= old.last["currency"] == first["currency"]
     ratios = np.median(own["net"]) / np.where(old.usual == 0, np.inf, old.usual)
     likeness = np.clip(np.minimum(ratios, 1 / np.maximum(ratios, 1e-9)), 0, 1) * possible
-    parties = lines.counterparty[ledger.rows(by_account).between(key, born, scope.today)[0]]
-    if not parties.any():
-        same_source = lines.source[old.last["row"]] == lines.source[first["row"]]
-        return np.asarray(likeness * (old.regular & same_source & (likeness > 1 / SIZES_ALIKE)))
-    shared = np.zeros(len(likeness))
-    for at in np.flatnonzero(likeness).tolist():
-        theirs = lines.counterparty[
-            ledger.rows(by_account).between(old.keys[at : at + 1], born - 365, born)[0]
-        ]
+    fit, ours = np.zeros(len(likeness)), _rows(scope, first["key"], born)
+    for at in np.flatnonzero(likeness).tolist() if len(ours) else ():
+        if not len(theirs := _rows(scope, old.keys[at], born - 365)):
+            continue
+        if not lines.party[ours].any():
+            same_source = lines.source[theirs[-1]] == lines.source[ours[0]]
+            fit[at] = likeness[at] * (old.regular[at] and same_source and likeness[at] > 1 / SIZES_ALIKE)
         # One supplier of many, who bills a dozen accounts, shows nothing.
-        if len(own) >= 3 or np.isin(theirs, parties).mean() >= SHARED:
-            shared[at] = np.isin(parties, theirs).mean()
-    return np.asarray((shared + likeness) * (shared >= SHARED))
+        elif len(own) >= 3 or np.isin(lines.party[theirs], lines.party[ours]).mean() >= SHARED:
+            shared = np.isin(lines.party[ours], lines.party[theirs]).mean()
+            fit[at] = (shared + likeness[at]) * (shared >= SHARED)
+    return fit
+
+
+def _rows(scope: Scope, series: np.uint64, since: int) -> Ints:
+    rows, _ = scope.memory.rows(by_account).between(np.array([series], np.uint64), since, scope.today)
+    return np.asarray(rows[scope.memory.stands(rows)])
 
 
 def notice_key(new: int) -> int:
-    return key_of("renamed", np.uint64(new))
+    return key_of(CHECK.name, np.uint64(new))
 
 
 def _notice(scope: Scope, first: Rows, last: Rows) -> Finding:
-    row, old_row, day = int(first["row"]), int(last["row"]), int(first["day"])
+    day = int(first["day"])
+    new, old = _rows(scope, first["key"], day)[:1], _rows(scope, last["key"], day - 365)[-1:]
     summary = (
-        f"{scope.account(old_row)} seems to go on as {scope.account(row)} since {spoken(day)}. "
+        f"{scope.text('account', old[0])} seems to go on as "
+        f"{scope.text('account', new[0])} since {describing.spoken(day)}. "
         "Unless those lines were miscoded, nothing is wrong"
     )
-    return on_lines(
+    return describing.on_lines(
         scope,
-        "renamed",
-        row,
-        CERTAIN,
+        CHECK.name,
+        new,
         summary,
         key=notice_key(int(first["key"])),
-        series=[scope.text("series", each) for each in (row, old_row)],
-        expected=float(scope.ledger.lines.amount[row]),
+        series=describing.series_of_rows(scope, new) + describing.series_of_rows(scope, old),
+        expected=float(scope.memory.lines.amount[new[0]]),
         lines=[],
-        links=[*reorganisation_links(day), *scope.entries(np.array([row]))],
+        links=[*describing.reorganisation_links(day), *describing.entry_links(scope, new)],
     )
+
+
+CHECK = Check(
+    name="renamed",
+    title="Renumbered account",
+    description="A new code took over the lines of one that stopped. The new one inherits its history.",
+    advice="If the code did change, give the old one as `formerly` in the accounts file.",
+)

@@ -5,98 +5,105 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betaln
 
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    key_of,
-    on_lines,
-)
-from ledgerwatch.engine.detect.checks.ledger import ECHO_DAYS, Grouping, by_account, by_ledger
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Ints
+from ledgerwatch.engine.books.day_sums import ECHO_DAYS, Group
+from ledgerwatch.engine.books.keys import Ints, Mask, key_of, mix
+from ledgerwatch.engine.books.understood import Part
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch_models.history import Floats
+from ledgerwatch.engine.scoring.scorer import Feature
 
 RECENT_DAYS = 60
 STEADINESS = 6.0
 """How closely a day's share of copies keeps to the group's usual share, as a number of lines."""
-FEW_LINES = 12
-"""So few may all come in pairs by habit."""
 USUAL_SHARE = 0.03
-ODDS = 10
-"""There are fewer batches than lines for a mistake to befall."""
+FEWEST_REPEATS, LEAST_SHARE = 2, 0.25
+LINKED_ENTRIES = 50
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    for grouping in scope.feeds:
-        sums = scope.day_sums(grouping)
-        sums = sums[np.maximum(sums["copies"], sums["echoes"]) >= 2]
-        if not len(sums):
-            continue
-        past, exists = scope.ledger.sums(grouping).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
-        for kind in ("copies", "echoes"):
-            repeats, others = sums[kind], sums["count"] - sums[kind]
-            evidence = _evidence(kind, sums, past, exists & past["taught"])
-            gross = np.maximum(sums["debits"], sums["debits"] - sums["net"])
-            for at, surprise in scope.notable(
-                evidence + np.log(ODDS), gross * repeats / (repeats + others), sums["row"]
-            ):
-                day_before = int(past["day"][at, 0]) if exists[at, 0] else 0
-                yield from _describe(scope, grouping, kind, sums[at], day_before, surprise)
+def find(scope: Scope) -> Iterator[Candidates]:
+    for group in scope.feeds:
+        sums = scope.day_sums(group)
+        for kind in "copies", "echoes":
+            repeated, distinct = _shares(kind, sums)
+            if len(own := sums[(repeated >= FEWEST_REPEATS) & (repeated >= LEAST_SHARE * distinct)]):
+                yield _candidates(scope, group, kind, own, *scope.days_before(group, own, RECENT_DAYS))
 
 
 def _shares(kind: str, sums: Rows) -> tuple[Ints, Ints]:
     """How many of how many lines were repeated."""
     distinct = np.maximum(sums["count"] - sums["copies"], 1)
-    return np.minimum(sums[kind], distinct), distinct
+    return np.clip(sums[kind], 0, distinct), distinct
 
 
-def _evidence(kind: str, sums: Rows, past: Rows, exists: Rows) -> Floats:
-    """A beta-binomial for ordinary days, against all of the lines repeated, or any share of them."""
+def _candidates(scope: Scope, group: Group, kind: str, sums: Rows, past: Rows, exists: Mask) -> Candidates:
     repeated, distinct = _shares(kind, sums)
     past_repeated, past_distinct = (counts * exists for counts in _shares(kind, past))
     usual = (past_repeated.sum(axis=1) + 10 * USUAL_SHARE) / (past_distinct.sum(axis=1) + 10)
-    a, b = STEADINESS * usual, STEADINESS * (1 - usual)
-    # The binomial coefficient cancels against that of an even chance of every share.
-    against_any = (
-        betaln(repeated + 1, distinct - repeated + 1)
-        - betaln(repeated + a, distinct - repeated + b)
-        + betaln(a, b)
-    )
-    doubled = (sums[kind] >= distinct) & ((sums["count"] % 2 == 0) | (kind == "echoes"))
-    evidence = against_any + np.log(np.where(doubled, 0.5 * (distinct + 1), 0.05))
+    # A beta-binomial for ordinary days, against an even chance of every share.
+    a, b, others = STEADINESS * usual, STEADINESS * (1 - usual), distinct - repeated
+    rarity = betaln(repeated + 1, others + 1) - betaln(repeated + a, others + b) + betaln(a, b)
+    doubled = (others == 0) & ((sums["count"] % 2 == 0) | (kind == "echoes"))
     as_many = past_repeated * distinct[:, None] >= 0.9 * repeated[:, None] * past_distinct
     precedents = (exists & as_many & (past_repeated >= np.maximum(repeated[:, None] // 2, 2))).sum(axis=1)
-    by_precedent = np.log((exists.sum(axis=1) + 1) / np.maximum(precedents, 1e-9))
-    evidence = np.where(distinct < FEW_LINES, np.minimum(evidence, by_precedent), evidence)
-    return np.where(
-        (repeated >= 2) & (repeated > usual * distinct) & (exists.sum(axis=1) > 0), evidence, -np.inf
+    gross = np.maximum(sums["debits"], sums["debits"] - sums["net"])
+    days_before = np.where(exists[:, 0], past["day"][:, 0], 0)
+    return Candidates(
+        describe=lambda at: _describe(scope, group, kind, sums[at], int(days_before[at])),
+        stakes=gross * sums[kind] / sums["count"] * (repeated > usual * distinct) * exists.any(axis=1),
+        currency=sums["currency"],
+        day=sums["day"],
+        error=mix(sums["key"], sums["day"]),
+        features={
+            "rare_share": np.clip(rarity, -3, 12),
+            "doubled": doubled,
+            "many": np.log(repeated) * (repeated / distinct) ** 2,
+            "precedents": np.log1p(precedents),
+            "days_apart": kind == "echoes",
+            "one_account": group == Group.ACCOUNT,
+        },
     )
 
 
-def _describe(
-    scope: Scope, grouping: Grouping, kind: str, sum_: Rows, day_before: int, surprise: float
-) -> Iterator[Finding]:
-    key, day, row = (int(sum_[name]) for name in ("key", "day", "row"))
-    rows = scope.members(grouping, key, day, day)
-    gaps = scope.ledger.lines.gap[rows]
-    repeats = rows[gaps == 0] if kind == "copies" else rows[(gaps > 0) & (gaps <= ECHO_DAYS)]
+def _describe(scope: Scope, group: Group, kind: str, sums: Rows, day_before: int) -> Finding | None:
+    key, day, lines = np.uint64(sums["key"]), int(sums["day"]), scope.memory.lines
+    rows = scope.memory.members(group, key, day, day)
+    gaps = lines.gap[rows]
+    repeats = rows[(gaps == 0) if kind == "copies" else (gaps > 0) & (gaps <= ECHO_DAYS)]
+    repeats = repeats[lines.part[repeats] == Part.ORDINARY]
+    # One journal that is entered again is a duplicate, however many lines it has.
+    if len(repeats) < FEWEST_REPEATS or (lines.journal[repeats[0]] and len(set(lines.entry[repeats])) == 1):
+        return None
     original = "another of that day" if kind == "copies" else "one of the days before"
-    place = "in" if grouping in (by_account, by_ledger) else "of"
+    place = "in" if group in (Group.ACCOUNT, Group.LEDGER) else "of"
+    debits, net = lines.amount[repeats].clip(min=0).sum(), lines.amount[repeats].sum()
     summary = (
-        f"Lines were repeated, as if a batch was posted twice: {len(repeats):,} of {sum_['count']:,} lines "
-        f"{place} {scope.group_name(grouping, row)} each copy {original}"
+        f"Lines were repeated, as if a batch was posted twice: {len(repeats):,} of {sums['count']:,} lines "
+        f"{place} {describing.group_name(scope, group, rows[0])} each copy {original}, for "
+        f"{describing.amount_of(scope, rows[0], max(debits, debits - net))}"
     )
-    group = np.uint64(key)
-    links = [key_of("repeated-batch", day), key_of("run", group, day), key_of("run", group, day_before)]
-    name = key_of(f"repeated-batch {kind} {grouping.__name__}", group, day)
-    yield on_lines(
-        scope,
-        "repeated-batch",
-        repeats,
-        surprise,
-        summary,
-        key=name,
-        links=links + scope.entries(repeats[:50]),
-        whole=True,
-        open_until=day + 3,
-    )
+    # A day doubled in one group is another error than one doubled in another, unless they share lines.
+    links = [key_of("run", key, day), key_of("run", key, day_before)]
+    largest = repeats[np.argsort(-np.abs(lines.amount[repeats]), kind="stable")[:LINKED_ENTRIES]]
+    links += describing.entry_links(scope, largest)
+    found = {"key": key_of(f"{CHECK.name} {kind} by_{group.name.lower()}", key, day), "open_until": day + 3}
+    return describing.on_lines(scope, CHECK.name, repeats, summary, links=links, whole=True, **found)
+
+
+CHECK = Check(
+    name="repeated-batch",
+    title="Repeated batch",
+    description="Far more of a day's lines are copies than is usual for its department, source or account.",
+    advice="See whether an import or a payment run was started twice.",
+    of_days=find,
+    features=(
+        Feature("rare_share", "so large a share of copies is rare there"),
+        Feature("doubled", "every line stands exactly twice"),
+        Feature("many", "many lines are repeated together"),
+        Feature("precedents", "earlier days had as many copies", against=True),
+        Feature("days_apart", "the copies are days apart, as regular payments are", against=True),
+        Feature("one_account", "only one account has them", against=True),
+    ),
+)

@@ -4,59 +4,85 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    on_group,
-)
-from ledgerwatch.engine.detect.checks.ledger import by_account
-from ledgerwatch.engine.detect.checks.robust import centre_and_spread, tail
-from ledgerwatch.engine.detect.checks.scope import Scope
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Mask, key_of, mix
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.robust import centre_and_spread, tail
+from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.scoring.scorer import Feature
+from ledgerwatch.wording import sum_of
 from ledgerwatch_models.history import Floats
 
 RECENT_DAYS, FEWEST_DAYS = 91, 8
 NETS_OFF = 0.6
 """The smaller side is at least this share of the larger."""
-LEAST_SPREAD = 0.04
-LEAST_FACTOR = 1.5
+LEAST_SPREAD, LEAST_FACTOR = 0.04, 1.5
 PRECEDENT = 0.75
 """An earlier day that strayed this share as far shows that such days happen."""
 
 
-def find(scope: Scope) -> Iterator[Finding]:
-    if scope.ledger.originals.coarseness:
+def find(scope: Scope) -> Iterator[Candidates]:
+    sums = scope.day_sums(Group.ACCOUNT)
+    if not len(sums := sums[_nets_off(sums)]):
         return
-    sums = scope.day_sums(by_account)
-    sums = sums[_passing(sums) > NETS_OFF * (_passing(sums) + np.abs(sums["net"]))]
     sums = sums[~scope.during_events(sums["day"], margin=2)]
-    if not len(sums):
-        return
-    past, exists = scope.ledger.sums(by_account).latest(sums["key"], sums["day"] - 1, RECENT_DAYS)
-    exists &= past["taught"]
-    clears = (exists & (_passing(past) > NETS_OFF * (_passing(past) + np.abs(past["net"])))).sum(axis=1)
-    logs, today = np.log(_passing(past) + 1e-9), np.log(_passing(sums))
+    past, exists = scope.days_before(Group.ACCOUNT, sums, RECENT_DAYS)
+    logs = np.log(_passing(past) + 1e-9)
     weekday = exists & ((sums["day"][:, None] - past["day"]) % 7 == 0)
     alike = np.where(weekday.sum(axis=1, keepdims=True) >= FEWEST_DAYS, weekday, exists)
-    centre, spread = centre_and_spread(logs, alike)
-    _, overall = centre_and_spread(logs, exists)
-    strayed = today - centre
-    evidence = tail(strayed / np.maximum((spread + np.minimum(overall, 2 * spread)) / 2, LEAST_SPREAD)) - 1
-    precedents = (
-        alike & ((logs - centre[:, None]) * strayed[:, None] >= PRECEDENT * strayed[:, None] ** 2)
-    ).sum(axis=1)
-    habitual = (clears >= np.maximum(0.8 * exists.sum(axis=1), FEWEST_DAYS)) & (
-        np.abs(strayed) > np.log(LEAST_FACTOR)
-    )
-    evidence = np.where(habitual, evidence - 3 * precedents, -np.inf)
-    for at, surprise in scope.notable(evidence, _passing(sums) - np.exp(centre), sums["row"]):
-        usual = float(np.exp(centre[at]))
+    (centre, spread), (_, overall) = centre_and_spread(logs, alike), centre_and_spread(logs, exists)
+    spread, strayed = (spread + np.minimum(overall, 2 * spread)) / 2, np.log(_passing(sums)) - centre
+    as_far = alike & ((logs - centre[:, None]) * strayed[:, None] >= PRECEDENT * strayed[:, None] ** 2)
+    clears = (exists & _nets_off(past)).sum(axis=1) >= np.maximum(0.8 * exists.sum(axis=1), FEWEST_DAYS)
+    at = np.flatnonzero(clears & (np.abs(strayed) > np.log(LEAST_FACTOR)))
+    sums, usual = sums[at], np.exp(centre[at])
+
+    def describe(at: int) -> Finding | None:
+        key, day = sums["key"][at], int(sums["day"][at])
+        if not len(rows := scope.memory.members(Group.ACCOUNT, key, day, day)):
+            return None
         summary = (
-            f"The flow through {scope.account(sums['row'][at])} was {_passing(sums)[at]:,.2f} each way, "
-            f"against the usual {usual:,.2f}, which its net total hides"
+            f"The flow through {describing.account_of(scope, rows[0])} was "
+            f"{describing.amount_of(scope, rows[0], _passing(sums)[at])} each way, "
+            f"against the usual {sum_of(float(usual[at]))}, which its net total hides"
         )
-        yield on_group(scope, "turnover", by_account, sums[at], surprise, summary, expected=usual)
+        found = {"key": key_of(CHECK.name, key, day), "whole": True, "expected": float(usual[at])}
+        return describing.on_lines(scope, CHECK.name, rows, summary, **found)
+
+    yield Candidates(
+        describe=describe,
+        stakes=_passing(sums) - usual,
+        currency=sums["currency"],
+        day=sums["day"],
+        error=mix(sums["key"], sums["day"]),
+        series=sums["key"],
+        features={
+            "strayed": np.minimum(tail(strayed / np.maximum(spread, LEAST_SPREAD))[at], 12),
+            "precedents": np.log1p(as_far.sum(axis=1))[at],
+        },
+    )
+
+
+def _nets_off(sums: Rows) -> Mask:
+    return np.asarray(_passing(sums) > NETS_OFF * (_passing(sums) + np.abs(sums["net"])))
 
 
 def _passing(sums: Rows) -> Floats:
     """The smaller of debits and credits."""
     return np.asarray(np.maximum(np.minimum(sums["debits"], sums["debits"] - sums["net"]), 0))
+
+
+CHECK = Check(
+    name="turnover",
+    title="Unusual turnover",
+    description="An account's debits and credits were both far from their usual size, though they net off.",
+    advice="Look for a batch that went through the account twice, or only in part.",
+    of_days=find,
+    features=(
+        Feature("strayed", "the flow is far outside its usual range"),
+        Feature("precedents", "other days have strayed as far", against=True),
+    ),
+)

@@ -1,79 +1,125 @@
-"""A line in an account that its counterparty, department and size do not point to."""
+"""A line in an account that its party, department and size do not point to."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.amounts import earlier, earlier_of_size
-from ledgerwatch.engine.detect.checks.columns import Columns, bits
-from ledgerwatch.engine.detect.checks.finding import (
-    Finding,
-    on_lines,
-)
-from ledgerwatch.engine.detect.checks.ledger import by_account, by_department, by_ledger, by_pair
-from ledgerwatch.engine.detect.checks.scope import Scope
-from ledgerwatch.engine.detect.checks.timeline import Keys, mix
-from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.keys import Keys, mix
+from ledgerwatch.engine.books.understood import Understood, by_party
+from ledgerwatch.engine.detect import describing
+from ledgerwatch.engine.detect.check import Candidates, Check
+from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.habits import AccountHabit
+from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.scoring.scorer import Feature
+from ledgerwatch_models.history import Floats
 
-RECENT = 40
-BORROWED = 3.0
-AT_RANDOM = 0.7
-"""The share of miscodings that may land in any account. The rest land where such lines are common."""
+RECENT_DAYS = 60
 
 
-def by_counterparty(lines: Columns) -> Keys:
-    return mix(lines.currency, lines.counterparty, lines.debit)
-
-
-def by_account_department(lines: Columns) -> Keys:
-    return mix(lines.series, lines.department)
-
-
-def find(scope: Scope) -> Iterator[Finding]:
-    ledger = scope.ledger
-    rows = scope.examined_rows[(scope.examined.counterparty != 0) | (scope.examined.department != 0)]
-    lines, accounts = ledger.lines.take(rows), scope.size.accounts
-    in_ledger, in_account = earlier(ledger, by_ledger, lines) + 1, earlier(ledger, by_account, lines)
-    of_size = earlier_of_size(ledger, by_ledger, lines, lines.amount) + 1
-    size_in_account = (
-        earlier_of_size(ledger, by_account, lines, lines.amount) + BORROWED * of_size / in_ledger
+def find(scope: Scope) -> Iterator[Candidates]:
+    """Proposes each line whose party is new or nearly new to its account; with no party, its department."""
+    memory, named, used_here = scope.memory, scope.lines.party != 0, scope.habit[1].sum(axis=1)
+    at = np.flatnonzero(np.where(named, used_here <= 1, scope.lines.department != 0))
+    if not len(at):
+        return
+    account = AccountHabit.of(memory, scope.lines[at])
+    of_department = account.count(memory.lines.department[account.past], scope.lines.department[at])
+    kept = named[at] | (of_department == 0)
+    at, of_department = at[kept], of_department[kept]
+    account = AccountHabit(account.past, account.exists, account.of_line[kept])
+    lines, rows, named = scope.lines[at], scope.rows[at], named[at]
+    past, exists = memory.habit(by_party, lines)
+    # An entry that has its party's usual account too, beside tax say, is in no wrong one.
+    in_entry = np.isin(
+        mix(lines.entry[:, None], memory.lines.series[past]), mix(scope.lines.entry, scope.lines.series)
     )
-    by_size = size_in_account / (in_account + BORROWED) * (in_account + 1) / of_size
-
-    in_department = earlier(ledger, by_department, lines)
+    elsewhere = exists & named[:, None] & ~in_entry
+    is_beside_usual = (exists & in_entry & (memory.lines.series[past] != lines.series[:, None])).any(axis=1)
+    parties = _distinct(memory.lines.party[account.past] * account.exists)[account.of_line]
+    in_ledger = _lines_a_day(scope, Group.LEDGER, lines)
+    in_account = _lines_a_day(scope, Group.ACCOUNT, lines)
     # A department that is new has had no chance to use the account.
-    due = in_account * in_department / in_ledger
-    department_fits = (earlier(ledger, by_account_department, lines) + 1) / (due + 1)
-    prior = np.minimum(by_size * np.clip(department_fits, 0.02, 3), 1)
+    due = (
+        account.lines
+        * _lines_a_day(scope, Group.DEPARTMENT, lines)
+        / (in_ledger + 1e-9)
+        * (lines.department != 0)
+    )
+    departments = _distinct(memory.lines.department[account.past] * account.exists)[account.of_line]
 
-    past, exists = ledger.habits(by_counterparty).latest(by_counterparty(lines), lines.day - 1, RECENT)
-    exists &= (lines.counterparty != 0)[:, None]
-    used = np.sort(ledger.lines.series[past] * exists, axis=1)
-    # A counterparty that has used many accounts is likelier to use yet another.
-    variety = np.maximum((np.diff(used, axis=1, prepend=np.uint64(0)) != 0).sum(axis=1), 1)
-    named = lines.counterparty != 0
-    here, anywhere = earlier(ledger, by_pair, lines) * named, earlier(ledger, by_counterparty, lines) * named
-    # Lines come in bunches, so a thousand say little more than forty.
-    weight = np.minimum(anywhere, RECENT)
-    chance = (weight * here / np.maximum(np.maximum(anywhere, here), 1) + variety * prior) / (
-        weight + variety
-    )
-    odds = (AT_RANDOM / accounts + (1 - AT_RANDOM) * by_size) / chance
-    moved = (exists & (bits(ledger.lines.amount[past]) == bits(lines.amount)[:, None])).any(axis=1) & (
-        here == 0
-    )
-    odds *= np.select([moved, here > 0], [5, 0.1], 1)
-    odds /= scope.reorganised(rows) ** 2
-    if scope.ledger.originals.cut:
-        odds *= named & (anywhere > 0)  # an account's small lines are out of sight
-    for at, surprise in scope.notable(np.log(odds + 1e-12) - scope.size.crowding, lines.amount, rows):
-        row, others = int(rows[at]), past[at][exists[at]]
-        others = others[ledger.lines.series[others] != lines.series[at]]
-        series, reason = scope.with_other_sides(row), "is unlike that account's other lines"
+    def describe(at: int) -> Finding | None:
+        row, others = rows[at], past[at][elsewhere[at]]
+        if describing.is_settlement(scope, row):
+            return None
+        series, reason = (
+            describing.series_of_rows(scope, rows[at : at + 1]),
+            "is unlike that account's other lines",
+        )
         if len(others):
-            usual = Counter(scope.text("series", other) for other in others.tolist()).most_common(1)[0][0]
-            series = list(dict.fromkeys([series[0], usual, *series]))
-            reason = f"would usually go to {series_of(usual).account}"
-        summary = f"Possibly the wrong account: {scope.phrase(row)} {reason}"
-        yield on_lines(scope, "wrong-account", row, surprise, summary, series=series)
+            commonest = Counter(memory.lines.series[others].tolist()).most_common(1)[0][0]
+            usual = others[memory.lines.series[others] == commonest][:1]
+            series += describing.series_of_rows(scope, usual)
+            reason = f"would usually go to {describing.account_of(scope, usual[0])}"
+        summary = f"Wrong account? {describing.phrase(scope, row, lines.amount[at])} {reason}"
+        return describing.on_lines(scope, CHECK.name, row, summary, series=series, day=int(lines.known[at]))
+
+    yield Candidates(
+        describe=describe,
+        stakes=lines.amount * ~is_beside_usual,
+        currency=lines.currency,
+        day=lines.day,
+        error=lines.entry,
+        series=lines.series,
+        features={
+            "party_elsewhere": np.log1p(elsewhere.sum(axis=1)),
+            "party_roams": np.log(np.maximum(_distinct(memory.lines.series[past] * elsewhere), 1)),
+            "used_here": used_here[at] * named,
+            "moved": (elsewhere & (memory.lines.amount[past] == lines.amount[:, None])).any(axis=1),
+            "department_new": np.clip(np.log((due + 1) / (of_department + 1)), 0, 4),
+            "department_foreign": (of_department == 0)
+            * (due > 0)
+            * np.log1p(account.lines / np.maximum(departments, 1)),
+            "odd_size": np.clip(-np.log(account.chance_of_size(memory, lines.amount)), 1, 8),
+            "quiet_account": np.clip(
+                -np.log(in_account * scope.size.accounts / (in_ledger + 1e-9) + 1e-3), -3, 4
+            ),
+            "settled_parties": np.log((account.lines + 1) / (parties + 1)) * named,
+            "reorganised": scope.reorganised(lines.series, lines.day),
+        },
+    )
+
+
+def _distinct(keys: Keys) -> Floats:
+    """In each row, not counting 0."""
+    return np.asarray((np.diff(np.sort(keys, axis=1), axis=1, prepend=np.uint64(0)) != 0).sum(axis=1))
+
+
+def _lines_a_day(scope: Scope, group: Group, lines: Understood) -> Floats:
+    past, exists = scope.memory.sums(group).latest(group.keys(lines), lines.day - 1, RECENT_DAYS)
+    days = lines.day - np.where(exists, past["day"], lines.day[:, None]).min(axis=1)
+    return np.asarray((past["count"] * exists).sum(axis=1) / np.maximum(days, RECENT_DAYS))
+
+
+CHECK = Check(
+    name="wrong-account",
+    title="Wrong account",
+    description="A line is in an account that its party or department does not use.",
+    advice="Read what was bought, and recode the line if it belongs elsewhere.",
+    needs=("counterparty", "department", "cost_centre"),
+    of_lines=find,
+    features=(
+        Feature("party_elsewhere", "this party's lines go to another account"),
+        Feature("party_roams", "the party uses many accounts", against=True),
+        Feature("used_here", "the party has used this account before", against=True),
+        Feature("moved", "this very amount has gone to another account"),
+        Feature("department_new", "its department is busy, and seldom uses this account"),
+        Feature("department_foreign", "the account is another department's"),
+        Feature("odd_size", "the amount is unusual for this account"),
+        Feature("quiet_account", "the account is seldom used"),
+        Feature("settled_parties", "the account seldom has a new party"),
+        Feature("reorganised", "many accounts have just been opened", against=True),
+    ),
+)

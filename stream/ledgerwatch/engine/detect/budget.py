@@ -1,56 +1,53 @@
 """One budget of false alerts sets every check's threshold, by what the ledger's past would have raised."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Checks
-from ledgerwatch.engine.detect.checks.finding import Finding, covers
+from ledgerwatch.engine.detect.check import DAY_TOTAL
+from ledgerwatch.engine.detect.finding import Finding, covers
 from ledgerwatch.engine.lines import Rows
 
 YEAR = 365
 FEWEST_DAYS = 180
 LARGEST_SHARE = 0.4
 """Of the budget, for any one check. So a check that misreads a ledger cannot silence the others."""
-MOST_REMEMBERED = 20_000
-
+FEWEST_ALERTS = 2
+"""However small a ledger's budget, one error of the past does not hide the next."""
 PAST = np.dtype([("key", "<u8"), ("place", "<u8"), ("day", "<i4"), ("surprise", "<f4"), ("check", "S20")])
 
 
-class Calibration(msgspec.Struct):
+class Budget(msgspec.Struct):
     past: Rows = msgspec.field(default_factory=lambda: np.zeros(0, PAST))
-    """The highest surprise of each finding."""
+    """The highest surprise of each finding, the most surprising first."""
     first: int = 0
     """The first day that was examined."""
-    live_from: int = 0
 
     def remember(self, findings: Sequence[Finding], standing: Iterable[Finding], today: int) -> None:
         rows = [(f.key, f.links[0], f.day, f.surprise, f.check.encode()) for f in _apart(findings, standing)]
-        if not rows:
-            return
         past = np.concatenate([self.past[self.past["day"] > today - 2 * YEAR], np.array(rows, PAST)])
         past = past[np.argsort(-past["surprise"], kind="stable")]
-        self.past = past[np.sort(np.unique(past["key"], return_index=True)[1])][:MOST_REMEMBERED]
+        self.past = past[np.sort(np.unique(past["key"], return_index=True)[1])]
 
-    def thresholds(self, settings: Checks, accounts: int, today: int) -> dict[str, float]:
-        """The surprise that each check's findings must pass."""
+    def thresholds(
+        self, yearly: float, live_from: int, today: int, errors: Collection[int]
+    ) -> dict[str, float]:
+        """The surprise that findings must pass: under "" for all, and under each check's name for its own.
+
+        `yearly` is the number of false alerts that is borne. Findings that were `errors` use none of it.
+        """
         # Recent findings may be real errors, and a spate of those must not raise the bar for the next.
-        last = min(max(self.live_from, today - YEAR, self.first + FEWEST_DAYS), today)
+        last = min(max(live_from, today - YEAR, self.first + FEWEST_DAYS), today)
         first = max(self.first, last - YEAR)
-        budget = settings.false_alerts * accounts * max(last - first, FEWEST_DAYS) / YEAR
+        budget = yearly * max(last - first, FEWEST_DAYS) / YEAR
         past = self.past[(self.past["day"] >= first) & (self.past["day"] < last)]
-        own = {
-            name: np.inf
-            if name in settings.off
-            else _allowing(past[past["check"] == name.encode()], LARGEST_SHARE * budget)
-            for name in CHECKS
-        }
-        common = _allowing(
-            past[past["surprise"] > [own[name.decode()] for name in past["check"].tolist()]], budget
-        )
-        return {name: max(threshold, common) for name, threshold in own.items()}
+        past = past[~np.isin(past["key"], np.array([*errors], np.uint64))]
+        names, check = np.unique(past["check"], return_inverse=True)
+        own = np.array([_allowing(past[check == at], LARGEST_SHARE * budget) for at in range(len(names))])
+        common = _allowing(past[past["surprise"] > own[check]], budget)
+        return {"": common} | dict(zip(names.astype(str).tolist(), own.tolist(), strict=True))
 
 
 def _apart(findings: Sequence[Finding], standing: Iterable[Finding]) -> Iterator[Finding]:
@@ -70,4 +67,5 @@ def _apart(findings: Sequence[Finding], standing: Iterable[Finding]) -> Iterator
 def _allowing(past: Rows, alerts: float) -> float:
     """The surprise that only so many places in `past` passed. It is in order of surprise."""
     surprises = past["surprise"][np.sort(np.unique(past["place"], return_index=True)[1])]
-    return float(surprises[int(alerts)]) if int(alerts) < len(surprises) else -np.inf
+    allowed = max(int(alerts), FEWEST_ALERTS)
+    return float(surprises[allowed]) if allowed < len(surprises) else -np.inf

@@ -1,41 +1,19 @@
-"""Values in order of key and day, so that many keys' pasts can be looked up at once."""
+"""As-of lookups: what each of many keys had by some day.
+
+A close asks dozens of small questions. A columnar join costs a millisecond however few its rows, and this
+costs microseconds.
+"""
 
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
-from xxhash import xxh3_64_intdigest
 
-Keys = NDArray[np.uint64]
-Ints = NDArray[np.signedinteger[Any]]
-Mask = NDArray[np.bool_]
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask
 
 _DAY_BITS = np.uint64(0xFFFF)
 _MANY = 500
 """So many are quicker to find in order, as the memory cache then helps."""
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-
-
-def text_key(text: str) -> int:
-    """Zero for a blank."""
-    return xxh3_64_intdigest(text.encode()) if text else 0
-
-
-def text_keys(column: pa.StringArray) -> Keys:
-    coded = column.dictionary_encode()
-    return np.asarray(
-        np.array(list(map(text_key, coded.dictionary.to_pylist())), np.uint64)[coded.indices.to_numpy()]
-    )
-
-
-def mix(*parts: ArrayLike) -> Keys:
-    """One key for each combination of integers."""
-    key = np.ones(1, np.uint64)
-    for part in parts:
-        key = (key ^ np.asarray(part).astype(np.uint64, copy=False)) * _ODD
-        key ^= key >> np.uint64(29)
-    return key * _ODD
 
 
 def stamps(keys: Keys, days: ArrayLike) -> Keys:
@@ -43,42 +21,35 @@ def stamps(keys: Keys, days: ArrayLike) -> Keys:
     return (keys & ~_DAY_BITS) | np.maximum(days, 0).astype(np.uint64)
 
 
-def plain(rows: NDArray[Any]) -> NDArray[Any]:
-    """NumPy moves plain bytes many times faster than it moves structured rows."""
-    return rows.view(np.dtype((np.void, rows.itemsize))) if rows.dtype.names else rows
-
-
-def _merged(old: NDArray[Any], held: Mask, new: NDArray[Any], places: Ints) -> NDArray[Any]:
-    merged = np.empty(len(held), old.dtype)
-    plain(merged)[held], plain(merged)[places] = plain(old), plain(new)
-    return merged
-
-
-class Timeline:
-    """Every lookup broadcasts its arguments, and takes days as inclusive."""
+class Lookup:
+    """Values in order of key and day. Every method broadcasts its arguments, and takes days as inclusive."""
 
     def __init__(self, keys: Keys, days: Ints, values: NDArray[Any]) -> None:
         unsorted = stamps(keys, days)
         order = np.argsort(unsorted, kind="stable")
-        self._stamps, self.values = unsorted[order], values.take(order)
+        self.stamps, self.values = unsorted[order], values.take(order)
 
-    def extend(self, other: "Timeline") -> None:
-        if not (count := len(other._stamps)):
+    def extend(self, other: "Lookup") -> None:
+        if not len(other.stamps):
             return
-        places = self._stamps.searchsorted(other._stamps, side="right") + np.arange(count)
-        held = np.ones(len(self._stamps) + count, bool)
-        held[places] = False
-        self._stamps = _merged(self._stamps, held, other._stamps, places)
-        self.values = _merged(self.values, held, other.values, places)
+        places = self.stamps.searchsorted(other.stamps, side="right")
+        self.stamps = np.insert(self.stamps, places, other.stamps)
+        self.values = np.insert(_plain(self.values), places, _plain(other.values)).view(self.values.dtype)
 
-    def drop_from(self, day: int) -> None:
-        kept = np.flatnonzero((self._stamps & _DAY_BITS) < day)
-        if len(kept) < len(self._stamps):
-            self._stamps, self.values = self._stamps[kept], self.values.take(kept)
+    def keep(self, kept: Mask) -> None:
+        self.stamps, self.values = self.stamps[kept], _plain(self.values)[kept].view(self.values.dtype)
+
+    @property
+    def days(self) -> Ints:
+        return (self.stamps & _DAY_BITS).astype(np.int32)
+
+    def places_from_end(self, last: int) -> Ints:
+        """For each value, how many later ones its key has up to a day. Negative after that day."""
+        return self._end(self.stamps, last) - 1 - np.arange(len(self.stamps))
 
     def first_values(self) -> NDArray[Any]:
         """The earliest of each key."""
-        return self.values.take(np.flatnonzero(np.diff(self._stamps & ~_DAY_BITS, prepend=np.uint64(1))))
+        return self.values.take(np.flatnonzero(np.diff(self.stamps & ~_DAY_BITS, prepend=np.uint64(1))))
 
     def count(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> Ints:
         return np.asarray(np.maximum(self._end(keys, last) - self._start(keys, first), 0))
@@ -95,9 +66,10 @@ class Timeline:
 
     def between(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> tuple[NDArray[Any], Ints]:
         """The values of each key in turn, and the position in `keys` that each belongs to."""
-        counts = self.count(keys, first, last)
+        starts = self._start(keys, first)
+        counts = np.maximum(self._end(keys, last) - starts, 0)
         owners = np.repeat(np.arange(len(counts)), counts)
-        offsets = self._start(keys, first) - (np.cumsum(counts) - counts)
+        offsets = starts - (np.cumsum(counts) - counts)
         return self.values.take(offsets[owners] + np.arange(len(owners))), owners
 
     def _start(self, keys: Keys, first: ArrayLike) -> Ints:
@@ -108,12 +80,17 @@ class Timeline:
 
     def _search(self, wanted: Keys, side: Literal["left", "right"]) -> Ints:
         if wanted.size < _MANY:
-            return self._stamps.searchsorted(wanted, side)
+            return self.stamps.searchsorted(wanted, side)
         order, places = np.argsort(wanted, axis=None), np.zeros(wanted.size, np.intp)
-        places[order] = self._stamps.searchsorted(wanted.ravel()[order], side)
+        places[order] = self.stamps.searchsorted(wanted.ravel()[order], side)
         return places.reshape(wanted.shape)
 
     def _take(self, places: Ints) -> NDArray[Any]:
         if not len(self.values):
             return np.zeros(places.shape, self.values.dtype)
         return self.values.take(places, mode="clip")
+
+
+def _plain(rows: NDArray[Any]) -> NDArray[Any]:
+    """NumPy moves plain bytes many times faster than it moves structured rows."""
+    return rows.view(np.dtype((np.void, rows.itemsize))) if rows.dtype.names else rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ledgerwatch.engine.detect.checks.timeline import Mask
+from ledgerwatch.engine.books.keys import Mask
 from ledgerwatch_models.history import Floats
 
 MAD_TO_SD = 1.48

@@ -1,0 +1,67 @@
+"""The lines that wait for the close at which they become known."""
+
+import polars as pl
+
+from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.parts import Parts
+from ledgerwatch.engine.state import State
+
+_BUNDLE_DAYS = 8
+"""A history comes in any order, and is taken out by date."""
+
+
+class Arrivals:
+    def __init__(self, state: State) -> None:
+        self._bundles, self._counts = (
+            Parts(state, "arrived", pl.DataFrame),
+            state.table("arriving-days", dict[int, int]),
+        )
+        self._days = {key: self._counts[key,] for (key,) in self._counts}
+        """For each saved bundle, how many of its lines become known on each day."""
+        self._unsaved: list[pl.DataFrame] = []
+
+    def add(self, lines: pl.DataFrame) -> None:
+        if len(lines):
+            self._unsaved.append(lines)
+
+    def counts(self) -> dict[int, int]:
+        """By the day on which they become known, in order."""
+        counts: dict[int, int] = {}
+        for days in [*self._days.values(), *map(_counted, self._unsaved)]:
+            for day, count in days.items():
+                counts[day] = counts.get(day, 0) + count
+        return dict(sorted(counts.items()))
+
+    def waiting(self, until: int) -> pl.DataFrame:
+        """At least those that are known by this day, in the order in which they came."""
+        saved = [self._bundles[key] for key in self._reaching(until)]
+        return frame.concatenate([*saved, *self._unsaved])
+
+    def take(self, until: int) -> pl.DataFrame:
+        lines, self._unsaved = self.waiting(until), []
+        for key in self._reaching(until):
+            self._bundles.delete(key)
+            self._counts.delete((key,))
+            del self._days[key]
+        if not len(lines) or (known := lines["known"] <= until).all():
+            return lines
+        self.add(lines.filter(~known))
+        return lines.filter(known)
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
+        lines, self._unsaved = frame.concatenate(self._unsaved), []
+        first_key = max(self._days, default=0) + 1
+        for key, (_, own) in enumerate(
+            lines.group_by(pl.col("known") // _BUNDLE_DAYS, maintain_order=True), first_key
+        ):
+            self._bundles[key] = own
+            self._counts[key,] = self._days[key] = _counted(own)
+
+    def _reaching(self, until: int) -> list[int]:
+        return [key for key, days in self._days.items() if min(days) <= until]
+
+
+def _counted(lines: pl.DataFrame) -> dict[int, int]:
+    return dict(sorted(lines["known"].value_counts().iter_rows()))

@@ -1,0 +1,82 @@
+"""How usual an amount is for a line's account and party. A party with few lines borrows from its account."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ledgerwatch.engine.books.keys import Ints, Mask, mix
+from ledgerwatch.engine.books.memory import Memory
+from ledgerwatch.engine.books.understood import Understood, by_account, by_pair, by_pair_size, size_bins
+from ledgerwatch_models.history import Floats
+
+NEIGHBOURS = np.array([0.44, 0.22, 0.06, 0])
+"""What a line says of its own size bin, of the next, and so on."""
+BORROWED = 2.0
+"""How many lines the wider group's habit is worth."""
+ANY_SIZE = 0.01
+MOST_ZEROS = 7
+_PRECEDENTS = 4
+_BINS = 160
+_ALIKE = NEIGHBOURS[np.minimum(np.abs(np.arange(_BINS) - np.arange(_BINS)[:, None]), len(NEIGHBOURS) - 1)]
+
+
+@dataclass(frozen=True)
+class AccountHabit:
+    """The latest lines of each account, once for each day on which it is asked."""
+
+    past: Ints
+    exists: Mask
+    of_line: Ints
+    """Each line's index into those."""
+
+    @staticmethod
+    def of(memory: Memory, lines: Understood) -> "AccountHabit":
+        _, first, of_line = np.unique(mix(lines.series, lines.known), return_index=True, return_inverse=True)
+        return AccountHabit(*memory.habit(by_account, lines[first]), of_line)
+
+    @property
+    def lines(self) -> Ints:
+        return np.asarray(self.exists.sum(axis=1)[self.of_line])
+
+    def count(self, past_values: Ints, values: Ints) -> Ints:
+        """How many of each line's account's lines have its value. `values` may have more axes in front."""
+        held = np.sort(mix(np.arange(len(self.past))[:, None], past_values)[self.exists])
+        distinct, inverse = np.unique(mix(self.of_line, values), return_inverse=True)
+        counts = held.searchsorted(distinct, side="right") - held.searchsorted(distinct)
+        return np.asarray(counts[inverse].reshape(np.shape(values)))
+
+    def chance_of_size(self, memory: Memory, amounts: Floats) -> Floats:
+        shape, own = (len(self.past), _BINS), np.arange(len(self.past))[:, None]
+        places = (own * _BINS + _bins(memory.lines.amount[self.past]))[self.exists]
+        counts = np.bincount(places, minlength=_BINS * len(self.past)).reshape(shape)
+        alike = (counts @ _ALIKE)[self.of_line, _bins(amounts)]
+        return np.asarray((alike + BORROWED * ANY_SIZE) / (self.lines + BORROWED))
+
+
+def chance_of_size(memory: Memory, lines: Understood, habit: tuple[Ints, Mask], amounts: Floats) -> Floats:
+    """(variants, lines): the chance of an amount of about each size, for each line's party in its account."""
+    (past, exists), in_account = habit, AccountHabit.of(memory, lines).chance_of_size(memory, amounts)
+    earlier = np.where(exists, _bins(memory.lines.amount[past]), 0)  # No amount is near the first bin.
+    alike = np.array([_ALIKE[one[:, None], earlier].sum(axis=1) for one in _bins(amounts)])
+    own = (alike + BORROWED * in_account) / (exists.sum(axis=1) + BORROWED)
+    return np.asarray(np.where(lines.party != 0, own, in_account))
+
+
+def _bins(amounts: Floats) -> Ints:
+    """Size bins as indexes: debits in the first half, and credits in the second."""
+    return np.asarray(
+        np.clip(size_bins(np.abs(amounts)) + 12, 4, _BINS // 2 - 4) + (amounts < 0) * (_BINS // 2)
+    )
+
+
+def precedents(memory: Memory, lines: Understood, amounts: Floats) -> Floats:
+    """The log of how many large lines of about this size the party has ever had in the account."""
+    keys = mix(by_pair(lines)[:, None], size_bins(amounts)[:, None] + np.arange(-1, 2))
+    past, exists = memory.rows(by_pair_size).latest(keys, lines.day[:, None] - 1, _PRECEDENTS)
+    return np.asarray(np.log1p((exists & memory.teaches(past)).sum(axis=(1, 2))))
+
+
+def trailing_zeros(amounts: Floats) -> Ints:
+    """In cents: 0 for 12.34, and 3 for 120.00."""
+    cents = np.round(np.abs(amounts) * 100, 3)
+    return np.asarray((cents[..., None] % 10.0 ** np.arange(1, MOST_ZEROS + 1) == 0).sum(axis=-1))

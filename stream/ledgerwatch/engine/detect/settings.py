@@ -1,0 +1,21 @@
+"""The `[checks]` settings."""
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator
+
+
+class Checks(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    false_alerts: PositiveFloat = 0.5
+    """The most false alerts that the team will bear in a year, for each active account."""
+    off: frozenset[str] = frozenset()
+    """The names of checks that raise no alerts."""
+
+    @field_validator("off")
+    @classmethod
+    def _known(cls, names: frozenset[str]) -> frozenset[str]:
+        from ledgerwatch.engine.detect.checks.catalogue import CHECKS  # they read the plan, which has these
+
+        if unknown := sorted(names - set(CHECKS)):
+            raise ValueError(f"there is no check named {unknown[0]!r}: choose from {', '.join(CHECKS)}")
+        return names
