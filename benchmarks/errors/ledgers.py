@@ -1,10 +1,12 @@
 """The real ledgers whose errors were later corrected, and so are known."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import polars as pl
 
 from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.days import to_day
 from ledgerwatch_models.simulator.company.books import simulate_company
 
 NAMES = ("south-dakota", "corporate-payments", "leeds", "troy")
@@ -17,10 +19,15 @@ class Ledger:
     errors: pl.DataFrame
     """`kind`, `row` (the wrong line), `other_row` (its twin or its re-entry) and `amount`."""
 
+    first: int = 0
+    """The row from which it is scored. Earlier ones are only history."""
+
     def shown_by(self, kind):
         """The errors of a kind, each with the `row` that gives it away: a wrong payee's is its re-entry."""
         errors = self.errors.filter(pl.col("kind") == kind)
-        return errors.with_columns(row=pl.max_horizontal("row", "other_row"))
+        return errors.with_columns(row=pl.max_horizontal("row", "other_row")).filter(
+            pl.col("row") >= self.first
+        )
 
 
 def real(data, name):
@@ -55,7 +62,7 @@ def purchases(seed):
     return invoices.with_columns(journal=pl.lit(""))
 
 
-def devon(data, first, last):
+def devon(data, first, last, scored_from=None):
     """A duplicate is labelled where a payee's only lines of one size are two payments and a credit."""
     payments = pl.read_parquet(data / "devon" / "payments.parquet")
     lines = as_lines(payments.filter(pl.col("date").is_between(pl.lit(first), pl.lit(last))))
@@ -66,4 +73,6 @@ def devon(data, first, last):
     sure = (gap <= 120) & wait.is_between(1, 365)
     kind = pl.when(sure).then(pl.lit("duplicate")).otherwise(pl.lit("unsure"))
     errors = credited.select("amount", kind=kind, row=row.list.get(1), other_row=row.list.get(0))
-    return Ledger(f"devon {first[:4]}-{last[:4]}", lines, errors.sort("row"))
+    scored_from = scored_from or first
+    start = lines["day"].search_sorted(to_day(date.fromisoformat(scored_from)), "left")
+    return Ledger(f"devon {scored_from[:4]}-{last[:4]}", lines, errors.sort("row"), start)

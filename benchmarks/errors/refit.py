@@ -49,7 +49,7 @@ def planted(data):
         # Each fortnight is a company of its own, so that there are hardly any habits to go by.
         "young companies": ledgers.company(2).with_columns(entity=(pl.col("day") // 14).cast(pl.String)),
         "list of invoices": ledgers.purchases(3),
-        "devon": ledgers.devon(data, "2016-01-01", "2016-12-31").lines,
+        "devon planted": ledgers.devon(data, "2016-01-01", "2016-12-31").lines,
     }
     # The list is a quarter as long as the journals that it comes from.
     worths = dict.fromkeys(books, PLANTED_WORTH) | {"list of invoices": 4 * PLANTED_WORTH}

@@ -123,7 +123,7 @@ def test_a_proposed_invoice_is_held_for_an_unpaid_twin(precheck):
 
 def test_a_twin_is_found_far_behind_the_lines_that_are_read_whole(precheck, monkeypatch):
     monkeypatch.setattr("ledgerwatch.database.line_store.LINES_AT_ONCE", 100)
-    monkeypatch.setattr("ledgerwatch.database.payments.OF_PARTY", 10)
+    monkeypatch.setattr("ledgerwatch.database.precheck.OF_PARTY", 10)
     books = (
         Books()
         .bill(before(300))

@@ -1,21 +1,17 @@
-"""What people have said of which names are one party. It is kept in the trail."""
+"""What people have said of which names are one party. Each is an adjustment in the trail."""
 
-import orjson
 from sqlalchemy import Connection
 
-from ledgerwatch.database import conflicts, entries, trail
+from ledgerwatch.database import entries
+from ledgerwatch.database.entries import Entry
+
+
+def said(connection: Connection) -> dict[str, Entry]:
+    """The last word on each name."""
+    return {one.name: entry for entry in entries.adjustments(connection) if (one := entry.adjusted.party)}
 
 
 def overruled(connection: Connection) -> dict[str, str]:
-    """For each name, the one whose party it is: another, or itself if it is to be kept apart."""
-    said = {entry.details["name"]: entry.details["same_as"] for entry in entries.of_kind(connection, "party")}
-    return {name: same_as for name, same_as in said.items() if same_as}
-
-
-def overrule(connection: Connection, who: str, name: str, same_as: str, version: str = "") -> int:
-    """With no `same_as`, the name is inferred again."""
-    document = orjson.dumps({"name": name, "same_as": same_as}).decode()
-    rivals = [entry for entry in entries.of_kind(connection, "party") if entry.details["name"] == name]
-    if kept := conflicts.standing(rivals, who, version, document=document):
-        return kept[-1].sequence
-    return trail.append(connection, "party", who, document=document)
+    """As `party_key` takes it."""
+    rulings = (entry.adjusted.party for entry in said(connection).values())
+    return {one.name: one.same_as for one in rulings if one and one.same_as}

@@ -13,6 +13,8 @@ from ledgerwatch.engine.payments.suspects import Scorers, shipped_scorers
 from ledgerwatch.engine.scoring.fitting import taught
 
 Status = Literal["suspected", "confirmed", "recovered", "dismissed"]
+STIFFNESS, BASE_STIFFNESS = 100, 5
+"""Listed items are far from typical in many features, so at less, one surprise would empty the list."""
 
 
 class Decided(msgspec.Struct, frozen=True):
@@ -52,5 +54,6 @@ def scorers(connection: Connection) -> Scorers:
     for kind, decisions in lessons.items():
         typical = list(zip(own[kind].features, own[kind].typical, strict=True))
         table = np.array([[one.features.get(each.name, mean) for each, mean in typical] for one in decisions])
-        own[kind] = taught(own[kind], table, [one.status != "dismissed" for one in decisions])
+        errors = [one.status != "dismissed" for one in decisions]
+        own[kind] = taught(own[kind], table, errors, stiffness=STIFFNESS, base_stiffness=BASE_STIFFNESS)
     return own

@@ -27,7 +27,6 @@ Kind = Literal[
     "sign-off",
     "reopening",
     "payment",
-    "party",
 ]
 DECIDING = ("verdict", "reversal", "restoration")
 """These move an alert's verdict. A restoration is an Undo that made an earlier one stand again."""

@@ -157,8 +157,15 @@ class Overruled(msgspec.Struct, frozen=True):
     role: Role | Literal["none"]
 
 
+class SameParty(msgspec.Struct, frozen=True):
+    """Whose a name is: another name's, its own alone, or with a blank whoever's it is inferred to be."""
+
+    name: str
+    same_as: str
+
+
 class Adjusted(Record, frozen=True):
-    """A change to the plan in the review app: an event, some thresholds, or an account's type and role."""
+    """A change to the plan in the review app: an event, thresholds, an account's nature or a party."""
 
     sequence: int
     event: Event | None = None
@@ -168,6 +175,7 @@ class Adjusted(Record, frozen=True):
     undoes: int | None = None
     """The sequence number of an earlier adjustment that no longer holds."""
     overruled: Overruled | None = None
+    party: SameParty | None = None
 
 
 Decision = Reviewed | Adjusted

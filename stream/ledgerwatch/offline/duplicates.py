@@ -42,7 +42,7 @@ class Duplicates:
 
     def save(self, path: Path) -> None:
         try:
-            write_csv(payments.table(self.listed, self.scorers), path)
+            write_csv(payments.table(self.listed.iter_rows(named=True), self.scorers), path)
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 

@@ -1,13 +1,12 @@
 """Suspect payments in words, and as a table."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 import pandas as pd
-import polars as pl
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date
@@ -63,12 +62,12 @@ def why(suspect: Suspect, scorers: Scorers) -> str:
     return f"{text[0].upper()}{text[1:]}." + f" But {'; '.join(against)}." * bool(against)
 
 
-def table(listed: pl.DataFrame, scorers: Scorers) -> pd.DataFrame:
+def table(listed: Iterable[Suspect], scorers: Scorers) -> pd.DataFrame:
     """What `duplicates` writes."""
     columns = "kind date entity account counterparty reference amount earlier_date earlier_counterparty"
     columns += " earlier_reference probability why corrected currency journal earlier_entity earlier_journal"
     rows = []
-    for suspect in listed.iter_rows(named=True):
+    for suspect in listed:
         later, earlier = (msgspec.structs.asdict(payment(suspect, prefix)) for prefix in ("", "earlier_"))
         corrected = suspect["corrected_day"] and to_date(suspect["corrected_day"])
         judged = {"kind": suspect["kind"], "probability": f"{suspect['probability']:.6f}"}

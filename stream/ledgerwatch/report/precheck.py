@@ -4,7 +4,7 @@ import msgspec
 import polars as pl
 from sqlalchemy import Connection
 
-from ledgerwatch.database import payments
+from ledgerwatch.database.precheck import precheck
 from ledgerwatch.engine.payments.proposals import THIS_RUN
 from ledgerwatch.ingest.files.payment_run import PaymentRun
 from ledgerwatch.report.payments import Payment, Suspect, payment, why
@@ -32,7 +32,7 @@ class Checked(msgspec.Struct, frozen=True):
 
 
 def check_run(connection: Connection, run: PaymentRun, are_invoices: bool = False) -> Checked:
-    found, scorers = payments.precheck(connection, run.lines, are_invoices)
+    found, scorers = precheck(connection, run.lines, are_invoices)
     held = [_hold(suspect, run.lines, why(suspect, scorers)) for suspect in found.iter_rows(named=True)]
     rows = counted(len(run.lines), "invoice" if are_invoices else "payment")
     summary = f"Hold {len(held):,} of {rows}." if held else f"All clear: {rows} checked."

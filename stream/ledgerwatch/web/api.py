@@ -14,6 +14,7 @@ from ledgerwatch.database.queue import Filter, Standing, View
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.published import Alert, Total, Verdict
 from ledgerwatch.report import alert_words, phrases
+from ledgerwatch.report.precheck import Checked
 from ledgerwatch.web import line_table
 from ledgerwatch.web.fields import Comment, Day, Month, Name, Number, Page, Text, Version, days_of
 from ledgerwatch.web.trail_file import Narrowing, as_csv
@@ -46,11 +47,11 @@ class ReviewedAlert(Alert, frozen=True, kw_only=True, omit_defaults=False):
     """Send it with a write, to have that refused if a colleague got there first."""
 
 
-_SHAPES = (ReviewedAlert, list[ReviewedAlert], list[Entry], list[Total], list[line_table.Line])
+_SHAPES = (ReviewedAlert, list[ReviewedAlert], list[Entry], list[Total], list[line_table.Line], Checked)
 _REFERENCES, SCHEMAS = msgspec.json.schema_components(_SHAPES, ref_template="#/components/schemas/{name}")
 
 
-def _gives(shape: object) -> dict[int | str, dict[str, Any]]:
+def gives(shape: object) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {"application/json": {"schema": _REFERENCES[_SHAPES.index(shape)]}}}}
 
 
@@ -76,7 +77,7 @@ class NewAssignee(_Body):
     assignee: Name = Field(description="Empty gives it back to the account's owner.")
 
 
-@router.get("/alerts", responses=_gives(list[ReviewedAlert]))
+@router.get("/alerts", responses=gives(list[ReviewedAlert]))
 def list_alerts(
     visit: Visit,
     status: View = "all",
@@ -99,7 +100,7 @@ def list_alerts(
     return response
 
 
-@router.get("/alerts/{alert}", responses=_gives(ReviewedAlert))
+@router.get("/alerts/{alert}", responses=gives(ReviewedAlert))
 def get_alert(visit: Visit, alert: str) -> Response:
     with visit.reading() as connection:
         found = queue.of_ids(connection, [alert])
@@ -108,7 +109,7 @@ def get_alert(visit: Visit, alert: str) -> Response:
     return _json(_reviewed(visit, found[0]))
 
 
-@router.post("/alerts/{alert}/verdict", responses=_gives(list[Entry]))
+@router.post("/alerts/{alert}/verdict", responses=gives(list[Entry]))
 def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
     """On an incident, it covers the alerts that await review, or all of them if none does."""
     with visit.writing() as connection:
@@ -121,7 +122,7 @@ def decide(visit: Visit, alert: str, body: NewVerdict) -> Response:
     return _added(visit, done)
 
 
-@router.delete("/alerts/{alert}/verdict", responses=_gives(list[Entry]))
+@router.delete("/alerts/{alert}/verdict", responses=gives(list[Entry]))
 def reverse(visit: Visit, alert: str, version: Version = "") -> Response:
     """The alert returns to the queue. The trail keeps the verdict and its reversal."""
     with visit.writing() as connection:
@@ -129,14 +130,14 @@ def reverse(visit: Visit, alert: str, version: Version = "") -> Response:
     return _added(visit, done)
 
 
-@router.post("/alerts/{alert}/comments", responses=_gives(list[Entry]))
+@router.post("/alerts/{alert}/comments", responses=gives(list[Entry]))
 def comment(visit: Visit, alert: str, body: NewComment) -> Response:
     with visit.writing() as connection:
         done = reviews.comment(connection, visit.who, [alert], body.comment, body.version)
     return _added(visit, done)
 
 
-@router.put("/alerts/{alert}/assignee", responses=_gives(list[Entry]))
+@router.put("/alerts/{alert}/assignee", responses=gives(list[Entry]))
 def assign(visit: Visit, alert: str, body: NewAssignee) -> Response:
     with visit.writing() as connection:
         done = reviews.assign(connection, visit.who, [alert], body.assignee, version=body.version)
@@ -148,7 +149,7 @@ class TrailPage(Narrowing):
     limit: Annotated[int, Field(ge=1, le=5000)] = 1000
 
 
-@router.get("/trail", responses=_gives(list[Entry]))
+@router.get("/trail", responses=gives(list[Entry]))
 def read_trail(visit: Visit, page: Annotated[TrailPage, Query()]) -> Response:
     """The oldest first. To go on, give the last `sequence` as `after`."""
     with visit.reading() as connection:
@@ -163,7 +164,7 @@ def download_trail(visit: Visit, chosen: Annotated[Narrowing, Query()]) -> Respo
         return as_csv(connection, entries.matching(connection, chosen.filter(visit, connection)))
 
 
-@router.get("/totals", responses=_gives(list[Total]))
+@router.get("/totals", responses=gives(list[Total]))
 def read_totals(visit: Visit, account: Text, start: Day, end: Day, entity: Text = "") -> Response:
     """An account's closed days, in each of its currencies and, unless one is named, entities."""
     with visit.reading() as connection:
@@ -177,7 +178,7 @@ def read_totals(visit: Visit, account: Text, start: Day, end: Day, entity: Text 
         )
 
 
-@router.get("/lines", responses=_gives(list[line_table.Line]))
+@router.get("/lines", responses=gives(list[line_table.Line]))
 def read_lines(
     visit: Visit, account: Text, day: Day, currency: Text = "", entity: Text = "", page: Page = 1
 ) -> Response:

@@ -11,6 +11,12 @@ THRESHOLDS = {
     "run_evidence": "evidence that a run of days needs",
     "run_materiality": "least gap for a day of a run, in typical days",
 }
+_OF_PAYMENTS = {
+    "confirmed": "confirmed {} as an error",
+    "recovered": "recovered {}",
+    "dismissed": "found {} to be right",
+    "suspected": "reopened {}",
+}
 
 
 def deed(entry: Entry, what: str = "it") -> str:
@@ -30,6 +36,8 @@ def deed(entry: Entry, what: str = "it") -> str:
             return f"explained {entry.details['account']} for {_month(entry)}"
         case "sign-off":
             return f"signed off {_month(entry)}"
+        case "payment":
+            return _OF_PAYMENTS[entry.details["status"]].format(entry.details["about"])
         case "adjustment":
             return "took a change back" if entry.adjusted.undoes else f"applied {adjustment(entry.adjusted)}"
     return f"commented on {what}"
@@ -41,6 +49,9 @@ def _month(entry: Entry) -> str:
 
 
 def adjustment(adjusted: Adjusted) -> str:
+    if party := adjusted.party:
+        meant = {"": "inferred", party.name: "a party of its own"}.get(party.same_as, party.same_as)
+        return f"the name {party.name} as {meant}"
     if said := adjusted.overruled:
         role = "no role" if said.role == "none" else f"the role {said.role}"
         return f"{f'the type {said.type} and ' if said.type else ''}{role}, for {said.account}"

@@ -16,6 +16,7 @@ from ledgerwatch.web.visit import Site, Visit, address
 
 log = logging.getLogger(__name__)
 _PUBLIC = ("/sign-in", "/assets/", "/healthz")
+_DECIDE_NOTHING = ("/sign-out", "/precheck", "/api/precheck")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -86,7 +87,7 @@ def _refusal(request: Request) -> Response | None:
         return RedirectResponse(address("/sign-in", next=Visit(request).here()), 303)
     if changes and not (user and has_token) and not _from_own_page(request, site.settings.serve):
         return failure(request, 403, "That request came from another site, and was ignored.")
-    if changes and user and user.role != "reviewer" and path != "/sign-out":
+    if changes and user and user.role != "reviewer" and path not in _DECIDE_NOTHING:
         return failure(request, 403, "You can look, but not decide. Ask for the role of reviewer.")
     if "\0" in path:
         return failure(request, 404, "There is no such page.")

@@ -17,6 +17,7 @@ class Section(NamedTuple):
 SECTIONS = (
     Section("Review", "Queue", "/", ("/alerts",)),
     Section("Review", "Warnings", "/warnings"),
+    Section("Review", "To correct", "/corrections"),
     Section("Payments", "Duplicates", "/duplicates"),
     Section("Payments", "Check a run", "/precheck"),
     Section("Books", "Accounts", "/accounts", ("/account", "/journal", "/party", "/earlier")),
@@ -26,6 +27,7 @@ SECTIONS = (
     Section("Set-up", "Checks", "/checks"),
     Section("Set-up", "Tuning", "/tuning"),
     Section("Set-up", "Types and roles", "/chart"),
+    Section("Set-up", "Parties", "/parties"),
 )
 
 

@@ -30,6 +30,7 @@ from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.navigation import sections
 from ledgerwatch.web.notices import notice
+from ledgerwatch.web.payment_list import Finder
 from ledgerwatch.web.slow_work import SlowWork
 
 
@@ -49,6 +50,10 @@ class Site:
     def charts(self, connection: Connection) -> chart.Charts:
         self._charts = charts = chart.read(connection, self._charts)
         return charts
+
+    @cached_property
+    def payments(self) -> Finder:
+        return Finder(self.database)
 
     @cached_property
     def forecaster(self) -> ForecastSource:

@@ -101,6 +101,8 @@ def _save(visit: Visit, change: Adjusted, form: Change) -> Response:
 
 
 def _same_thing(one: Adjusted, other: Adjusted) -> bool:
+    if one.party and other.party:
+        return one.party.name == other.party.name
     if one.overruled and other.overruled:
         return one.overruled.account == other.overruled.account
     if one.event and other.event:

@@ -1,4 +1,4 @@
-"""Reads the stored books for `duplicates` and `precheck`."""
+"""Checks a payment run against the stored books, reading only the journals that bear on it."""
 
 from collections.abc import Mapping
 
@@ -8,15 +8,11 @@ from sqlalchemy import Connection
 from ledgerwatch.database import chart, line_store, parties, payment_reviews
 from ledgerwatch.engine.books.documents import document_key
 from ledgerwatch.engine.books.parties import party_key
-from ledgerwatch.engine.payments.entries import entries, entries_of
+from ledgerwatch.engine.payments.entries import entries
 from ledgerwatch.engine.payments.habits import OF_PARTY
 from ledgerwatch.engine.payments.proposals import holds
 from ledgerwatch.engine.payments.suspects import Scorers
 from ledgerwatch_models.errors import InputError
-
-
-def stored_entries(connection: Connection) -> pl.DataFrame:
-    return entries_of(line_store.scan(connection), parties.overruled(connection))
 
 
 def precheck(connection: Connection, lines: pl.DataFrame, are_invoices: bool) -> tuple[pl.DataFrame, Scorers]:

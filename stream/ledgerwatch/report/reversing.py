@@ -1,0 +1,100 @@
+"""Drafts the journal that takes a confirmed error out of the books."""
+
+from datetime import date
+
+import pandas as pd
+import polars as pl
+from sqlalchemy import Connection
+
+from ledgerwatch.database import line_store
+from ledgerwatch.engine import money
+from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.published import Alert
+from ledgerwatch.report import phrases
+from ledgerwatch.report.payments import Suspect
+
+ENTERED_AGAIN = ("slipped-decimal", "flipped-sign", "wrong-account")
+"""After these are reversed, the right entry is still to be made."""
+_REVERSED = ("duplicate", "wrong-payee", "repeated-batch", "dormant-account", *ENTERED_AGAIN)
+_PENNY = 0.005
+_DEBITS = pl.col("amount").clip(lower_bound=0).sum()
+
+
+def of_suspect(connection: Connection, suspect: Suspect) -> pl.DataFrame:
+    """The lines to reverse: those of the later payment or, with a wrong payee, of the earlier."""
+    prefix = "earlier_" if suspect["kind"] == "wrong-payee" else ""
+    wrong = {
+        name: suspect[prefix + name]
+        for name in ("entity", "currency", "journal", "counterparty", "reference")
+    }
+    day, size = suspect[prefix + "day"], suspect[prefix + "size"]
+    journal = line_store.read(connection, day, day).filter(**dict(list(wrong.items())[:3]))
+    own = journal.filter(counterparty=wrong["counterparty"], reference=wrong["reference"])
+    for lines in journal, own, _second_copies(journal), _second_copies(own):
+        if abs(lines.select(_DEBITS).item() - size) < _PENNY and abs(lines["amount"].sum()) < _PENNY:
+            return lines
+    # It is one line of a run or of a list, whose other side is shared or unseen.
+    sides = {suspect[prefix + "debit"]: size, suspect[prefix + "credit"]: -size}
+    return _made_up({account: amount for account, amount in sides.items() if account}, day, **wrong)
+
+
+def of_alert(connection: Connection, alert: Alert) -> pl.DataFrame | None:
+    """None if there is nothing to reverse, or no lines add up to what the alert says."""
+    if alert.check not in _REVERSED:
+        return None
+    days = line_store.read(connection, to_day(alert.start), to_day(alert.end))
+    days = days.filter(entity=alert.entity or "", currency=alert.currency or "")
+    named = {"duplicate": alert.journals[-1:], "wrong-payee": alert.journals[:1]}.get(
+        alert.check, alert.journals
+    )
+    posted = pl.col("account").is_in(alert.accounts or [alert.account])
+    involved = days.filter(posted | (posted.any().over("journal") & (pl.col("journal") != "")))
+    single = days.filter(account=alert.account, journal="", amount=float(alert.actual))
+    if alert.counterparty:
+        single = single.filter(counterparty=alert.counterparty)
+    readings = [days.filter(pl.col("journal").is_in(named)), single.tail(1)]
+    if alert.check in ("duplicate", "repeated-batch"):
+        readings += [_second_copies(readings[0]), _second_copies(involved)]
+    worth = abs(float(alert.actual)) if alert.check in ENTERED_AGAIN else float(phrases.stake(alert))
+    for lines in readings:
+        sizes = lines.select(_DEBITS).item(), abs(lines.filter(account=alert.account)["amount"].sum())
+        if len(lines) and any(abs(size - worth) < _PENNY for size in sizes):
+            return lines
+    return None
+
+
+def journal(wrong: list[pl.DataFrame], day: date) -> pd.DataFrame:
+    """Each frame's lines on their other side, as an export that a ledger can take in."""
+    rows, every = [], frame.concatenate(wrong)
+    numbers = [number for number, lines in enumerate(wrong, 1) for _ in range(len(lines))]
+    for number, line in zip(numbers, every.iter_rows(named=True), strict=True):
+        amount, original = money.text(abs(line["exact"])), line["journal"]
+        of = f"journal {original}" if original else "the entry"
+        rows.append(
+            {"date": day, "journal": f"REV-{day:%Y%m%d}-{original or number}"}
+            | {name: line[name] for name in ("entity", "account", "currency")}
+            | {"debit": amount * (line["exact"] < 0), "credit": amount * (line["exact"] > 0)}
+            | {name: line[name] for name in ("counterparty", "reference")}
+            | {"memo": f"Reverses {of} of {phrases.day(to_date(line['day']))}"}
+            | {
+                name: line[frame.column_of(name)]
+                for name in frame.dimensions(every)
+                if name not in ("user", "source")
+            }
+        )
+    table = pd.DataFrame(rows)
+    return table.drop(columns=[name for name in ("entity", "currency") if (table[name] == "").all()])
+
+
+def _second_copies(lines: pl.DataFrame) -> pl.DataFrame:
+    alike = ["account", "exact", "counterparty", "reference"]
+    return lines.filter(pl.int_range(pl.len()).over(alike) >= (pl.len().over(alike) + 1) // 2)
+
+
+def _made_up(amounts: dict[str, float], day: int, **texts: str) -> pl.DataFrame:
+    rows = [
+        texts | {"account": account, "day": day, "amount": amount, "exact": round(amount * money.MILLION)}
+        for account, amount in amounts.items()
+    ]
+    return pl.DataFrame(rows, frame.SCHEMA)
