@@ -5,9 +5,11 @@ month, one company keeps euros, and each December has closing entries.
 """
 
 import argparse
+import gc
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import date, timedelta
 from decimal import Decimal
@@ -19,7 +21,7 @@ import pyarrow as pa
 from fastapi.testclient import TestClient
 
 from benchmarks.database import workload
-from ledgerwatch.database import Database, credentials, open_url
+from ledgerwatch.database import Database, credentials, marks, open_url
 from ledgerwatch.database.month_sums import months_to
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
@@ -30,6 +32,7 @@ from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.stored import DayTotals, Settled
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.app import create_app
+from ledgerwatch.web.server import warm_up
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.history import Series
 
@@ -38,6 +41,16 @@ ENTITIES = [("UK", "GBP"), ("IE", "GBP"), ("DE", "EUR")]
 NAMES = ["Trade debtors", "Trade creditors", "Sales", "Sales", "Wages", "Rent", "Travel", "Software"]
 SIGNS = np.array([1, -1, -1, -1, 1, 1, 1, 1])
 REPEATS = 5
+PAGES = {
+    "month-end, first opened": "",
+    "month-end, after a late line": "",
+    "month-end, with nothing changed": "",
+    "one variance's draft": "/explanation?month=2025-11&account=100004&basis=budget",
+    "profit and loss": "/profit-and-loss?period=year",
+    "balance sheet, with its chart": "/balance-sheet",
+    "another month": "?month=2025-10",
+    "one company": "?entity=DE",
+}
 PEER = """SELECT series, sum(debits_high - credits_high), sum(debits_low - credits_low)
 FROM months GROUP BY series"""
 
@@ -92,26 +105,31 @@ def _open(client: TestClient, path: str) -> None:
 def measure(database: Database) -> dict[str, list[float]]:
     with database.writing() as connection:
         token = credentials.issue(connection, "token", "benchmark", "reviewer", timedelta(1))
-    spent: dict[str, list[float]] = {}
+    spent: dict[str, list[float]] = defaultdict(list)
 
     def peer() -> None:
         with database.reading() as connection:
             connection.exec_driver_sql(PEER).all()
 
+    def post_late() -> None:
+        with database.writing() as connection:
+            marks.write(connection, marks.stamp_of(LAST_MONTH), time.monotonic_ns())
+
     for _ in range(REPEATS + 1):
-        app = create_app(Site(database, Settings()))
-        with TestClient(app, headers={"Authorization": f"Bearer {token}"}) as client:
-            for name, path in {
-                "month-end, first opened after the app starts": "",
-                "month-end, opened again": "",
-                "one variance's draft": "/explanation?month=2025-11&account=100004&basis=budget",
-                "profit and loss": "/profit-and-loss?period=year",
-                "balance sheet, with its chart": "/balance-sheet",
-                "another month": "?month=2025-10",
-                "one company": "?entity=DE",
-            }.items():
-                spent.setdefault(name, []).append(cpu(partial(_open, client, path)))
-        spent.setdefault("peer: one SQL sum of each account's months", []).append(cpu(peer))
+        site = Site(database, Settings())
+        with TestClient(create_app(site), headers={"Authorization": f"Bearer {token}"}) as client:
+            client.get("/trail")  # a new app sets its routes up at its first request
+            gc.collect()
+            gc.freeze()  # as `serve` does
+            spent["once, as the app starts: the accounts, their types and the months"].append(
+                cpu(partial(warm_up, site))
+            )
+            for name, path in PAGES.items():
+                if "late line" in name:
+                    post_late()
+                spent[name].append(cpu(partial(_open, client, path)))
+        gc.unfreeze()
+        spent["peer: one SQL sum of each account's months"].append(cpu(peer))
     # The first round also imports modules and compiles templates.
     return {name: times[1:] for name, times in spent.items()}
 

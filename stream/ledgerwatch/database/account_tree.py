@@ -1,8 +1,9 @@
 """The chart of accounts, as arrays that roll 100,000 series up in a few milliseconds."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from ledgerwatch.database.series import every
 from ledgerwatch_models.history import Series
 
 Numbers = NDArray[np.int64]
+T = TypeVar("T")
 TOP = -1
 MAX_DEPTH = 50
 
@@ -37,8 +39,17 @@ class AccountTree:
     posting: list[Series]
     """Every series, by its id less one."""
     formerly: dict[str, str]
-    drawn: dict[Any, Any] = field(default_factory=dict)
-    """The last few statements, which `statements.py` keeps for as long as this tree holds."""
+    _kept: dict[str, dict[Hashable, Any]] = field(default_factory=dict)
+
+    def kept(self, kind: str, key: Hashable, make: Callable[[], T], most: int) -> T:
+        """What holds for as long as this tree does: the last `most` of each kind."""
+        own = self._kept.setdefault(kind, {})
+        found: T | None = own.get(key)
+        if found is None:
+            found = own[key] = make()
+            for stale in list(own)[:-most]:
+                own.pop(stale, None)
+        return found
 
     def under(self, node: int) -> Numbers:
         """For each series, the child of `node` that it rolls up into; `node` for its own; else TOP."""

@@ -1,6 +1,8 @@
 """The stored books' balances, and their tie-out."""
 
 from collections import defaultdict
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection, func, select
@@ -13,6 +15,9 @@ from ledgerwatch.engine.books.balances import Balances
 from ledgerwatch.engine.days import month_end, month_start
 from ledgerwatch_models.history import Series
 
+KEPT = 6
+"""Trial balances, in memory."""
+
 
 def read(connection: Connection, tree: AccountTree, chart: Chart, until: int | None = None) -> Balances:
     """With `until`, only the trial balances that open the books, and each entity's last up to that day."""
@@ -23,10 +28,14 @@ def read(connection: Connection, tree: AccountTree, chart: Chart, until: int | N
             sums = stored.until(month_start(day))
         else:
             sums = stored.until(month_start(day) - 1) + _between(connection, tree, month_start(day), day)
-        moved = np.flatnonzero(sums.any(axis=1))
+        moved = np.flatnonzero(sums[:, 0] | sums[:, 1])
         return dict(zip((tree.posting[at] for at in moved.tolist()), money.to_ints(sums[moved]), strict=True))
 
-    rows = stated.trial_balances(connection, _days_needed(connection, began, until))
+    listed = tree.kept("trial balance days", (), partial(stated.trial_balance_days, connection), 1)
+    rows = chain.from_iterable(
+        tree.kept("trial balance", day, partial(stated.trial_balances, connection, [day]), KEPT)
+        for day in _days_needed(connection, listed, began, until)
+    )
     # Books that were parted into entities keep their earlier series, with nothing in them.
     ledger = [series for series in tree.posting if series.entity in began]
     return Balances(rows, posted, began, lambda code: chart.nature(code).type, ledger, tree.formerly)
@@ -51,10 +60,12 @@ def first_days(connection: Connection, tree: AccountTree) -> dict[str, int]:
     return began
 
 
-def _days_needed(connection: Connection, began: dict[str, int], until: int | None) -> list[int]:
+def _days_needed(
+    connection: Connection, listed: list[tuple[str, int]], began: dict[str, int], until: int | None
+) -> list[int]:
     """One that is dated after the last closed day waits."""
     closed, by_entity = (months.span(connection) or (0, 0))[1], defaultdict(list)
-    for entity, day in sorted(stated.trial_balance_days(connection)):
+    for entity, day in sorted(listed):
         by_entity[entity] += [day] * (day <= closed)
     needed: set[int] = set()
     for days in by_entity.values():

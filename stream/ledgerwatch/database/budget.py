@@ -2,38 +2,45 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 
 from sqlalchemy import Connection
 
 from ledgerwatch.database import stated
+from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.engine.books.rollup import Rollup
 from ledgerwatch.engine.books.stated import Places
 from ledgerwatch.engine.books.statement import IN_CREDIT, RESULTS
-from ledgerwatch.engine.money import Limbs
 from ledgerwatch_models.history import Series
 
 
 class Budget:
     def __init__(
-        self, connection: Connection, months: Sequence[int], places: Places, entity: str, group_currency: str
+        self,
+        connection: Connection,
+        tree: AccountTree,
+        months: Sequence[int],
+        places: Places,
+        entity: str,
+        group_currency: str,
     ) -> None:
         """One with no entity, in a ledger that has several, is the group's."""
 
-        @cache
-        def find(subject: tuple[str, str, str]) -> Series:
-            _, currency, whose = subject
-            series = places.find(*subject)
-            is_groups = not whose and len(places.entities) > 1
-            return Series(series.account, currency or group_currency) if is_groups else series
+        def find(account: str, currency: str, whose: str) -> Series:
+            series = places.find(account, currency, whose)
+            return series if whose or not is_group else Series(series.account, currency or group_currency)
 
-        self._months: dict[int, tuple[list[Series], Limbs]] = {}
-        for month in months:
-            subjects, amounts = stated.budget(connection, month)
-            series = list(map(find, subjects))
-            if any(entity in ("", one.entity) for one in series):
-                self._months[month] = series, amounts
-        self.series = {one for series, _ in self._months.values() for one in series}
+        is_group = len(places.entities) > 1
+        read = {
+            month: tree.kept("budget", month, partial(stated.budget, connection, month), 24)
+            for month in months
+        }
+        # Most months budget the very same accounts, which are then placed once.
+        texts = {text for text, _ in read.values()}
+        self._series = {text: [find(*one) for one in stated.subjects(text)] for text in texts}
+        own = {text for text in texts if any(entity in ("", one.entity) for one in self._series[text])}
+        self._months = {month: (text, amounts) for month, (text, amounts) in read.items() if text in own}
+        self.series = {one for text in own for one in self._series[text]}
 
     def columns(
         self, rollup: Rollup, types: Sequence[str | None], *spans: Sequence[int]
@@ -42,7 +49,8 @@ class Budget:
 
         An account that it leaves out has nil, if it has others of that account's side of profit and loss.
         """
-        rows = {month: rollup.spread(*own) for month, own in self._months.items()}
+        places = {text: rollup.rows(series) for text, series in self._series.items()}
+        rows = {month: rollup.spread(places[text], own) for month, (text, own) in self._months.items()}
         covered = [span and rows.keys() >= set(span) for span in spans]
         columns = [
             rollup.moved((one, rows[one]) for one in span) if whole else None

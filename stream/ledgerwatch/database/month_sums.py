@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -16,6 +16,7 @@ from ledgerwatch.database.schema import marks as marks_table
 from ledgerwatch.database.schema import months
 from ledgerwatch.database.year_end import Closing
 from ledgerwatch.engine import money
+from ledgerwatch.engine.books.rollup import to_limbs
 from ledgerwatch.engine.days import month_start
 from ledgerwatch_models.history import Floats, Series
 
@@ -45,7 +46,7 @@ class RecentMonths:
     def __init__(self, series: Sequence[Series]) -> None:
         self.series, self._lock = series, Lock()
         self.sums: dict[int, MonthSums] = {}
-        self.closings: dict[int, tuple[object, Closing]] = {}
+        self.closings: dict[int, _Closed] = {}
 
     def seen_by(self, connection: Connection) -> "StoredMonths":
         return StoredMonths(connection, self)
@@ -81,32 +82,42 @@ class StoredMonths:
         return sum((self.sums(one).net for one in self.stored if one <= month), nothing)
 
     def closing(self, month: int) -> Closing:
-        """A large ledger's closing entries take seconds to find, so they are kept too."""
-        year = [one for one in months_to(month, 12) if one in self._stamps]
-        stamps, kept = [self._stamps[one] for one in year], self._recent.closings.get(month)
-        if kept and kept[0] == stamps:
-            return kept[1]
-        found = Closing()
-        if month in self._stamps:
-            nets = np.column_stack([self.sums(one).floats for one in year])
-            found = year_end.closing(self._connection, month, self._recent.series, nets)
-        self._recent.closings[month] = stamps, found
-        return found
+        return self._closed(month).closing
 
     def activity(self, month: int) -> money.Limbs:
         """The net amount, without closing entries."""
-        net = self.sums(month).net
-        if not (closed := self.closing(month).amounts):
-            return net
-        swept = np.zeros_like(net)
-        swept[np.array(list(closed)) - 1] = [divmod(amount, money.BASE) for amount in closed.values()]
-        return money.carry(net - swept)
+        closed = self._closed(month)
+        return self.sums(month).net if closed.activity is None else closed.activity
 
     def active(self, month: int) -> Floats:
         """`activity`, to estimate with."""
-        return (
-            money.to_floats(self.activity(month)) if self.closing(month).amounts else self.sums(month).floats
-        )
+        closed = self._closed(month)
+        return self.sums(month).floats if closed.activity is None else money.to_floats(closed.activity)
+
+    def _closed(self, month: int) -> "_Closed":
+        """A large ledger's closing entries take seconds to find, so they are kept too."""
+        year = [one for one in months_to(month, 12) if one in self._stamps]
+        stamps, kept = [self._stamps[one] for one in year], self._recent.closings.get(month)
+        if kept and kept.stamps == stamps:
+            return kept
+        found, activity = Closing(), None
+        if month in self._stamps:
+            nets = np.array([self.sums(one).floats for one in year]).T
+            found = year_end.closing(self._connection, month, self._recent.series, nets)
+        if found.amounts:
+            activity = self.sums(month).net.copy()
+            activity[np.array(list(found.amounts)) - 1] -= to_limbs(list(found.amounts.values()))
+            activity = money.carry(activity)
+        self._recent.closings[month] = kept = _Closed(stamps, found, activity)
+        return kept
+
+
+class _Closed(NamedTuple):
+    stamps: list[int]
+    """Of the twelve months that the closing entries were found from."""
+    closing: Closing
+    activity: money.Limbs | None
+    """None where there are none."""
 
 
 def months_to(last: int, count: int) -> list[int]:

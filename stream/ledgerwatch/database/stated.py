@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
-from sqlalchemy import Connection, Table, delete, select
+import orjson
+from sqlalchemy import Connection, Table, Text, delete, func, select
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
+from ledgerwatch.engine.lines import SEPARATOR
 from ledgerwatch.engine.plan import Plan
 
 
@@ -48,12 +50,19 @@ def trial_balances(connection: Connection, days: Sequence[int] | None = None) ->
     return [StatedBalance(a, c, e, day, high * money.BASE + low) for a, c, e, day, high, low in rows]
 
 
-def budget(connection: Connection, month: int) -> tuple[list[tuple[str, str, str]], money.Limbs]:
-    """The account, currency and entity of each amount, and the amounts."""
+def budget(connection: Connection, month: int) -> tuple[str, money.Limbs]:
+    """A line of text for each amount, which `subjects` reads, and the amounts. Rows take far longer."""
     own = schema.budget.c
-    query = select(own.account, own.currency, own.entity, own.high, own.low).where(own.month == month)
-    rows = bulk.tuples(connection.execute(query))
-    return [row[:3] for row in rows], np.array([row[3:] for row in rows], np.int64).reshape(-1, 2)
+    subject = own.account + SEPARATOR + own.currency + SEPARATOR + own.entity
+    joined = (func.aggregate_strings(one.cast(Text), ",") for one in (own.high, own.low))
+    query = select(func.aggregate_strings(subject, "\n"), *joined).where(own.month == month)
+    text, *limbs = connection.execute(query).one()
+    return text or "", np.array([orjson.loads(f"[{one or ''}]") for one in limbs], np.int64).T
+
+
+def subjects(text: str) -> list[list[str]]:
+    """The account, currency and entity of each line. No name holds a control character."""
+    return [line.split(SEPARATOR) for line in text.split("\n")] if text else []
 
 
 def listed_rates(connection: Connection) -> list[Rate]:

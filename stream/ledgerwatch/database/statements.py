@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -44,11 +44,7 @@ def books_of(connection: Connection, tree: AccountTree, chart: Chart, view: View
     """Drawn up afresh only if something that they stand on has changed."""
     stored = tree.months.seen_by(connection)
     key = view, chart, stored.stamp, months.span(connection)
-    books = tree.drawn.get(key) or MonthBooks(connection, tree, chart, view)
-    tree.drawn[key] = books
-    for stale in list(tree.drawn)[:-KEPT]:
-        tree.drawn.pop(stale, None)
-    own: MonthBooks = copy(books)
+    own = copy(tree.kept("books", key, partial(MonthBooks, connection, tree, chart, view), KEPT))
     own.stored = stored
     return own
 
@@ -70,7 +66,7 @@ class MonthBooks:
         for currency, entity in {series[1:] for series in used}:
             since[currency] = min(begun[entity], since.get(currency, begun[entity]))
         rates, places = Rates(stated.listed_rates(connection), since), self.balances.places
-        budget = Budget(connection, self.year_to(self.month), places, self.entity, rates.currency or "")
+        budget = Budget(connection, tree, self.year_to(self.month), places, self.entity, rates.currency or "")
         chosen = [
             series
             for series in used | budget.series
@@ -234,7 +230,8 @@ class MonthBooks:
             if amount and series.entity in self.entities:
                 by_entity[series.entity][series] = amount
         return {
-            entity: self.rollup.spread([*own], to_limbs([*own.values()])) for entity, own in by_entity.items()
+            entity: self.rollup.spread(self.rollup.rows(own), to_limbs([*own.values()]))
+            for entity, own in by_entity.items()
         }
 
     def _unclosed(self, month: int) -> Column:

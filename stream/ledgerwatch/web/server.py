@@ -1,12 +1,15 @@
 """Listens, and says how to get in."""
 
 import contextlib
+import gc
 import socket
+import threading
 from dataclasses import replace
 
 import uvicorn
 from pydantic import HttpUrl
 
+from ledgerwatch.database import DatabaseUnavailable
 from ledgerwatch.database.credentials import login_name
 from ledgerwatch.settings import LOOPBACK, ServeSettings, Settings
 from ledgerwatch.web.app import create_app
@@ -25,6 +28,9 @@ def run(site: Site, listener: socket.socket, tokens_of: Settings | None = None) 
     link = StartLink(login_name(), serve.session_hours) if alone else None
     with site.database.reading() as connection:
         site.tree(connection)
+    # A page of a large ledger makes many objects, and each full collection would go through every module's.
+    gc.freeze()
+    threading.Thread(target=warm_up, args=[site], daemon=True).start()
     config = uvicorn.Config(
         create_app(site, link, tokens_of), log_level="warning", access_log=False, server_header=False
     )
@@ -37,6 +43,17 @@ def run(site: Site, listener: socket.socket, tokens_of: Settings | None = None) 
         print(f"The review app is at {serve.url}. Sign in with {way}.", flush=True)
     with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+def warm_up(site: Site) -> None:
+    """Reads what pages keep in memory, so that in a large ledger the first of them need not wait."""
+    with contextlib.suppress(DatabaseUnavailable), site.database.reading() as connection:
+        tree, chart = site.tree(connection), site.charts(connection).of()
+        for code in tree.codes:
+            chart.nature(code)
+        stored = tree.months.seen_by(connection)
+        for month in stored.stored:
+            stored.closing(month)
 
 
 def listen(settings: ServeSettings, port: int | None = None) -> socket.socket:

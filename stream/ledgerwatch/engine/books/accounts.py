@@ -1,5 +1,6 @@
 """Each account's type and role: as the user gave them, or else inferred, and from what."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -9,6 +10,7 @@ import numpy as np
 
 from ledgerwatch.engine.books.account_names import (
     NUMBERINGS,
+    TYPES,
     AccountType,
     Meaning,
     Numbering,
@@ -178,10 +180,27 @@ class Chart:
         named = {code: found[0] for code in codes if (found := self._stated_type(code))}
         behaving = {code: one for code, one in self._behaviour.items() if one.type and code not in named}
 
+        # A numbering reads only a code's start, so a large chart's accounts are weighed in a few groups.
+        suited: dict[str | None, list[AccountType]] = {}
+        groups: Counter[tuple[str, tuple[AccountType, ...]]] = Counter(
+            (code[:4], (kind,)) for code, kind in named.items()
+        )
+        for code, one in behaving.items():
+            if (behaves := one.type) not in suited:
+                suited[behaves] = [kind for kind in TYPES if one.suits(kind)]
+            groups[code[:4], tuple(suited[behaves])] += 1
+
         def fit(numbering: Numbering) -> float:
-            agreement = [kind == own for code, kind in named.items() if (own := numbering.type(code))]
-            agreement += [one.suits(own) for code, one in behaving.items() if (own := numbering.type(code))]
-            return sum(agreement) / len(agreement) if agreement else _FITS
+            votes = [
+                (own in kinds, count)
+                for (start, kinds), count in groups.items()
+                if (own := numbering.type(start))
+            ]
+            return (
+                sum(count for fits, count in votes if fits) / sum(count for _, count in votes)
+                if votes
+                else _FITS
+            )
 
         if behaving and not named and not any(one.type == "revenue" for one in behaving.values()):
             return None  # a list of spending, whose codes may be anything

@@ -64,12 +64,11 @@ class Balances:
         self.places, self._read_posted = Places(ledger, formerly), posted
         self.began, self._type_of, self._posted = began, cache(type_of), cache(self._by_entity)
         self._stated: dict[str, dict[int, Counter[Series]]] = defaultdict(lambda: defaultdict(Counter))
-        find = cache(self.places.find)
         for account, currency, entity, day, amount in stated:
-            series = find(account, currency, entity)
-            self._stated[series.entity][day][series] += amount
-        self.opening: dict[Series, int] = {}
-        """Before the first line. One that is absent is zero or unknown: see `is_known`."""
+            series = self.places.find(account, currency, entity)
+            own = self._stated[series.entity][day]
+            own[series] = own.get(series, 0) + amount
+        self._opening: dict[str, dict[Series, int]] = defaultdict(dict)
         self.opened = dict(began)
         """The day from which each entity's balances are known."""
         self.sources: dict[str, Source] = {}
@@ -77,9 +76,11 @@ class Balances:
         self._first: dict[str, TieOut] = {}
         for entity in began:
             self.sources[entity] = self._open(entity)
+        self.opening = {series: amount for own in self._opening.values() for series, amount in own.items()}
+        """Before the first line. One that is absent is zero or unknown: see `is_known`."""
 
     def is_known(self, series: Series) -> bool:
-        return series.entity in self._whole or self.places.present(series) in self.opening
+        return series.entity in self._whole or self.places.present(series) in self._opening[series.entity]
 
     def is_whole(self, entity: str) -> bool:
         """Whether every opening balance of the entity is known."""
@@ -92,7 +93,7 @@ class Balances:
 
     def at(self, entity: str, day: int) -> dict[Series, int]:
         """At the end of the day. Where the opening balance is unknown, this is the movement alone."""
-        balances = {series: amount for series, amount in self.opening.items() if series.entity == entity}
+        balances = dict(self._opening.get(entity, {}))
         for series, amount in self._posted(day).get(entity, {}).items():
             balances[series] = balances.get(series, 0) + amount
         return balances
@@ -113,7 +114,11 @@ class Balances:
         left_out = [series for series, amount in books.items() if amount and series not in stated]
         compared = [*stated, *left_out] if is_whole(stated) else list(stated)
         apart = {series for series in compared if _differ(stated[series], books.get(series, 0))}
-        unknown = self._unknown([series for series in compared if stated[series] or series in apart], apart)
+        unknown = (
+            set()
+            if entity in self._whole
+            else self._unknown([series for series in compared if stated[series] or series in apart], apart)
+        )
         found = [Difference(series, stated[series], books.get(series, 0)) for series in sorted(apart)]
         found.sort(key=lambda one: -abs(one.amount))
         return TieOut(
@@ -142,7 +147,7 @@ class Balances:
             if 2 * sum(first_day.get(series) == stated[series] for series in held) > max(len(held), 2):
                 self._whole.add(entity)
                 return "lines"
-            self.opening |= stated
+            self._opening[entity] = dict(stated)
             self.opened[entity] = max(earlier)
             self._whole |= {entity} if is_whole(stated) else set()
             return "trial balance"
@@ -152,8 +157,8 @@ class Balances:
         if not (days := self.days(entity)):
             return "unknown"
         first = self._first[entity] = self.tie_out(entity, days[0])
-        self.opening |= dict.fromkeys(self._stated[entity][first.day], 0)
-        self.opening |= {one.series: one.amount for one in first.unknown}
+        self._opening[entity] = dict.fromkeys(self._stated[entity][first.day], 0)
+        self._opening[entity] |= {one.series: one.amount for one in first.unknown}
         self._whole |= set() if first.unlisted else {entity}
         return "later trial balance" if first.unknown else "lines"
 
@@ -173,6 +178,8 @@ class Balances:
         Many systems close a year without posting anything. The year's start that fits best is taken.
         """
         stated, books = self._stated[entity][day], self.at(entity, day)
+        if not _count_apart(stated, books):
+            return books, None
         readings: list[tuple[Amounts, int | None]] = [(books, None)]
         results = [series for series in stated if self._is_result(series) and stated[series]]
         if results and not any(books.get(series) for series in results):  # printed before the closing entry

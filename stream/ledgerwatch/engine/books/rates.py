@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 
+import numpy as np
+
+from ledgerwatch.engine import money
 from ledgerwatch.engine.books.stated import Rate
 from ledgerwatch.engine.days import month_end, to_date
+from ledgerwatch.engine.money import Limbs
 from ledgerwatch_models.errors import InputError
 
 _CENT = 10_000
@@ -61,8 +65,15 @@ class Rates:
         )
 
 
-def translated(amounts: Iterable[int], rate: Decimal) -> list[int]:
+def translated(amounts: Limbs, rate: Decimal) -> Limbs:
     """Each to the nearest cent, and a half away from zero."""
+    cents = money.to_floats(amounts) * (100 * float(rate))
+    # Floats round rightly but for huge amounts and near a half, where integers decide.
+    doubtful = (np.abs(cents) > 1e12) | (np.abs(cents % 1 - 0.5) < 0.01)
+    high, low = np.divmod(np.rint(np.where(doubtful, 0, cents)).astype(np.int64), money.BASE // _CENT)
+    found = np.column_stack([high, low * _CENT])
     times, per = rate.as_integer_ratio()
-    per *= _CENT
-    return [(2 * abs(one) * times + per) // (2 * per) * (_CENT if one > 0 else -_CENT) for one in amounts]
+    for at, amount in zip(np.flatnonzero(doubtful).tolist(), money.to_ints(amounts[doubtful]), strict=True):
+        whole = (2 * abs(amount) * times + per * _CENT) // (2 * per * _CENT)
+        found[at] = divmod(whole * (_CENT if amount > 0 else -_CENT), money.BASE)
+    return found

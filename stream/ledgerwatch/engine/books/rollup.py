@@ -77,20 +77,23 @@ class Rollup:
     def whole(self, month: int, rows: Limbs) -> int:
         """The sum of `held`, had it been rounded only once."""
         chosen = self._taken(rows)
-        whole = money.to_ints(chosen.sum(axis=0))[0]
+        whole = chosen.sum(axis=0, keepdims=True)
         for code, own in self.foreign.items():
-            if amount := money.to_ints(chosen[own].sum(axis=0))[0]:
-                whole += translated([amount], self.closing(code, month))[0] - amount
-        return whole
+            if (amount := chosen[own].sum(axis=0, keepdims=True)).any():
+                whole += translated(amount, self.closing(code, month)) - amount
+        return money.to_ints(whole)[0]
 
     def any(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         chosen = np.pad(rows, (0, len(self._rows) - len(rows)))[self._chosen]
         return np.bincount(self._line_of, chosen, len(self.lines)) > 0
 
-    def spread(self, series: Sequence[Series], amounts: Limbs) -> Limbs:
-        """By row. A series that has none is left out."""
+    def rows(self, series: Iterable[Series]) -> NDArray[np.intp]:
+        """Of each, or -1."""
+        return np.array([self._rows.get(one, -1) for one in series], np.intp)
+
+    def spread(self, at: NDArray[np.intp], amounts: Limbs) -> Limbs:
+        """Adds amounts up in those rows."""
         rows = np.zeros((len(self._rows) + 1, 2), np.int64)
-        at = np.array([self._rows.get(one, -1) for one in series], np.intp)
         for limb in 0, 1:
             np.add.at(rows[:, limb], at, amounts[:, limb])
         return rows[:-1]
@@ -116,9 +119,9 @@ class Rollup:
         for month, rows in parts:
             chosen = self._taken(rows)
             for code, own in self.foreign.items():
-                if len(own := own[chosen[own].any(axis=1)]):
+                if len(own := own[(chosen[own, 0] | chosen[own, 1]) != 0]):
                     try:
-                        chosen[own] = to_limbs(translated(money.to_ints(chosen[own]), rate(code, month)))
+                        chosen[own] = translated(chosen.take(own, axis=0), rate(code, month))
                     except MissingRate as error:
                         self.faults[str(error)] = None
                         return None
@@ -126,7 +129,7 @@ class Rollup:
         sums = np.zeros((len(self.lines), 2), np.int64)
         for limb in 0, 1:
             np.add.at(sums[:, limb], self._line_of, total[:, limb])
-        return money.to_ints(sums)
+        return [high * money.BASE + low for high, low in zip(*sums.T.tolist(), strict=True)]
 
     def _taken(self, rows: Limbs) -> Limbs:
         return self.padded(rows).take(self._chosen, axis=0)

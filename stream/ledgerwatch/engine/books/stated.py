@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 from ledgerwatch_models.history import Series
@@ -39,12 +40,20 @@ class Places:
 
     def __init__(self, ledger: Iterable[Series], formerly: Mapping[str, str] | None = None) -> None:
         self._renamed = {former: code for code, former in (formerly or {}).items()}
-        self._by_account: dict[str, list[Series]] = defaultdict(list)
+        self._series: dict[tuple[str, str, str], Series] = {
+            series: series for series in map(self.present, ledger)
+        }
         self._currencies: dict[str, Counter[str]] = defaultdict(Counter)
-        for series in dict.fromkeys(map(self.present, ledger)):
-            self._by_account[series.account.casefold()].append(series)
-            self._currencies[series.entity][series.currency] += 1
+        for (currency, entity), count in Counter(one[1:] for one in self._series).items():
+            self._currencies[entity][currency] = count
         self._entities = {entity.casefold(): entity for entity in self._currencies}
+
+    @cached_property
+    def _by_account(self) -> dict[str, list[Series]]:
+        found = defaultdict(list)
+        for series in self._series.values():
+            found[series.account.casefold()].append(series)
+        return found
 
     @property
     def entities(self) -> list[str]:
@@ -60,6 +69,10 @@ class Places:
 
     def find(self, account: str, currency: str, entity: str) -> Series:
         """The entity stays as it was given, perhaps empty, if it is none of the ledger's."""
+        only = self._currencies.get(entity, ())
+        spelt = account, currency or (next(iter(only)) if len(only) == 1 else ""), entity
+        if spelt in self._series and (currency or len(only) == 1):
+            return self._series[spelt]
         account = self._renamed.get(account, account)
         posting = self._by_account.get(account.casefold(), [])
         spellings = [series.account for series in posting]
