@@ -127,6 +127,7 @@ def files(monkeypatch, command):
     "run",
     [
         "backtest lines.csv --from 2025-06-25 --to 2025-06-30",
+        "watch lines.csv --from 2025-06-25 --as-of 2025-07-01",
     ],
 )
 def test_the_commands_say_agrees_or_which_accounts_differ_and_by_how_much(files, command, run):

@@ -1,4 +1,4 @@
-"""make bench-month-end. The CPU that month-end takes for a group of three, beside a plain SQL sum.
+"""make bench-close. The CPU that month-end takes for a group of three, beside a plain SQL sum.
 
 Every account has a scored total on six days of each month. There is a budget and a trial balance for each
 month, one company keeps euros, and each December has closing entries.
