@@ -190,7 +190,7 @@ class Raising:
 
     def _end_findings(self, day: int) -> None:
         for signal in self._alerts.open_signals():
-            if signal.finding and max(signal.finding.day, signal.finding.open_until) < day:
+            if signal.finding and max(signal.finding.end, signal.finding.open_until) < day:
                 signal.open = False
                 self._alerts.put(signal)
 
@@ -204,7 +204,7 @@ class Raising:
                 continue
             signal = of_finding(finding, self._examiner.scope(plan))
             signal.open = (
-                max(finding.day, finding.open_until) >= self.books.progress.closed and not finding.corrected
+                max(finding.end, finding.open_until) >= self.books.progress.closed and not finding.corrected
             )
             least = plan.thresholds_of(signal.alert.account).min_amount
             signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
