@@ -64,7 +64,7 @@ class StatedFiles:
         if not plan.trial_balance and not plan.budget:
             return
         places = Places(ledger, plan.formerly)
-        known = {*plan.accounts, *_dormant(plan)}
+        known = {*plan.accounts, *_dormant(plan, places)}
         budgets = [] if self.budget is None else [self.budget]
         for layout, sources, rows in (
             (TRIAL_BALANCE, self.trial_balances, plan.trial_balance),
@@ -111,7 +111,7 @@ def with_history(plan: Plan, file: HistoryFile) -> Plan:
     return replace(plan, accounts=accounts, trial_balance=(*plan.trial_balance, *balances))
 
 
-def _dormant(plan: Plan) -> set[str]:
+def _dormant(plan: Plan, places: Places) -> set[str]:
     """Accounts such as share capital, with no line for years. Trial balances that balance vouch for them."""
     stated: dict[str, dict[int, dict[Series, int]]] = defaultdict(lambda: defaultdict(dict))
     for account, currency, entity, day, amount in plan.trial_balance:
@@ -119,7 +119,8 @@ def _dormant(plan: Plan) -> set[str]:
     dormant = set()
     for first, *later in (list(own.values()) for own in stated.values()):
         # One alone may hold a mistyped code, which an accounts file would show up.
-        if is_whole(first) and (later or not plan.accounts):
+        fits = any(places.posts(one.account) for one in first)
+        if fits and is_whole(first) and (later or not plan.accounts):
             dormant |= {one.account for one in first if all(other.get(one) == first[one] for other in later)}
     return dormant
 

@@ -56,6 +56,8 @@ def test_a_trial_balance_is_read_as_people_save_it(read, text):
         "account,year,month,amount\n6100,2025,1,100\n6100,2025,February,200\n",
         "Account,Name,Jan-25,Feb-25,Total\nCosts,,,,\n6100,Rent,100,200,300\n,Total costs,100,200,300\n",
         "Budget 2025\naccount,31/01/2025,28/02/2025\n6100,100,200\n",
+        "account,month,amount\n6100,01/01/2025,100\n6100,01/02/2025,200\n",
+        "account,1/1/2025,2/1/2025\n6100,100,200\n",
         "account,year,Jan,Feb\n6100,2025,100,200\n",
     ],
 )
@@ -86,6 +88,8 @@ def test_a_workbook_may_head_its_months_with_dates(tmp_path):
         ),
         ("trial_balances", "account,date,balance\n1000,2025-01-31,1", "row 2.*Add an entity column"),
         ("trial_balances", "entity,account,date,balance\nFR,1000,2025-01-31,1", "entity 'FR' is unknown"),
+        ("trial_balances", "account,date,balance\n", "it has no rows"),
+        ("trial_balances", "account,date,balance\n1.0,2025-01-31,1\n4.0,2025-01-31,-1", "'1.0' is unknown"),
         ("budget", "account,month,amount\n4000,2025-13,1", "row 2: month '2025-13' is not a"),
         ("budget", "account,2025-01,2025-02\n4000,1,x", "row 2: 2025-02 'x' is not a number"),
         ("budget", "account,Jan,Feb\n4000,1,2", "'Jan' has no year"),

@@ -55,6 +55,7 @@ def gaps(found):
     "june",
     [
         JUNE,
+        {name: abs(amount) for name, amount in JUNE.items()},  # in a statement's signs
         JUNE | {"sales": -600, "rent": 180, "reserves": -1140},  # closed in December, with no entry
         JUNE | {"sales": -300, "rent": 90, "reserves": -1350},  # closed in March
         {name: JUNE[name] for name in ("bank", "debtors", "loan")} | {"reserves": -1560},  # closed today

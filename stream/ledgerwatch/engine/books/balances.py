@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from ledgerwatch.engine.books.stated import Places, StatedBalance
-from ledgerwatch.engine.books.statement import RESULTS
+from ledgerwatch.engine.books.statement import IN_CREDIT, RESULTS
 from ledgerwatch.engine.days import month_start
 from ledgerwatch_models.history import Series
 
@@ -68,6 +68,8 @@ class Balances:
             series = self.places.find(account, currency, entity)
             own = self._stated[series.entity][day]
             own[series] = own.get(series, 0) + amount
+        for by_day in self._stated.values():
+            by_day |= {day: self._with_debits_positive(own) for day, own in by_day.items()}
         self._opening: dict[str, dict[Series, int]] = defaultdict(dict)
         self.opened = dict(began)
         """The day from which each entity's balances are known."""
@@ -130,6 +132,13 @@ class Balances:
             unlisted=len(stated) + len(left_out) - len(compared),
             year_start=year_start,
         )
+
+    def _with_debits_positive(self, stated: Counter[Series]) -> Counter[Series]:
+        """One that is printed in a statement's signs proves it, by balancing only once they are turned."""
+        if is_whole(stated):
+            return stated
+        turned = {one: -x if self._type_of(one.account) in IN_CREDIT else x for one, x in stated.items()}
+        return Counter(turned) if is_whole(turned) else stated
 
     def _by_entity(self, day: int) -> dict[str, dict[Series, int]]:
         sums: dict[str, dict[Series, int]] = defaultdict(dict)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -32,6 +32,7 @@ RATES = Layout("rates", "date currency rate")
 MAX_ROWS = 5_000_000
 """Of each kind: 100,000 accounts for four years, month by month."""
 _MONTH_FORMATS = ("%Y %m", "%m %Y", "%b %Y", "%B %Y", "%Y %b", "%b %y", "%B %y", "%Y m%m")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _SUM_OF_MONTHS = r"(?i)total|\b(q[1-4]|h[12]|ytd|fy)|year|%"
 _TOTAL = r"(?i)^((grand|sub)[- ]?)?totals?\b|\btotals?:?$|^(net|gross|operating) (profit|income|loss)$"
 
@@ -42,7 +43,9 @@ def read_trial_balances(sources: Sequence[Tabular], options: FileOptions) -> tup
         file = SideFile(source, TRIAL_BALANCE, options)
         if "balance" not in file and "debit" not in file:
             raise _no_column(file, "'balance', or 'debit' and 'credit'")
-        for batch in file.records("account", "date"):
+        if not (batches := list(file.records("account", "date"))):
+            raise InputError(f"{file.name}: it has no rows")
+        for batch in batches:
             # Beside a balance, debits and credits are the period's movements.
             amounts = (
                 file.numbers.exact(batch, "balance", optional=True)
@@ -86,7 +89,8 @@ def _budget_rows(file: SideFile) -> Iterator[tuple[Batch, list[int], str]]:
             dated = pc.binary_join_element_wise(batch["month"], batch["year"], " ")
             batch = batch.holding(month=pc.if_else(bare, dated, batch["month"]))
         # A month may also be written as any of its days.
-        days = batch.each("month", lambda text: str(_month(text) or text))
+        firsts = _first_days(batch["month"].unique().to_pylist())
+        days = batch.each("month", partial(_as_day, firsts))
         months = [
             month_start(to_day(day)) for day in file.dates(batch.holding(month=pa.array(days)), "month")
         ]
@@ -104,7 +108,8 @@ def _budget_columns(file: SideFile) -> Iterator[tuple[Batch, list[int], str]]:
 
 def _month_headings(file: SideFile) -> dict[int, str]:
     """By position. Each names a month, though perhaps not its year."""
-    headings = file.unused()
+    firsts = _first_days(file.unused().values())
+    headings = {at: firsts.get(text, text) for at, text in file.unused().items()}
     dated = {at: text for at, text in headings.items() if re.match(r"\d+([-/.])\d+\1\d+|\d{5}$", text)}
     if dated:  # they are read as one column of dates, so that together they say whether the day comes first
         column = SideFile(pd.DataFrame({"month": dated.values()}), Layout(file.name, "month"), file.options)
@@ -125,6 +130,17 @@ def _month_headings(file: SideFile) -> dict[int, str]:
     return months
 
 
+def _first_days(texts: Iterable[str]) -> dict[str, str]:
+    """The month of each date, if all are firsts. 01/02/2025 beside 01/03/2025 is then no day in January."""
+    dated = {text: parts for text in texts if (parts := _YEAR_LAST.fullmatch(text))}
+    for day, month in (1, 2), (2, 1):
+        if len(dated) > 1 and all(
+            int(parts[day]) == 1 and int(parts[month]) <= 12 for parts in dated.values()
+        ):
+            return {text: f"{parts[3]}-{parts[month]}" for text, parts in dated.items()}
+    return {}
+
+
 def _month(text: str) -> date | None:
     """Its first day."""
     words = re.sub(r"\bsept\b", "sep", keyword(text)).replace("budget", "")
@@ -136,6 +152,10 @@ def _month(text: str) -> date | None:
     return None
 
 
+def _as_day(firsts: dict[str, str], text: str) -> str:
+    return str(_month(firsts.get(text, text)) or text)
+
+
 def _month_in(heading: str, year: str) -> int:
     if not (first := _month(heading) or _month(f"{heading} {year}")):
         raise ValueError("is not a year")
@@ -145,7 +165,7 @@ def _month_in(heading: str, year: str) -> int:
 def _without_totals(file: SideFile, amounts: list[str]) -> Iterator[Batch]:
     """A budget is laid out like a profit and loss, with headings, blank rows and subtotals."""
     for batch in file.blocks():
-        labelled = np.zeros(len(batch), bool)
+        labelled = np.array(matching(batch["entity"], r"(?i)^(grand )?total$"))
         for at in np.flatnonzero(batch.blank("account")).tolist():
             labelled[at] = any(re.search(_TOTAL, cell) for cell in batch.row_cells(at))
         repeated = np.asarray(pc.equal(batch["account"], file.column("account")))

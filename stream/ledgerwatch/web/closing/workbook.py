@@ -59,7 +59,7 @@ def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
 def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]:
     statement = close.statement
     yield "Month", phrases.month(close.month)
-    if len(close.books.tree.entities) > 1:
+    if len(close.books.balances.began) > 1:
         yield "Of", close.entity or "The group"
     if statement.currency:
         yield "Currency", statement.currency

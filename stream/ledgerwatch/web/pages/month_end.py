@@ -249,12 +249,11 @@ def _statement(
 ) -> tuple[dict[str, Any], Close, Statement]:
     picker = _picked(connection, scope)
     close = _close(visit, connection, to_day(picker["month"]), scope.entity, scope.currency)
-    if not scope.signed:
+    if scope.signed not in [entry.sequence for entry in close.acts]:
+        scope.signed = 0  # it stays in the address when another entity is chosen
         return picker, close, close.statement
-    if scope.signed not in [entry.sequence for entry in close.acts] or not (
-        signed := sign_offs.read(connection, scope.signed)
-    ):
-        raise HTTPException(404, "No copy is kept of such a sign-off.")
+    if not (signed := sign_offs.read(connection, scope.signed)):
+        raise HTTPException(404, "No copy is kept of that sign-off.")
     return picker, close, signed.statement
 
 
@@ -268,7 +267,7 @@ def _variance(visit: Visit, connection: Connection, subject: Subject) -> tuple[C
 
 def _members(close: Close) -> list[Member]:
     members = []
-    for name in close.books.entities if not close.entity and len(close.books.tree.entities) > 1 else ():
+    for name in close.books.entities if not close.entity and len(close.books.balances.began) > 1 else ():
         entry = standing(close.written, name) if name else None
         signed = entry and sign_offs.read(close.connection, entry.sequence)
         since = signed and changes.postings_since(close.connection, close.books.tree, signed, close.now.lines)
@@ -283,7 +282,7 @@ def _paged(rows: list[tables.Row], scope: StatementScope) -> dict[str, Any]:
 
 def _shared(close: Close, scope: Scope, picker: dict[str, Any]) -> dict[str, Any]:
     """What the heading and the tabs need, and the words for figures."""
-    entities = close.books.tree.entities
+    entities = sorted(close.books.balances.began)
     return picker | {
         "close": close,
         "statement": close.statement,
