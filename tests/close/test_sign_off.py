@@ -3,14 +3,18 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from sqlalchemy import exc
 
+from ledgerwatch import forecasters
 from ledgerwatch.database import open_url
 from ledgerwatch.engine.books.stated import Rate
 from ledgerwatch.engine.lines import REVERSE, series_name
+from ledgerwatch.report.phrases import MINUS
 from tests.close.books import PLAN, RATES, day, fill, journal, posted, sheets, table
 from tests.database.records import alert, counted, line, total
+from tests.plain_forecasts import PlainForecasts
 from tests.web.conftest import Desk, press, said, words
 
 GROUP, UK, DE = (f"/month-end?month=2025-03&entity={entity}" for entity in ("", "UK", "DE"))
@@ -49,6 +53,7 @@ def test_postings_into_a_signed_off_month_are_listed_with_who_and_when(database)
     )
     assert "30 Jun 2024 Rent 6100 Journal L2 2,500.00 GBP Entered by cfo Arrived on" in listed
     assert "Rent 6100 the month 550.00 95,550.00 +95,000.00" in listed
+    assert "Rent 6100 all years" not in listed
     assert "Accruals 2100 balance 0.00 97,500.00" in listed
     assert "777.00" not in listed
     assert "888.00" not in listed
@@ -62,6 +67,31 @@ def test_postings_into_a_signed_off_month_are_listed_with_who_and_when(database)
     ]
     assert debits == [("L2", 2500, "cfo"), ("L1", 95000, "bob")]
     assert [book[f"Profit and loss{when}"][-1]["Actual"] for when in (", as signed", "")] == [850, -94150]
+
+
+def test_late_rows_in_an_export_reach_the_sign_off_however_far_back_they_are_dated(
+    bare, command, monkeypatch
+):
+    monkeypatch.setattr(forecasters, "modelled", lambda settings: PlainForecasts())
+    monkeypatch.setenv("LEDGERWATCH_DATABASE__URL", str(bare.database.engine.url))
+    header = "date,journal,account,amount,user\n"
+    rows = [
+        f"{when:%Y-%m-%d},J{when:%y%m},{account},{amount},amy\n"
+        for when in pd.date_range("2024-01-01", "2025-04-01", freq="MS")
+        for account, amount in (("Rent", 300), ("Bank", -300))
+    ]
+    Path("books.csv").write_text(header + "".join(rows))
+    command("watch books.csv --from 2025-03-28 --as-of 2025-04-03")
+    ann = bare.person()
+    assert "Signed off Ann signed" in words(sign(ann, GROUP, comment="Fine"))
+    rows += ["2025-03-31,L1,Rent,95000,bob\n", "2025-03-31,L1,Bank,-95000,bob\n"]
+    rows += ["2024-02-29,L2,Rent,2500,cfo\n", "2024-02-29,L2,Bank,-2500,cfo\n"]
+    Path("books.csv").write_text(header + "".join(rows))
+    command("watch books.csv --as-of 2025-04-05")
+    listed = since(ann, GROUP)
+    assert "31 Mar 2025 Rent Journal L1 95,000.00 Entered by bob Arrived on" in listed
+    assert "29 Feb 2024 Rent Journal L2 2,500.00 Entered by cfo Arrived on" in listed
+    assert f"Bank balance {MINUS}4,500.00 {MINUS}102,000.00" in listed
 
 
 def test_lines_that_leave_every_total_as_it_was_are_listed_too(group):

@@ -19,7 +19,6 @@ from sqlalchemy import (
     union,
     union_all,
 )
-from xxhash import xxh3_64_hexdigest
 
 from ledgerwatch.database import bulk, marks, stated
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
@@ -229,12 +228,6 @@ def tally_by_check(connection: Connection, chosen: Filter) -> dict[str, Tally]:
 
 def tally_by_entity(connection: Connection, chosen: Filter) -> defaultdict[str, Tally]:
     return _tallies(connection, replace(chosen, entity=""), alerts.c.entity)
-
-
-def digest(connection: Connection, chosen: Filter) -> str:
-    """Changes whenever an alert is raised, is withdrawn with no verdict, or gets another status."""
-    query = _narrowed(select(alerts.c.alert + " " + STATUS), chosen).where(STATUS != "withdrawn")
-    return xxh3_64_hexdigest("\n".join(sorted(connection.scalars(query))).encode())
 
 
 def alike(connection: Connection, alert: Alert, limit: int) -> list[Standing]:

@@ -14,13 +14,18 @@ from ledgerwatch.database.sign_offs import Postings, Signed
 from ledgerwatch.database.trail import DECIDING
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.statement import Line, Statement
-from ledgerwatch.engine.days import Days, month_end, to_date
+from ledgerwatch.engine.days import Days, month_end, to_date, to_day
 from ledgerwatch.engine.lines import NO_TIME
 from ledgerwatch.report import tie_out
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.wording import counted
 
-_WATCHED = ("month", "actual", "The month"), ("balance", "actual", "Balance"), ("month", "budget", "Budget")
+_BUDGETS = "budget", (("month", "Budget"), ("year", "Budget to date"))
+_OF_RESULTS = (
+    ("actual", (("month", "The month"), ("year", "Year to date"), ("balance", "All years"))),
+    _BUDGETS,
+)
+_OF_BALANCES = ("actual", (("balance", "Balance"), ("month", "The month"))), _BUDGETS
 
 
 class Posting(NamedTuple):
@@ -148,10 +153,15 @@ def _moved(signed: Statement, now: Statement) -> Iterator[Moved]:
     for key in sorted(then.keys() | today.keys()):
         if (pair := (then.get(key), today.get(key)))[0] == pair[1]:
             continue
-        for period, figure, title in _WATCHED:
-            was, is_now = (getattr(getattr(line, period), figure) or 0 if line else 0 for line in pair)
-            if was != is_now:
-                yield Moved(today.get(key) or then[key], title, was, is_now)
+        line = today.get(key) or then[key]
+        for figure, periods in _OF_RESULTS if line.is_result else _OF_BALANCES:
+            # A later period is named only if it changed by something else.
+            said = 0
+            for period, title in periods:
+                was, is_now = (getattr(getattr(one, period), figure) or 0 if one else 0 for one in pair)
+                if is_now - was not in (0, said) and not (said and line.is_result and period == "balance"):
+                    yield Moved(line, title, was, is_now)
+                    said = is_now - was
 
 
 def _about_books(signed: Signed, now: Signed) -> Iterator[Event]:
@@ -184,8 +194,10 @@ def _about_alerts(connection: Connection, signed: Signed, now: Signed) -> Iterat
         yield Event(f"{what}: {one.alert.summary}", at=one.opened_at, alert=one.alert.alert)
     moved = {name for name, review in signed.reviews.items() if now.reviews.get(name) != review}
     for one in queue.of_ids(connection, sorted(moved - {entry.alert for entry in decided})):
-        what = "changed after its verdict" if one.status == "changed" else "no longer bears on the month"
-        yield Event(f"An alert {what}: {one.alert.summary}", alert=one.alert.alert)
+        # One that goes on growing in later months, or is put right in them, changes nothing in this one.
+        if one.status != "corrected" and to_day(one.alert.end) <= month_end(now.statement.month):
+            what = "changed after its verdict" if one.status == "changed" else "no longer bears on the month"
+            yield Event(f"An alert {what}: {one.alert.summary}", alert=one.alert.alert)
     yield from _deeds(decided, signed.trail)
 
 

@@ -85,8 +85,7 @@ class Close:
     @cached_property
     def uncounted(self) -> list[Alert]:
         """Of this month and of those before it, which its balances lack too."""
-        months = (month for month in self.books.stored.stored if month <= self.month)
-        every = [alert for month in months for alert in uncounted.in_month(self.connection, month)]
+        every = uncounted.in_month(self.connection, self.month, and_earlier=True)
         return [alert for alert in every if self.entity in ("", alert.entity)]
 
     @cached_property

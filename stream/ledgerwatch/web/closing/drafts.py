@@ -87,7 +87,8 @@ def draft(books: MonthBooks, found: Variance, analysis: Analysis | None = None) 
     if standing >= LEAST_PART:
         sentences.append(words.standing_gap(analysis.usual, reference))
     if analysis.drivers and standing <= 1 - LEAST_PART:
-        sentences.append(f"Compared with {reference}, {'; '.join(map(words.driver, analysis.drivers))}.")
+        lead = "Beside that" if standing >= LEAST_PART else f"Compared with {reference}"
+        sentences.append(f"{lead}, {'; '.join(map(words.driver, analysis.drivers))}.")
     return " ".join(sentences)
 
 

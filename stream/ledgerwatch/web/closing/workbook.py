@@ -19,7 +19,12 @@ from ledgerwatch.web.closing.tables import Row, shown
 from ledgerwatch.web.closing.variances import Variance
 from ledgerwatch.web.deeds import deed
 
-_STATUSES = {"new": "To review", "changed": "Changed since its verdict", "withdrawn": "Withdrawn"}
+_STATUSES = {
+    "new": "To review",
+    "changed": "Changed since its verdict",
+    "withdrawn": "Withdrawn",
+    "corrected": "Corrected",
+}
 _WIDE = ("Finding", "Causes", "Comment", "Action", "Explanation", "Value", "What", "Line", "Out of date")
 DRAFTED = 200
 """Later variances have a draft without drivers."""
@@ -27,19 +32,10 @@ DRAFTED = 200
 
 def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
     span = close.month, month_end(close.month)
-    alerts = [
-        one
-        for one in queue.listed(close.connection, Filter(days=span))
-        if close.entity in ("", one.alert.entity)
-    ]
+    alerts = queue.listed(close.connection, Filter(days=span, entity=close.entity))
     own = {one.alert.alert for one in alerts} | {one.incident for one in alerts}
     trail = [
-        entry
-        for entry in entries.for_auditor(close.connection, *span)
-        if not close.entity
-        or entry.alert in own
-        or (entry.month and entry.details.get("entity", "") in ("", close.entity))
-        or entry.kind == "adjustment"
+        entry for entry in entries.for_auditor(close.connection, *span) if _concerns(entry, close.entity, own)
     ]
     book = Workbook(_WIDE)
     book.add("Summary", ({"Item": item, "Value": value} for item, value in _summary(close, rule, who)))
@@ -54,6 +50,14 @@ def of_month(close: Close, rule: Rule, who: str, days: Days) -> bytes:
     if close.changes and close.signed:
         _statements(book, close.signed.statement, rule.basis, ", as signed")
     return book.close()
+
+
+def _concerns(entry: Entry, entity: str, alerts: set[str | None]) -> bool:
+    if not entity:
+        return True
+    if entry.alert:
+        return entry.alert in alerts
+    return entry.month is None or entry.details.get("entity", "") in ("", entity)
 
 
 def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]:

@@ -156,7 +156,7 @@ def explanation(visit: Visit, subject: Annotated[Subject, Query()]) -> Response:
     """A page of its own, which the month's page draws in: drivers take months of an account's lines."""
     with visit.reading() as connection:
         close, found = _variance(visit, connection, subject)
-        alerts = queue.listed(connection, Filter(account=subject.account, days=days_of(subject.month)), 50)
+        own = Filter(account=subject.account, days=days_of(subject.month), entity=close.entity)
         return visit.page(
             "explanation.html",
             subject=subject,
@@ -169,9 +169,7 @@ def explanation(visit: Visit, subject: Annotated[Subject, Query()]) -> Response:
                 if one.account == subject.account and one.entity != close.entity
             ],
             lock=lock_on(close.written, close.entity),
-            alerts=[
-                one for one in alerts if close.entity in ("", one.alert.entity) and one.status != "withdrawn"
-            ][:5],
+            alerts=[one for one in queue.listed(connection, own, 3) if one.status != "withdrawn"],
             against=AGAINST,
         )
 
