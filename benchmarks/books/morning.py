@@ -2,7 +2,7 @@
 
 python -m benchmarks.books.morning [--lines 20000] [--days 61 730]
 
-The stored ledgers are built in .cache by `watch` itself, a fortnight at a time and with plain forecasts.
+The stored ledgers are built in .cache by `watch` itself, a month at a time and with plain forecasts.
 A build that is stopped goes on from where it was. Delete the folder after changing what `watch` stores.
 """
 
@@ -17,11 +17,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 CACHE = Path(__file__).parents[2] / ".cache" / "morning"
-LAST = date(2025, 11, 10)
-"""The last stored day. The next is an ordinary one, for which the forecasts have been made."""
-ACCOUNTS, PARTIES, STEP_DAYS, HISTORY_DAYS = 200, 5000, 14, 28
+FIRST = date(2023, 11, 12)
+"""The mornings after 61 and 730 days are then ordinary ones, on which no forecast is due."""
+ACCOUNTS, PARTIES, STEP_DAYS, HISTORY_DAYS = 200, 5000, 31, 28
 
 _COMMAND = "from ledgerwatch.cli.main import main; main()"
 _PLAINLY = (
@@ -54,7 +56,8 @@ def day_of_lines(day, lines):
 def watch(program, folder, frame, last, *options):
     """Takes in one export. Gives the CPU-seconds and the peak memory, in GiB."""
     (exports := folder / "exports").mkdir(parents=True, exist_ok=True)
-    frame.to_csv(export := exports / f"gl-{last}.csv", index=False)
+    export = exports / f"gl-{last}.csv"
+    csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), export)
     command = [sys.executable, "-c", program, "watch", exports, "--as-of", str(last + timedelta(1)), *options]
     environment = os.environ | {"LEDGERWATCH_DATABASE__URL": f"sqlite:///{folder}/ledger.db"}
     with (folder / "said.txt").open("w") as said:
@@ -67,22 +70,28 @@ def watch(program, folder, frame, last, *options):
 
 
 def stored(days, lines):
-    """The folder of a ledger that holds so many days."""
-    folder, first = CACHE / f"{lines}-lines-{days}-days", LAST - timedelta(days - 1)
-    mark, live_from = folder / "next.txt", first + timedelta(HISTORY_DAYS)
-    start = date.fromisoformat(mark.read_text()) if mark.exists() else first
-    while start <= LAST:
-        last = min(LAST, max(start + timedelta(STEP_DAYS - 1), live_from))
+    """The folder of a ledger that holds so many days. It goes on from a shorter one, if there is one."""
+    folder, end = CACHE / f"{lines}-lines-{days}-days", FIRST + timedelta(days - 1)
+    shorter = [one for one in CACHE.glob(f"{lines}-lines-*") if _next_day(one) <= end + timedelta(1)]
+    if shorter and not folder.exists():
+        shutil.copytree(max(shorter, key=_next_day), folder)
+    while (start := _next_day(folder)) <= end:
+        last = min(end, start + timedelta(STEP_DAYS - 1))
         frame = pd.concat(day_of_lines(day, lines) for day in pd.date_range(start, last).date)
-        seconds, memory = watch(_PLAINLY, folder, frame, last, "--from", str(live_from))
+        seconds, memory = watch(_PLAINLY, folder, frame, last, "--from", str(FIRST + timedelta(HISTORY_DAYS)))
+        (folder / "next.txt").write_text(str(last + timedelta(1)))
         print(f"Stored up to {last}: {seconds:.0f} CPU-seconds, {memory:.1f} GiB", file=sys.stderr)
-        mark.write_text(str(start := last + timedelta(1)))
     return folder
+
+
+def _next_day(folder):
+    mark = folder / "next.txt"
+    return date.fromisoformat(mark.read_text()) if mark.exists() else FIRST
 
 
 def morning(days, lines):
     """The export has the new day and the two before it, in which an invoice was changed and one deleted."""
-    today = LAST + timedelta(1)
+    today = FIRST + timedelta(days)
     frame = pd.concat([day_of_lines(today - timedelta(ago), lines) for ago in (2, 1, 0)], ignore_index=True)
     frame.loc[[lines, lines + 1], "amount"] *= 2
     source = stored(days, lines)

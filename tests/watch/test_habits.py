@@ -26,7 +26,7 @@ class Branch:
     def __init__(self, name, rng, columns):
         self.name, self.rng, self.columns = name, rng, columns
         self.habit = rng.choice(["nightly", "window", "month", "whole"])
-        self.dated, self.busy = rng.random() < 0.5, rng.choice([3, 6, 15])
+        self.dated, self.busy = rng.random() < 0.5, rng.choice([1, 3, 10])
         self.rows, self.count = [], 0
 
     def enter(self, day, today, account=None, amount=None):

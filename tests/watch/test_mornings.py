@@ -162,6 +162,9 @@ def test_an_older_export_that_comes_afterwards_undoes_no_edit(desk, short):
     desk.export("gl-2025-06-09", short, last="2025-06-09")
     assert "Added 0 rows, changed 0 and removed 0." in morning(desk, 11)
     desk.holds(edited)
+    Path("exports/archive").mkdir()
+    desk.export("archive/gl-2025-06-09", short, last="2025-06-09")
+    assert "Added 0 rows, changed 0 and removed 0." in morning(desk, 11)
 
 
 def test_forgetting_an_export_brings_back_what_it_replaced(desk, short):

@@ -104,6 +104,7 @@ def test_a_file_that_contradicts_an_earlier_one_is_left_out_alone(desk, books):
     desk.export("c", books, "2025-06-21")
     assert "--repeated-ids" in desk.watch("2025-07-01").err
     desk.holds(books)
+    assert "changed 3 and removed 0" in desk.watch("2025-07-01", "--repeated-ids", "replace").err
 
 
 def test_an_export_that_does_not_come_is_one_incident_and_is_withdrawn_when_it_does(desk, books):

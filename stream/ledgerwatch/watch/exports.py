@@ -30,6 +30,9 @@ class Exports:
         self._spelling, self._afresh = self._saved_spelling.get((), Spelling), False
         if self._spelling.case_sensitive != self._options.case_sensitive:
             self._spelling, self._afresh = Spelling(self._options.case_sensitive), True
+        meaning = state.table("repeated ids", str)
+        if self._options.repeated_ids and self._options.repeated_ids != meaning.get((), str):
+            meaning[()], self._afresh = self._options.repeated_ids, True
         self._reading = self._options.model_dump_json(exclude_defaults=True, exclude={"overlap"})
         self.statements = Statements(state)
         self.faults: dict[Path, str] = {}
@@ -67,25 +70,19 @@ class Exports:
         earlier = self.versions[own[-1]] if own else self._renamed(export)
         if earlier and earlier.days == export.days:
             earlier.path, earlier.stamp, earlier.reading = export.path, export.stamp, export.reading
-        elif (
-            earlier and not export.live and (earlier.stamp == export.stamp or naming.names_a_day(export.path))
-        ):
-            # It is read in another way, or a day's export has been made again.
+        elif earlier and _is_made_again(earlier, export):
             self.versions[own[-1]] = replace(export, answer=export.answer or earlier.answer)
         else:
             self.versions.insert(self._place_of(export), export)
 
     def settle(self) -> None:
-        """Works out what counts, and what is held."""
+        """Works out what counts, and what is held. An answer goes to a file's held and latest versions."""
         held = {id(one.export) for one in self.succession.outcomes if one.question}
         latest = {one.path: one for one in self.versions}
         for at, export in enumerate(self.versions):
             answer = answer_for(export.path, self._options) or export.answer
-            unanswered = id(export) in held and export.reading != self._reading
-            if unanswered or (
-                answer != export.answer and (id(export) in held or latest[export.path] is export)
-            ):
-                self.versions[at] = replace(export, answer=answer, reading=self._reading)
+            if answer != export.answer and (id(export) in held or latest[export.path] is export):
+                self.versions[at] = replace(export, answer=answer)
         self.succession.follow(self.versions, self._spelling, self._afresh)
         self._afresh = False
 
@@ -118,21 +115,31 @@ class Exports:
 
     def _renamed(self, export: Export) -> Export | None:
         twins = (one for one in reversed(self.versions) if one.days == export.days and not one.live)
-        return next((one for one in twins if one.stamp == export.stamp and not Path(one.path).exists()), None)
+        return next((one for one in twins if not Path(one.path).exists()), None)
 
     def _place_of(self, export: Export) -> int:
         """The end, unless its name or its age shows it to be older than one that came before it."""
-        place, dated = len(self.versions), naming.dated(export.path)
+        place, family, dated = (
+            len(self.versions),
+            naming.in_any_folder(export.family),
+            naming.dated(export.path),
+        )
         for at in reversed(range(place)):
             other = self.versions[at]
-            if other.family == export.family and naming.dated(other.path) <= dated:
+            akin = naming.in_any_folder(other.family) == family
+            if akin and naming.dated(other.path) <= dated:
                 break
             overlaps = other.first <= export.last and export.first <= other.last
-            if other.family == export.family or (
-                overlaps and other.written > export.written + naming.SAME_COPY_MS
-            ):
+            if akin or (overlaps and other.written > export.written + naming.SAME_COPY_MS):
                 place = at
         return place
+
+
+def _is_made_again(earlier: Export, export: Export) -> bool:
+    """The earlier version then leaves no trace: it was misread, or answered the very same question."""
+    if export.live:
+        return export.since is not None and (export.since, export.family) == (earlier.since, earlier.family)
+    return earlier.stamp == export.stamp or naming.names_a_day(export.path)
 
 
 def written_at(stamp: str) -> int:

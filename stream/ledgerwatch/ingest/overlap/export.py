@@ -12,7 +12,7 @@ from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.overlap.blocks import Block, Blocks, ByDay
-from ledgerwatch.ingest.overlap.naming import SAME_COPY_MS, dated, family_of
+from ledgerwatch.ingest.overlap.naming import SAME_COPY_MS, dated, family_of, in_any_folder
 
 
 class Export(msgspec.Struct, omit_defaults=True):
@@ -88,8 +88,8 @@ def oldest_first(exports: Sequence[Export], options: FileOptions) -> list[Export
     ordered = sorted(exports, key=lambda one: (copy_of[one.written], one.last * by_end))
     families = defaultdict[str, deque[Export]](deque)
     for export in sorted(ordered, key=lambda one: dated(one.path)):
-        families[export.family].append(export)
-    return [families[export.family].popleft() for export in ordered]
+        families[in_any_folder(export.family)].append(export)
+    return [families[in_any_folder(export.family)].popleft() for export in ordered]
 
 
 def answer_for(path: str, options: FileOptions) -> str:

@@ -16,9 +16,15 @@ def family_of(path: str) -> str:
     return _DATE.sub("*", path)
 
 
+def in_any_folder(family: str) -> str:
+    """So that an export which is copied to an archive keeps its place in time."""
+    return PurePath(family).name
+
+
 def dated(path: str) -> str:
-    """The digits of its year-first dates, which order a family."""
-    return re.sub(r"\D", "", "".join(_DATE.findall(path)))
+    """The digits of the year-first dates in its name, or else in its folders. They order a family."""
+    found = "".join(_DATE.findall(PurePath(path).name)) or "".join(_DATE.findall(path))
+    return re.sub(r"\D", "", found)
 
 
 def names_a_day(path: str) -> bool:
