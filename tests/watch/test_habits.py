@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 from datetime import date, timedelta
 
@@ -99,7 +100,7 @@ def mornings_until_a_stop(seed, folder):
         exports.save()
         assert exports.faults == {}
         if held := exports.succession.held:
-            assert "--overlap" in held[0].question
+            assert re.search("Pass --(overlap|repeated-ids)", held[0].question)
             return number
         difference = Ledger(state, blocks).count(exports.succession.standing, settings.rules, 0)
         given += counted(difference.new)

@@ -79,7 +79,8 @@ class Meeting:
             return Verdict(seen.repeated)
         if not most and mostly_repeats and seen.entries > 1 and not self.own:
             return Verdict(seen.repeated)  # An extract.
-        few = repeated <= FEW or (not alike and seen.entries == 1 and repeated <= 1 / 3)
+        share = max(repeated, seen.repeats / seen.rows)
+        few = share <= FEW or (not alike and seen.entries == 1 and share <= 1 / 3)
         overlap_hidden = seen.entries > 2 and seen.shares(with_strays=False)[0] > MOST
         extract = mostly_repeats and (seen.entries > 1 or self.export.last <= self.earlier.last)
         if few and not (overlap_hidden or extract or self._reworded() or self._other_rows_again()):
@@ -93,6 +94,9 @@ class Meeting:
                 return self._again()
             if seen.edited.sum() == seen.rows == len(seen.new):
                 return self._again() if self.habit.repeated else self._ask("changes all the rows")
+            # An id that comes again has a question of its own.
+            if seen.rows <= FEW_ROWS and seen.edited.any() and not self._has_ids():
+                return self._ask("seems to change some of the rows")
         if self._reworded():
             return self._ask("has the amounts, under other numbers or words, of most of the rows")
         if self._other_rows_again():
@@ -177,13 +181,15 @@ class Meeting:
         seen = self.seen
         return not self.apart and seen.repeats + seen.reworded > max(FEW_ROWS, MOST * seen.rows)
 
+    def _has_ids(self) -> bool:
+        return all(block.has_ids for block in self.export.days.values())
+
     def _ids_tell(self) -> bool:
         """Every row has one, and none of the earlier rows is missing."""
         seen = self.seen
         missing = seen.concerned & ~seen.repeated & ~seen.named
-        identified = all(block.has_ids for block in self.export.days.values())
         return (
-            identified
+            self._has_ids()
             and not missing.any()
             and all((lines.rows["id"] != b"").all() for lines in (seen.old, seen.new))
         )
