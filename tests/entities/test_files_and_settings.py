@@ -87,7 +87,12 @@ def test_each_entity_has_its_own_accounts_events_calendars_and_thresholds(plan, 
             with database.reading() as connection:
                 plan = stored_plan.read(connection)
     uk, us = plan.of("uk"), plan.of("US")
-    assert [uk.thresholds_of(code).min_amount for code in ("4000", "6000", "7000")] == [50, 10, 20]
+    assert [uk.thresholds_of(code).min_amount for code in ("4000", "6000", "7000", "8000")] == [
+        50,
+        1000,
+        20,
+        10,
+    ]
     assert [us.thresholds_of(code).min_amount for code in ("4000", "6000", "7000")] == [0, 1000, 0]
     assert [one.owner(code) for one in (uk, us) for code in ("4000", "6000")] == ["ann", "bo", "ann", "cy"]
     assert plan.accounts["6000"].name == "Rent"

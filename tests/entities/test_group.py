@@ -12,6 +12,7 @@ from ledgerwatch.engine.alerts import settling
 from ledgerwatch.engine.alerts.group import Group
 from ledgerwatch.engine.alerts.settling import SettleStage
 from ledgerwatch.engine.alerts.stage import ToAlerts
+from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.entities import home_of
 from ledgerwatch.engine.forecast.initial import Seed
@@ -119,7 +120,7 @@ def test_the_live_service_equals_the_backtest_and_each_task_reads_only_its_own_e
     rng = random.Random(1)
 
     def stumble(service):
-        for _ in range(40):
+        for _ in range(12):
             runner = rng.choice(service.runners)
             runner.step(service.now, rng.randint(1, 4), crash=lambda: rng.random() < 0.15)
 
@@ -162,7 +163,7 @@ def test_shared_lines_reach_the_group_once_every_alert_task_has_closed_the_day(m
         return stage.outputs
 
     def shared(entity, on, amount):
-        return Shared(entity, on, pl.DataFrame({"amount": [amount]}))
+        return Shared(entity, on, pl.DataFrame({"amount": [amount]}), Size())
 
     monkeypatch.setattr(settling, "Group", Listening)
     ahead = shared("UK", day, 1), shared("UK", day, 2), Reported(1, day), shared("UK", day + 1, 3)

@@ -99,11 +99,9 @@ class Plan:
             return self
         named = (own for name, own in self.entities.items() if name.casefold() == entity.casefold())
         own, thresholds_for = next(named, EntitySettings()), dict(self.thresholds_for)
-        for glob, thresholds in ("*", own.thresholds), *own.thresholds_for.items():
-            if said := thresholds.model_dump(exclude_unset=True):
-                # Taken out and put back, since a later glob wins.
-                earlier = thresholds_for.pop(glob, Thresholds()).model_dump(exclude_unset=True)
-                thresholds_for[glob] = Thresholds(**earlier | said)
+        for glob, thresholds in own.thresholds_for.items():
+            # Taken out and put back, since a later glob wins.
+            thresholds_for[glob] = _overridden(thresholds_for.pop(glob, Thresholds()), thresholds)
         events = (replace(one, entity="") for one in self.events.events if is_about(one.entity, entity))
         accounts = self.accounts
         if any(account.entities for account in accounts.values()):
@@ -113,10 +111,15 @@ class Plan:
             events=Calendar(tuple(events)),
             calendars=self.calendars if own.calendars is None else own.calendars,
             accounts=accounts,
+            thresholds=_overridden(self.thresholds, own.thresholds),
             thresholds_for=thresholds_for,
             trial_balance=tuple(row for row in self.trial_balance if is_about(row.entity, entity)),
             entities={},
         )
+
+
+def _overridden(thresholds: Thresholds, by: Thresholds) -> Thresholds:
+    return Thresholds(**thresholds.model_dump(exclude_unset=True) | by.model_dump(exclude_unset=True))
 
 
 @lru_cache(maxsize=256)

@@ -23,23 +23,28 @@ def message(packed: bytes) -> bytes:
 
 
 def state(stage: str, saved: Mapping[str, bytes]) -> Iterator[Changes]:
+    """Apply each to `saved` before asking for the next."""
     # The head goes last, since other records are converted with its help.
-    keys = sorted((key for key, value in saved.items() if value[0] in _RELEASED), key="head".__eq__)
+    keys = sorted(
+        (key for key, value in saved.items() if value[0] in _RELEASED), key=lambda k: (k == "head", k)
+    )
     changes: Changes = {}
     size = 0
     for key in keys:
-        converted = dict(_converted(stage, key, saved[key], saved))
-        changes |= {key: None} | converted
-        size += sum(map(len, converted.values()))
-        if size > _STEP_BYTES or key == keys[-1]:
+        # One conversion may take care of several records.
+        if key not in changes and key in saved and saved[key][0] in _RELEASED:
+            converted = dict(_converted(stage, key, saved[key], saved))
+            changes |= {key: None} | converted
+            size += sum(map(len, filter(None, converted.values())))
+        if size > _STEP_BYTES or (changes and key == keys[-1]):
             yield changes
             changes, size = {}, 0
 
 
 def _converted(
-    stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]
-) -> Iterator[tuple[str, bytes]]:
-    if packed[0] not in _RELEASED:
+    stage: str, key: str, packed: bytes | None, saved: Mapping[str, bytes]
+) -> Iterator[tuple[str, bytes | None]]:
+    if not packed or packed[0] not in _RELEASED:
         yield key, packed
         return
     for name, value in _RELEASED[packed[0]].record(stage, key, packed, saved).items():

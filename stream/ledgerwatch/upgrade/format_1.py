@@ -11,6 +11,7 @@ from ledgerwatch.engine.detect.totals.day_state import DAY, NEVER, SERIES
 from ledgerwatch.engine.detect.totals.series_life import QUIET_DAYS
 from ledgerwatch.engine.lines import LINE
 from ledgerwatch.engine.messages import CLOSED, RECENT_DAYS
+from ledgerwatch.engine.state import Changes
 from ledgerwatch.upgrade.records import conformed, opened, packed_as, restamped
 
 
@@ -36,7 +37,7 @@ def message(packed: bytes) -> bytes:
     return packed_as(2, old)
 
 
-def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> dict[str, bytes]:
+def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> Changes:
     """The records that take its place. The head is converted last, so `saved` still holds it."""
     table, _, rest = key.partition("/")
     new: dict[str, object]

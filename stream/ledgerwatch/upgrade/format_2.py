@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 
 from ledgerwatch.engine.alerts.stage import entity_key
-from ledgerwatch.upgrade.records import opened, packed_as, restamped
+from ledgerwatch.engine.detect.finding import CERTAIN
+from ledgerwatch.engine.parts import Parts
+from ledgerwatch.engine.state import Changes, State
+from ledgerwatch.upgrade import kept_lines
+from ledgerwatch.upgrade.records import in_parts, opened, packed_as, restamped
 
 
 def message(packed: bytes) -> bytes:
@@ -16,8 +20,8 @@ def message(packed: bytes) -> bytes:
     return packed_as(3, old)
 
 
-def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The records that take its place. Others in `saved` may have been converted already."""
+def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> Changes:
+    """The records that take its place. Those of `saved` that sort before it have been converted."""
     new: dict[str, object]
     match stage, key.partition("/")[0]:
         case "judge", "detector":
@@ -29,11 +33,28 @@ def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> d
                 key: old | {"lines": _unnamed(old["lines"]), "watched": _unnamed(old["watched"])},
                 f"entity/{entity_key('')}": old | {"name": "", "first": 0},
             }
-        case "group", "corrections" | "kept" | "lesson" if key.endswith("/0"):
-            new = {key: restamped(opened(packed), 3)}  # The first part of a record that is packed itself.
+        case "group", "checking":
+            old = opened(packed)
+            return kept_lines.begin(old["closed"], saved) | {"renamings": packed_as(3, old["renamings"])}
+        case "group", "kept":
+            return kept_lines.arrived(int(key.split("/")[1]), saved)
+        case "group", "calibration" | "corrections":
+            return {}  # They are learned again from the lines.
+        case "group", "lesson":
+            return _lesson(int(key.split("/")[1]), saved)
         case _:
             return {key: restamped(packed, 3)}
     return {name: packed_as(3, value) for name, value in new.items()}
+
+
+def _lesson(alert: int, saved: Mapping[str, bytes]) -> Changes:
+    lesson, keys = in_parts(f"lesson/{alert}", saved)
+    old, state = opened(lesson), State()
+    for precedent in old["normal"]:
+        # Surprise is measured otherwise now, so only its money says how far the verdict reaches.
+        precedent["surprise"] = CERTAIN
+    Parts(state, "lesson", dict)[alert] = old
+    return dict.fromkeys(keys) | state.take_changes()
 
 
 def _unnamed(counts: dict[int, int]) -> dict[int, dict[str, int]]:

@@ -1,5 +1,7 @@
 """A stored record as plain values, whatever its format."""
 
+from collections.abc import Mapping
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,12 @@ def restamped(packed: bytes, number: int = FORMAT) -> bytes:
 def opened(packed: bytes) -> Any:
     """As plain dictionaries and lists."""
     return unpack(restamped(packed), Any)
+
+
+def in_parts(path: str, saved: Mapping[str, bytes]) -> tuple[bytes, list[str]]:
+    """A record that `Parts` stored, and the keys of its parts."""
+    keys = list(takewhile(saved.__contains__, (f"{path}/{part}" for part in count())))
+    return b"".join(opened(saved[key]) for key in keys), keys
 
 
 def packed_as(number: int, value: object) -> bytes:

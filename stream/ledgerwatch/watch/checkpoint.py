@@ -1,7 +1,6 @@
 """Loads a local service from the database, and commits all that a run did to it in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from ledgerwatch.database import Database, local_log
 from ledgerwatch.database.connection import Lock
@@ -33,7 +32,9 @@ class Checkpoint:
         """For all that is not a stage's."""
         self._ends = self.state.table("ends", dict[str, int])
         self._shelved: Changes = {}
-        self._first: list[tuple[Address, bytes]] | None = None
+        self.first: list[tuple[Address, bytes]] = []
+        """Messages that the stages get before any other."""
+        self.afresh = False
 
     @property
     def is_stored(self) -> bool:
@@ -48,13 +49,9 @@ class Checkpoint:
         """With the next commit. None deletes."""
         self._shelved[_SHELF + key] = value
 
-    @property
-    def afresh(self) -> bool:
-        return self._first is not None
-
-    def start_afresh(self, first: Iterable[tuple[Address, bytes]]) -> None:
-        """The stages and the forecaster forget all, and the topics begin with these messages."""
-        self._first, self._messages[Topic.HISTORY] = list(first), []
+    def start_afresh(self) -> None:
+        """The stages and the forecaster forget all."""
+        self.afresh, self._messages[Topic.HISTORY] = True, []
 
     def restore(self, service: LocalService) -> None:
         for runner in service.runners:
@@ -62,7 +59,7 @@ class Checkpoint:
         for topic, end in self._ends.get((), dict).items():
             held = [Message(None, value, at, 0) for at, value in self._messages.get(Topic(topic), [])]
             service.log[topic, 0] = LocalPartition(held, end)
-        for address, value in self._first or ():
+        for address, value in self.first:
             service.log[address].append(None, value)
 
     def commit(self, service: LocalService | None = None) -> None:

@@ -1,21 +1,27 @@
-"""Turns the exports that `watch` stored in format 2 into today's."""
+"""Turns what `watch` stored in format 2 into today's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
 from ledgerwatch.database import Database, lines, marks
+from ledgerwatch.engine.aggregate.lateness import lateness
 from ledgerwatch.engine.lines import Lines, entity_of
+from ledgerwatch.engine.packing import pack
+from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.stored import Counted, HistoryBegins
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.overlap.blocks import Blocks
-from ledgerwatch.settings import Settings
+from ledgerwatch.pipeline.tasks import packed_lines
+from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.upgrade.entities import DIMENSION
+from ledgerwatch.watch import parting
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.exports import Exports, written_at
+from ledgerwatch.watch.job import Job, WatchState
 from ledgerwatch.watch.ledger import Ledger, Standing
-from ledgerwatch.watch.parting import rereading
 
 
 class _Export(msgspec.Struct):
@@ -33,23 +39,43 @@ class _Watch(msgspec.Struct):
 
 
 def upgrade(
+    job: Job,
+    own: WatchState,
     checkpoint: Checkpoint,
     database: Database,
     exports: Exports,
     ledger: Ledger,
     blocks: Blocks,
-    settings: Settings,
-    present: Sequence[Path],
+) -> None:
+    if not len(checkpoint.state.table("lines", Lines)):
+        return
+    rules = job.settings.rules
+    if _take_exports(job, checkpoint, database, exports, ledger, blocks):
+        own.live_from = own.closed + 1
+        checkpoint.start_afresh()
+        checkpoint.first += parting.messages(database, ledger.past().names, own.decided, own.closed, rules)
+    else:
+        checkpoint.first += (((Topic.SUMMARIES, 0), value) for value in _history(ledger, own, rules))
+
+
+def _history(ledger: Ledger, own: WatchState, rules: Rules) -> Iterator[bytes]:
+    """The checks kept only some of the lines, and are now given them all."""
+    yield pack(HistoryBegins(own.closed + 1))
+    for chunk in ledger.chunks():
+        if len(past := chunk.take(chunk.rows["day"] <= own.closed)):
+            yield from packed_lines(Counted(past, lateness(past.rows, rules, 0, own.rhythm.batch_wait)))
+
+
+def _take_exports(
+    job: Job, checkpoint: Checkpoint, database: Database, exports: Exports, ledger: Ledger, blocks: Blocks
 ) -> bool:
     """They are weighed by today's rules, so the run that follows corrects what was miscounted.
 
     True if they prove to have entities, so that the stored books have to be parted.
     """
     stored, table = checkpoint.state.table("lines", Lines), checkpoint.state.table("export", _Export)
-    if not len(stored):
-        return False
     paths = [Path(table[key].path) for key in table]
-    read = cache(lambda: rereading([*paths, *present], settings))
+    read = cache(lambda: parting.rereading([*paths, *job.exports()], job.settings))
     parted = False
 
     def reread(old: Lines) -> Lines:
@@ -89,7 +115,7 @@ def upgrade(
             own = lines.of_days(connection, day, day) if whole else stored[digest,]
             if len(own):
                 counted[day] = [blocks.put([reread(own)])[day]]
-    ledger.count(counted, settings.rules, batch_wait=0)
+    ledger.count(counted, job.settings.rules, batch_wait=0)
     stored.replace({})
     table.replace({})
     return parted

@@ -12,7 +12,7 @@ from ledgerwatch.engine.days import DAY_MS, to_date, to_day
 from ledgerwatch.ingest.overlap.blocks import Blocks
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.watch import format_2, parting
+from ledgerwatch.watch import format_2
 from ledgerwatch.watch.checkpoint import Checkpoint
 from ledgerwatch.watch.exports import Exports
 from ledgerwatch.watch.job import Job, WatchState
@@ -44,9 +44,8 @@ def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[E
     notifier = Notifier(settings, checkpoint.state)
     blocks = StoredBlocks(checkpoint)
     exports, ledger = Exports(checkpoint.state, blocks, settings), Ledger(checkpoint.state, blocks)
-    if format_2.upgrade(checkpoint, database, exports, ledger, blocks, settings, job.exports()):
-        names, own.live_from = ledger.past().names, own.closed + 1
-        checkpoint.start_afresh(parting.messages(database, names, own.decided, own.closed, settings.rules))
+    format_2.upgrade(job, own, checkpoint, database, exports, ledger, blocks)
+    if checkpoint.afresh:
         narrator.say(f"Parted the stored books by company. Each is judged from {to_date(own.live_from)} on.")
     _take_in(job, own, exports, narrator)
     standing = _known(job, own, exports, blocks, narrator)

@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -12,24 +11,20 @@ from ledgerwatch.engine.alerts.merging import merged, ranked, related
 from ledgerwatch.engine.alerts.signals import Signal
 from ledgerwatch.engine.books.keys import Ints, Keys
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.published import Alert, Change
+from ledgerwatch.engine.life import News as News
+from ledgerwatch.engine.life import Told
+from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.state import State
 
-News = tuple[Change, Alert]
 
-
-class Told(msgspec.Struct):
-    """What readers were last told of an alert."""
-
-    alert: Alert
-    state: Literal["open", "closed", "withdrawn"]
+class ToldAlert(Told):
     since: int = 0
     """The day on which it first opened."""
 
 
 class Alerts:
     def __init__(self, state: State) -> None:
-        self._signals, self._told = state.table("signal", Signal), state.table("told", Told)
+        self._signals, self._told = state.table("signal", Signal), state.table("told", ToldAlert)
         self._holding: defaultdict[str | int, set[int]] = defaultdict(set)
         """The signals with each series or link."""
         self._remedies: defaultdict[int, set[int]] = defaultdict(set)
@@ -86,7 +81,7 @@ class Alerts:
             last = msgspec.structs.replace(alert, revision=alert.revision - 1)
             if updated:  # What readers were last told is not known, but it was not this.
                 last = msgspec.structs.replace(last, summary="")
-            self._told[number(alert.alert),] = Told(last, "open" if is_open else "closed")
+            self._told[number(alert.alert),] = ToldAlert(last, "open" if is_open else "closed")
             self._bereft.add(alert.alert)
 
     def reconcile(self, day: int) -> Iterator[News]:
@@ -102,8 +97,8 @@ class Alerts:
             yield from self._update(name, group, day)
         for name in sorted(concerned):
             told = self._told[number(name),]
-            if told.state != "withdrawn":
-                yield self._tell(told, "withdrawn", told.alert)
+            yield from told.withdraw()
+            self._told[number(name),] = told
 
     def forget_before(self, day: int) -> None:
         """An alert goes as a whole, once it has ended."""
@@ -159,22 +154,10 @@ class Alerts:
     def _update(self, name: str, group: list[Signal], day: int) -> Iterator[News]:
         alert, goes_on = msgspec.structs.replace(merged(group), alert=name), any(each.open for each in group)
         told = self._told.get(
-            (number(name),), lambda: Told(msgspec.structs.replace(alert, revision=0), "withdrawn", day)
+            (number(name),), lambda: ToldAlert(msgspec.structs.replace(alert, revision=0), "withdrawn", day)
         )
-        alert = msgspec.structs.replace(alert, revision=told.alert.revision)
-        if told.state == "withdrawn" or (goes_on and told.state == "closed"):
-            yield self._tell(told, "opened", alert)
-        elif alert != told.alert:
-            yield self._tell(told, "updated", alert)
-        if told.state == "open" and not goes_on:
-            yield self._tell(told, "closed", alert)
-
-    def _tell(self, told: Told, change: Change, alert: Alert) -> News:
-        told.alert = msgspec.structs.replace(alert, revision=told.alert.revision + 1)
-        if change != "updated":
-            told.state = "open" if change == "opened" else change
-        self._told[number(alert.alert),] = told
-        return change, told.alert
+        yield from told.follow(alert, goes_on=goes_on)
+        self._told[number(name),] = told
 
     def _store(self, key: int, signal: Signal | None) -> None:
         if old := self.signal(key):

@@ -56,8 +56,11 @@ class Arrivals:
         for key, (_, own) in enumerate(
             lines.group_by(pl.col("known") // _BUNDLE_DAYS, maintain_order=True), first_key
         ):
-            self._bundles[key] = own
-            self._counts[key,] = self._days[key] = _counted(own)
+            self.put(key, own)
+
+    def put(self, key: int, bundle: pl.DataFrame) -> None:
+        self._bundles[key] = bundle
+        self._counts[key,] = self._days[key] = _counted(bundle)
 
     def _reaching(self, until: int) -> list[int]:
         return [key for key, days in self._days.items() if min(days) <= until]

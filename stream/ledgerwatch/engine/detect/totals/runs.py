@@ -54,6 +54,8 @@ class Runs(msgspec.Struct):
             alert, first, last = describe(id_, name, run), run[0].day, run[-1].day
             told = self.told.setdefault(id_, ToldRun(alert, "withdrawn", first, last, anchor=first))
             told.first, told.last = first, last
+            # Other words for the same facts, as a new release may have, are no news.
+            told.alert = msgspec.structs.replace(told.alert, summary=alert.summary)
             yield from told.follow(alert, goes_on=self._bridged(last, scored + 1))
 
     def directions(self) -> dict[int, int]:
