@@ -6,13 +6,13 @@ import pytest
 
 from ledgerwatch import upgrade
 from ledgerwatch.engine.books.arrivals import Arrivals
+from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.state import State
+from ledgerwatch.engine.stored import Coverage, ToDatabase
 from ledgerwatch.pipeline.runner import Runner, apply_changes
+from ledgerwatch.pipeline.topics import Topic, read_message
 from ledgerwatch.upgrade.records import packed_as
 from tests.engine.service import usual
-from ledgerwatch.engine.messages import PlanPart
-from ledgerwatch.engine.stored import Coverage, ToDatabase
-from ledgerwatch.pipeline.topics import Topic, read_message
 from tests.formats import stopped
 
 KEPT = np.dtype(
