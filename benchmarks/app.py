@@ -11,6 +11,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 from msgspec.structs import replace
 
+from benchmarks import search
 from benchmarks.database import workload, year
 from ledgerwatch.database import alerts, credentials, marks, queue, reviews
 from ledgerwatch.engine.days import month_start, to_date
@@ -120,7 +121,16 @@ def measure(client: TestClient, connection, accounts: int) -> Iterator[tuple[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--accounts", type=int, default=year.ACCOUNTS)
-    accounts = parser.parse_args().accounts
+    parser.add_argument("--lines", type=int, default=search.LINES, help="that are searched")
+    parser.add_argument("--only", choices=["pages", "search"])
+    arguments = parser.parse_args()
+    if arguments.only != "search":
+        time_pages(arguments.accounts)
+    if arguments.only != "pages":
+        search.main(arguments.lines)
+
+
+def time_pages(accounts: int) -> None:
     with year.build(accounts) as database, database.writing() as connection:
         # The pages read within one transaction, which is rolled back to leave the stored year as it was.
         database.reading = lambda: nullcontext(connection)
