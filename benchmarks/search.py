@@ -104,9 +104,7 @@ def main(lines: int = LINES) -> None:
         print(
             f"\n{count * DAYS:,} lines. Storing one takes {storing:.2f} µs of CPU and {sizes[0]:.0f} bytes."
         )
-        print(
-            f"Its index takes {indexing:.2f} µs and {sizes[1]:.1f} bytes. To read all takes {scan:.1f} s."
-        )
+        print(f"Its index takes {indexing:.2f} µs and {sizes[1]:.1f} bytes. To read all takes {scan:.1f} s.")
         print("\n| search | ms of CPU | at most | times quicker than reading all |\n|---|---|---|---|")
         for name, median, most in timed(database, count):
             print(f"| {name} | {1000 * median:,.0f} | {1000 * most:,.0f} | {scan / median:,.0f} |")

@@ -10,7 +10,7 @@ import pandas as pd
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.stored import HistoryBegins
-from ledgerwatch.report.phrases import DASH, MINUS
+from ledgerwatch.report.phrases import DASH
 from tests.database.records import DAY, alert, counted, line, total
 from tests.web.books import APRIL, FEBRUARY, FORMULA, LAST_YEAR, MARKUP
 from tests.web.conftest import Desk, field, words
@@ -35,9 +35,11 @@ def sheets(person):
 def test_roll_ups_follow_the_chart_of_accounts_and_former_codes(either_desk):
     ann = either_desk.person()
     # Fees: 29 days of 100, with 400 and 90,000. Last year's rent was posted to `lease`.
-    assert "Running costs costs 94,200 3,200 +91,000 3,140 120" in words(ann.get("/accounts?month=2025-03"))
+    assert "Running costs costs 94,200 Dr 3,200 Dr 91,000 Dr 3,140 Dr 120 Dr" in words(
+        ann.get("/accounts?month=2025-03")
+    )
     below = words(ann.get("/accounts?month=2025-03&under=costs"))
-    assert "Card fees fees 93,300 3,100 +90,200 3,000 0 Premises premises 900 100 +800 140 120" in below
+    assert "Card fees fees 93,300 Dr 3,100 Dr 90,200 Dr 3,000 Dr 0 Premises premises 900 Dr 100 Dr" in below
     assert "Office rent rent 900" in words(ann.get("/accounts?month=2025-03&q=OFFICE"))
 
 
@@ -131,8 +133,8 @@ def test_closing_entries_are_left_out_of_every_month_that_is_compared(empty):
         posted += [line("loan", "500", day - 40)]
     empty.write([HistoryBegins(to_day(date(2025, 2, 1))), counted(*posted)])
     ann = Desk(empty).person()
-    december = words(ann.get("/accounts?month=2024-12")).replace(DASH, "-").replace(MINUS, "-")
-    assert "earnings 0 - - 0 0 fees 100 - - 100 100 loan -500 - - 500 -500" in december
+    december = words(ann.get("/accounts?month=2024-12")).replace(DASH, "-")
+    assert "earnings 0 - - 0 0 fees 100 Dr - - 100 Dr 100 Dr loan 500 Cr - - 500 Dr 500 Cr" in december
     assert "closing entries are left out" in december
     assert "No large variance" in words(ann.get("/month-end?month=2025-01&least=600"))
     assert "Compared with" not in words(ann.get("/month-end/explanation?month=2025-01&account=rent"))
@@ -143,7 +145,7 @@ def test_an_uneven_account_is_expected_to_match_its_earlier_months(desk):
     ann = desk.person()
     earlier = counted(line("grants", "5000", FEBRUARY), line("grants", "4000", LAST_YEAR))
     desk.database.write([earlier, total("grants", "4100", expected=30.0)])
-    assert "grants 4,100 4,000 +100 5,000 4,000" in words(ann.get("/accounts?month=2025-03"))
+    assert "grants 4,100 Dr 4,000 Dr 100 Dr 5,000 Dr 4,000 Dr" in words(ann.get("/accounts?month=2025-03"))
 
 
 def test_a_clearing_account_is_charted_by_its_debits(desk):

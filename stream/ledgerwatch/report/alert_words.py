@@ -111,9 +111,16 @@ def has_chart(alert: Alert) -> bool:
 
 
 def telling_causes(alert: Alert) -> list[Cause]:
-    """Where the summary names the party or department, no cause can add to it."""
+    """Without what the headline has said: the party that it names, or its own figures over again."""
     named = any(re.search(rf"(?<!\w){re.escape(one.value)}(?!\w)", alert.summary) for one in alert.causes[:1])
-    return [] if named and (alert.check or DAY_TOTAL) != DAY_TOTAL else alert.causes
+    if named and (alert.check or DAY_TOTAL) != DAY_TOTAL:
+        return []
+    whole = _in_units(alert.actual, alert.expected)
+    return [
+        one
+        for one in alert.causes
+        if one.dimension == "counterparty" or _in_units(one.actual, one.expected) != whole
+    ]
 
 
 def amounts(by_currency: Mapping[str, Decimal | float]) -> str:
@@ -160,6 +167,10 @@ def _normal_range(alert: Alert) -> str:
     if near_side == far_side or not Decimal(edges[0]):
         return f"A {far_side} of {near} to {far} would be normal"
     return f"Anything from a {near_side} of {near} to a {far_side} of {far} would be normal"
+
+
+def _in_units(*figures: str) -> list[int]:
+    return [round(Decimal(figure)) for figure in figures]
 
 
 def _journals(journals: Sequence[str]) -> str:

@@ -20,9 +20,9 @@ function dayRow({ date, actual, flagged, reason, lower, expected, upper }) {
     "tr",
     { class: flagged ? "flagged" : "" },
     html("th", { scope: "row" }, longDate(Date.parse(date)).replace(",", "")),
-    numberCell("Actual", exact(actual)),
-    numberCell("Expected", judged && rounded(expected)),
-    numberCell("Band", judged && `${rounded(lower)} to ${rounded(upper)}`),
+    numberCell("Actual", exactly(actual)),
+    numberCell("Expected", judged && about(expected)),
+    numberCell("Band", judged && (upper <= 0 ? [upper, lower] : [lower, upper]).map(about).join(" to ")),
     html("td", { class: "soft" }, flagged && pill("major", "Flagged"), ` ${reason}`),
   );
 }
@@ -64,6 +64,6 @@ function accountRow(series) {
     html("td", { class: "number" }, series.alerts.length && count(series.alerts.length)),
     html("td", { class: "number wide" }, stake && rounded(stake)),
     html("td", { class: "number wide" }, flagged && count(flagged)),
-    html("td", { class: "number" }, rounded(sum(days, (day) => day.actual) - series.closing)),
+    html("td", { class: "number" }, about(sum(days, (day) => day.actual) - series.closing)),
   );
 }

@@ -14,8 +14,6 @@ const tiles = (pairs) =>
 const sums = (name, amounts) => tiles(Object.entries(amounts).map(([currency, amount]) => [name, money(amount, currency)]));
 const accountLink = (series) => link({ account: series.account, ...(series.entity && { entity: series.entity }) }, accountName(series));
 
-const sided = (amount) => `${amount < 0 ? "Credit" : "Debit"} of ${exact(amount.replace("-", ""))}`;
-
 function button(attributes, click, ...children) {
   return Object.assign(html("button", attributes, ...children), { onclick: click });
 }
@@ -39,13 +37,13 @@ function otherAccounts(alert) {
 
 function lines({ count, debits, credits, largest }) {
   const text = count ? `${counted(count, "line")}: debits ${exact(debits)}, credits ${exact(credits)}` : "Nothing was posted";
-  const each = largest.map(({ id, amount }) => html("p", {}, [id, sided(amount)].filter(Boolean).join(": ")));
+  const each = largest.map(({ id, amount }) => html("p", {}, [id, exactly(amount)].filter(Boolean).join(": ")));
   return each.length ? html("details", { class: "note" }, html("summary", {}, text), ...each) : note(text);
 }
 
 function openItems({ open_items: items = [] }) {
   const each = items.map(({ date, amount, age, counterparty, reference, journal }) =>
-    html("p", {}, [date, sided(amount), `${counted(age, "day")} old`, counterparty, reference, journal].filter(Boolean).join(" · ")),
+    html("p", {}, [date, exactly(amount), `${counted(age, "day")} old`, counterparty, reference, journal].filter(Boolean).join(" · ")),
   );
   return each.length && html("details", { class: "note", open: "" }, html("summary", {}, "Open items, the oldest first"), ...each);
 }

@@ -1,6 +1,6 @@
 // The report's data, unpacked, and the charts that are cut from it.
 
-const { html, exact, rounded, longDate, monthName } = customElements.get("day-chart").parts;
+const { html, sided, exact, rounded, longDate, monthName } = customElements.get("day-chart").parts;
 const DAY = 86_400_000;
 const [DAYS_BEFORE, DAYS_AFTER] = [28, 10];
 
@@ -8,6 +8,7 @@ const find = (selector) => document.querySelector(selector);
 const count = new Intl.NumberFormat("en-US").format;
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const money = (amount, currency) => `${rounded(amount)} ${currency ?? ""}`.trim();
+const [exactly, about] = [sided(exact, true), sided(rounded, true)];
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / DAY;
 const dayAfter = (date, days) => new Date(Date.parse(date) + days * DAY).toISOString().slice(0, 10);

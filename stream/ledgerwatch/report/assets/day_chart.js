@@ -14,6 +14,7 @@
   const exact = numbers({ minimumFractionDigits: 2, maximumFractionDigits: 6, signDisplay: "negative" });
   const rounded = (value) => numbers({ maximumFractionDigits: Math.abs(value) < 100 ? 2 : 0, signDisplay: "negative" })(value);
   const compact = numbers({ notation: "compact", maximumSignificantDigits: 3, signDisplay: "negative" });
+  const sided = (format, mixed) => (value) => format(value).replace("−", "") + (value < 0 ? " Cr" : value > 0 && mixed ? " Dr" : "");
   const dates = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options }).format;
   const longDate = dates({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
   const shortDate = dates({ day: "numeric", month: "short" });
@@ -91,16 +92,17 @@
     return labels;
   }
 
-  function plot({ days, events, focus, label }, width) {
+  function plot({ days, events, focus, label, credits, mixed }, width) {
+    const tick = sided(compact, mixed);
     const [low, high] = range(days, focus);
     const levels = ticks(low, high);
-    const left = 10 + CHARACTER * Math.max(...levels.map((level) => compact(level).length));
+    const left = 10 + CHARACTER * Math.max(...levels.map((level) => tick(level).length));
     const step = (width - left - 2) / days.length;
     const x = (at) => left + (clamp(at, 0, days.length - 1) + 0.5) * step;
     const names = placeNames(events, focus?.[0] ?? days.length, x, width);
     const top = 10 + LABEL_ROW * Math.max(0, ...names.map(({ row }) => row + 1));
     const bottom = top + (width < 520 ? 150 : 200);
-    const y = (value) => bottom - clamp((value - low) / (high - low), 0, 1) * (bottom - top);
+    const y = (value) => bottom - clamp((credits ? high - value : value - low) / (high - low), 0, 1) * (bottom - top);
     const shade = (from, to, kind) =>
       svg("rect", { class: kind, x: x(from) - step / 2, y: top, width: x(to) - x(from) + step, height: bottom - top });
     const path = (kind, some, piece) => svg("path", { class: kind, d: some.map(piece).join("") });
@@ -119,7 +121,7 @@
       ...days.filter(({ at }) => events.some(([, from, to]) => from <= at && at <= to)).map(({ at }) => shade(at, at, "event")),
       focus && shade(...focus, "focus"),
       path("grid", levels, (level) => `M${left},${y(level)}H${width - 2}`),
-      ...levels.map((level) => svg("text", { x: left - 6, y: y(level) + 4, "text-anchor": "end" }, compact(level))),
+      ...levels.map((level) => svg("text", { x: left - 6, y: y(level) + 4, "text-anchor": "end" }, tick(level))),
       ...dateLabels(days, x, width, bottom + 19),
       ...names.map(({ name, row, x }) => svg("text", { class: "event-name", x, y: top - 8 - row * LABEL_ROW, "text-anchor": "middle" }, name)),
       path("band", forecast, (day) => `${across(day, day.upper)}V${y(day.lower).toFixed(1)}h${(-step).toFixed(2)}Z`),
@@ -130,7 +132,7 @@
       path("expected", forecast, (day) => across(day, day.expected)),
       ...posted.filter((day) => day.flagged && !cut.includes(day)).map((day) => svg("circle", { class: "flag", cx: x(day.at), cy: y(day.actual), r: 3.5 })),
       ...cut.map((day) => {
-        const up = day.actual > high ? -1 : 1;
+        const up = day.actual > high !== credits ? -1 : 1;
         return svg("path", { class: `cut${day.flagged ? " flagged" : ""}`, d: `M${x(day.at) - 5},${y(day.actual)}h10l-5,${7 * up}Z` });
       }),
     );
@@ -150,7 +152,9 @@
     return html("ul", { class: "legend" }, ...keys.map(([kind, text, used]) => used && html("li", { class: kind }, text)));
   }
 
-  function reading(day, { events, link }, isCut) {
+  function reading(day, { events, link, mixed }, isCut) {
+    const [posted, about] = [sided(exact, mixed), sided(rounded, mixed)];
+    const band = day.upper <= 0 ? [day.upper, day.lower] : [day.lower, day.upper];
     const figure = (name, text) => html("span", {}, `${name} `, html("b", {}, text), " ");
     const names = new Set(events.filter(([, from, to]) => from <= day.at && day.at <= to).map(([name]) => name));
     const date = longDate(day.time).replace(",", "");
@@ -161,10 +165,10 @@
         { class: "figures" },
         href ? html("a", { class: "date", href }, date) : html("b", { class: "date" }, date),
         " ",
-        day.actual === undefined ? "No total for this day" : figure("Actual", exact(day.actual) + (isCut ? " (cut off)" : "")),
-        day.expected !== undefined && figure("Expected", rounded(day.expected)),
-        day.expected !== undefined && figure("Band", `${rounded(day.lower)} to ${rounded(day.upper)}`),
-        day.eventless !== undefined && figure("Without events", rounded(day.eventless)),
+        day.actual === undefined ? "No total for this day" : figure("Actual", posted(day.actual) + (isCut ? " (cut off)" : "")),
+        day.expected !== undefined && figure("Expected", about(day.expected)),
+        day.expected !== undefined && figure("Band", band.map(about).join(" to ")),
+        day.eventless !== undefined && figure("Without events", about(day.eventless)),
       ),
       html(
         "p",
@@ -178,7 +182,7 @@
 
   class DayChart extends HTMLElement {
     // The static report builds its pages from the same parts.
-    static parts = { html, exact, rounded, longDate, monthName };
+    static parts = { html, sided, exact, rounded, longDate, monthName };
     #chart; #drawn; #at; #width;
     #frame = html("div", { class: "frame", tabindex: 0, role: "application" });
     #readout = html("div", { class: "readout", "aria-live": "polite" });
@@ -204,6 +208,9 @@
     connectedCallback() {
       const packed = JSON.parse(this.dataset.chart);
       const { days, focus, label } = (this.#chart = { ...packed, days: unpack(packed) });
+      // An account of credits, such as sales, is drawn upwards too.
+      this.#chart.credits = days.reduce((sum, day) => sum + Math.sign(day.expected ?? day.actual ?? 0), 0) < 0;
+      this.#chart.mixed = days.some((day) => day.actual < 0 || day.lower < 0);
       const own = focus ? days.slice(Math.max(0, focus[0]), focus[1] + 1) : [];
       // A day with no total or no band goes by its distance from a day without events.
       const gap = ({ actual, expected, eventless }) => {
