@@ -27,9 +27,9 @@ FORECAST = ["q0.02", "q0.5", "q0.98", "eventless"]
 def test_findings_are_ranked_charted_and_shown_as_text(show):
     left_out = [Rejected("total_row", "a total", row=9, content=MARKUP)]
     page = show(EVENTS, title=MARKUP, notes=[MARKUP], rejected=left_out, names={"bank": MARKUP})
-    expect(titles(page)).to_have_text(["=1+1", "2 alerts together", MARKUP])
+    expect(titles(page)).to_have_text(["=1+1", MARKUP, "2 alerts together"])
     expect(page.locator("#review .card").first).to_contain_text("90,071,992,547,409.93")
-    expect(page.locator("#review svg circle.flag")).to_have_count(3)
+    expect(page.locator("#review svg circle.flag")).to_have_count(2)  # A duplicate has no chart.
     assert page.title().startswith(MARKUP)
     assert page.locator("img").count() == 0
 
@@ -103,7 +103,7 @@ def test_past_its_limit_the_report_charts_every_alert_and_says_which_accounts_it
     expect(page.locator(".account")).to_contain_text("leaves out the days of this account")
     page.get_by_role("link", name="Accounts", exact=True).click()
     expect(page.locator("#accounts")).to_contain_text("1 of 3 accounts")
-    expect(page.locator("#accounts tbody td")).to_have_text(["rent", "1", "800", "1", "4,000"])
+    expect(page.locator("#accounts tbody td")).to_have_text(["rent", "1", "800", "1", "4,000 Dr"])
 
 
 def test_a_report_stands_without_days_forecasts_or_alerts(show):

@@ -31,7 +31,7 @@ def test_an_account_with_no_alert_has_its_chart_and_days_and_a_typo_has_neither(
         expect(page.locator(".account svg")).to_be_visible()
         expect(page.locator(".account tbody tr")).to_have_count(30)
     sale = page.locator(".account tbody tr", has_text="Fri 28 Nov 2025").locator("td")
-    expect(sale).to_have_text(["300.00", "300", "290 to 310", "The total was inside the band."])
+    expect(sale).to_have_text(["300.00 Dr", "300 Dr", "290 Dr to 310 Dr", "The total was inside the band."])
     page.get_by_label("Search").fill("clam")
     expect(page.locator("#found")).to_contain_text("No alert or account matches")
 

@@ -252,7 +252,7 @@ def test_month_end_from_a_draft_to_the_workbook(chromium, desk):
         rent.get_by_role("textbox").fill("A second floor")
         rent.get_by_role("button", name="Save").click()
         expect(page.locator(".explanation").last).to_contain_text("A second floor")
-        page.get_by_label("Comment on the sign-off").fill("Small")
+        page.get_by_label("Say why you sign").fill("Small")
         page.get_by_role("button", name="Sign off").click()
         with page.expect_download() as download:
             page.get_by_role("link", name="workbook").click()

@@ -135,7 +135,7 @@ def test_closing_entries_are_left_out_of_every_month_that_is_compared(empty):
     ann = Desk(empty).person()
     december = words(ann.get("/accounts?month=2024-12")).replace(DASH, "-")
     assert "earnings 0 - - 0 0 fees 100 Dr - - 100 Dr 100 Dr loan 500 Cr - - 500 Dr 500 Cr" in december
-    assert "closing entries are left out" in december
+    assert "without year-end closing entries" in december
     assert "No large variance" in words(ann.get("/month-end?month=2025-01&least=600"))
     assert "Compared with" not in words(ann.get("/month-end/explanation?month=2025-01&account=rent"))
 

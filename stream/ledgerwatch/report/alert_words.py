@@ -16,7 +16,6 @@ Names = Mapping[str, str]
 
 SHOWN = 3
 """Of an alert's causes and reasons, and of an incident's accounts."""
-_DAY_TOTAL_ADVICE = "Look through the days' lines for one that is missing, repeated or of the wrong size."
 _SEEN_IN_TOTALS = {DAY_TOTAL, "drift", "turnover", "renamed", "flipped-sign", "slipped-decimal"}
 _SEEN_IN_TOTALS |= {"missing-batch", "repeated-batch", "missing-entry"}
 _INCIDENT_ADVICE = "Look for one cause, such as a batch that is missing or was posted twice."
@@ -77,7 +76,7 @@ def words(subject: Alert | Incident, names: Names) -> Words:
         place=", ".join(filter(None, [account(alert.account, names), alert.entity])),
         when=phrases.period(alert.start, alert.end),
         stake=sum_of(phrases.stake(alert), alert.currency),
-        advice=check.advice or _DAY_TOTAL_ADVICE * (check.name == DAY_TOTAL),
+        advice=check.advice,
         journals=_journals(alert.journals),
         figures=_normal_range(alert)
         if has_chart(alert) and Decimal(alert.lower) != Decimal(alert.upper)
