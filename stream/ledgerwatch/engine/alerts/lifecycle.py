@@ -133,10 +133,12 @@ class Alerts:
                     if (neighbour := self._signals[other,]).heeded and related(signal, neighbour):
                         seen.add(other)
                         group.append(neighbour)
-            if group[0].heeded:
-                groups.append(ranked(group))
-            else:
-                self._store(key, msgspec.structs.replace(group[0], within=""))
+            if kept := _worth_telling(ranked(group)) if group[0].heeded else []:
+                groups.append(kept)
+            told = {signal.alert.alert for signal in kept}
+            for signal in group:
+                if signal.alert.alert not in told:
+                    self._store(number(signal.alert.alert), msgspec.structs.replace(signal, within=""))
         return sorted(groups, key=lambda group: group[0].alert.alert), concerned
 
     def _near(self, signal: Signal) -> set[int]:
@@ -185,6 +187,16 @@ class Alerts:
 
 def number(alert: str) -> int:
     return int(alert, 16)
+
+
+def _worth_telling(group: list[Signal]) -> list[Signal]:
+    """The least amount goes by the money of the whole alert. Short of it, a signal must meet its own."""
+    if not group[0].least:
+        return group
+    whole = merged(group)
+    if abs(float(whole.actual) - float(whole.expected)) >= group[0].least:
+        return group
+    return [signal for signal in group if signal.stake >= signal.least]
 
 
 def _handles(signal: Signal) -> set[str | int]:

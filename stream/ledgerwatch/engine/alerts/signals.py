@@ -37,6 +37,8 @@ class Signal(msgspec.Struct, kw_only=True):
     """If not, it is only remembered, since later news may make it worth an alert."""
     within: str = ""
     """The alert that it is part of."""
+    least: float = 0
+    """The `min_amount` of its account. A run has met that already."""
 
     @property
     def stake(self) -> float:
@@ -88,7 +90,10 @@ def alone(finding: Finding, plan: Plan, size: Size) -> Signal:
         open_items=finding.open_items,
         corrected=finding.corrected,
     )
-    return Signal(alert=alert, open=True, series=finding.series, links=finding.links, finding=finding)
+    least = plan.thresholds_of(account).min_amount
+    return Signal(
+        alert=alert, open=True, series=finding.series, links=finding.links, finding=finding, least=least
+    )
 
 
 def of_finding(finding: Finding, scope: Scope) -> Signal:

@@ -121,7 +121,7 @@ def sentence(alert: Alert, occasion: str = "") -> str:
 
 def named(alert: Alert, name: str | None) -> Alert:
     """A detector knows an account by its code alone."""
-    if not name or not alert.summary.startswith(f"{alert.account} "):
+    if not name or alert.summary.startswith(f"{name} ") or not alert.summary.startswith(f"{alert.account} "):
         return alert
     return msgspec.structs.replace(alert, summary=name + alert.summary.removeprefix(alert.account))
 
