@@ -4,16 +4,15 @@ Only the tuning years and seeds are used. Each ledger is examined as a history i
 more densely than they happen. They are then weighted as if each kind came `EACH_YEAR` times a year.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.books import devon
 from benchmarks.books.kinds import NAMING
-from benchmarks.books.ledgers import CALENDARS
 from benchmarks.books.mistakes import FOR_FITTING, KINDS
 from benchmarks.books.planting import EACH_YEAR, plant
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper
@@ -33,8 +32,13 @@ from ledgerwatch.engine.stored import Counted
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.simulator.company.books import simulate_company
+from ledgerwatch_models.simulator.company.daybook import CALENDARS
 
-BATCH_KINDS, LINE_KINDS = [*list(KINDS)[:6], *FOR_FITTING], list(KINDS)[6:]
+BATCH_KINDS, LINE_KINDS = list(KINDS)[:6], list(KINDS)[6:]
+COPIES = [(LINE_KINDS, 14)] * 4 + [(BATCH_KINDS, 4)] * 2 + [(list(FOR_FITTING), 20)]
+"""Of each real ledger: the kinds in it, and how many of each."""
+MISSING, DUE_WITHIN, UNSURE = "missing-entry", 7, "unsure"
+RARER = dict.fromkeys(FOR_FITTING, 0.25)
 COMPANIES = 16
 STARTING_WEIGHT, STIFFNESS = 0.8, 2
 LEAST_STAKE = 0.9
@@ -63,7 +67,7 @@ def ledgers(data):
     for name, lines, first, last, calendar in real:
         lines = lines[lines["date"].dt.year.between(first.year - 1, last.year)]
         lines = lines.astype(dict.fromkeys(("account", "department", "counterparty"), object))
-        for seed, (kinds, each_year) in enumerate([(LINE_KINDS, 14)] * 4 + [(BATCH_KINDS, 4)] * 2):
+        for seed, (kinds, each_year) in enumerate(COPIES):
             copy = plant(lines, first, last, seed, kinds, each_year)
             yield Spoiled(
                 f"{name} {first.year}", copy.lines, copy.errors, first, last, (calendar,), EACH_YEAR
@@ -94,74 +98,72 @@ def scopes(spoiled):
 
 def labelled(spoiled):
     """For each candidate: its check, its features, and the planted error that it names, or None."""
-    near = defaultdict(list)
-    for error in spoiled.errors:
-        for day in range(to_day(error.start) - 2 * error.slack, to_day(error.end) + 2 * error.slack + 1):
-            near[day].append(error)
-    accounts = {error: set(map(text_key, error.accounts)) for error in spoiled.errors}
+    first, last = to_day(spoiled.first), to_day(spoiled.last)
+    least = LEAST_STAKE * (0.3 if spoiled.source.startswith("company") else 1)
     for scope in scopes(spoiled):
         for check, candidates in proposed(scope):
             if not check.features:
                 continue
-            table = table_of(unfitted(check.name, check.features), candidates)
+            table, names = table_of(unfitted(check.name, check.features), candidates), {}
             shares = scope.in_material_lines(candidates.stakes, candidates.currency)
-            in_period = (candidates.day >= to_day(spoiled.first)) & (candidates.day <= to_day(spoiled.last))
-            names = {}
-            least = LEAST_STAKE * (0.3 if spoiled.source.startswith("company") else 1)
-            for at in np.flatnonzero(in_period & (shares >= least)).tolist():
-                errors = near.get(int(candidates.day[at]), ())
-                if candidates.series is not None:
-                    errors = [error for error in errors if candidates.series[at] in accounts[error]]
-                elif check.name == "missing-entry":
-                    errors = [
-                        error for error in errors if 0.3 < abs(candidates.stakes[at]) / error.amount < 3
-                    ]
-                    errors = [
-                        error
-                        for error in errors
-                        if error.slack or "lost" in error.kind or "silent" in error.kind
-                    ]
+            for at in np.flatnonzero(
+                (candidates.day >= first) & (candidates.day <= last) & (shares >= least)
+            ).tolist():
                 # A missing entry is proposed on each day of its wait, and is the same on all.
-                same = int(candidates.error[at]) if check.name == "missing-entry" else at
-                if errors and same not in names:
-                    names[same] = _named(check.name, candidates.describe(at), errors)
-                named = names.get(same)
-                if named != "unsure":
-                    yield check.name, table[at], named
+                if (same := int(candidates.error[at]) if check.name == MISSING else at) not in names:
+                    errors = _near(spoiled.errors, check.name, candidates, at)
+                    names[same] = _named(check.name, candidates.describe(at), errors) if errors else None
+                if names[same] != UNSURE:
+                    yield check.name, table[at], names[same], int(candidates.error[at]), shares[at]
+
+
+def _near(errors, check, candidates, at):
+    """Those that a candidate may be of. To describe it is slow."""
+    day, margin = to_date(int(candidates.day[at])), timedelta(DUE_WITHIN * (check == MISSING))
+    errors = [error for error in errors if error.start - margin <= day <= error.end + margin]
+    if candidates.series is None:
+        return errors
+    return [error for error in errors if candidates.series[at] in map(text_key, error.accounts)]
 
 
 def _named(check, finding, errors):
     """What a check makes of another kind of error is left out: it is neither a catch nor a false alert."""
     if finding is None:
-        return "unsure"
+        return UNSURE
     accounts, party = {series_of(name).account for name in finding.series}, finding.about.get("counterparty")
     for error in errors:
-        if error.is_named_by(accounts, to_date(finding.start), to_date(finding.end)):
-            if party and error.counterparty and party != error.counterparty:
-                continue
-            same_money = 0.4 < abs(finding.gap) / error.amount < 2.5
-            right = check in NAMING[error.kind] or check == DAY_TOTAL
-            return error if right and same_money else "unsure"
+        if accounts.isdisjoint(error.accounts) or (party and error.counterparty not in (party, "")):
+            continue
+        is_named = error.is_named_by(accounts, to_date(finding.start), to_date(finding.end))
+        is_right = check in (*NAMING[error.kind], DAY_TOTAL) and 0.4 < abs(finding.gap) / error.amount < 2.5
+        return error if is_named and is_right else UNSURE
     return None
 
 
 def examples(data):
     """For each check: features, whether each was an error, what it counts for, and where it is from."""
-    found, runs, planted, usual = defaultdict(list), defaultdict(int), defaultdict(int), {}
+    found, runs, planted, usual = defaultdict(list), Counter(), Counter(), {}
     for spoiled in ledgers(data):
         runs[spoiled.source] += 1
         usual[spoiled.source] = spoiled.usual_errors
         for error in spoiled.errors:
             planted[spoiled.source, error.kind] += 1
-        for check, features, error in labelled(spoiled):
-            found[check].append((features, spoiled.source, error and error.kind))
+        for check, features, error, key, _ in labelled(spoiled):
+            found[check].append((features, spoiled.source, error and error.kind, (runs.total(), key)))
     for check, rows in found.items():
-        features, sources, kinds = zip(*rows, strict=True)
+        features, sources, kinds, keys = zip(*rows, strict=True)
         worth = [
-            runs[source] * usual[source] / planted[source, kind] if kind else 1.0
+            runs[source] * usual[source] * RARER.get(kind, 1) / planted[source, kind] if kind else 1.0
             for source, kind in zip(sources, kinds, strict=True)
         ]
-        yield check, np.array(features), np.array([bool(kind) for kind in kinds]), np.array(worth), sources
+        once = len(set(keys)) / len(keys)  # However often one thing is proposed, it is seen once.
+        yield (
+            check,
+            np.array(features),
+            np.array([bool(kind) for kind in kinds]),
+            np.array(worth) * once,
+            sources,
+        )
 
 
 def fitted(check, table, errors, worth):

@@ -36,12 +36,13 @@ def _is_left_by(balance: Signal, error: Signal) -> bool:
     if balance.alert.check not in OF_BALANCES or set(balance.series).isdisjoint(error.series):
         return False
     sizes = [balance.stake, *(abs(float(item.amount)) for item in balance.alert.open_items[:1])]
-    leeway = SAME_MONEY if error.finding and not error.finding.absent else EXPLAINS
     began = balance.alert.start
-    is_then = (began - error.alert.end).days <= SETTLING_DAYS and (
-        error.alert.start - began
-    ).days <= SETTLING_DAYS
-    return is_then and any(abs(error.stake - size) <= leeway * size for size in sizes)
+    if max((began - error.alert.end).days, (error.alert.start - began).days) > SETTLING_DAYS:
+        return False
+    if error.finding and (error.finding.absent or error.finding.whole):  # It may touch many accounts.
+        return any(EXPLAINS * error.stake <= size <= error.stake / EXPLAINS for size in sizes)
+    leeway = SAME_MONEY if error.finding else EXPLAINS
+    return any(abs(error.stake - size) <= leeway * size for size in sizes)
 
 
 def _explains(one: Signal, other: Signal) -> bool:
@@ -113,17 +114,15 @@ def merged(signals: Sequence[Signal]) -> Alert:
         if alike and all(alert.start > each.end or each.start > alert.end for each in counting):
             counting.append(alert)
     accounts = list(dict.fromkeys(series_of(name).account for signal in signals for name in signal.series))
-    # Where lines show when it happened, the days on which one was due add nothing.
-    dated = [
-        each
-        for each in signals
-        if each.alert.check != "missing-entry" or each.alert.check == signals[0].alert.check
-    ]
+    # Where lines show when it happened, the days on which one was due, or a balance stood, add nothing.
+    undated = {"missing-entry", *OF_BALANCES} - {signals[0].alert.check}
+    dated = [each for each in signals if each.alert.check not in undated]
     whole = msgspec.structs.replace(
         lead,
         start=min(signal.alert.start for signal in dated),
         end=max(signal.alert.end for signal in dated),
         accounts=accounts[:LISTED_ACCOUNTS] if len(accounts) > 1 else [],
+        open_items=next((each.alert.open_items for each in signals if each.alert.open_items), []),
         corrected=_correction(signals, counting),
     )
     if lead.check == "renamed":

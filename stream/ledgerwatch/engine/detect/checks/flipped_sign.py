@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.books.day_sums import Group
-from ledgerwatch.engine.books.keys import mix
-from ledgerwatch.engine.books.understood import Understood, by_party, by_twin, twin_keys
+from ledgerwatch.engine.books.keys import Keys, Mask, mix
+from ledgerwatch.engine.books.understood import Understood, by_twin, twin_keys
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
 from ledgerwatch.engine.detect.finding import Finding
@@ -37,7 +37,6 @@ def of_lines(scope: Scope) -> Iterator[Candidates]:
     lines, rows, account = scope.lines[at], scope.rows[at], AccountHabit.of(memory, scope.lines[at])
     on_side = account.count(memory.lines.amount[account.past] >= 0, lines.amount >= 0)
     opposites = memory.rows(by_twin).count(twin_keys(lines, -lines.amount), 0, lines.day - 1)
-    other_way, same_way = _beside(scope, lines)
 
     def describe(at: int) -> Finding | None:
         if describing.is_settlement(scope, rows[at]):
@@ -59,35 +58,28 @@ def of_lines(scope: Scope) -> Iterator[Candidates]:
         series=lines.series,
         features={
             "fits_swapped": np.minimum(np.log(swapped / as_posted)[at], 6),
-            "party_one_sided": np.log((other[at] + 0.5) / (same[at] + 0.5)),
             "account_one_sided": np.log((account.lines - on_side + 0.5) / (on_side + 0.5)),
-            "party_elsewhere": np.log1p(memory.habit(by_party, lines)[1].sum(axis=1)) * (lines.party != 0),
             "mirrors": opposites >= 2,
             "precedents": precedents(memory, lines, lines.amount),
-            "set_off": np.minimum(other_way / np.abs(lines.amount), 1),
-            "in_company": np.log1p(same_way - 1),
+            "set_off": np.minimum(_set_off(scope, lines) / np.abs(lines.amount), 1),
         },
     )
 
 
-def _beside(scope: Scope, lines: Understood) -> tuple[Floats, Floats]:
-    """On each one's day: its party's money on the other side in other entries, and its lines on this."""
+def _set_off(scope: Scope, lines: Understood) -> Floats:
+    """What each one's party has on the other side that day, in other entries."""
     day = scope.memory.lines[scope.memory.dated(int(lines.day.min()), int(lines.day.max()))]
     day = day[np.isin(day.party, lines.party)]
 
-    def summed(keys_of_day: np.ndarray, keys: np.ndarray, weights: Floats) -> Floats:
+    def sides(own: Understood, debit: Mask) -> Keys:
+        return mix(np.where(own.party != 0, own.party, own.series), own.day, debit)
+
+    def summed(keys_of_day: Keys, keys: Keys) -> Floats:
         _, index = np.unique(np.concatenate([keys, keys_of_day]), return_inverse=True)
-        return np.asarray(np.bincount(index[len(keys) :], weights, len(index))[index[: len(keys)]])
+        return np.asarray(np.bincount(index[len(keys) :], np.abs(day.amount), len(index))[index[: len(keys)]])
 
-    def whose(own: Understood) -> np.ndarray:
-        return mix(np.where(own.party != 0, own.party, own.series), own.day)
-
-    sides, debit, sizes = mix(whose(day), day.amount >= 0), lines.amount >= 0, np.abs(day.amount)
-    other_way = summed(sides, mix(whose(lines), ~debit), sizes)
-    other_way -= summed(mix(sides, day.entry), mix(mix(whose(lines), ~debit), lines.entry), sizes)
-    return other_way, summed(
-        mix(sides, day.series), mix(mix(whose(lines), debit), lines.series), np.ones(len(day))
-    )
+    theirs, opposite = sides(day, day.amount >= 0), sides(lines, lines.amount < 0)
+    return summed(theirs, opposite) - summed(mix(theirs, day.entry), mix(opposite, lines.entry))
 
 
 def of_days(scope: Scope) -> Iterator[Candidates]:
@@ -100,7 +92,7 @@ def of_days(scope: Scope) -> Iterator[Candidates]:
     leaning = np.sign(2 * past["debit_count"] - past["count"]) * np.sign(sums["net"])[:, None] * exists
     # A lone credit note is common, so only days of several lines speak for this side.
     same, other = ((leaning > 0) & (past["count"] >= FEWEST_LINES)).sum(axis=1), (leaning < 0).sum(axis=1)
-    rare = other > 2 * (leaning > 0).sum(axis=1)
+    rare = (other > 2 * (leaning > 0).sum(axis=1)) & (other > 10 * same)
     sums, on_side, same, other = sums[rare], on_side[rare], same[rare], other[rare]
 
     def describe(at: int) -> Finding | None:
@@ -121,7 +113,11 @@ def of_days(scope: Scope) -> Iterator[Candidates]:
         day=sums["day"],
         error=mix(sums["key"], sums["day"]),
         series=sums["key"],
-        features={"days_one_sided": np.log((other + 0.5) / (same + 0.5)), "many_lines": np.log(on_side - 1)},
+        features={
+            "days_one_sided": np.log((other + 0.5) / (same + 0.5)),
+            "many_lines": np.log(on_side - 1),
+            "batch": 1,
+        },
     )
 
 
@@ -134,13 +130,11 @@ CHECK = Check(
     of_days=of_days,
     features=(
         Feature("fits_swapped", "the amount is far more usual on the other side"),
-        Feature("party_one_sided", "this party's lines are nearly all on the other side"),
         Feature("account_one_sided", "this account's lines are nearly all on the other side"),
-        Feature("party_elsewhere", "the party often has lines on this side", against=True),
         Feature("mirrors", "this very amount keeps coming on the other side"),
         Feature("precedents", "the party has had large lines on this side", against=True),
         Feature("set_off", "it is set off against the party's other lines that day", against=True),
-        Feature("in_company", "the party has more lines on this side that day", against=True),
+        Feature("batch", "refunds come in batches too", against=True),
         Feature("days_one_sided", "the account's days are nearly all on the other side"),
         Feature("many_lines", "many lines are on the wrong side together"),
     ),

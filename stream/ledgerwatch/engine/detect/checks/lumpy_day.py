@@ -22,6 +22,8 @@ from ledgerwatch.engine.scoring.scorer import Feature
 RECENT_DAYS = 250
 POOLED_SPREAD, POOLED_DAYS = 1.2, 2
 """Of the log of a day's total. An account with few days is taken to vary as lumpy accounts do."""
+FAR = 2.0
+"""Spreads past the record. Any account sets a record now and then."""
 NARROW = 5.0
 """A band's far edge over its near one."""
 BUSY_WITHIN, BUSY_SHARE = 91, 0.45
@@ -60,16 +62,17 @@ def find(scope: Scope) -> Iterator[Candidates]:
     days, size = exists.sum(axis=1), np.abs(sums["net"])
     _, spread = centre_and_spread(np.log(np.abs(amounts) + 1e-9), exists)
     spread = np.maximum((days * spread + POOLED_DAYS * POOLED_SPREAD) / (days + POOLED_DAYS), 0.1)
+    past_record = np.log(size / np.maximum(record, size / 30)) / spread
     yield Candidates(
         describe=lambda at: describing.on_day(scope, DAY_TOTAL, Group.ACCOUNT, sums[at], ""),
-        stakes=size - record,
+        stakes=(size - record) * (past_record >= FAR),
         currency=sums["currency"],
         day=sums["day"],
         error=mix(sums["key"], sums["day"]),
         series=sums["key"],
         features={
             "long_record": np.log(days + 1),
-            "past_record": np.minimum(np.log(size / np.maximum(record, size / 30)) / spread, 6),
+            "past_record": np.minimum(past_record, 6),
         },
     )
 

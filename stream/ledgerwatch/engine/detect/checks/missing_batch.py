@@ -31,6 +31,8 @@ SLACK_DAY = 0.25
 """When the rest of the ledger posts under this share of its usual lines, nobody is expected to."""
 TAKEN_OVER = 0.3
 """If names that are new bring this share of the missing lines, the group has been renamed."""
+STRAY_DAYS = 4
+"""Silences that a stray line parts by fewer days than this are one."""
 GROUPS_AT_ONCE = 500
 
 
@@ -181,7 +183,7 @@ def _candidate(scope: Scope, group: Group, habit: _Habit, silent: Ints, day: int
             start=start,
             end=end,
             actual=money.estimate(habit.sums[side][silent].sum()),
-            links=[key_of(CHECK.name, habit.key, start)],
+            links=[key_of(CHECK.name, habit.key, one) for one in range(start, end + STRAY_DAYS)],
             whole=True,
             open_until=day + 3,
             whole_feed=group == Group.LEDGER,

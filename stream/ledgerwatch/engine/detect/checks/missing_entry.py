@@ -96,11 +96,6 @@ def find(scope: Scope) -> Iterator[Candidates]:
     postings = scope.memory.sums(Group.PAIR)
     next_amount = postings.earliest(own.pair, own.following, 1)[0]["net"][:, 0]
     caught_up = resumed & ~own.fixed & (next_amount / own.amount >= CAUGHT_UP)
-    a_year_before = own.days[:, 0] + usual.astype(int) - 364
-    margin = (usual / 2).astype(int)
-    paused = (postings.count(own.pair, a_year_before - margin, a_year_before + margin) == 0) & (
-        postings.count(own.pair, 0, a_year_before) > 0
-    )
 
     def describe(one: int) -> Finding | None:
         return _describe(scope, streams, schedules, int(at[one]), int(through[one]))
@@ -115,14 +110,11 @@ def find(scope: Scope) -> Iterator[Candidates]:
             "never_so_late": -np.log(
                 ((as_long * WEIGHTS).sum(axis=1) + 0.3) / ((spanned * WEIGHTS).sum(axis=1) + 1)
             ),
-            "overdue": overdue / usual * ~schedules.exact[at],
             "same_day": schedules.exact[at],
             "uneven": np.minimum(spread / usual, 1),
             "varies": np.minimum(quantile(changes, spanned[:, :8], 0.6), 1),
             "seldom": np.log(np.minimum(usual, 30)),
             "resumed": resumed,
-            "paused_last_year": paused,
-            "holidays": scope.during_events(own.days[:, 0] + usual.astype(int), holidays_only=True, margin=3),
         },
     )
 
@@ -248,13 +240,10 @@ CHECK = Check(
     of_days=find,
     features=(
         Feature("never_so_late", "it has never been so late"),
-        Feature("overdue", "it is long overdue"),
         Feature("same_day", "it has always come on the same day of the month"),
         Feature("uneven", "its gaps are uneven", against=True),
         Feature("varies", "its amount varies", against=True),
         Feature("seldom", "it comes monthly or less often"),
         Feature("resumed", "the next one has come, and has not made up for it"),
-        Feature("paused_last_year", "it paused at this time last year too", against=True),
-        Feature("holidays", "it was due near a holiday", against=True),
     ),
 )

@@ -46,8 +46,6 @@ def _candidates(scope: Scope, group: Group, kind: str, sums: Rows, past: Rows, e
     a, b, others = STEADINESS * usual, STEADINESS * (1 - usual), distinct - repeated
     rarity = betaln(repeated + 1, others + 1) - betaln(repeated + a, others + b) + betaln(a, b)
     doubled = (others == 0) & ((sums["count"] % 2 == 0) | (kind == "echoes"))
-    as_many = past_repeated * distinct[:, None] >= 0.9 * repeated[:, None] * past_distinct
-    precedents = (exists & as_many & (past_repeated >= np.maximum(repeated[:, None] // 2, 2))).sum(axis=1)
     gross = np.maximum(sums["debits"], sums["debits"] - sums["net"])
     days_before = np.where(exists[:, 0], past["day"][:, 0], 0)
     return Candidates(
@@ -59,8 +57,6 @@ def _candidates(scope: Scope, group: Group, kind: str, sums: Rows, past: Rows, e
         features={
             "rare_share": np.clip(rarity, -3, 12),
             "doubled": doubled,
-            "many": np.log(repeated) * (repeated / distinct) ** 2,
-            "precedents": np.log1p(precedents),
             "days_apart": kind == "echoes",
             "one_account": group == Group.ACCOUNT,
         },
@@ -101,8 +97,6 @@ CHECK = Check(
     features=(
         Feature("rare_share", "so large a share of copies is rare there"),
         Feature("doubled", "every line stands exactly twice"),
-        Feature("many", "many lines are repeated together"),
-        Feature("precedents", "earlier days had as many copies", against=True),
         Feature("days_apart", "the copies are days apart, as regular payments are", against=True),
         Feature("one_account", "only one account has them", against=True),
     ),

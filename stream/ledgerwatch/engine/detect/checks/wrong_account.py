@@ -32,32 +32,24 @@ def find(scope: Scope) -> Iterator[Candidates]:
     account = AccountHabit(account.past, account.exists, account.of_line[kept])
     lines, rows, named = scope.lines[at], scope.rows[at], named[at]
     past, exists = memory.habit(by_party, lines)
-    # An entry that has its party's usual account too, beside tax say, is in no wrong one.
-    in_entry = np.isin(
-        mix(lines.entry[:, None], memory.lines.series[past]), mix(scope.lines.entry, scope.lines.series)
-    )
+    new, accounts = scope.lines, memory.lines.series[past]
+    in_entry = np.isin(mix(lines.entry[:, None], accounts), mix(new.entry, new.series))
     elsewhere = exists & named[:, None] & ~in_entry
-    is_beside_usual = (exists & in_entry & (memory.lines.series[past] != lines.series[:, None])).any(axis=1)
+    # Tax beside the party's usual expense is in no wrong account.
+    is_beside_usual = (exists & in_entry).any(axis=1) & (2 * np.abs(lines.amount) < lines.gross)
     parties = _distinct(memory.lines.party[account.past] * account.exists)[account.of_line]
     in_ledger = _lines_a_day(scope, Group.LEDGER, lines)
     in_account = _lines_a_day(scope, Group.ACCOUNT, lines)
     # A department that is new has had no chance to use the account.
-    due = (
-        account.lines
-        * _lines_a_day(scope, Group.DEPARTMENT, lines)
-        / (in_ledger + 1e-9)
-        * (lines.department != 0)
-    )
+    is_known = (_lines_a_day(scope, Group.DEPARTMENT, lines) > 0) & (lines.department != 0)
     departments = _distinct(memory.lines.department[account.past] * account.exists)[account.of_line]
 
     def describe(at: int) -> Finding | None:
         row, others = rows[at], past[at][elsewhere[at]]
         if describing.is_settlement(scope, row):
             return None
-        series, reason = (
-            describing.series_of_rows(scope, rows[at : at + 1]),
-            "is unlike that account's other lines",
-        )
+        series = describing.series_of_rows(scope, rows[at : at + 1])
+        reason = "is unlike that account's other lines"
         if len(others):
             commonest = Counter(memory.lines.series[others].tolist()).most_common(1)[0][0]
             usual = others[memory.lines.series[others] == commonest][:1]
@@ -78,9 +70,8 @@ def find(scope: Scope) -> Iterator[Candidates]:
             "party_roams": np.log(np.maximum(_distinct(memory.lines.series[past] * elsewhere), 1)),
             "used_here": used_here[at] * named,
             "moved": (elsewhere & (memory.lines.amount[past] == lines.amount[:, None])).any(axis=1),
-            "department_new": np.clip(np.log((due + 1) / (of_department + 1)), 0, 4),
             "department_foreign": (of_department == 0)
-            * (due > 0)
+            * is_known
             * np.log1p(account.lines / np.maximum(departments, 1)),
             "odd_size": np.clip(-np.log(account.chance_of_size(memory, lines.amount)), 1, 8),
             "quiet_account": np.clip(
@@ -115,7 +106,6 @@ CHECK = Check(
         Feature("party_roams", "the party uses many accounts", against=True),
         Feature("used_here", "the party has used this account before", against=True),
         Feature("moved", "this very amount has gone to another account"),
-        Feature("department_new", "its department is busy, and seldom uses this account"),
         Feature("department_foreign", "the account is another department's"),
         Feature("odd_size", "the amount is unusual for this account"),
         Feature("quiet_account", "the account is seldom used"),
