@@ -10,6 +10,7 @@ from ledgerwatch.engine.books.accounts import Account
 from ledgerwatch.engine.books.stated import Rate, StatedBalance
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Corrected
 from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, end_of, findings, latest
 
@@ -46,6 +47,13 @@ def test_the_side_depends_on_the_opening_balance_so_needs_one(opening, expected)
     plan = stating(("1200", "2023-12-31", opening)) if opening else PLAN
     said = findings(over_released(opened=False).lines, plan, first="2025-11-01")
     assert [one.actual for one in latest(said)] == expected
+
+
+def test_a_code_that_looks_like_equity_opens_no_list_of_spending():
+    books = Ledger(opened=False)
+    for month in MONTHS:
+        books.post(month, "3100", "Assets:Bank", 50_000)
+    assert findings(books.lines, Plan(), first="2025-12-20") == []
 
 
 def test_a_bank_that_is_often_overdrawn_raises_nothing():

@@ -210,6 +210,9 @@ class Chart:
     def _infer(self, code: str) -> Nature:
         meant = self._meaning(code)
         kind, type_from = self._stated_type(code) or self._guessed_type(code, meant)
+        if type_from == "name" and meant and meant.role == "clearing" and self.numbering:
+            filed = self.numbering.type(code)  # the name says little of which side it is filed on
+            kind = filed if filed in ("asset", "liability") else kind
         role, role_from = self._role(code, kind, type_from)
         if meant and meant.type != kind:
             meant = None

@@ -184,7 +184,7 @@ class Intercompany:
             f"{entity} and {other} differ by {sum_of(total(items), currency)}. "
             f"For {in_words(first.item.day)}{document}, {story}.{more}"
         )
-        return Problem(CHECK, name, series, summary, items)
+        return Problem(CHECK, name, series[:1], summary, items, elsewhere=series[1])
 
 
 def _pair(one: str, other: str) -> str:

@@ -38,6 +38,8 @@ class Problem:
     expected: Decimal = Decimal(0)
     actual: Decimal | None = None
     """If not what the items add up to."""
+    elsewhere: str = ""
+    """A series of another company, in which it may be put right too."""
     start: int | None = None
     """If not the oldest item's day."""
     end: int | None = None
@@ -71,6 +73,8 @@ class Problem:
 class _Stands(msgspec.Struct):
     finding: Finding
     subject: str
+    watched: list[str]
+    """The series in which a line may correct it."""
     dated: bool
     mended: Corrected | None = None
     """Of the lines since the last close, the one that comes nearest to putting it right."""
@@ -92,11 +96,11 @@ class Standing:
         """Notes which of the new lines would be named as a correction."""
         if not self._stands:
             return
-        series = {series_of(name) for held in self._stands.values() for name in held.finding.series[:2]}
+        series = {series_of(name) for held in self._stands.values() for name in held.watched}
         own = lines.filter(pl.col("account").is_in([one.account for one in series]))
         rows = own.select("account", "currency", "entity", "day", "amount", "journal").rows()
         for key, held in self._stands.items():
-            finding, places = held.finding, set(map(series_of, held.finding.series[:2]))
+            finding, places = held.finding, set(map(series_of, held.watched))
             fitting = [
                 (abs(amount + finding.gap), day, journal)
                 for *place, day, amount, journal in rows
@@ -119,7 +123,10 @@ class Standing:
         for key, problem in found.items():
             finding = problem.finding(today)
             if key not in self._stands or _figures(self._stands[key].finding) != _figures(finding):
-                self._saved[key] = self._stands[key] = _Stands(finding, subject, problem.end is not None)
+                watched, dated = [problem.series[0], problem.elsewhere], problem.end is not None
+                self._saved[key] = self._stands[key] = _Stands(
+                    finding, subject, [*filter(None, watched)], dated
+                )
                 news.append(finding)
         return news
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.books.account_names import ROLES, Role
+from ledgerwatch.engine.books.account_names import ROLES, TYPES, Role
 from ledgerwatch.engine.books.accounts import Chart, Nature
 from ledgerwatch.engine.books.balances import Balances
 from ledgerwatch.engine.detect.balances import wrong_side
@@ -21,6 +21,7 @@ from ledgerwatch_models.history import Series
 _TRAITS = np.dtype(
     [
         ("present", "<i4"),  # the series that has its code today: itself, unless it was renumbered
+        ("type", "u1"),  # index into _TYPES
         ("role", "u1"),  # index into _ROLES
         ("learned", "?"),  # neither its name nor the user says what its role is
         ("side", "i1"),
@@ -31,7 +32,7 @@ _TRAITS = np.dtype(
         ("opening", "<i8", 2),
     ]
 )
-_ROLES = (None, *ROLES)
+_TYPES, _ROLES = (None, *TYPES), (None, *ROLES)
 
 
 class Traits:
@@ -99,8 +100,13 @@ class Traits:
             return {series: amount for series, amount in sums if amount}
 
         stated = [row for row in plan.trial_balance if row.day <= day]
-        began, chart = {ledger[0].entity: self._postings.began}, plan.chart
-        books = Balances(stated, posted, began, lambda code: chart.nature(code).type, ledger, plan.formerly)
+        types = {series.account: _TYPES[at] for series, at in zip(ledger, self.rows["type"], strict=True)}
+
+        def type_of(code: str) -> str | None:
+            return types[code] if code in types else plan.chart.nature(code).type
+
+        began = {ledger[0].entity: self._postings.began}
+        books = Balances(stated, posted, began, type_of, ledger, plan.formerly)
         self.rows["known"] = [books.is_known(series) for series in ledger]
         self.rows["opening"] = [divmod(books.opening.get(series, 0), money.BASE) for series in ledger]
         self._changed = True
@@ -139,6 +145,7 @@ class Traits:
     def _describe(self, chart: Chart, first: int) -> None:
         natures = [chart.nature(series_of(name).account) for name in self._postings.names[first:]]
         rows = self.rows[first:]
+        rows["type"] = [_TYPES.index(one.type) for one in natures]
         rows["role"] = [_ROLES.index(one.role) for one in natures]
         rows["learned"] = [one.role_from in (None, "behaviour") for one in natures]
         rows["side"] = [_side(one) for one in natures]
