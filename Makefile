@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --con
 SUITED = $(INSTALL) "$(1)" --torch-backend $(TORCH_BACKEND) || { echo "Taking PyPI's torch instead." >&2; false; } ||
 install = $(if $(TORCH_BACKEND),$(SUITED)) $(INSTALL) "$(1)"
 
-.PHONY: demo test test-slow lint kafka stack dashboards chaos bench-million bench-stream bench-paper bench-quality bench-books bench-errors bench-database bench-app bench-close bench-warnings bench-scenarios
+.PHONY: demo test test-slow lint kafka stack dashboards chaos refit bench-million bench-stream bench-paper bench-quality bench-books bench-errors bench-database bench-app bench-close bench-warnings bench-scenarios
 
 demo: .venv/.product
 	$(BIN)/ledgerwatch demo
@@ -34,6 +34,9 @@ stack: .venv/.product
 
 chaos: .venv/.dev
 	@$(BIN)/python -m tests.kafka.chaos $(ARGS)
+
+refit: .venv/.dev
+	@$(BIN)/python -m benchmarks.refit $(ARGS)
 
 bench-million bench-stream bench-paper bench-quality bench-books bench-errors bench-database bench-app bench-close bench-warnings bench-scenarios: bench-%: .venv/.dev
 	@$(BIN)/python -m benchmarks.$* $(ARGS)

@@ -5,13 +5,16 @@ import os
 from datetime import date
 from pathlib import Path
 
-from benchmarks.books import balances, cost, detection, devon, journal_tests, reviewer
+from benchmarks.books import balances, cost, detection, devon, journal_tests, morning, reviewer, sizes
 from benchmarks.quality.__main__ import markdown
 
 PARTS = {
     "devon": detection.on_devon,
+    "unforeseen": detection.unforeseen,
     "events": detection.real_events,
     "company": detection.on_company,
+    "sizes": sizes.at_every_size,
+    "morning": lambda given: [list(morning.table())],
     "balances": balances.on_groups,
     "journal-tests": journal_tests.timed,
     "reviewer": reviewer.reviewed,
@@ -31,6 +34,7 @@ def arguments():
     add("--companies", type=int, default=3, choices=range(1, 11), metavar="N", help="simulated companies")
     add("--groups", type=int, default=6, choices=range(1, 51), metavar="N", help="simulated groups")
     add("--lines", type=int, default=5_000_000, metavar="N", help="in the year of the journal tests")
+    add("--sizes", type=int, nargs="+", default=sizes.LINES_A_DAY, metavar="N", help="lines a day")
     add("--only", dest="contenders", action="append", choices=detection.CONTENDERS, help="may be repeated")
     add("--data", type=Path, default=os.environ.get("LEDGERWATCH_DATA"), help="holds devon/")
     add("--cache", type=Path, default=Path(".cache/bench-books"))
@@ -38,7 +42,7 @@ def arguments():
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)}. The parts are {', '.join(PARTS)}")
     given.parts, given.contenders = given.parts or list(PARTS), given.contenders or detection.CONTENDERS
-    if set(given.parts) - {"company", "balances", "journal-tests"} and not (
+    if set(given.parts) - {"company", "sizes", "morning", "balances", "journal-tests"} and not (
         given.data and (given.data / "devon").is_dir()
     ):
         parser.error("these parts need --data or LEDGERWATCH_DATA, with devon/ in it")

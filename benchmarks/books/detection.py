@@ -1,12 +1,14 @@
 """Errors caught and other items raised, by Ledgerwatch and by its peers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from benchmarks.books import devon, scoring
 from benchmarks.books.ledgers import company_books, devon_books
+from benchmarks.books.mistakes import UNFORESEEN
 from benchmarks.books.peers import PEERS
+from benchmarks.books.planting import plant
 from benchmarks.books.runs import checks_alone_raise, ledgerwatch_raises
 
 OURS = "Ledgerwatch"
@@ -34,6 +36,14 @@ def on_devon(given):
     rates = [f"{result.items / years:.2f}" for result in results.values()]
     yield [*_caught(results), ("**other items for each active account-year**", *rates)]
     yield from _details(results)
+
+
+def unforeseen(given):
+    """Kinds of error that no check was written for."""
+    books = devon_books(devon.payments(given.data), given.first, given.last)
+    copy = plant(books.lines, given.first, given.last, given.seeds[0], UNFORESEEN, each_year=10)
+    results = _contest([replace(books, copies=[copy])], given)
+    yield list(_caught(results))[:-1]
 
 
 def on_company(given):

@@ -4,6 +4,7 @@ A close asks dozens of small questions. A columnar join costs a millisecond howe
 costs microseconds.
 """
 
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -32,16 +33,23 @@ class Lookup:
     def extend(self, other: "Lookup") -> None:
         if not len(other.stamps):
             return
+        self.__dict__.pop("days", None)
         places = self.stamps.searchsorted(other.stamps, side="right")
         self.stamps = np.insert(self.stamps, places, other.stamps)
         self.values = np.insert(_plain(self.values), places, _plain(other.values)).view(self.values.dtype)
 
     def keep(self, kept: Mask) -> None:
+        self.__dict__.pop("days", None)
         self.stamps, self.values = self.stamps[kept], _plain(self.values)[kept].view(self.values.dtype)
 
-    @property
+    @cached_property
     def days(self) -> Ints:
         return (self.stamps & _DAY_BITS).astype(np.int32)
+
+    @property
+    def keys(self) -> Keys:
+        """Only their high bits, which are enough to tell them apart."""
+        return self.stamps & ~_DAY_BITS
 
     def places_from_end(self, last: int) -> Ints:
         """For each value, how many later ones its key has up to a day. Negative after that day."""
@@ -49,7 +57,7 @@ class Lookup:
 
     def first_values(self) -> NDArray[Any]:
         """The earliest of each key."""
-        return self.values.take(np.flatnonzero(np.diff(self.stamps & ~_DAY_BITS, prepend=np.uint64(1))))
+        return self.values.take(np.flatnonzero(np.diff(self.keys, prepend=np.uint64(1))))
 
     def count(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> Ints:
         return np.asarray(np.maximum(self._end(keys, last) - self._start(keys, first), 0))

@@ -119,9 +119,9 @@ class Memory:
 
     def untaught(self, group: Group, sums: Rows) -> Mask:
         """Which of these day sums hold a line that is not to be learned from."""
-        lines = self.lines[np.flatnonzero(~self.lines.taught)]
-        if not len(lines):
+        if self.lines.taught.all():
             return np.zeros(sums.shape, bool)
+        lines = self.lines[np.flatnonzero(~self.lines.taught)]
         return np.isin(stamps(sums["key"], sums["day"]), stamps(group.keys(lines), lines.day))
 
     def leave_unlearned(self, identities: Collection[int]) -> None:

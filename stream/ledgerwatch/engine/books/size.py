@@ -31,6 +31,8 @@ class Size(msgspec.Struct):
         self.flow[currency] = flow
 
     def materials(self, currencies: Keys) -> Floats:
+        if len(self.material) == 1:
+            return np.full(len(currencies), *self.material.values())
         known = np.array(sorted(self.material), np.uint64)
         amounts = np.array([self.material[key] for key in known.tolist()])
         return amounts[known.searchsorted(currencies)]

@@ -58,8 +58,12 @@ class Streams:
 def lapsed(scope: Scope) -> Streams | None:
     """The streams whose next posting had not come when it was nearly due, on any of the examined days."""
     postings, found = scope.memory.sums(Group.PAIR), [_of_amounts(scope)]
-    shares = scope.in_material_lines(postings.values["net"], postings.values["currency"])
-    found += [_of_days(scope, postings, np.flatnonzero(shares >= floor)) for floor in FLOORS]
+    # Only a pair that has posted lately can have lapsed.
+    pair = np.cumsum(np.diff(postings.keys, prepend=np.uint64(0)) != 0)
+    is_recent = np.bincount(pair, postings.days >= scope.days[0] - _LOOK_BACK) > 0
+    chosen = np.flatnonzero((is_recent & (np.bincount(pair) >= FEWEST))[pair])
+    shares = scope.in_material_lines(postings.values["net"][chosen], postings.values["currency"][chosen])
+    found += [_of_days(scope, postings, pair, chosen[shares >= floor]) for floor in FLOORS]
     if not (parts := [part for part in found if part is not None]):
         return None
     return Streams(
@@ -73,9 +77,9 @@ def _is_watched(scope: Scope, last: Ints, gap: Floats | Ints, following: Ints) -
     return np.asarray(regular & (last + gap - 3 <= scope.days[-1]) & (until >= scope.days[0]))
 
 
-def _of_days(scope: Scope, postings: DaySums, chosen: Ints) -> Streams | None:
+def _of_days(scope: Scope, postings: DaySums, pair: Ints, chosen: Ints) -> Streams | None:
     """Among the `chosen` postings, which are in order of pair and day."""
-    keys, days = postings.values["key"][chosen], postings.days[chosen]
+    keys, days = pair[chosen], postings.days[chosen]
     at = FEWEST - 1 + np.flatnonzero(days[FEWEST - 1 :] >= scope.days[0] - _LOOK_BACK)
     at = at[keys[at] == keys[at - FEWEST + 1]]
     after = np.minimum(at + 1, len(keys) - 1)
