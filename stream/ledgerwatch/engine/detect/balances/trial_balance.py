@@ -77,6 +77,5 @@ def _problem(
         if one.series.currency == largest.series.currency
     ]
     series = [series_name(*one.series) for one in own[:_LISTED]]
-    return Problem(
-        CHECK, name, series, summary, items, units(largest.stated), units(largest.ledger), first, day
-    )
+    stated, ledger = units(largest.stated), units(largest.ledger)
+    return Problem(CHECK, name, series, summary, items, stated, ledger, start=first, end=day)
