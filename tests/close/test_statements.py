@@ -93,6 +93,7 @@ def test_an_earlier_month_with_no_rate_is_left_blank_and_named(bare):
 def test_a_budget_is_read_in_the_signs_that_it_was_written_in(bare, signs):
     fill(bare.database, replace(PLAN, budget=budget("UK", sales=1100 * signs[0], rent=300 * signs[1])))
     assert table(bare.person().get(f"{PROFIT}&entity=UK"))["Profit"][1] == "800"
+    assert "The budget has nothing for DE." in words(bare.person().get(PROFIT))
 
 
 def test_a_budget_with_no_entity_is_the_groups_and_one_of_costs_alone_has_no_profit(bare):
@@ -165,6 +166,14 @@ def test_the_workbook_says_the_same_as_the_pages(group):
     assert [(row["Name"], row["Variance"]) for row in book["Variances"]] == [("Sales", 300), ("Rent", 250)]
     for row in book["Variances"]:
         assert row["Explanation"] in words(ann.get(f"{DRAFT}&account={row['Account']}&basis=budget"))
+
+
+def test_a_month_outside_the_books_is_empty_and_an_unknown_entity_is_named(group):
+    ann = group.person()
+    for month in "1970-01", "2023-12", "2031-01":
+        for path in "", "/profit-and-loss", "/balance-sheet", "/workbook":
+            assert ann.get(f"/month-end{path}?month={month}").status_code == 200
+    assert "There is no entity FR" in ann.get("/month-end?entity=FR").text
 
 
 # Drafts

@@ -70,17 +70,17 @@ class AccountTree:
             found.append(self.codes[node])
         return found[::-1]
 
-    def heading(self, code: str) -> str | None:
-        """The name of the account's parent."""
-        if code not in self.nodes or (parent := int(self.parents[self.nodes[code]])) == TOP:
-            return None
-        return self.names.get(self.codes[parent], self.codes[parent])
-
     def matching(self, text: str) -> Numbers:
         """For each series, its node if its code or name holds the text; else TOP."""
         text = text.casefold()
         matches = np.fromiter((text in words for words in self._words), bool, len(self.codes))
         return np.where(matches[self.node_of], self.node_of, TOP)
+
+    @cached_property
+    def parent_names(self) -> dict[str, str]:
+        """By the code of each account that has a parent."""
+        pairs = zip(self.codes, self.parents.tolist(), strict=True)
+        return {code: self.names.get(self.codes[at], self.codes[at]) for code, at in pairs if at != TOP}
 
     @cached_property
     def entities(self) -> list[str]:

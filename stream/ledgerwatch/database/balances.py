@@ -64,7 +64,8 @@ def _days_needed(
     connection: Connection, listed: list[tuple[str, int]], began: dict[str, int], until: int | None
 ) -> list[int]:
     """One that is dated after the last closed day waits."""
-    closed, by_entity = (months.span(connection) or (0, 0))[1], defaultdict(list)
+    closed = (months.span(connection) or (0, 0))[1]
+    by_entity: dict[str, list[int]] = defaultdict(list)
     for entity, day in sorted(listed):
         by_entity[entity] += [day] * (day <= closed)
     needed: set[int] = set()

@@ -42,6 +42,11 @@ class Budget:
         self._months = {month: (text, amounts) for month, (text, amounts) in read.items() if text in own}
         self.series = {one for text in own for one in self._series[text]}
 
+    def lacks(self, entities: Sequence[str]) -> list[str]:
+        """Those of a group that it leaves out, while it has others."""
+        own = {one.entity for one in self.series}
+        return [entity for entity in entities if entity not in own] if own and "" not in own else []
+
     def columns(
         self, rollup: Rollup, types: Sequence[str | None], *spans: Sequence[int]
     ) -> tuple[list[list[int | None]], list[str]]:

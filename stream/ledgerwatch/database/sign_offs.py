@@ -52,7 +52,8 @@ class Signed(msgspec.Struct, frozen=True):
 class Postings(NamedTuple):
     lines: pl.DataFrame
     """As in `frame.py`, withdrawals included, and with the instant at which each was `stored`."""
-    count: int
+    number: int
+    """Of them all, listed or not."""
 
 
 def keep(connection: Connection, sequence: int, signed: Signed) -> None:

@@ -19,7 +19,7 @@ def write(connection: Connection, plan: Plan) -> None:
     _replace(connection, schema.trial_balances, "day", plan.trial_balance)
     _replace(connection, schema.budget, "month", plan.budget)
     connection.execute(delete(schema.rates))
-    columns = {
+    columns: bulk.Columns = {
         "currency": [one.currency for one in plan.rates],
         "day": [one.day for one in plan.rates],
         "rate": [str(one.rate) for one in plan.rates],

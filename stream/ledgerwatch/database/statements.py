@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -119,44 +119,22 @@ class MonthBooks:
         estimates = {one: expected.of_month(self.stored, one, last_day) for one in year}
         now = {month: estimates[month]}
         (budgeted, budgeted_year), notes = budget.columns(self.rollup, types, [month], year)
+        if unbudgeted := budget.lacks(self.entities):
+            notes.append(f"The budget has nothing for {' or '.join(unbudgeted)}.")
 
         moved, to_date, held = self._moved(month), self._to_date(month), self._held(month)
-        # A budget states movements, so a balance's is where they would have taken it since the year began.
-        on_budget = [
-            None if None in (mark, actual, balance) or kind in RESULTS else balance - actual + mark
-            for kind, mark, actual, balance in zip(
-                types, budgeted_year, _each(to_date), _each(held), strict=False
-            )
-        ]
-        last_to_date = self._to_date(earlier[0]) if earlier[0] in year else None
-        whole_last_year = self._known_year(earlier[1]) == self.year_to(earlier[1])
+        to_last_month = self._to_date(earlier[0]) if earlier[0] in year else None
+        is_whole = self._known_year(earlier[1]) == self.year_to(earlier[1])
+        to_last_year = self._to_date(earlier[1]) if is_whole else None
+        on_budget = self._on_budget(held, to_date, budgeted_year)
         periods = (
             (moved, budgeted, self._expected(moved, now), *map(self._moved, earlier)),
-            (
-                to_date,
-                budgeted_year,
-                self._expected(to_date, estimates),
-                last_to_date,
-                self._to_date(earlier[1]) if whole_last_year else None,
-            ),
+            (to_date, budgeted_year, self._expected(to_date, estimates), to_last_month, to_last_year),
             (held, on_budget, self._expected(held, now), *map(self._held, earlier)),
         )
         figures = (map(Figures, *map(_each, columns)) for columns in periods)
-        typical, names = self.rollup.any(estimates[month].typical).tolist(), self.tree.names
-        lines = [
-            Line(
-                code,
-                currency,
-                names.get(code),
-                self.tree.heading(code),
-                nature.type,
-                nature.type_from != "given",
-                *rest,
-            )
-            for (code, currency), nature, *rest in zip(
-                self.rollup.lines, self._natures, typical, *figures, strict=False
-            )
-        ]
+        typical = self.rollup.any(estimates[month].typical).tolist()
+        lines = list(map(Line, *self._described(), typical, *figures))
         parts = zip(UNCLOSED, *(_each(self._unclosed(one)) for one in (month, *earlier)), strict=False)
         unclosed = {title: Figures(actual, None, None, *before) for title, actual, *before in parts}
         if any(self.stored.closing(one).amounts for one in (*year, *earlier)):
@@ -169,6 +147,29 @@ class MonthBooks:
         return Statement(
             month, self.entity, self.rollup.currency, year[0], lines, unclosed, rates, faults, notes
         )
+
+    def _described(self) -> tuple[Iterable[Any], ...]:
+        """The first fields of each Line."""
+        codes = [code for code, _ in self.rollup.lines]
+        return (
+            codes,
+            (currency for _, currency in self.rollup.lines),
+            map(self.tree.names.get, codes),
+            map(self.tree.parent_names.get, codes),
+            (nature.type for nature in self._natures),
+            (nature.type_from != "given" for nature in self._natures),
+        )
+
+    def _on_budget(
+        self, held: Column, to_date: Column, budgeted: list[int | None]
+    ) -> list[int | None] | None:
+        """A budget states movements, so a balance's is where they would have taken it this year."""
+        if held is None or to_date is None:
+            return None
+        return [
+            None if mark is None or nature.type in RESULTS else balance - actual + mark
+            for balance, actual, mark, nature in zip(held, to_date, budgeted, self._natures, strict=True)
+        ]
 
     def _known_year(self, month: int) -> list[int]:
         """The months to date. Those before the first line count if a trial balance sums them up."""

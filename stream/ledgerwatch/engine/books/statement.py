@@ -1,6 +1,7 @@
 """A month's profit and loss and balance sheet. Money is in millionths, with debits positive."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -91,7 +92,7 @@ def added(parts: Sequence[Figures]) -> Figures:
     """Where only some have an expected figure, the others count as having met theirs."""
 
     def whole(name: str) -> int | None:
-        amounts = [getattr(part, name) for part in parts]
+        amounts = list(map(attrgetter(name), parts))
         return None if None in amounts else sum(amounts)
 
     actual = whole("actual")

@@ -67,11 +67,11 @@ class Changes:
     alerts: bool
 
     def __bool__(self) -> bool:
-        return bool(self.postings.count or self.events or self.totals or self.alerts)
+        return bool(self.postings.number or self.events or self.totals or self.alerts)
 
     @property
     def summary(self) -> str:
-        count, said = self.postings.count, []
+        count, said = self.postings.number, []
         if count:
             said.append(
                 f"{counted(count, 'line')} {'has' if count == 1 else 'have'} been posted or removed since."

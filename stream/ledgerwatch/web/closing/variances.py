@@ -33,10 +33,13 @@ class Variance:
         return self.amount / self.mark if self.mark and self.actual * self.mark >= 0 else None
 
 
-def variance(line: Line, basis: Basis) -> Variance | None:
+def variance(line: Line, basis: Basis) -> Variance:
+    return Variance(line, _basis_for(line, basis))
+
+
+def _basis_for(line: Line, basis: Basis) -> Basis:
     """An account with no expected figure is compared with last month."""
-    basis = "last_month" if basis == "expected" and line.month.expected is None else basis
-    return None if getattr(line.month, basis) is None else Variance(line, basis)
+    return "last_month" if basis == "expected" and line.month.expected is None else basis
 
 
 def least_amount(statement: Statement) -> float:
@@ -47,7 +50,10 @@ def least_amount(statement: Statement) -> float:
 
 def large(statement: Statement, basis: Basis, percent: float, least: float) -> list[Variance]:
     """Those that are off by both `percent` and `least`: profit and loss first, and then the furthest."""
-    floor = max(round(least * money.MILLION), _HALF_A_CENT)
-    every = filter(None, (variance(line, basis) for line in statement.lines))
-    chosen = [one for one in every if abs(one.amount) >= max(floor, percent * abs(one.mark) / 100)]
+    floor, chosen = max(round(least * money.MILLION), _HALF_A_CENT), []
+    for line in statement.lines:
+        own = _basis_for(line, basis)
+        mark = getattr(line.month, own)
+        if mark is not None and abs((line.month.actual or 0) - mark) >= max(floor, percent * abs(mark) / 100):
+            chosen.append(Variance(line, own))
     return sorted(chosen, key=lambda one: (not one.line.is_result, -abs(one.amount)))

@@ -104,7 +104,7 @@ def _statements(book: Workbook, statement: Statement, basis: Basis, suffix: str)
         ("Year to date", tables.profit_and_loss(statement, "year"), basis),
         ("Balance sheet", tables.balance_sheet(statement), "last_month"),
     ):
-        book.add(title + suffix, (_row(row, against) for row in rows))  # type: ignore[arg-type]
+        book.add(title + suffix, (_row(row, against) for row in rows))
 
 
 def _row(row: Row, basis: Basis) -> Cells:
@@ -180,7 +180,7 @@ def _explanation(saved: Explanation) -> Cells:
 
 def _changes(changes: Changes) -> Iterator[Cells]:
     blank: Cells = dict.fromkeys(("What", "Who", "When (UTC)", "Comment", "Account", "Signed", "Now"))
-    if (unlisted := changes.postings.count - len(changes.postings.lines)) > 0:
+    if (unlisted := changes.postings.number - len(changes.postings.lines)) > 0:
         yield blank | {"What": f"{unlisted:,} more lines came than the next sheet can list."}
     for event in changes.events:
         yield blank | {

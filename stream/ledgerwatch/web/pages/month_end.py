@@ -113,7 +113,7 @@ def overview(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
             if close.changes
             else [],
             most=CHANGES_SHOWN,
-            **_shared(close, scope, picker),
+            **_shared(close, scope, picker, close.statement),
         )
 
 
@@ -126,7 +126,7 @@ def profit_and_loss(visit: Visit, scope: Annotated[StatementScope, Query()]) -> 
             "profit_and_loss.html",
             basis=scope.basis or ("budget" if statement.has("budget") else "expected"),
             **_paged(list(rows), scope),
-            **_shared(close, scope, picker) | {"statement": statement},
+            **_shared(close, scope, picker, statement),
         )
 
 
@@ -144,10 +144,11 @@ def balance_sheet(visit: Visit, scope: Annotated[StatementScope, Query()]) -> Re
         return visit.page(
             "balance_sheet.html",
             basis=scope.basis if scope.basis and scope.basis in offered else "last_month",
+            offered=offered,
             drawn=own[0].name or scope.account if own else "Net assets",
             bars=charts.over_time({month: amount * sign for month, amount in history.items()}),
             **_paged(list(tables.balance_sheet(statement, None if scope.whole else ACCOUNTS_SHOWN)), scope),
-            **_shared(close, scope, picker) | {"statement": statement},
+            **_shared(close, scope, picker, statement),
         )
 
 
@@ -260,7 +261,7 @@ def _variance(visit: Visit, connection: Connection, subject: Subject) -> tuple[C
     own = [line for line in close.statement.lines if line.account == subject.account]
     if not (own := [line for line in own if line.currency == subject.currency or len(own) == 1]):
         raise HTTPException(404, f"Nothing has been posted to an account {subject.account}.")
-    return close, variances.variance(own[0], subject.basis) or Variance(own[0], subject.basis)
+    return close, variances.variance(own[0], subject.basis)
 
 
 def _members(close: Close) -> list[Member]:
@@ -269,7 +270,7 @@ def _members(close: Close) -> list[Member]:
         entry = standing(close.written, name) if name else None
         signed = entry and sign_offs.read(close.connection, entry.sequence)
         since = signed and changes.postings_since(close.connection, close.books.tree, signed, close.now.lines)
-        members.append(Member(name, entry, since.count if since else 0))
+        members.append(Member(name, entry, since.number if since else 0))
     return members
 
 
@@ -278,12 +279,14 @@ def _paged(rows: list[tables.Row], scope: StatementScope) -> dict[str, Any]:
     return {"rows": rows[(scope.page - 1) * size :][:size], "more": scope.page * size < len(rows)}
 
 
-def _shared(close: Close, scope: Scope, picker: dict[str, Any]) -> dict[str, Any]:
+def _shared(close: Close, scope: Scope, picker: dict[str, Any], statement: Statement) -> dict[str, Any]:
     """What the heading and the tabs need, and the words for figures."""
     entities = sorted(close.books.balances.began)
     return picker | {
         "close": close,
-        "statement": close.statement,
+        "statement": statement,
+        "inferred": sum(line.inferred for line in statement.lines),
+        "any_typical": any(line.typical for line in statement.lines),
         "scope": scope,
         "entities": [name for name in entities if name] if len(entities) > 1 else [],
         "names": close.books.tree.names,
