@@ -88,6 +88,8 @@ PAGES = [
     "/search?q=r",
     "/party?name=Harbor",
     "/month-end?least=0",
+    "/month-end/profit-and-loss",
+    "/month-end/balance-sheet",
     "/checks",
     "/tuning",
     "/trail",
