@@ -46,6 +46,10 @@ class Export(msgspec.Struct, omit_defaults=True):
     def last(self) -> int:
         return next(reversed(self.days))
 
+    @property
+    def has_ids(self) -> bool:
+        return all(block.has_ids for block in self.days.values())
+
 
 class Habit(msgspec.Struct, frozen=True, omit_defaults=True):
     """What the exports of one source have done so far."""
@@ -57,6 +61,10 @@ class Habit(msgspec.Struct, frozen=True, omit_defaults=True):
     """The latest kept its first day while it grew, as a month-to-date export does."""
     moved: bool = False
     """One has left its first days behind, as a window of the last week does."""
+
+    @property
+    def only_adds(self) -> bool:
+        return self.added and not self.repeated
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):

@@ -12,9 +12,10 @@ from ledgerwatch.ingest.overlap import naming
 from ledgerwatch.ingest.overlap.blocks import Block, Blocks, ByDay
 from ledgerwatch.ingest.overlap.comparison import Comparison
 from ledgerwatch.ingest.overlap.export import Export, Habit, Outcome
+from ledgerwatch.ingest.overlap.meeting import Meeting, Verdict
 from ledgerwatch.ingest.overlap.repeated_ids import IdDays, each_once
 from ledgerwatch.ingest.overlap.spelling import Spelling
-from ledgerwatch.ingest.overlap.verdict import Meeting, Verdict
+from ledgerwatch.ingest.overlap.verdict import verdict_on
 from ledgerwatch_models.errors import InputError
 
 Sources = dict[str, ByDay]
@@ -92,6 +93,7 @@ class Succession:
         )
 
     def _take(self, export: Export, days: ByDay, ids: IdDays) -> Outcome:
+        """Sets it beside its own source first, and then what that does not explain beside the others."""
         before = self._of_family.get(export.family)
         outcome, again = Outcome(export, before.source if before else ""), set()
         after: Sources = {}
@@ -104,9 +106,7 @@ class Succession:
             latest = before if before and own else self._of_source[source]
             seen = Comparison(export, unmatched, earlier, self._blocks, self._days)
             apart = frozenset((source, outcome.source)) in self._apart
-            verdict = Meeting(
-                export, latest.export, seen, latest.habit, own and bool(before), apart
-            ).verdict()
+            verdict = verdict_on(Meeting(export, latest.export, seen, latest.habit, own, apart))
             if verdict.repeats_once:
                 after[source] = self._outrank(seen, verdict, arriving, unmatched)
             elif not own and not apart and _side_by_side(export, latest.export):
@@ -118,16 +118,19 @@ class Succession:
         if latest_own := before or self._of_source.get(outcome.source):
             outcome.habit = _habit(latest_own, export, outcome.source in again)
         self._settle_ids(outcome, after, arriving, ids)
-        mine = self._changing(after, outcome.source)
+        self._note_effect(outcome, after, arriving)
+        return outcome
+
+    def _note_effect(self, outcome: Outcome, after: Sources, arriving: ByDay) -> None:
+        own = self._changing(after, outcome.source)
         for day, block in arriving.items():
-            mine |= (
-                self._blocks.put([self._blocks.joined([mine[day], block])]) if day in mine else {day: block}
+            own[day] = (
+                self._blocks.put([self._blocks.joined([own[day], block])])[day] if day in own else block
             )
         for source, now in after.items():
             was = self._sources.get(source, {})
             for day in (day for day in was.keys() | now.keys() if was.get(day) != now.get(day)):
                 outcome.effect.setdefault(day, {})[source] = now.get(day)
-        return outcome
 
     def _reaches(self, source: str, days: ByDay) -> bool:
         first, last = min(days), max(days)
