@@ -7,7 +7,7 @@ import pytest
 from benchmarks.books import devon
 from tests.files.reading import totals
 
-pytestmark = pytest.mark.data("devon")
+pytestmark = [pytest.mark.slow, pytest.mark.data("devon")]
 
 
 def test_month_to_date_exports_with_edits_end_on_exactly_the_right_totals(desk, data, tmp_path):

@@ -65,25 +65,24 @@ def _repeats_most(meeting: Meeting) -> bool:
         may_be_duplicates = meeting.habit.only_adds and seen.entries <= BY_CHANCE and seen.repeats < seen.rows
         return repeated > FEW and kept > 1 / 2 and not may_be_duplicates
     twins = (export.first, export.last) == (earlier.first, earlier.last) and seen.entries == 1
-    return _stranger_s_share(meeting) > 1 / 2 and kept > MOST and (meeting.alike or not twins)
+    if seen.entries <= BY_CHANCE:
+        repeated = min(repeated, _share_of_all(meeting))
+    return repeated > 1 / 2 and kept > MOST and (meeting.alike or not twins)
 
 
 def _repeats_few(meeting: Meeting) -> bool:
     seen = meeting.seen
     if seen.entries > BY_CHANCE and seen.shares(with_strays=False)[0] > MOST:
         return False  # It may be a short overlap among many back-dated rows.
-    share = max(seen.shares()[0] if meeting.own else _stranger_s_share(meeting), seen.repeats / seen.rows)
+    by_chance = not meeting.own and seen.entries <= BY_CHANCE
+    share = _share_of_all(meeting) if by_chance else max(seen.shares()[0], seen.repeats / seen.rows)
     return share <= FEW or (not meeting.alike and seen.entries == 1 and share <= 1 / 3)
 
 
-def _stranger_s_share(meeting: Meeting) -> float:
+def _share_of_all(meeting: Meeting) -> float:
     """An entry or two may be chance, so they are set against all rows of the days that both files span."""
     seen = meeting.seen
-    if seen.entries > BY_CHANCE:
-        return seen.shares()[0]
-    return min(
-        seen.shares()[0], seen.repeats / (seen.rows if meeting.alike else max(seen.rows, seen.new_rows))
-    )
+    return seen.repeats / (seen.rows if meeting.alike else max(seen.rows, seen.new_rows))
 
 
 def _has_its_shape(meeting: Meeting) -> bool:
