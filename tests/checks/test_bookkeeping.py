@@ -138,3 +138,14 @@ def test_two_suppliers_that_are_missed_on_one_day_are_two_items():
         "Cloudline",
         "Hollin Estates Ltd",
     ]
+
+
+def test_a_new_claimant_and_a_part_repayment_raise_nothing():
+    def claim(day, person, amount):
+        return entry(day, "6000", f"Liabilities:Owed:{person}", amount)
+
+    earlier = [claim(f"2025-0{month}-10", f"person {month}", 90.5) for month in (2, 4, 6)]
+    weekly = [claim(day, "Zara", 2000.5 + day.day) for day in dates("W-TUE", "2025-03-04")]
+    repaid = entry("2025-10-15", "Liabilities:Owed:Zara", "Assets:Bank", 9000.0)
+    banked = [entry(day, "Assets:Bank", "4000", 900.5 + day.day) for day in dates("W-MON", "2024-07-01")]
+    assert alerts_with(*earlier, *weekly, *banked, repaid, claim("2025-10-07", "Max", 8045.52)) == []

@@ -15,6 +15,7 @@ from ledgerwatch.engine.scoring.scorer import Feature
 
 DORMANT_DAYS, ANNUAL_DAYS = 350, 400
 """A posting of about the same size between these many days ago makes it an annual entry."""
+MANY = 3
 SETTLED_DAYS = 90
 """In a younger ledger, many accounts have yet to post."""
 
@@ -37,9 +38,13 @@ def find(scope: Scope) -> Iterator[Candidates]:
 
     def describe(at: int) -> Finding | None:
         row = rows[at]
-        if _is_used_in_another_currency(scope, row) or describing.is_settlement(scope, row):
+        is_new = not memory.sums(Group.ACCOUNT).count(sums["key"][at : at + 1], 0, sums["day"][at] - 1)[0]
+        if _is_used_in_another_currency(scope, row) or (is_new and _is_one_more_of_many(scope, row)):
             return None
-        since = "a year or more" if watched[at] == DORMANT_DAYS else f"the ledger's {watched[at]} days"
+        if describing.is_settlement(scope, row):
+            return None
+        days = int(sums["day"][at]) - max(scope.books.born, scope.books.sums_from)
+        since = f"{days:,} days of these books" if is_new else "a year or more"
         posting = describing.phrase(scope, row, stakes[at])
         summary = f"A new or dormant account was used: {posting} is its first in {since}"
         accounts = describing.series_of_rows(scope, rows[at : at + 1])
@@ -62,6 +67,17 @@ def find(scope: Scope) -> Iterator[Candidates]:
             "reorganised": scope.reorganised(sums["key"], sums["day"]),
         },
     )
+
+
+def _is_one_more_of_many(scope: Scope, row: int) -> bool:
+    """Whether its parent keeps getting new accounts, such as one for each person who is owed expenses."""
+    parent, colon, _ = scope.text("account", row).rpartition(":")
+    if not colon:
+        return False
+    family = scope.memory.text.filter(pl.col("account").str.starts_with(f"{parent}:"))
+    opened, day = family.group_by("account").agg(pl.col("day").min())["day"], scope.memory.lines.day[row]
+    since = max(day - ANNUAL_DAYS, scope.books.born + SETTLED_DAYS)
+    return int(opened.is_between(since, day - 1).sum()) >= MANY
 
 
 def _is_used_in_another_currency(scope: Scope, row: int) -> bool:

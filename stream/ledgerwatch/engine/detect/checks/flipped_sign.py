@@ -39,7 +39,7 @@ def of_lines(scope: Scope) -> Iterator[Candidates]:
     opposites = memory.rows(by_twin).count(twin_keys(lines, -lines.amount), 0, lines.day - 1)
 
     def describe(at: int) -> Finding | None:
-        if describing.is_settlement(scope, rows[at]):
+        if _is_payment(scope, rows[at]) or describing.is_settlement(scope, rows[at]):
             return None
         row = describing.telling_line(scope, rows[at])
         amount = float(memory.lines.amount[row])
@@ -64,6 +64,17 @@ def of_lines(scope: Scope) -> Iterator[Candidates]:
             "set_off": np.minimum(_set_off(scope, lines) / np.abs(lines.amount), 1),
         },
     )
+
+
+def _is_payment(scope: Scope, row: int) -> bool:
+    """Whether its entry pays a liability down, or collects an asset, through the bank."""
+    rows = describing.entry_of(scope, row)
+    natures = [scope.plan.chart.nature(scope.text("account", one)) for one in rows]
+    reduced = (
+        nature.role != "bank" and nature.type in ("asset", "liability") and nature.side * amount < 0
+        for nature, amount in zip(natures, scope.memory.lines.amount[rows], strict=True)
+    )
+    return any(nature.role == "bank" for nature in natures) and any(reduced)
 
 
 def _set_off(scope: Scope, lines: Understood) -> Floats:
