@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.database import workload
-from ledgerwatch.database import line_index, line_search
+from ledgerwatch.database import line_index, line_search, schema
 from ledgerwatch.engine.lines import REVERSE
 from ledgerwatch.engine.stored import HistoryBegins, Settled
 from tests.database.records import DAY, amounts, counted, line
@@ -57,6 +57,15 @@ def test_the_index_follows_late_lines_withdrawals_merges_and_a_new_history(datab
         [HistoryBegins(DAY + 1), counted(line("rent", "8", counterparty="Pier")), Settled(DAY + 2)]
     )
     assert (found(database, acme), found(database, line_search.party(["Pier"]))) == ([], ["8.00"])
+
+
+def test_names_are_stored_again_after_a_restore_under_a_writer(database):
+    for day in DAY, DAY + 1:
+        with database.writing() as connection:
+            connection.execute(schema.party_names.delete())
+        database.write([counted(line("rent", "5", day, counterparty="Quay")), Settled(day)])
+    with database.reading() as connection:
+        assert line_index.parties(connection, ["qu"], 9) == ["Quay"]
 
 
 def test_a_rare_term_reads_few_blocks_and_a_common_one_stops_early(database, monkeypatch):

@@ -34,7 +34,7 @@ def run(*days):
         ([(70, -100, "")], "had net debits of 70.00 on 10 March, against credits of 100.00 expected"),
         ([(70, 0, "")], "had net debits of 70.00 on 10 March, where nothing was expected"),
         (
-            [(0, -210_300, "during Columbus Day"), (0, -209_600, "the day after Columbus Day")],
+            [(0, -210_300, "during Columbus Day"), (0, -209_600, "the day after"), (-200, -200, "")],
             "posted nothing from 10 to 11 March. About 420,000 of credits is missing",
         ),
         (

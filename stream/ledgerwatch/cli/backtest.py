@@ -63,7 +63,7 @@ def backtest(
 ) -> None:
     """See what the live service would have said of your own history."""
     from ledgerwatch.offline import api
-    from ledgerwatch.report.terminal import print_findings
+    from ledgerwatch.report.terminal import names_in, print_findings
     from ledgerwatch.wording import printable
 
     keep_inputs(
@@ -90,7 +90,7 @@ def backtest(
         settings=settings,
     )
     report = result.save(out)
-    print_findings(result.days, result.events, result.scores, rates=result.rates)
+    print_findings(result.days, result.events, result.scores, names_in(result.ledger.plan), result.rates)
     if result.balance_notes:
         print("", *map(printable, result.balance_notes), sep="\n")
     print(f"\nReport: {report}")

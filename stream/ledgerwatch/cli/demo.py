@@ -24,7 +24,7 @@ def demo(
     """Find the errors in a simulated group's last quarter, with no broker."""
     from ledgerwatch.offline import api
     from ledgerwatch.offline.demo import FIRST, LAST, TITLE, verdicts, write_demo
-    from ledgerwatch.report.terminal import print_findings
+    from ledgerwatch.report.terminal import names_in, print_findings
     from ledgerwatch.settings import ForecastSettings, Settings, load_settings
 
     # The rest of the settings describe the user's ledger, not this one.
@@ -39,7 +39,7 @@ def demo(
         return
     result = api.backtest(books.history, FIRST, LAST, settings=settings)
     report = result.save(out, TITLE)
-    print_findings(result.days, result.events, scores=None)
+    print_findings(result.days, result.events, None, names_in(result.ledger.plan), result.rates)
     print("", *result.balance_notes, "", *verdicts(result, books.errors), sep="\n")
     print(f"\nReport: {report.resolve().as_uri()}")
     print(f"Next, try `ledgerwatch backtest` on your own export. The files in {folder} show the shape.")

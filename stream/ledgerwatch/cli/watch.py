@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -102,9 +103,10 @@ def watch(
         follow,
         Query(sql, query, recent_days) if sql and query else None,
     )
+    show = partial(print_news, plan=job.plan)
     with open_as_owner(settings, WATCH) as database:
         if not follow:
-            run(job, database, Narrator(), print_news)
+            run(job, database, Narrator(), show)
             print_tie_outs(database)
             return
         said: list[str] = []
@@ -114,7 +116,7 @@ def watch(
                     replace(job, plan=load_plan(settings)),
                     database,
                     Narrator(),
-                    lambda news: print_news(news) if news else None,
+                    lambda news: show(news) if news else None,
                 )
                 job, said = replace(job, forget=()), print_tie_outs(database, unless=said)
             except (InputError, ServiceError) as error:

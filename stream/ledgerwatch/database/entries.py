@@ -75,7 +75,8 @@ def matching(
 ) -> Iterator[Entry]:
     """The oldest first, unless `latest`. They are read as they are asked for."""
     query, number = _narrowed(chosen).where(trail.c.sequence > after).limit(_AT_ONCE), trail.c.sequence
-    query, rest = query.order_by(number.desc() if latest else number), true()
+    query = query.order_by(number.desc() if latest else number)
+    rest: ColumnElement[bool] = true()
     while found := list(_read(connection, query.where(rest))):
         yield from (entry for entry in found if entry.alert or _bears_on(entry, chosen))
         rest = number < found[-1].sequence if latest else number > found[-1].sequence

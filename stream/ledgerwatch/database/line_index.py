@@ -51,7 +51,28 @@ def unit_terms(units: Sequence[int]) -> Keys:
     return mix(_UNITS, np.array(units, np.uint64))
 
 
-def index_some(connection: Connection, closed: int) -> bool:
+class KnownParties:
+    """The names that one writer has stored, with their terms. Most of a day's names are yesterday's too."""
+
+    def __init__(self) -> None:
+        self._known, self._stored = pl.DataFrame(schema={"name": pl.String, "term": pl.UInt64}), 0
+
+    def terms(self, connection: Connection, names: pl.Series) -> Keys:
+        """Stores the new ones."""
+        count = select(func.count()).select_from(party_names)
+        if connection.scalar(count) != self._stored:  # A write was rolled back, or a backup restored.
+            self._known = self._known.clear()
+        given = names.to_frame("name")
+        new = given.join(self._known, on="name", how="anti")["name"].unique()
+        if len(new):
+            columns = {"name": new.to_list(), "folded": folded(new).to_list()}
+            bulk.insert(connection, party_names, columns, bulk.KEEP)
+            self._known = pl.concat([self._known, pl.DataFrame({"name": new, "term": party_terms(new)})])
+            self._stored = connection.execute(count).scalar_one()
+        return given.join(self._known, on="name", maintain_order="left")["term"].to_numpy()
+
+
+def index_some(connection: Connection, closed: int, known: KnownParties) -> bool:
     """Gives filters to some blocks that lack them, the latest first. Returns whether more may be left."""
     lacking = (
         select(*_BLOCK).select_from(_INDEXED).where(block_terms.c.day.is_(None), line_blocks.c.day <= closed)
@@ -66,10 +87,11 @@ def index_some(connection: Connection, closed: int) -> bool:
     tables = read(connection, chosen)
     whole = blocks.concatenate(tables)
     terms, ends = _terms(whole), np.cumsum([len(table) for table in tables])
+    if "counterparty" in blocks.detail_names(whole):
+        terms.append(known.terms(connection, blocks.text(whole, "counterparty")))
     columns: dict[str, Any] = {name: [getattr(block, name) for block in chosen] for name in _KEY}
-    columns["bits"] = [_filter(own) for own in np.split(terms, ends[:-1], axis=1)]
+    columns["bits"] = [_filter(own) for own in np.split(np.stack(terms), ends[:-1], axis=1)]
     bulk.insert(connection, block_terms, columns)
-    _remember(connection, blocks.text(whole, "counterparty").unique())
     return size >= _LINES_AT_ONCE or len(chosen) == _BLOCKS_AT_ONCE
 
 
@@ -124,17 +146,8 @@ def folded(names: pl.Series) -> pl.Series:
     return names.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"[\W_\p{Mn}]+", "")
 
 
-def _remember(connection: Connection, names: pl.Series) -> None:
-    listed = names.filter(names != "").to_list()
-    known = connection.scalars(
-        select(party_names.c.name).where(bulk.among(connection, party_names.c.name, listed))
-    )
-    new = pl.Series(sorted(set(listed).difference(known)), dtype=pl.String)
-    bulk.insert(connection, party_names, {"name": new.to_list(), "folded": folded(new).to_list()}, bulk.KEEP)
-
-
-def _terms(table: pa.Table) -> Keys:
-    """(terms, lines)."""
+def _terms(table: pa.Table) -> list[Keys]:
+    """Of each line's amount and numbers."""
     limbs = np.column_stack([table["high"], table["low"]])
     sizes = money.carry(np.where(limbs[:, :1] < 0, -limbs, limbs)).astype(np.uint64)
     high, low = sizes[:, 0], sizes[:, 1]
@@ -148,8 +161,7 @@ def _terms(table: pa.Table) -> Keys:
     ]
     has = blocks.detail_names(table)
     terms += [number_terms(blocks.text(table, name)) for name in NUMBERED if name in has]
-    terms += [party_terms(blocks.text(table, "counterparty"))] if "counterparty" in has else []
-    return np.stack(terms)
+    return terms
 
 
 def _filter(terms: Keys) -> bytes:

@@ -99,7 +99,8 @@ def find(
     numbers: Collection[int] | None = None,
 ) -> Found:
     """It goes back until it has more than `enough`. `numbers` are the series to look in."""
-    parts, count, cost = [], 0, 0
+    parts: list[pa.Table] = []
+    count = cost = 0
     for stretch in _stretches(line_index.candidates(connection, wanted.terms, *days)):
         if count > enough or cost > LINES_READ:
             return Found(_joined(connection, parts), stretch[0][0].day)

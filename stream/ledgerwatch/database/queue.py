@@ -268,7 +268,9 @@ def _tallies(connection: Connection, chosen: Filter, key: ColumnElement[str]) ->
     *keys, stake = _narrowed(select(*columns), chosen, any_status=True).subquery().c
     found: defaultdict[str, Tally] = defaultdict(Tally)
     query = select(*keys, func.count(), func.sum(stake)).group_by(*keys)
-    for name, status, currency, direction, incident, severity, count, amount in connection.execute(query):
+    for name, status, currency, direction, incident, severity, count, amount in bulk.tuples(
+        connection.execute(query)
+    ):
         found[name].alerts[status] += count
         found[name].major[status] += count * (severity == "major")
         found[name].stakes[status].append(Stake(amount, currency, direction, incident))

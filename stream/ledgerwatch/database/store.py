@@ -30,7 +30,7 @@ class Database:
 
     def __init__(self, engine: Engine, settings: DatabaseSettings) -> None:
         self.engine, self._settings = engine, settings
-        self._ids = SeriesIds()
+        self._ids, self._parties = SeriesIds(), line_index.KnownParties()
         self._plan: tuple[Plan, int] | None = None
 
     @property
@@ -72,7 +72,7 @@ class Database:
         more = True
         while more:
             with self.writing(Lock.STORE) as connection:
-                more = line_index.index_some(connection, closed)
+                more = line_index.index_some(connection, closed, self._parties)
 
     def write_plan(self, plan: Plan) -> None:
         if self._plan is None or self._plan[0] is not plan:

@@ -32,7 +32,7 @@ class Words:
     title: str
     """The kind of error, such as `Duplicate`."""
     headline: str
-    """One sentence that stands alone, with no full stop."""
+    """It stands alone."""
     place: str
     """Such as `Office rent (6100), UK Ltd`."""
     when: str

@@ -108,7 +108,7 @@ def caveats(alert: Alert) -> str:
 
 def check_of(name: str) -> Check:
     """A stored alert may name a check that a later release has dropped."""
-    return CHECKS.get(name or DAY_TOTAL) or Check(name, name, "")
+    return CHECKS.get(name or DAY_TOTAL) or Check(name=name, title=name, description="")
 
 
 def cause(found: Cause) -> str:

@@ -86,8 +86,8 @@ def create_app(
     app.get("/assets/{name}", include_in_schema=False)(_asset)
     for kind in HTTPException, InputError, RequestValidationError:
         app.add_exception_handler(kind, _explain)
-    for kind in Overtaken, asking.Question:
-        app.add_exception_handler(kind, asking.ask)
+    for reason in Overtaken, asking.Question:
+        app.add_exception_handler(reason, asking.ask)
     if serve.issuer:
         # This cookie lasts only for the trip to the provider, which may end at another copy of the app.
         secret = serve.client_secret.get_secret_value() if serve.client_secret else secrets.token_hex()

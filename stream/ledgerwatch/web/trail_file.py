@@ -37,7 +37,7 @@ class Narrowing(BaseModel):
     def filter(self, visit: Visit, connection: Connection) -> entries.Filter:
         zone, names = visit.site.settings.ledger.zone, visit.site.tree(connection).names
         days = self.start, self.end and self.end + timedelta(1)
-        since, before = (day and datetime.combine(day, time(), ZoneInfo(zone)) for day in days)
+        since, before = (datetime.combine(day, time(), ZoneInfo(zone)) if day else None for day in days)
         typed = self.account.strip()
         called = (code for code, name in names.items() if name.casefold() == typed.casefold())
         account = typed if typed in names else next(called, typed)

@@ -104,7 +104,7 @@ class _Visit:
                 values = self._frame(connection) | values
                 values["notice"] = done and status == 200 and notice(connection, self.who, done)
         decides = self.user is not None and self.user.role == "reviewer"
-        shared = {"user": self.user, "decides": decides, "here": self.here, "moment": moment}
+        shared: dict[str, Any] = {"user": self.user, "decides": decides, "here": self.here, "moment": moment}
         shared |= {"version": self.version, "came_from": self._came_from()}
         return HTMLResponse(_templates().get_template(template).render(shared | values), status)
 

@@ -72,7 +72,7 @@ def propose(visit: Visit, what: Literal["threshold", "event"], form: Annotated[C
         return _page(visit, fields, 422, mistake=mistake, posted=what)
     if form.save:
         return _save(visit, change, form)
-    shown = {"change": adjustment(change), "posted": what}
+    shown: dict[str, Any] = {"change": adjustment(change), "posted": what}
     try:
         key = msgspec.json.encode(change), books
         found = visit.site.previews.result(key, lambda: previews.preview(visit.site, change))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -72,6 +73,7 @@ def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -
 
 def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
     account, currency, entity = series_of(name)
+    run = _until_it_resumed(run)
     debits, credits = sum(int(day.debits) for day in run), sum(int(day.credits) for day in run)
     actual, expected = (debits + credits) / money.MILLION, sum(day.expected for day in run)
     worst = max(run, key=lambda day: day.materiality)
@@ -124,6 +126,13 @@ def named(alert: Alert, name: str | None) -> Alert:
     if not name or alert.summary.startswith(f"{name} ") or not alert.summary.startswith(f"{alert.account} "):
         return alert
     return msgspec.structs.replace(alert, summary=name + alert.summary.removeprefix(alert.account))
+
+
+def _until_it_resumed(run: Sequence[FlaggedDay]) -> Sequence[FlaggedDay]:
+    """A long run is slow to end, but a silence is over on the first ordinary day."""
+    silent = list(takewhile(lambda day: not day.count, run))
+    ordinary = all(day.lower <= day.expected + day.gap <= day.upper for day in run[len(silent) :])
+    return silent if silent and ordinary else run
 
 
 def _distinct(groups: Iterable[Iterable[str]]) -> list[str]:
