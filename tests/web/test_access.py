@@ -24,6 +24,7 @@ CHANGES = [
     "/act",
     "/undo",
     "/month-end/sign-off",
+    "/month-end/reopen",
     "/month-end/explanation",
     "/tuning/event",
     "/tuning/threshold",
