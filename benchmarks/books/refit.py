@@ -5,7 +5,7 @@ more densely than they happen. They are then weighted as if each kind came `EACH
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -23,6 +23,7 @@ from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.examiner import Examiner
 from ledgerwatch.engine.detect.weighing import proposed, table_of
 from ledgerwatch.engine.lines import series_of
+from ledgerwatch.engine.payments import suspects
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.scoring.fitting import taught
@@ -102,7 +103,7 @@ def labelled(spoiled):
     least = LEAST_STAKE * (0.3 if spoiled.source.startswith("company") else 1)
     for scope in scopes(spoiled):
         for check, candidates in proposed(scope):
-            if not check.features:
+            if not check.features or check.weights:
                 continue
             table, names = table_of(unfitted(check.name, check.features), candidates), {}
             shares = scope.in_material_lines(candidates.stakes, candidates.currency)
@@ -171,7 +172,13 @@ def fitted(check, table, errors, worth):
     features = CHECKS[check].features
     weights = np.array([-STARTING_WEIGHT if one.against else STARTING_WEIGHT for one in features])
     start = Scorer(f"alert-{check}", features, 0.0, weights, table.mean(axis=0).round(3))
-    return taught(start, table, errors, worth, stiffness=STIFFNESS, base_stiffness=0.01)
+    stiffness = STIFFNESS
+    if (
+        check == "duplicate"
+    ):  # Real errors have taught what planted ones cannot, such as how late a copy comes.
+        start = replace(suspects.shipped_scorers()[check], name=start.name)
+        stiffness = [1e4 if one.name in ("soon", "monthly") else STIFFNESS for one in features]
+    return taught(start, table, errors, worth, stiffness=stiffness, base_stiffness=0.01)
 
 
 def refit(data):

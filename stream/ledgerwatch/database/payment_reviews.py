@@ -9,12 +9,10 @@ from sqlalchemy import Connection
 
 from ledgerwatch.database import conflicts, entries, trail
 from ledgerwatch.database.entries import Entry
-from ledgerwatch.engine.payments.suspects import Scorers, shipped_scorers
+from ledgerwatch.engine.payments.suspects import STIFFNESS, Scorers, shipped_scorers
 from ledgerwatch.engine.scoring.fitting import taught
 
 Status = Literal["suspected", "confirmed", "recovered", "dismissed"]
-STIFFNESS, BASE_STIFFNESS = 100, 5
-"""Listed items are far from typical in many features, so at less, one surprise would empty the list."""
 
 
 class Decided(msgspec.Struct, frozen=True):
@@ -55,5 +53,5 @@ def scorers(connection: Connection) -> Scorers:
         typical = list(zip(own[kind].features, own[kind].typical, strict=True))
         table = np.array([[one.features.get(each.name, mean) for each, mean in typical] for one in decisions])
         errors = [one.status != "dismissed" for one in decisions]
-        own[kind] = taught(own[kind], table, errors, stiffness=STIFFNESS, base_stiffness=BASE_STIFFNESS)
+        own[kind] = taught(own[kind], table, errors, stiffness=STIFFNESS)
     return own

@@ -42,6 +42,8 @@ class Plan:
     budget: tuple[Budgeted, ...] = ()
     rates: tuple[Rate, ...] = ()
     entities: Mapping[str, EntitySettings] = field(default_factory=dict)
+    parties: Mapping[str, str] = field(default_factory=dict)
+    """For some names, the name of the party that a person has said they are."""
 
     def of(self, entity: str) -> "Plan":
         """As it would be if that entity were the only one."""

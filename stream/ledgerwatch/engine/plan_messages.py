@@ -75,6 +75,8 @@ def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
             plan = _for_all(plan, one.thresholds) if one.accounts == "*" else _for_some(plan, one)
     if overruled := [one.overruled for one in standing if one.overruled]:
         plan = _overruled(plan, overruled)
+    if said := {one.party.name: one.party.same_as for one in standing if one.party}:
+        plan = replace(plan, parties={name: same_as for name, same_as in said.items() if same_as})
     added = [one.event for one in standing if one.event]
     return replace(plan, events=Calendar((*plan.events.events, *added))) if added else plan
 

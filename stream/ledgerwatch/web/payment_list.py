@@ -117,7 +117,14 @@ def items(connection: Connection, found: Found, entity: str = "") -> list[Item]:
     shown = suspects.filter((pl.col("probability") >= WORTH_A_LOOK) | known)
     listed = []
     for one in shown.sort("probability", descending=True, maintain_order=True).iter_rows(named=True):
-        alert = alerts.pop((one["entity"], one["day"], round(one["size"], 2)), None)
+        alert = alerts.pop(
+            (
+                one["entity"],
+                one["day" if one["kind"] == "duplicate" else "earlier_day"],
+                round(one["size"], 2),
+            ),
+            None,
+        )
         if alert or one["name"] in decisions or one["probability"] >= WORTH_A_LOOK:
             listed.append(Item(one, scorers, decisions.get(one["name"]), alert))
     return listed

@@ -48,7 +48,7 @@ class EntityStage:
     def count(self, counted: Counted) -> list[FromEntity]:
         self.exists_by(int((counted.lines.rows["day"] + counted.late).min(initial=self.own.first)))
         self._monitor.add(counted.lines)
-        return self._announce(self.own.settled + 1, self._raising.add(counted, self.plan))
+        return self._tell_at_once(self._raising.add(counted, self.plan))
 
     def tick(self, tick: Tick) -> list[FromEntity]:
         return [*self._monitor.tick(tick, self.plan)]
@@ -98,7 +98,8 @@ class EntityStage:
         outputs += [*self._monitor.settle(day, notified, stop), *news]
         self.own.settled = day
         checks = [CheckRun(name, not why, why) for name, why in self._raising.coverage(self.plan).items()]
-        return [*outputs, Coverage(self.own.name, day, checks), *self._shared(day)]
+        outputs += [Coverage(self.own.name, day, checks), *self._shared(day)]
+        return outputs + self._tell_at_once(self._raising.at_once(self.plan))
 
     def save(self) -> None:
         self._raising.save()
@@ -108,6 +109,11 @@ class EntityStage:
     def _shared(self, day: int) -> list[FromEntity]:
         lines, size = self._raising.take_shared(), self._raising.books.progress.size
         return [Shared(self.own.name, day, lines, size)] if len(lines) else []
+
+    def _tell_at_once(self, news: list[News]) -> list[FromEntity]:
+        """These wait for no close, and so join no incident."""
+        events = (alert_event(self._rules, self.own.settled + 1, *one) for one in news)
+        return [output for event in events for output in (Announced(alert=event), Notification(event))]
 
     def _announce(self, day: int, news: list[News]) -> list[FromEntity]:
         outputs: list[FromEntity] = []

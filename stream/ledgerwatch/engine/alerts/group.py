@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ledgerwatch.engine.alerts.across import Across
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News
 from ledgerwatch.engine.alerts.signals import alone
 from ledgerwatch.engine.books.size import Size
@@ -18,6 +19,7 @@ from ledgerwatch.engine.state import State
 class Group:
     def __init__(self, state: State) -> None:
         self._alerts, self._intercompany = Alerts(state), Intercompany(state)
+        self._across = Across(state)
         self._saved_sizes = state.table("sizes", dict[str, Size])
         self._sizes = self._saved_sizes.get((), dict)
 
@@ -26,8 +28,13 @@ class Group:
         for one in shared:
             self._sizes[one.entity] = one.size
             self._intercompany.add(one.lines, plan.of(one.entity))
+            self._across.add(one.lines, plan.of(one.entity), one.size)
         for finding in self._intercompany.close(day, plan):
             self._take(finding, day, plan)
+        for finding in self._across.close(day, plan):
+            # Of the history, only what has been raised is revised.
+            if finding.key in self._alerts or (finding.day >= day and not finding.corrected):
+                self._take(finding, day, plan)
         if day == month_start(day):
             self._alerts.forget_before(day - STANDING_DAYS)
         return list(self._alerts.reconcile(day))
@@ -37,10 +44,9 @@ class Group:
         self._saved_sizes[()] = self._sizes
 
     def _take(self, finding: Finding, day: int, plan: Plan) -> None:
-        account, _, entity = series_of(finding.series[0])
+        entity = series_of(finding.series[0]).entity
         own_plan = plan.of(entity)
         signal = alone(finding, own_plan, self._sizes.get(entity, Size()))
         signal.open = finding.open_until >= day
-        least = own_plan.thresholds_of(account).min_amount
-        signal.heeded = finding.check not in plan.checks.off and signal.stake >= least
+        signal.heeded = finding.check not in plan.checks.off
         self._alerts.put(signal)

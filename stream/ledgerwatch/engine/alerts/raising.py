@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from ledgerwatch.engine import messages
-from ledgerwatch.engine.alerts import corrections
+from ledgerwatch.engine.alerts import across, corrections
+from ledgerwatch.engine.alerts.at_once import Today
 from ledgerwatch.engine.alerts.explaining import of_account
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
 from ledgerwatch.engine.alerts.merging import recurrences
 from ledgerwatch.engine.alerts.runs import is_news, must_wait
-from ledgerwatch.engine.alerts.signals import Signal, explain_run, of_finding, of_run, series_key
+from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, of_finding, of_run, series_key
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
@@ -44,16 +45,52 @@ class Raising:
         self._shared: list[pl.DataFrame] = []
         self._held = state.table("held", bool)
         """Runs to weigh again at the next close, when the checks will have seen the lines behind them."""
+        self._early = state.table("early", bool)
+        """Findings that were raised since the last close. The next confirms or withdraws them."""
+        self._today: Today | None = None
         self._remembered_days = max(rules.restatement_days + LOOK_BACK, STANDING_DAYS) + 31
 
     def add(self, counted: Counted, plan: Plan) -> list[News]:
-        if len(counted.lines):
-            self.books.add(counted)
-        return []
+        """The news is of material duplicates, and is to be told at once."""
+        if not len(counted.lines):
+            return []
+        self.books.overrule_parties(plan.parties)
+        lines = self.books.add(counted)
+        if self._today:
+            self._today.add(lines)
+        return self.at_once(plan)
+
+    def at_once(self, plan: Plan) -> list[News]:
+        """Call it after a close as well, for the next day's lines that came before that."""
+        if not (self.books.progress.live_from and self._examiner.is_ready):
+            return []
+        if not self._today:
+            self.books.leave_unlearned(self._verdicts.unlearned())
+            self._today = Today(self.books)
+            self._today.add(self.books.arrivals.waiting(self._today.day))
+        news: list[News] = []
+        for scope in self._today.suspects(self._examiner.scope(plan)):
+            taught = self._verdicts.taught()
+            for finding in self._examiner.at_once(scope, taught.scorers, taught.errors, taught.least):
+                news += self._raise_early(finding, self._today.day, plan)
+        return news
+
+    def _raise_early(self, finding: Finding, day: int, plan: Plan) -> list[News]:
+        """By itself: what it belongs with is for the close to say."""
+        signal = alone(msgspec.structs.replace(finding, links=[]), plan, self.books.progress.size)
+        recurs = recurrences(signal, self._undecided(signal))
+        if finding.key in self._alerts or recurs or not self._is_wanted(signal, plan):
+            return []
+        if signal.stake < signal.least:
+            return []
+        signal.open, self._early[finding.key,] = finding.end >= day, True
+        self._alerts.put(signal)
+        return list(self._alerts.reconcile(day))
 
     def begin_history(self, until: int) -> None:
         self.books.begin_history(until)
         self._examiner.forget_history()
+        self._today = None
         self._balances_state.clear()
         self._balances = Fold(self._balances_state)
 
@@ -78,7 +115,9 @@ class Raising:
         self._find_corrections(intake, self._examiner.scope(plan))
         taught = self._verdicts.taught()
         changes = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
-        self._take_findings(changes | self._check_balances(day, plan), plan)
+        unconfirmed: Changes = {key: None for (key,) in self._early}
+        self._take_findings(unconfirmed | changes | self._check_balances(day, plan), plan)
+        self._early.replace({})
         self._end_findings(day)
         held = [signal for (key,) in self._held if (signal := self._alerts.signal(key))]
         self._held.replace({})
@@ -123,10 +162,12 @@ class Raising:
         return idle_reasons(has, plan.checks.off, is_young=not self._examiner.is_ready)
 
     def _take_in(self, until: int, plan: Plan, *, history: bool = False) -> Intake:
-        intake = self.books.take_in(until, history=history)
+        self.books.overrule_parties(plan.parties)
+        intake, self._today = self.books.take_in(until, history=history), None
         self._balances.add(intake.frame.sort("day", maintain_order=True), plan)
         if self.books.progress.entity and len(intake.frame):
-            self._shared.append(intercompany.shared(intake.frame, plan))
+            purchases = across.is_shared(intake.frame, plan, self.books.progress.size)
+            self._shared += [intercompany.shared(intake.frame, plan), intake.frame.filter(purchases)]
         return intake
 
     def _check_balances(self, day: int, plan: Plan) -> Changes:
@@ -206,17 +247,16 @@ class Raising:
             signal.open = (
                 max(finding.end, finding.open_until) >= self.books.progress.closed and not finding.corrected
             )
-            least = plan.thresholds_of(signal.alert.account).min_amount
-            signal.heeded = signal.stake >= least and self._is_wanted(signal, plan)
+            signal.heeded = self._is_wanted(signal, plan)
             if finding.awaited and not self._is_raised(signal):
                 signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
-            undecided = [
-                one
-                for one in self._alerts.in_series(signal.series[0])
-                if not self._verdicts.is_decided(one.within)
-            ]
-            signal.links = [*signal.links, *recurrences(signal, undecided)]
+            signal.links = [*signal.links, *recurrences(signal, self._undecided(signal))]
             self._alerts.put(signal)
+
+    def _undecided(self, signal: Signal) -> list[Signal]:
+        """Those of its series, but none that is still without links since it was raised early."""
+        own = self._alerts.in_series(signal.series[0])
+        return [one for one in own if one.links and not self._verdicts.is_decided(one.within)]
 
     def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
         for run in runs:

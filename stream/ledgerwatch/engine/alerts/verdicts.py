@@ -11,6 +11,7 @@ from ledgerwatch.engine.alerts.lifecycle import number
 from ledgerwatch.engine.alerts.merging import MUCH_LARGER, ranked
 from ledgerwatch.engine.alerts.signals import Signal, of_run
 from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.weighing import Scorers, shipped_scorers
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.scoring.fitting import taught
@@ -161,7 +162,7 @@ def _scorers(examples: Sequence[tuple[Example, bool]]) -> Scorers:
         own = [(one.features, error) for one, error in examples if one.check == name]
         if own := [(features, error) for features, error in own if len(features) == len(scorer.features)]:
             features, errors = zip(*own, strict=True)
-            scorers[name] = taught(scorer, np.array(features), errors)
+            scorers[name] = taught(scorer, np.array(features), errors, stiffness=CHECKS[name].stiffness)
     return scorers
 
 

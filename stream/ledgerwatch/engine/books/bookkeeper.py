@@ -1,6 +1,6 @@
 """Takes one entity's lines in as they become known, and works out once what each of them is."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
@@ -81,7 +81,7 @@ class Bookkeeper:
     @property
     def memory(self) -> Memory:
         if self._memory is None:
-            self._memory = self._archive.load() or Memory(*self._understood(frame.concatenate([]))[:2], {})
+            self._memory = self._archive.load() or Memory(*self.understood(frame.concatenate([]))[:2], {})
             self._prepare(self._memory)
             if self._archive.is_stale:
                 self._memory.forget(self.progress.thinned_on)
@@ -132,7 +132,7 @@ class Bookkeeper:
         own.unmeasured, own.withdrawing = own.unmeasured or new_month or history, False
         if not len(arrived):
             return Intake(arrived, np.zeros(0, np.intp), np.zeros(0, np.int32))
-        lines, text, withdrawals = self._understood(arrived)
+        lines, text, withdrawals = self.understood(arrived)
         dated = np.unique(np.concatenate([lines.day, withdrawals.day]))
         opening = history and not own.born
         own.born = own.born or int(dated[0])
@@ -173,12 +173,17 @@ class Bookkeeper:
             self._archive.save(self._memory)
         self._saved[()] = self.progress
 
+    def overrule_parties(self, overruled: Mapping[str, str]) -> None:
+        """For lines to come. Those that are remembered keep the party that they were given."""
+        if overruled != self.parties.overruled:
+            self.parties = Parties(overruled)
+
     def _prepare(self, memory: Memory) -> None:
         memory.forget_sums(self.progress.sums_from)
         memory.renumber(self.progress.first_codes)
         memory.leave_unlearned(self._unlearned)
 
-    def _understood(self, arrived: pl.DataFrame) -> tuple[Understood, pl.DataFrame, Understood]:
+    def understood(self, arrived: pl.DataFrame) -> tuple[Understood, pl.DataFrame, Understood]:
         """The lines that were added, their text, and the withdrawals."""
         lines, text = understand(arrived, self.parties)
         if self._memory is not None:

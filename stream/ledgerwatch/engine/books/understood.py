@@ -1,6 +1,6 @@
 """What has been worked out about each line, as columns of numbers, and the ways in which lines group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Any
@@ -111,14 +111,15 @@ def size_bins(amounts: Floats) -> Ints:
 class Parties:
     """The key of each name's party. Spelling a name out is slow, so each is done once."""
 
-    def __init__(self) -> None:
+    def __init__(self, overruled: Mapping[str, str] | None = None) -> None:
+        self.overruled = overruled or {}
         self._keys: dict[str, int] = {"": 0}
 
     def keys(self, names: pl.Series) -> Keys:
         coded = names.to_arrow().dictionary_encode()
         distinct = coded.dictionary.to_pylist()
         if new := [name for name in distinct if name not in self._keys]:
-            self._keys.update(zip(new, map(text_key, party_key(pl.Series(new))), strict=True))
+            self._keys.update(zip(new, map(text_key, party_key(pl.Series(new), self.overruled)), strict=True))
         return np.asarray(np.array([self._keys[name] for name in distinct], np.uint64)[coded.indices])
 
 

@@ -10,7 +10,7 @@ from ledgerwatch.engine.books.keys import Ints, text_key
 from ledgerwatch.engine.books.memory import SMALLEST
 from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.detect.budget import Budget
-from ledgerwatch.engine.detect.checks import renamed
+from ledgerwatch.engine.detect.checks import duplicate, renamed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
@@ -110,6 +110,15 @@ class Examiner:
         reexamined = [f for f in self.standing.values() if f.day in days and _is_of_a_day(f)]
         changes: Changes = {f.key: None for f in [*reexamined, *doubted, *mistaken]}
         return self._revise(changes | {f.key: f for f in sorted(passed + notices, key=lambda f: f.day)})
+
+    def at_once(self, scope: Scope, scorers: Scorers, errors: Collection[int], least: float) -> list[Finding]:
+        """The duplicates in lines that have only just come, if they would pass at the next close."""
+        if not (found := examine(scope, scorers, checks=[duplicate.AT_ONCE])):
+            return []
+        progress = self._books.progress
+        yearly = scope.plan.checks.false_alerts * progress.size.accounts
+        thresholds = self._budget.thresholds(yearly, progress.live_from, progress.closed + 1, errors)
+        return [f for f in found if f.surprise > max(thresholds[""], thresholds.get(f.check, least), least)]
 
     def drop(self, key: int) -> None:
         """It is no longer revised."""

@@ -1,6 +1,6 @@
 """Has the checks propose their candidates, and describes those that the scorer thinks worth it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import msgspec
@@ -28,13 +28,15 @@ Scorers = Mapping[str, Scorer]
 
 def shipped_scorers() -> dict[str, Scorer]:
     return {
-        name: shipped(f"alert-{name}", check.features) for name, check in CHECKS.items() if check.features
+        name: shipped(check.weights or f"alert-{name}", check.features)
+        for name, check in CHECKS.items()
+        if check.features
     }
 
 
-def proposed(scope: Scope) -> Iterator[tuple[Check, Candidates]]:
+def proposed(scope: Scope, checks: Iterable[Check] = CHECKS.values()) -> Iterator[tuple[Check, Candidates]]:
     """Lines are taken some at a time, since a check holds dozens of earlier ones beside each."""
-    checks = [check for check in CHECKS.values() if check.name not in scope.plan.checks.off]
+    checks = [check for check in checks if check.name not in scope.plan.checks.off]
     checks = [check for check in checks if not unmet(check, scope.books.columns)]
     for check in checks:
         if check.of_days and len(scope.days):
@@ -47,11 +49,15 @@ def proposed(scope: Scope) -> Iterator[tuple[Check, Candidates]]:
 
 
 def examine(
-    scope: Scope, scorers: Scorers, least: float = LEAST_SURPRISE, most: int | None = None
+    scope: Scope,
+    scorers: Scorers,
+    least: float = LEAST_SURPRISE,
+    most: int | None = None,
+    checks: Iterable[Check] = CHECKS.values(),
 ) -> list[Finding]:
     """Each error once. With `most`, only so many of each proposal's likeliest."""
     found: dict[int, Finding] = {}
-    for check, candidates in proposed(scope):
+    for check, candidates in proposed(scope, checks):
         for finding in _worthwhile(scope, check, candidates, scorers.get(check.name), least, most):
             if finding.key not in found or finding.surprise > found[finding.key].surprise:
                 found[finding.key] = finding
@@ -81,7 +87,9 @@ def _worthwhile(
     log_odds = scorer.log_odds(table) if scorer else RULE_ODDS + sizes / 10
     surprises = (log_odds - np.interp(sizes, SMALL_SHARES, SMALL_PENALTIES)).round(3)
     order = np.argsort(-surprises, kind="stable")
-    order = order[(surprises[order] >= least) & (shares[order] >= SMALLEST)]
+    order = order[
+        (surprises[order] >= least) & (log_odds[order] >= check.least) & (shares[order] >= SMALLEST)
+    ]
     _, best = np.unique(candidates.error[order], return_index=True)
     for at in order[np.sort(best)][:most].tolist():
         if finding := candidates.describe(at):

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from ledgerwatch.engine.books.documents import document_number
 from ledgerwatch.engine.books.keys import Ints, Mask
-from ledgerwatch.engine.books.parties import likeness
+from ledgerwatch.engine.books.parties import RESPELT, likeness
 from ledgerwatch_models.history import Floats
 
 TELLING = 5
@@ -47,8 +47,14 @@ class Comparison:
         return (these - those).abs().cast(pl.Float64).to_numpy()
 
     @cached_property
-    def likeness(self) -> Floats:
-        return likeness(*self.both("party")).to_numpy()
+    def one_party(self) -> Mask:
+        """The same, respelt, or a sister record with the same invoice. The unnamed go by their accounts."""
+        named = self.stated("party")
+        one = self.same("party") & (named | (self.same("debit") & self.same("credit")))
+        if (others := self.only(~one)).rows.size:
+            respelt = likeness(*others.both("party")).to_numpy() > RESPELT
+            one[~one] = respelt | (others.same_document & (others.sisters | ~named[~one]))
+        return one
 
     @cached_property
     def sisters(self) -> Mask:
@@ -68,15 +74,19 @@ class Comparison:
     @cached_property
     def same_document(self) -> Mask:
         """Or one only has letters around the other's number, as `2946441X` has."""
+        if not (stated := self.stated("document")).any():
+            return stated
         these, those = self.both("document")
         number, other = self._numbers
         within = these.str.contains(those, literal=True) | those.str.contains(these, literal=True)
         lettered = (number == other) & (number.str.len_chars() >= 3) & within
-        return ((these == those) | lettered).to_numpy() & self.stated("document")
+        return ((these == those) | lettered).to_numpy() & stated
 
     @cached_property
     def next_document(self) -> Mask:
         """A neighbouring number, or another part of the same one."""
+        if not (stated := self.stated("document")).any():
+            return stated
         stems = [reference.str.replace(_COUNTER, "") for reference in self.both("reference")]
         parts = ((stems[0] == stems[1]) & (stems[0] != "")).to_numpy()
         return (parts | (self._distance <= NEAR)) & ~self.same_document
@@ -84,6 +94,8 @@ class Comparison:
     @cached_property
     def mistyped_document(self) -> Mask:
         """One character is added, dropped, changed or swapped, and not just among the last two."""
+        if not (stated := self.stated("document")).any():
+            return stated
         these, those = self.both("document")
         slip = process.cpdist(these.to_list(), those.to_list(), scorer=OSA.distance, score_cutoff=1) == 1
         telling = np.maximum(*(key.str.len_chars().to_numpy() for key in (these, those))) >= TELLING

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ledgerwatch.engine.payments.comparison import Comparison
-from ledgerwatch.engine.payments.habits import Habits
+from ledgerwatch.engine.payments.habits import Habit
 from ledgerwatch.engine.scoring.scorer import Feature
 
 FEATURES = (
@@ -36,20 +36,19 @@ FEATURES = (
 )
 
 
-def describe(pair: Comparison, habits: Habits) -> dict[str, ArrayLike]:
+def describe(pair: Comparison, habit: Habit) -> dict[str, ArrayLike]:
     """A column for each of FEATURES."""
-    rows, gap, dates_apart = pair.rows, pair.apart("day"), pair.apart("dated")
-    repeats, recurs = habits.repeats[rows], habits.amount_repeats(rows, gap)
+    gap, dates_apart = pair.apart("day"), pair.apart("dated")
+    repeats, recurs = habit.repeats, habit.recurs
     same_run = (gap == 0) & pair.same("journal")
     monthly = (gap >= 26) & (gap <= 35) & (dates_apart != 0)
     in_place = pair.same("entity") & pair.same("debit") & pair.same("credit") & pair.same("department")
-    at_once = np.maximum(habits.equal_that_day[rows], habits.equal_that_day[pair.twins]) - (gap == 0)
 
     # Equal lines under one reference in one run are mostly the parts of one invoice or cheque.
-    parts = same_run & pair.same("reference") & ~habits.whole[rows]
-    same_number = (pair.same_document & ~parts) * habits.numbered_apart(rows) ** 2
+    parts = same_run & pair.same("reference") & ~habit.whole
+    same_number = (pair.same_document & ~parts) * habit.numbered_apart**2
     booked, retyped = pair.stated("journal"), ~pair.same("reference")
-    own_numbers = habits.own_numbers(rows) * (pair.stated("document") & pair.stated("party"))
+    own_numbers = habit.own_numbers * (pair.stated("document") & pair.stated("party"))
     renumbered = pair.stated("document") & ~pair.same_document
     # References that hold a month differ by one character from month to month.
     mistyped = pair.mistyped_document & (repeats <= 1) & ~monthly & ~(dates_apart > 0)
@@ -70,14 +69,14 @@ def describe(pair: Comparison, habits: Habits) -> dict[str, ArrayLike]:
         "recurs": np.log1p(recurs),
         "extra": extra & ~booked,
         "extra_journal": extra & booked,
-        "several": np.log(at_once.clip(min=1)),
-        "party_seldom": -np.log(habits.party_repeats(rows)),
-        "party_seldom_so_soon": -np.log(habits.party_repeats(rows, within=gap)),
-        "account_seldom": -np.log(habits.account_second_times(rows)),
-        "account_seldom_so_soon": -np.log(habits.account_repeats(rows, within=gap)),
-        "quiet_account": np.log(habits.days_between(rows).clip(max=10)),
-        "new_party": 1 / np.sqrt(habits.known_of_party(rows) + 1),
+        "several": np.log((habit.at_once - (gap == 0)).clip(min=1)),
+        "party_seldom": habit.party.rarity(habit.party.repeats),
+        "party_seldom_so_soon": habit.party.rarity(habit.party.as_soon),
+        "account_seldom": habit.account.rarity(habit.account.repeats),
+        "account_seldom_so_soon": habit.account.rarity(habit.account.as_soon),
+        "quiet_account": np.log(habit.days_between.clip(max=10)),
+        "new_party": 1 / np.sqrt(habit.party.known + 1),
         "round_amount": pair.both("size")[0].to_numpy() % 5 == 0,
-        "common_amount": np.log1p((habits.any_party.before[rows] - repeats).clip(min=0)),
+        "common_amount": np.log1p(habit.others),
         "elsewhere": ~in_place,
     }

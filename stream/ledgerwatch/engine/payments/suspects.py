@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from ledgerwatch.engine.books.keys import Ints
-from ledgerwatch.engine.books.parties import RESPELT
 from ledgerwatch.engine.payments import duplicate, wrong_payee
 from ledgerwatch.engine.payments.comparison import Comparison
 from ledgerwatch.engine.payments.groups import NONE
@@ -18,6 +17,8 @@ from ledgerwatch_models.history import Floats
 
 FEATURES = {"duplicate": duplicate.FEATURES, "wrong-payee": wrong_payee.FEATURES}
 WEIGHTS = {"duplicate": "duplicate-payment", "wrong-payee": "wrong-payee"}
+STIFFNESS = 100
+"""Against verdicts. A suspect is far from typical in many features, so at less, one would move them all."""
 Scorers = Mapping[str, Scorer]
 """One for each kind."""
 _FOUND = pl.Schema(
@@ -96,26 +97,25 @@ def candidates(entries: pl.DataFrame, first: int = 0) -> list[Candidates]:
     pair = pair.only(~undoes[pair.rows] & (undone_on[pair.rows] > days[pair.rows]))
     taken_back = undone_on[pair.twins] <= days[pair.rows]
 
-    named = pair.stated("party")
-    one_party = pair.same("party") & (named | (pair.same("debit") & pair.same("credit")))
-    one_party |= (pair.likeness > RESPELT) | (pair.same_document & (pair.sisters | ~named))
+    one_party = pair.one_party
     # Sister companies buy the same things, so between them only an invoice's own number tells.
     in_reach = pair.same("entity") | pair.same_document | pair.mistyped_document | ~pair.stated("document")
     one_invoice = pair.same("size") | (pair.same_document & ~(pair.same("day") & pair.same("journal")))
     twice = one_party & in_reach & one_invoice & ~taken_back
 
-    habits = Habits(entries)
-    misdirected = named & ~one_party & pair.same("entity") & (habits.repeats[pair.rows] == 0)
-    misdirected &= (habits.repeats[pair.twins] == 0) & ~undoes[pair.twins]
+    habits, unrepeated = Habits(entries), entries["repeats"].to_numpy() == 0
+    misdirected = pair.stated("party") & ~one_party & pair.same("entity") & ~undoes[pair.twins]
+    misdirected &= unrepeated[pair.rows] & unrepeated[pair.twins]
 
     found, scorers = [], {kind: unfitted(kind, features) for kind, features in FEATURES.items()}
     if twice.any():
         own = pair.only(twice)
         put_right = np.where(undone_by[own.rows] == NONE, undone_by[own.twins], undone_by[own.rows])
-        table = scorers["duplicate"].table(duplicate.describe(own, habits))
+        table = scorers["duplicate"].table(duplicate.describe(own, habits.of(own.rows, own.twins)))
         found.append(Candidates("duplicate", own.rows, own.twins, put_right, table))
     if misdirected.any():
         own = pair.only(misdirected)
-        table = scorers["wrong-payee"].table(wrong_payee.describe(own, habits, taken_back[misdirected]))
+        features = wrong_payee.describe(own, habits.of(own.rows, own.twins), taken_back[misdirected])
+        table = scorers["wrong-payee"].table(features)
         found.append(Candidates("wrong-payee", own.rows, own.twins, undone_by[own.twins], table))
     return found

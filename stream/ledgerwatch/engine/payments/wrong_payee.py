@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ledgerwatch.engine.books.keys import Mask
 from ledgerwatch.engine.payments.comparison import Comparison
-from ledgerwatch.engine.payments.habits import OF_ACCOUNT, Habits
+from ledgerwatch.engine.payments.habits import OF_ACCOUNT, Habit
 from ledgerwatch.engine.scoring.scorer import Feature
 
 FEATURES = (
@@ -26,18 +26,18 @@ FEATURES = (
 )
 
 
-def describe(pair: Comparison, habits: Habits, taken_back: Mask) -> dict[str, ArrayLike]:
+def describe(pair: Comparison, habit: Habit, taken_back: Mask) -> dict[str, ArrayLike]:
     """A column for each of FEATURES."""
-    rows, gap = pair.rows, pair.apart("day")
+    gap = pair.apart("day")
     same_account = pair.same("debit") & pair.same("credit")
     telling = pair.both("document")[0].str.len_chars().to_numpy() >= 4
     return {
-        "same_number": (pair.same_document & telling & pair.stated("journal")) * habits.own_numbers(rows),
+        "same_number": (pair.same_document & telling & pair.stated("journal")) * habit.own_numbers,
         "taken_back": taken_back,
-        "only_these": -np.log(habits.any_party.before[rows].clip(min=1)),
+        "only_these": -np.log(habit.others.clip(min=1)),
         "exact_amount": pair.digits,
         "same_account": same_account,
-        "quiet_account": same_account * np.log1p(OF_ACCOUNT * habits.days_between(rows).clip(max=1)),
+        "quiet_account": same_account * np.log1p(OF_ACCOUNT * habit.days_between.clip(max=1)),
         "other_department": ~pair.same("department"),
         "sisters": pair.sisters,
         "soon": -np.log1p(gap / 30),

@@ -22,7 +22,7 @@ def taught(
     table: Floats,
     errors: ArrayLike,
     worth: ArrayLike = 1,
-    stiffness: float = 10,
+    stiffness: ArrayLike = 10,
     base_stiffness: float = 2,
 ) -> Scorer:
     """Moved towards these examples, such as a ledger's own verdicts. A stiffer weight moves less."""
@@ -30,7 +30,7 @@ def taught(
 
     design = np.column_stack([np.ones(len(table)), table - scorer.typical])
     start, truth = np.array([scorer.base, *scorer.weights]), np.asarray(errors, float)
-    pull = np.array([base_stiffness, *[stiffness] * len(scorer.features)])
+    pull = np.array([base_stiffness, *np.broadcast_to(stiffness, len(scorer.features))])
     counts = np.broadcast_to(np.asarray(worth, float), truth.shape)
 
     def loss(weights: Floats) -> tuple[float, Floats]:

@@ -23,6 +23,7 @@ from ledgerwatch.engine.detect.checks import (
     turnover,
     unbalanced_journal,
     wrong_account,
+    wrong_payee,
 )
 from ledgerwatch.engine.lines import Lines
 
@@ -41,6 +42,7 @@ _ORDER = (
     repeated_batch.CHECK,
     missing_batch.CHECK,
     duplicate.CHECK,
+    wrong_payee.CHECK,
     cut_off.CHECK,
     back_dated.CHECK,
     dormant_account.CHECK,

@@ -1,114 +1,134 @@
-"""A line that repeats an earlier one, where equal amounts that far apart are not the habit."""
+"""An entry that repeats an earlier one.
+
+It has the features of the list of duplicates, and that list's weights as moved by material errors: equal
+small amounts on one day are everyday, and equal large ones are not.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ledgerwatch.engine.books.keys import Ints, Mask
-from ledgerwatch.engine.books.understood import NO_TWIN, Part, Understood, by_account, by_twin
+from ledgerwatch.engine.books.keys import Ints, Mask, mix
+from ledgerwatch.engine.books.understood import by_twin, twin_keys
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
 from ledgerwatch.engine.detect.finding import Finding
-from ledgerwatch.engine.detect.habits import trailing_zeros
 from ledgerwatch.engine.detect.scope import Scope
-from ledgerwatch.engine.scoring.scorer import Feature
-from ledgerwatch_models.history import Floats
+from ledgerwatch.engine.payments import duplicate, remembered
+from ledgerwatch.engine.payments.suspects import STIFFNESS
 
-GAPS = np.array([0, 5, 8, 12, 15, 24, 35, NO_TWIN - 1])
-"""The longest gap of each class, in days. Weekly, fortnightly and monthly habits each have their own."""
-RECENT = 20
+SIZEABLE = 0.25
+"""In material lines. What is smaller is left to the list."""
+LEAST_ODDS = -3.0
+"""So is what is less likely than this, however quiet the ledger."""
 
 
-def find(scope: Scope) -> Iterator[Candidates]:
-    memory, twins = scope.memory, scope.memory.rows(by_twin)
-    if not len(at := np.flatnonzero(scope.lines.gap != NO_TWIN)):
+def sizeable(scope: Scope) -> Ints:
+    return scope.rows[scope.in_material_lines(scope.lines.amount, scope.lines.currency) >= SIZEABLE]
+
+
+def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
+    """If `exact`, a twin must have the same party and account."""
+    memory = scope.memory
+    rows, twins = _plausible(scope, exact)
+    if not len(rows):
         return
-    lines, rows = scope.lines[at], scope.rows[at]
-    alike, exists = twins.earliest(by_twin(lines), lines.day - lines.gap, 4)
-    exists &= (memory.lines.part[alike] == Part.ORDINARY) & (alike != rows[:, None])
-    exists &= memory.lines.day[alike] == (lines.day - lines.gap)[:, None]
-    kept = exists.any(axis=1)
-    firsts = alike[np.arange(len(at)), exists.argmax(axis=1)][kept]
-    at, lines, rows, first = at[kept], lines[kept], rows[kept], memory.lines[firsts]
-    earlier, were = twins.latest(by_twin(lines), first.day - (lines.gap == 0), RECENT)
-    were &= memory.teaches(earlier)
-    past, known = (each[at] for each in scope.habit)
-    references = memory.text["reference"]
-    stated = (references[rows] != "").to_numpy()
-    same_reference = stated & (references[rows] == references[firsts]).to_numpy()
-    one_journal = (lines.journal != 0) & (lines.entry == first.entry)
+    pair = remembered.compared(memory, rows, twins, scope.plan.parties)
+    if not (kept := pair.one_party).any():
+        return
+    pair, rows, twins = pair.only(kept), rows[kept], twins[kept]
+    lines, earlier = memory.lines[rows], memory.lines[twins]
+    one_journal = (lines.journal != 0) & (lines.entry == earlier.entry)
+    doubled = one_journal & _stands_twice(scope, rows)
+    whole = ~one_journal & (lines.gross == earlier.gross)
+    habit = remembered.habit(memory, rows, twins, (whole | doubled) & (lines.journal != 0))
+    features = duplicate.describe(pair, habit)
 
-    def describe(at: int) -> Finding:
-        row, twin = describing.telling_line(scope, rows[at]), firsts[at]
-        when = f"repeats a line of {describing.spoken(first.day[at])}" if lines.gap[at] else "stands twice"
-        same = f", under reference {scope.text('reference', twin)}" if same_reference[at] else ""
-        journals = [one for one in dict.fromkeys(scope.text("journal", each) for each in (twin, row)) if one]
-        found = {"journals": journals, "twins": [int(first.identity[at])]}
-        if one_journal[at]:
-            summary = f"Entered twice? {describing.phrase(scope, rows[at], lines.amount[at])} {when}{same}"
-            return describing.on_lines(
-                scope, CHECK.name, rows[at], summary, day=int(lines.known[at]), **found
-            )
-        summary = f"Entered twice? {describing.phrase(scope, row)} {when}{same}"
-        return describing.on_entry(scope, CHECK.name, row, summary, **found)
+    def describe(at: int) -> Finding | None:
+        if pair.next_document[at] and pair.stated("party")[at] and habit.own_numbers[at] > 0.5:
+            return None  # an instalment
+        twin, reference = twins[at], scope.text("reference", twins[at])
+        when = f"repeats one of {describing.spoken(earlier.day[at])}"
+        when = when if lines.day[at] != earlier.day[at] else "stands twice"
+        when += f", under reference {reference}" if pair.same_document[at] else ""
+        journals = dict.fromkeys(scope.text("journal", one) for one in (twin, rows[at]))
+        found = {"journals": list(filter(None, journals)), "twins": [int(earlier.identity[at])]}
+        row = describing.telling_line(scope, rows[at]) if whole[at] or doubled[at] else rows[at]
+        summary = f"Entered twice? {describing.phrase(scope, row, stakes[at])} {when}"
+        if whole[at]:
+            return describing.on_entry(scope, CHECK.name, row, summary, **found)
+        wrong = _one_copy(scope, row) if doubled[at] else row
+        return describing.on_lines(scope, CHECK.name, wrong, summary, day=int(lines.known[at]), **found)
 
+    stakes = np.select([whole, doubled], [lines.gross, lines.gross / 2], np.abs(lines.amount))
     yield Candidates(
         describe=describe,
-        stakes=np.where(one_journal, lines.amount, lines.gross),
+        stakes=stakes,
         currency=lines.currency,
         day=lines.day,
         error=lines.entry,
         series=lines.series,
-        features={
-            "same_reference": same_reference & ~one_journal,
-            "other_reference": stated & ~same_reference,
-            "soon": -np.log1p(lines.gap / 7),
-            "after_weeks": lines.gap > 20,
-            "amount_recurs": np.log1p(_as_soon(scope, lines, earlier, were).sum(axis=1)),
-            "extra": (were.sum(axis=1) >= 3) & ~_as_soon(scope, lines, earlier, were).any(axis=1),
-            "party_seldom": _rarity(_as_soon(scope, lines, past, known), known),
-            "party_never": _rarity(known & (memory.lines.gap[past] != NO_TWIN), known),
-            "account_seldom": _rarity(
-                _as_soon(scope, lines, *(habit := memory.habit(by_account, lines))), habit[1]
-            ),
-            "several": np.log(twins.count(by_twin(lines), first.day, lines.day) - 1.0),
-            "round_amount": np.clip(trailing_zeros(lines.amount) - 1, 0, 4),
-            "elsewhere": (lines.department != first.department) | (lines.source != first.source),
-            "one_journal": one_journal,
-        },
+        features=features,
     )
 
 
-def _as_soon(scope: Scope, lines: Understood, past: Ints, exists: Mask) -> Mask:
-    """Which of each line's earlier ones followed a twin by the same class of gap."""
-    return np.asarray(
-        exists & (GAPS.searchsorted(scope.memory.lines.gap[past]) == GAPS.searchsorted(lines.gap)[:, None])
+def _plausible(scope: Scope, exact: bool) -> tuple[Ints, Ints]:
+    """Each line with its latest twin, unless that is its habit, and with any under its own number."""
+    memory, lines = scope.memory, scope.memory.lines
+    rows, twins = remembered.equal_before(memory, sizeable(scope))
+    if not len(rows):
+        return rows, twins
+    in_place = lines.series[rows] == lines.series[twins]
+    own = (lines.party[rows] == lines.party[twins]) & (
+        in_place if exact else in_place | (lines.party[rows] != 0)
     )
+    numbered = remembered.same_number(memory, rows, twins)
+    latest = _first_of_each(rows, own)
+    latest[latest] = remembered.recurrences(memory, rows[latest], twins[latest]) == 0
+    kept = latest | _first_of_each(rows, numbered & own)
+    if not exact:  # A name may have been respelt.
+        only = np.bincount(rows - rows[0])[rows - rows[0]] == 1
+        kept |= _first_of_each(rows, ~own & (numbered | (only & in_place)))
+    kept &= ~np.isin(lines.entry[rows], lines.entry[rows[_settles(scope, rows)]])
+    return rows[kept], twins[kept]
 
 
-def _rarity(repeats: Mask, exists: Mask) -> Floats:
-    return np.asarray(-np.log((repeats.sum(axis=1) + 0.3) / (exists.sum(axis=1) + 2)))
+def _settles(scope: Scope, rows: Ints) -> Mask:
+    """As many came before on the other side: it pays the second of two invoices, and those were judged."""
+    lines, equals = scope.memory.lines[rows], scope.memory.rows(by_twin)
+    opposites = equals.count(twin_keys(lines, -lines.amount), 0, lines.day - 1)
+    return np.asarray(opposites >= equals.count(by_twin(lines), 0, lines.day))
+
+
+def _first_of_each(rows: Ints, among: Mask) -> Mask:
+    first = np.zeros(len(rows), bool)
+    first[np.flatnonzero(among)[np.unique(rows[among], return_index=True)[1]]] = True
+    return first
+
+
+def _stands_twice(scope: Scope, rows: Ints) -> Mask:
+    """Whether every line of their entries has a copy there, as when a journal is loaded again."""
+    lines = scope.lines[np.isin(scope.lines.entry, scope.memory.lines.entry[rows])]
+    _, first, counts = np.unique(mix(lines.entry, by_twin(lines)), return_index=True, return_counts=True)
+    return ~np.isin(scope.memory.lines.entry[rows], lines.entry[first[counts % 2 == 1]])
+
+
+def _one_copy(scope: Scope, row: int) -> Ints:
+    rows = describing.entry_of(scope, row)
+    return np.asarray(rows[np.argsort(by_twin(scope.memory.lines[rows]), kind="stable")][::2])
 
 
 CHECK = Check(
     name="duplicate",
     title="Duplicate",
-    description="A line repeats an earlier one, where equal amounts so close together are not the habit.",
+    description="An entry repeats an earlier one, however it was typed, where that is not the party's habit.",
     advice="Compare the two invoices. If they are one, stop the payment or ask for it back.",
     of_lines=find,
-    features=(
-        Feature("same_reference", "the same reference"),
-        Feature("other_reference", "the references differ", against=True),
-        Feature("soon", "soon after the first"),
-        Feature("after_weeks", "weeks after the first", against=True),
-        Feature("amount_recurs", "this amount has come again as soon before", against=True),
-        Feature("extra", "a regular amount has come once more than usual"),
-        Feature("party_seldom", "this party's amounts seldom repeat so soon"),
-        Feature("party_never", "this party seldom has one amount twice"),
-        Feature("account_seldom", "this account's amounts seldom repeat so soon"),
-        Feature("several", "several are equal", against=True),
-        Feature("round_amount", "the amount is round", against=True),
-        Feature("elsewhere", "in another department or source", against=True),
-        Feature("one_journal", "both are in one journal", against=True),
-    ),
+    features=duplicate.FEATURES,
+    stiffness=STIFFNESS,
+    least=LEAST_ODDS,
 )
+AT_ONCE = replace(CHECK, of_lines=partial(find, exact=True))
+"""What can be said of an entry as it arrives, whatever else its day brings."""
