@@ -18,7 +18,7 @@ NAMING = {
     "prepayments released into credit": "wrong-side",
     chart.SUSPENSE: "uncleared",
     chart.PAYROLL_CLEARING: "uncleared",
-    chart.ACCRUED: "uncleared",
+    chart.ACCRUED: "unreversed",
     chart.PREPAID: "unreleased",
     chart.DEPOSITS: "wrong-side",
     chart.INTERCOMPANY_PAYABLE: "intercompany",

@@ -111,7 +111,7 @@ def test_the_accrual_that_was_not_reversed_is_named_among_equal_ones_and_a_bonus
     journal = books.missed
     with_accruals(with_accruals(books), "6000", 60_000, missed=MONTHS, months=MONTHS[2::3])
     (found,) = findings(books.lines, first="2025-08-25", last="2025-11-20")
-    assert (found.check, found.actual, found.journals) == ("uncleared", "-45000.00", [journal])
+    assert (found.check, found.actual, found.journals) == ("unreversed", "-45000.00", [journal])
     assert found.summary.startswith("Accrual not reversed? GBP 45,000.00 of 31 August 2025")
 
 
@@ -176,5 +176,5 @@ def test_a_restart_at_every_close_changes_nothing():
     with_insurance(books).post("2025-07-07", "1200", "1000", 96_000)
     books.post("2025-09-03", "1000", "1100", 400_000)
     said = findings(books.lines, first="2025-08-20", last="2025-10-31")
-    assert {one.check for one in said} == {"uncleared", "unreleased", "wrong-side"}
+    assert {one.check for one in said} == {"uncleared", "unreversed", "unreleased", "wrong-side"}
     assert findings(books.lines, first="2025-08-20", last="2025-10-31", restart=True) == said

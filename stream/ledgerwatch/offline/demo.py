@@ -33,7 +33,7 @@ ERRORS = {
 """The parent's, each with the checks that would name it for what it is."""
 BALANCE_ERRORS = {
     "suspense stops clearing": ("uncleared",),
-    "accrual left standing": ("uncleared",),
+    "accrual left standing": ("unreversed",),
     "prepayment never released": ("unreleased",),
     "intercompany fee booked short": ("intercompany",),
     "journal missing from the export": ("trial-balance",),

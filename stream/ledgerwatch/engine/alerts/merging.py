@@ -6,6 +6,7 @@ from decimal import Decimal
 import msgspec
 
 from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
+from ledgerwatch.engine.detect.balances import uncleared, unreversed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, OF_BALANCES
 from ledgerwatch.engine.detect.describing import LISTED_ACCOUNTS
 from ledgerwatch.engine.detect.finding import covers
@@ -32,17 +33,25 @@ def related(one: Signal, other: Signal) -> bool:
 
 
 def _is_left_by(balance: Signal, error: Signal) -> bool:
-    """Whether what stands in a balance began as that error: of its size, in its account, and at that time."""
-    if balance.alert.check not in OF_BALANCES or set(balance.series).isdisjoint(error.series):
+    """Whether what stands in a balance is that error: in its accounts, at that time, and of its size."""
+    own, other = balance.alert, error.alert
+    if own.check not in OF_BALANCES or own.check == other.check or balance.series[0] not in error.series:
         return False
-    sizes = [balance.stake, *(abs(float(item.amount)) for item in balance.alert.open_items[:1])]
-    began = balance.alert.start
-    if max((began - error.alert.end).days, (error.alert.start - began).days) > SETTLING_DAYS:
+    if max((own.start - other.end).days, (other.start - own.start).days) > SETTLING_DAYS:
         return False
-    if error.finding and (error.finding.absent or error.finding.whole):  # It may touch many accounts.
-        return any(EXPLAINS * error.stake <= size <= error.stake / EXPLAINS for size in sizes)
-    leeway = SAME_MONEY if error.finding else EXPLAINS
-    return any(abs(error.stake - size) <= leeway * size for size in sizes)
+    if not error.finding:  # a day's total may show how it began
+        sizes = [balance.stake, *(abs(float(item.amount)) for item in own.open_items[:1])]
+        return any(abs(error.stake - size) <= EXPLAINS * size for size in sizes)
+    if own.check == uncleared.CHECK.name:
+        # An error is valued at its whole journal, and one line is left here. What outgrows it is another.
+        is_among = (
+            error.finding.absent or error.finding.whole or not set(own.journals).isdisjoint(other.journals)
+        )
+        return is_among and balance.stake <= (1 + EXPLAINS) * error.stake
+    if own.check == unreversed.CHECK.name and error.finding.absent:
+        return set(balance.series) <= set(error.series)
+    leeway = EXPLAINS if error.finding.absent else SAME_MONEY
+    return abs(error.stake - balance.stake) <= leeway * balance.stake
 
 
 def _explains(one: Signal, other: Signal) -> bool:

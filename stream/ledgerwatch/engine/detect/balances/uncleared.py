@@ -14,9 +14,9 @@ from ledgerwatch.wording import counted, side_of
 CHECK = Check(
     name="uncleared",
     title="Not cleared",
-    description="Items have stayed in a clearing or suspense account, or an accrual was not reversed.",
-    advice="Go through the open items, the oldest first, and post the entry that clears or reverses each.",
-    needs=("role:clearing", "role:accrual"),
+    description="Items have stayed in a clearing or suspense account for far longer than is usual.",
+    advice="Go through the open items, the oldest first, and post the entry that clears each.",
+    needs=("role:clearing",),
 )
 GRACE_DAYS = 10
 UNTRIED_DAYS = 15

@@ -1,4 +1,4 @@
-"""An accrual has not been reversed, where those like it are. It is raised as `uncleared`."""
+"""An accrual has not been reversed, where those like it are."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,10 +7,19 @@ import msgspec
 
 from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, netted, total
 from ledgerwatch.engine.detect.balances.problems import Problem, in_words
-from ledgerwatch.engine.detect.balances.uncleared import CHECK, GRACE_DAYS
+from ledgerwatch.engine.detect.balances.uncleared import GRACE_DAYS
 from ledgerwatch.engine.detect.balances.watched import Setting, Watched, compacted
+from ledgerwatch.engine.detect.check import Check
+from ledgerwatch.engine.lines import series_name, series_of
 from ledgerwatch.wording import counted
 
+CHECK = Check(
+    name="unreversed",
+    title="Accrual not reversed",
+    description="An accrual still stands, after those like it have been reversed.",
+    advice="If its invoice has come, the cost is there twice: reverse the accrual.",
+    needs=("role:accrual",),
+)
 FIRST_OF_ITS_KIND_DAYS = 45
 """The wait for an accrual of a cost that has not been accrued before."""
 _NEAR = 0.25
@@ -57,7 +66,13 @@ class Accruals(Watched):
             name = f"{setting.series} {own[0].day} {own[0].journal}"
             items = own if setting.said(CHECK, name) else list(filter(is_overdue, own))
             if items and abs(total(items)) >= setting.trivial and own[0].day > setting.began:
-                found.append(Problem(CHECK, name, [setting.series], _summary(items, setting, usual), items))
+                place = series_of(setting.series)
+                costs = sorted(
+                    {series_name(*place._replace(account=one.against)) for one in items if one.against}
+                )
+                found.append(
+                    Problem(CHECK, name, [setting.series, *costs], _summary(items, setting, usual), items)
+                )
         return found
 
     def _usual_days(self) -> int:
