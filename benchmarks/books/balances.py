@@ -15,18 +15,18 @@ from ledgerwatch_models.simulator.company.group import AMERICAN, GERMAN, simulat
 
 YEARS = range(2024, 2026)
 NAMING = {
-    "prepayments released into credit": "wrong-side",
-    chart.SUSPENSE: "uncleared",
-    chart.PAYROLL_CLEARING: "uncleared",
-    chart.ACCRUED: "unreversed",
-    chart.PREPAID: "unreleased",
-    chart.DEPOSITS: "wrong-side",
-    chart.INTERCOMPANY_PAYABLE: "intercompany",
-    balance_errors.LOST: "trial-balance",
-    balance_errors.REPEATED: "trial-balance",
+    "prepayments released into credit": ("wrong-side",),
+    "net pay paid twice": ("uncleared", "duplicate", "repeated-batch"),
+    chart.SUSPENSE: ("uncleared",),
+    chart.PAYROLL_CLEARING: ("uncleared",),
+    chart.ACCRUED: ("unreversed",),
+    chart.PREPAID: ("unreleased",),
+    chart.DEPOSITS: ("wrong-side",),
+    chart.INTERCOMPANY_PAYABLE: ("intercompany",),
+    balance_errors.LOST: ("trial-balance",),
+    balance_errors.REPEATED: ("trial-balance",),
 }
-"""The check that names an error, by its kind or else by its account."""
-CHECKS = set(NAMING.values())
+"""The checks that name an error, by its kind or else by its account."""
 HACK_CLUB = date(2015, 2, 1), date(2017, 12, 31)
 
 
@@ -51,7 +51,7 @@ def on_groups(given):
         ("balance error", "named"),
         *((kind, f"{named[kind]} of {planted[kind]}") for kind in balance_errors.KINDS if planted[kind]),
         ("**all**", share(named.total(), planted.total())),
-        ("of those, as one alert", share(single, named.total())),
+        ("of those, as one alert about a balance", share(single, named.total())),
         ("**false items for each clean company in six months**", f"{false.total() / companies:.2f}"),
         ("other items for each company of a spoiled group", f"{other / companies:.2f}"),
     ]
@@ -75,17 +75,17 @@ def dealt(seed):
 
 
 def _names(alert, error):
+    """An alert that is worded for the posting behind a balance must still show the balance's items."""
     about = alert.entity == error.entity and error.accounts[0] in (alert.account, *alert.accounts)
-    return (
-        about and not alert.corrected and alert.check == NAMING.get(error.kind, NAMING.get(error.accounts[0]))
-    )
+    checks = NAMING.get(error.kind) or NAMING[error.accounts[0]]
+    return about and alert.check in checks and bool(alert.open_items) and not alert.corrected
 
 
 def _raised(group, seed):
-    """By the balance checks, those that were later marked corrected included."""
+    """The alerts about a balance, including any that were later marked corrected."""
     files = {"accounts": group.accounts, "events": group.events, "trial_balance": group.trial_balance}
     alerts = _alerts(group.lines, group.first, group.last, rates=group.rates if seed % 2 else None, **files)
-    return [alert for alert in alerts if alert.check in CHECKS]
+    return [alert for alert in alerts if alert.open_items]
 
 
 def _alerts(lines, first, last, **files):
