@@ -27,8 +27,6 @@ class Summary:
     """By `key`. Its amounts are in the currency of its largest line."""
     accounts: pl.DataFrame
     """Each series' `lines`, `debits` and `credits` in the period, the last two in millionths."""
-    seldom: pl.Series
-    """The keys of the journals that touch a seldom-used account."""
 
 
 def keyed(lines: pl.DataFrame) -> pl.DataFrame:
@@ -63,11 +61,10 @@ def summarise(parts: Iterable[pl.DataFrame], first: int, days: Days) -> Summary 
     if not journals:
         return None
     touching = pl.concat(uses).explode("key")
-    return Summary(
-        _joined_across_days(pl.concat(journals)),
-        pl.concat(sums).group_by(SERIES).sum().sort(SERIES),
-        touching.filter(pl.len().over("entity", "account") <= SELDOM)["key"],
-    )
+    seldom = touching.filter(pl.len().over("entity", "account") <= SELDOM)["key"].implode()
+    whole = pl.concat(journals).with_columns(seldom=pl.col("key").is_in(seldom))
+    journals.clear()
+    return Summary(_joined_across_days(whole), pl.concat(sums).group_by(SERIES).sum().sort(SERIES))
 
 
 def _journals(lines: pl.DataFrame, days: Days) -> pl.DataFrame:
@@ -135,15 +132,17 @@ def _joined_across_days(journals: pl.DataFrame) -> pl.DataFrame:
     split = journals.filter(out).filter(pl.len().over("number") > 1)
     split = split.filter(pl.col("out").sum().over("number").abs() <= _HALF_A_CENT).sort("day")
     joined = split.group_by("number", maintain_order=True).agg(
-        pl.exclude("lines", "size", "out", "debit", "credit", "suspicious").first(),
+        pl.exclude("lines", "size", "out", "debit", "credit", "suspicious", "seldom").first(),
         pl.col("debit", "credit").max(),
-        pl.col("suspicious").any(),
+        pl.col("suspicious", "seldom").any(),
         lines=pl.col("lines").sum(),
         size=(pl.col("size") - (-pl.col("out")).clip(0)).sum(),
         out=pl.lit(0.0),
         last_day=pl.col("day").max(),
     )
-    whole = journals.join(split, on="key", how="anti", maintain_order="left").with_columns(
-        last_day=pl.col("day")
+    whole = journals.with_columns(last_day=pl.col("day"))
+    if split.is_empty():
+        return whole
+    return pl.concat(
+        [whole.filter(~pl.col("key").is_in(split["key"].implode())), joined.select(whole.columns)]
     )
-    return pl.concat([whole, joined.select(whole.columns)])

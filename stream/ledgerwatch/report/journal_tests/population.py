@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby, zip_longest
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -18,7 +19,7 @@ from ledgerwatch.engine.books.keys import mix
 from ledgerwatch.engine.days import Days, month_end, month_start, to_date, to_day
 from ledgerwatch.engine.lines import is_about
 from ledgerwatch.report.journal_tests.journals import keyed, summarise
-from ledgerwatch.report.journal_tests.rules import NEEDS, TESTS, Test
+from ledgerwatch.report.journal_tests.rules import GROUPS, NEEDS, TESTS, Test
 from ledgerwatch_models.calendar.events import HOLIDAY, WORKDAY
 from ledgerwatch_models.errors import InputError
 
@@ -64,11 +65,24 @@ class Tested:
     remarks: list[str]
     outcomes: list[Outcome]
     flagged: pl.DataFrame
-    """Journals with the `tests` that picked them, those with most first, and then the largest."""
+    """Journals, with a column for each test that ran, by its title."""
     sample: pl.DataFrame
     """Journals, with what each was `drawn_for`."""
     sampled_lines: pl.DataFrame
     """With the `place` of their journal in `sample`."""
+
+    def foremost(self, count: int, title: str = "") -> pl.DataFrame:
+        """Of one test or of all: those that most tests picked come first, and then the largest."""
+        order = [pl.sum_horizontal(self.titles), pl.col("size"), pl.col("key")]
+        own = self.flagged.lazy().filter(pl.col(title) if title else pl.lit(True))
+        return own.top_k(count, by=order).sort(order, descending=True).collect()
+
+    def tests_of(self, journal: dict[str, Any]) -> str:
+        return "; ".join(title for title in self.titles if journal[title])
+
+    @property
+    def titles(self) -> list[str]:
+        return [one.test.title for one in self.outcomes if not one.lacks]
 
     @property
     def apart(self) -> pl.DataFrame:
@@ -93,16 +107,16 @@ def run(connection: Connection, request: Request, days: Days) -> Tested:
         raise InputError(
             " ".join([f"no lines are stored for {period}.", *_remarks(connection, request)]).rstrip(".")
         )
-    journals = summary.journals.with_columns(seldom=pl.col("key").is_in(summary.seldom.implode()))
+    journals = summary.journals
     journals = _with_natures(_with_calendar(journals, connection, charts, days), charts)
-    lacking = _lacking(journals.filter(pl.col("day") >= request.first))
+    lacking = _lacking(journals, request.first)
     tests = [test for test in TESTS if lacking.isdisjoint(test.needs)]
-    journals = journals.with_columns(period_end=request.last)
+    journals = journals.with_columns(**GROUPS, period_end=request.last)
     journals = journals.with_columns(**{test.title: test.selects.fill_null(False) for test in tests})
-    journals = journals.filter(pl.col("last_day") >= request.first)
+    if request.usual_from < request.first:
+        journals = journals.filter(pl.col("last_day") >= request.first)
     sample = _sample(journals, tests, request)
     flagged = journals.filter(pl.any_horizontal(test.title for test in tests))
-    flagged = _with_tests(flagged, tests).sort(pl.col("tests").list.len(), "size", "key", descending=True)
     return Tested(
         request,
         _with_totals(summary.accounts, connection, request, charts).filter(own),
@@ -116,19 +130,23 @@ def run(connection: Connection, request: Request, days: Days) -> Tested:
             for test in TESTS
         ],
         flagged,
-        _with_tests(sample, tests),
+        sample,
         _lines_of(connection, sample, own),
     )
 
 
-def _lacking(journals: pl.DataFrame) -> set[str]:
-    has = journals.select(
-        time=pl.col("timed").any(),
-        booking=(pl.col("timed") | (pl.max_horizontal("booked_day", "known") != pl.col("day"))).any(),
-        revenue=pl.col("credits_revenue").any(),
-        **{name: (pl.col(name) != "").any() for name in ("user", "memo", "journal")},
+def _lacking(journals: pl.DataFrame, first: int) -> set[str]:
+    has = (
+        journals.lazy()
+        .filter(pl.col("day") >= first)
+        .select(
+            time=pl.col("timed").any(),
+            booking=(pl.col("timed") | (pl.max_horizontal("booked_day", "known") != pl.col("day"))).any(),
+            revenue=pl.col("credits_revenue").any(),
+            **{name: (pl.col(name) != "").any() for name in ("user", "memo", "journal")},
+        )
     )
-    return {need for need, met in has.row(0, named=True).items() if not met}
+    return {need for need, met in has.collect().row(0, named=True).items() if not met}
 
 
 def _with_calendar(
@@ -167,7 +185,7 @@ def _with_calendar(
             for kind in (HOLIDAY, WORKDAY)
         )
         off |= (pl.col("entity") == entity) & (holiday | ((booked.dt.weekday() > _FRIDAY) & ~workday))
-    return journals.join(dates, on=["entity", "day"], maintain_order="left").with_columns(day_off=off)
+    return _looked_up(journals, dates, "entity", "day").with_columns(day_off=off)
 
 
 def _with_natures(journals: pl.DataFrame, charts: Charts) -> pl.DataFrame:
@@ -177,15 +195,13 @@ def _with_natures(journals: pl.DataFrame, charts: Charts) -> pl.DataFrame:
     ):
         used = journals.select("entity", side).unique()
         said = [holds(charts.of(entity).nature(code)) for entity, code in used.rows()]
-        journals = journals.join(
-            used.with_columns(pl.Series(name, said)), on=used.columns, maintain_order="left"
-        )
+        journals = _looked_up(journals, used.with_columns(pl.Series(name, said)), "entity", side)
     return journals
 
 
-def _with_tests(journals: pl.DataFrame, tests: list[Test]) -> pl.DataFrame:
-    titles = pl.concat_list(pl.when(test.title).then(pl.lit(test.title)) for test in tests)
-    return journals.with_columns(tests=titles.list.drop_nulls())
+def _looked_up(journals: pl.DataFrame, table: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """A join that copies none of the journals' other columns."""
+    return journals.hstack(journals.select(keys).join(table, on=keys, maintain_order="left").drop(keys))
 
 
 def _sample(journals: pl.DataFrame, tests: list[Test], request: Request) -> pl.DataFrame:

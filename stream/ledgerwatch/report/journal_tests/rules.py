@@ -23,7 +23,11 @@ NEEDS = {
     "revenue": "No account is known to be revenue. Give the accounts file a `type`",
 }
 """What a test may need, and what to say if the lines lack it."""
-_PAIR = "entity", "debit", "credit"
+GROUPS = {
+    "pair": pl.struct("entity", "debit", "credit").hash(),
+    "poster": pl.struct("entity", "user", "source").hash(),
+}
+"""Columns that several tests group by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +41,13 @@ class Test:
 
 def _unless_habitual(odd: pl.Expr) -> pl.Expr:
     """A till that posts every night says nothing by doing so."""
-    poster = "entity", "user", "source"
-    return odd & ~((odd.mean().over(poster) >= _HABIT) & (odd.sum().over(poster) > 2 * ROUTINE))
+    return odd & ~((odd.mean().over("poster") >= _HABIT) & (odd.sum().over("poster") > 2 * ROUTINE))
 
 
 _HABITUAL = (
     f"unless its user and source did so more than {2 * ROUTINE} times, and for a fifth of their journals"
 )
-_hour, _size, _pairs = pl.col("booked").dt.hour(), pl.col("size"), pl.len().over(_PAIR)
+_hour, _size, _pairs = pl.col("booked").dt.hour(), pl.col("size"), pl.len().over("pair")
 _two_sided = (pl.col("debit") != "") & (pl.col("credit") != "")
 _booked = pl.max_horizontal("booked_day", "known")
 
@@ -74,14 +77,14 @@ TESTS = (
         (),
         (_size >= 999)
         & (_size % 1000).round(2).is_in([0.0, 999.0, 999.99])
-        & (pl.len().over(*_PAIR, "size") < ROUTINE // 2),
+        & (pl.len().over("pair", "size") < ROUTINE // 2),
     ),
     Test(
         "Unusually large",
         f"Among the largest 1% in its currency, and {TIMES_USUAL} times the median of its two accounts.",
         (),
         (_size >= _size.quantile(0.99).over("entity", "currency"))
-        & (_size >= TIMES_USUAL * _size.median().over(*_PAIR, "currency")),
+        & (_size >= TIMES_USUAL * _size.median().over("pair", "currency")),
     ),
     Test(
         "Seldom-used account",

@@ -29,7 +29,7 @@ def to_workbook(tested: Tested) -> bytes:
     book.add("Population", population(tested))
     book.add("Tie-out", _accounts(tested))
     book.add("Tests", _tests(tested))
-    book.add("Flagged", journals(tested, tested.flagged.head(MAX_FLAGGED)))
+    book.add("Flagged", journals(tested, tested.foremost(MAX_FLAGGED)))
     book.add("Sample", _sample(tested))
     return book.close()
 
@@ -46,7 +46,7 @@ def agreement(tested: Tested) -> Iterator[str]:
         whose = f" of {one.entity}" if one.entity else ""
         yield f"The trial balance{whose} at {tie_out.dated(one.day)} {tie_out.verdict(one)}"
     if not tested.tie_outs:
-        yield "No trial balance is dated in the period, to show that no line is missing from both."
+        yield "No trial balance is dated in the period, so the lines have not been tied to one."
     yield from tested.remarks
 
 
@@ -77,7 +77,7 @@ def journals(tested: Tested, chosen: pl.DataFrame) -> Iterator[Cells]:
             "Credit name": names.get((row["entity"], row["credit"])),
             "Lines": row["lines"],
             "Description": row["memo"],
-            "Tests": "; ".join(row["tests"]),
+            "Tests": tested.tests_of(row),
         }
 
 
@@ -150,7 +150,7 @@ def _sample(tested: Tested) -> Iterator[Cells]:
             "Reference": line["reference"],
             "Description": line["memo"],
             "Drawn for": journal["drawn_for"],
-            "Tests": "; ".join(journal["tests"]),
+            "Tests": tested.tests_of(journal),
         } | {f"Dimension: {name}": line[column_of(name)] for name in others}
 
 

@@ -3,7 +3,6 @@
 from datetime import date
 from typing import Annotated, Literal
 
-import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
@@ -65,12 +64,12 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         return Response(
             workbook.to_workbook(tested), media_type=MEDIA_TYPE, headers={"Content-Disposition": name}
         )
-    listed = (
-        tested.flagged.filter(pl.col("tests").list.contains(choice.test)) if choice.test else tested.sample
-    )
+    title = choice.test if choice.test in tested.titles else ""
+    listed = tested.foremost(choice.page * PAGE + 1, title) if title else tested.sample
     return visit.page(
         "journal_tests.html",
         tested=tested,
+        title=title,
         agreement=list(workbook.agreement(tested)),
         population=list(workbook.population(tested)),
         journals=list(workbook.journals(tested, listed.slice((choice.page - 1) * PAGE, PAGE))),
