@@ -104,9 +104,8 @@ class Mirrors(msgspec.Struct):
         if new:
             self._pair(lambda one: one.document, agree, table)
             self._pair(lambda one: (one.currency, abs(one.item.amount)), near, table)
-            self._pair(
-                lambda one: True, lambda a, b: a.currency != b.currency and near(a, b) and agree(a, b), table
-            )
+            if len({one.currency for one in self.open}) > 1:
+                self._pair(lambda one: True, lambda one, other: near(one, other) and agree(one, other), table)
             self._cancel()
             self._pair(lambda one: not one.differs and one.document, near, table)
         self._pair(lambda one: self.is_ripe(one, today + GRACE_DAYS), both_waited, table)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
 
 import msgspec
 import polars as pl
@@ -47,7 +46,7 @@ class Problem:
 
     @property
     def key(self) -> int:
-        return _key(self.check, self.name)
+        return key_of(self.check.name, text_key(self.name))
 
     def finding(self, today: int) -> Finding:
         listed = self.items[:LISTED_ITEMS]
@@ -73,6 +72,7 @@ class Problem:
 class _Stands(msgspec.Struct):
     finding: Finding
     subject: str
+    name: str
     watched: list[str]
     """The series in which a line may correct it."""
     dated: bool
@@ -84,9 +84,10 @@ class Standing:
     def __init__(self, state: State, name: str) -> None:
         self._saved = Parts(state, name, _Stands)
         self._stands = {key: held for key in self._saved if (held := self._saved.get(key))}
+        self._keys = {(held.finding.check, held.name): key for key, held in self._stands.items()}
 
     def said(self, check: Check, name: str) -> Finding | None:
-        held = self._stands.get(_key(check, name))
+        held = self._stands.get(self._keys.get((check.name, name), 0))
         return held.finding if held else None
 
     def subjects(self) -> set[str]:
@@ -125,8 +126,9 @@ class Standing:
             if key not in self._stands or _figures(self._stands[key].finding) != _figures(finding):
                 watched, dated = [problem.series[0], problem.elsewhere], problem.end is not None
                 self._saved[key] = self._stands[key] = _Stands(
-                    finding, subject, [*filter(None, watched)], dated
+                    finding, subject, problem.name, [*filter(None, watched)], dated
                 )
+                self._keys[finding.check, problem.name] = key
                 news.append(finding)
         return news
 
@@ -142,12 +144,9 @@ class Standing:
 
     def _drop(self, key: int) -> Finding:
         self._saved.delete(key)
-        return self._stands.pop(key).finding
-
-
-@lru_cache(maxsize=4096)
-def _key(check: Check, name: str) -> int:
-    return key_of(check.name, text_key(name))
+        held = self._stands.pop(key)
+        del self._keys[held.finding.check, held.name]
+        return held.finding
 
 
 def in_words(day: int) -> str:

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import msgspec
 
-from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, netted, total
+from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, netted, total
 from ledgerwatch.engine.detect.balances.problems import Problem, in_words
-from ledgerwatch.engine.detect.balances.watched import Setting, Watched, compacted
+from ledgerwatch.engine.detect.balances.watched import MOST_ITEMS, Setting, Watched, compacted
 from ledgerwatch.engine.detect.check import Check
 from ledgerwatch.wording import counted, side_of
 
@@ -39,6 +39,8 @@ class Clearing(Watched):
             self.habit.learn(group, today)
         self.lines += len(lines)
         self.exact |= self.habit.lines >= max(_EXACT_LINES, _EXACT_SHARE * self.lines)
+        if not self.exact and len(self.items) > MOST_ITEMS:
+            self.items = _by_day(self.items, before=today - GRACE_DAYS // 2)
         # The first weeks' items stay apart, since they may belong to an opening balance.
         early = [item for item in self.items if item.day < began + OPENING_DAYS]
         later, due = self.items[len(early) :], today - _patience(usual)
@@ -87,6 +89,13 @@ class Clearing(Watched):
 
 def _patience(usual: int) -> int:
     return 2 * usual + GRACE_DAYS
+
+
+def _by_day(items: Sequence[Item], before: int) -> list[Item]:
+    """Earlier days' debits and credits as one item each, since singly they would clear nothing."""
+    sides = grouped((item for item in items if item.day < before), lambda item: (item.day, item.side))
+    merged = [own[0] if len(own) == 1 else Item(own[0].day, total(own)) for own in sides.values()]
+    return merged + [item for item in items if item.day >= before]
 
 
 def _set_off(items: Sequence[Item]) -> list[Item]:

@@ -1,11 +1,15 @@
 """An accrual has not been reversed, where those like it are."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from math import inf
 
 import msgspec
+from msgspec.structs import replace
 
-from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, netted, total
+from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, total
+from ledgerwatch.engine.detect.balances.postings import LONGEST_CLOSE
 from ledgerwatch.engine.detect.balances.problems import Problem, in_words
 from ledgerwatch.engine.detect.balances.uncleared import GRACE_DAYS
 from ledgerwatch.engine.detect.balances.watched import Setting, Watched, compacted
@@ -27,6 +31,8 @@ _NEAR = 0.25
 _LINES_FOR_A_HABIT, _LINES_FOR_A_RULE = 4, 12
 """That have cleared: of one cost, and in the whole account."""
 _YEAR = 365
+_RECENT = 200
+"""So many of the latest accruals are compared with an invoice."""
 
 
 class Accruals(Watched):
@@ -39,15 +45,17 @@ class Accruals(Watched):
         spent = [item for item in self.items if item.side != self._side and item.day < today]
         waiting = [item for item in self.items if item.side == self._side or item.day >= today]
         left, cleared = clear(waiting, lines, today - self._usual_days() - GRACE_DAYS)
-        self.items = sorted([*spent, *left], key=lambda item: item.day)
+        # A reversal may be known before its accrual, so only after a while is it set against another.
+        items = _settled([*spent, *left], self._side, today - LONGEST_CLOSE)
         for group in cleared:
             self.habits.setdefault(min(group, key=lambda item: item.day).against, Habit()).learn(group, today)
-        old = [item for item in self.items if item.day < today - _YEAR]
-        self.items = compacted(old) + self.items[len(old) :]
+        old = [item for item in items if item.day < today - _YEAR]
+        self.items = compacted(old) + items[len(old) :]
 
     def problems(self, setting: Setting) -> list[Problem]:
         today, usual = setting.today - setting.late, self._usual_days()
-        left = self._unsettled()
+        left = _settled(self.items, self._side, inf)
+        of_cost = Counter(item.against for item in left)
         stayed = Counter(item.against for item in left if item.day < today - usual - GRACE_DAYS)
         account_reverses = sum(habit.lines for habit in self.habits.values()) >= max(
             _LINES_FOR_A_RULE, 4 * stayed.total()
@@ -58,7 +66,7 @@ class Accruals(Watched):
             if habit.lines >= _LINES_FOR_A_HABIT:
                 reverses = habit.lines >= 4 * (stayed[item.against] - 1)
                 return reverses and item.day < today - habit.usual_days(usual) - GRACE_DAYS
-            alone = sum(other.against == item.against for other in left) == 1
+            alone = of_cost[item.against] == 1
             return alone and account_reverses and item.day < today - max(usual, FIRST_OF_ITS_KIND_DAYS)
 
         found = []
@@ -84,23 +92,34 @@ class Accruals(Watched):
     def _side(self) -> int:
         return self.side or -1
 
-    def _unsettled(self) -> list[Item]:
-        """The accruals, less what has since been released against the same cost, invoiced or paid."""
-        left: list[Item] = []
-        for item in sorted(self.items, key=lambda item: (item.day, item.side != self._side)):
-            if item.side == self._side:
-                left.append(item)
-                continue
-            own = [one for one in left if item.reference and one.reference == item.reference]
-            own = own or [one for one in left if item.against and one.against == item.against]
-            if own:
-                rest = [one for one in netted([*own, item], lambda one: True) if one.side == self._side]
-                left = sorted([*(one for one in left if one not in own), *rest], key=lambda one: one.day)
-            elif left and not item.against:
-                nearest = min(left, key=lambda one: abs(one.amount + item.amount))
-                if abs(float(item.amount / nearest.amount) + 1) <= _NEAR:
-                    left.remove(nearest)
-        return left
+
+def _settled(items: Iterable[Item], side: int, until: float) -> list[Item]:
+    """Sets each line up to that day against earlier accruals: of its reference or cost, or of its size."""
+    left: dict[int, Item] = {}
+    alike: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, item in enumerate(sorted(items, key=lambda item: (item.day, item.side != side))):
+        keys = [key for key in (("reference", item.reference), ("cost", item.against)) if key[1]]
+        if item.side == side or item.day > until:
+            left[at] = item
+            for key in keys if item.side == side else ():
+                alike[key].append(at)
+            continue
+        amount = item.amount
+        for earlier in (alike[key] for key in keys):
+            while earlier and amount:
+                if accrual := left.get(earlier[-1]):
+                    taken = min(amount, -accrual.amount, key=abs)
+                    left[earlier[-1]], amount = (
+                        replace(accrual, amount=accrual.amount + taken),
+                        amount - taken,
+                    )
+                if not accrual or not left[earlier[-1]].amount:
+                    left.pop(earlier.pop(), None)
+        if left and amount == item.amount and not item.against:  # an invoice or a payment
+            nearest = min(islice(reversed(left), _RECENT), key=lambda at: abs(left[at].amount + amount))
+            if abs(float(amount / left[nearest].amount) + 1) <= _NEAR:
+                del left[nearest]
+    return list(left.values())
 
 
 def _summary(items: Sequence[Item], setting: Setting, usual: int) -> str:
