@@ -58,7 +58,7 @@ def on_groups(given):
     if false:
         yield [("check", "false items"), *false.most_common()]
     if given.data and (journal := given.data / "hack-club/journal.csv").exists():
-        alerts = _alerts(pd.read_csv(journal), *HACK_CLUB)
+        alerts = raised_without_forecasts(pd.read_csv(journal), *HACK_CLUB)
         yield [("check", "alerts on Hack Club's books"), *Counter(one.check for one in alerts).most_common()]
 
 
@@ -84,11 +84,13 @@ def _names(alert, error):
 def _raised(group, seed):
     """The alerts about a balance, including any that were later marked corrected."""
     files = {"accounts": group.accounts, "events": group.events, "trial_balance": group.trial_balance}
-    alerts = _alerts(group.lines, group.first, group.last, rates=group.rates if seed % 2 else None, **files)
+    alerts = raised_without_forecasts(
+        group.lines, group.first, group.last, rates=group.rates if seed % 2 else None, **files
+    )
     return [alert for alert in alerts if alert.open_items]
 
 
-def _alerts(lines, first, last, **files):
+def raised_without_forecasts(lines, first, last, **files):
     """Every check runs but that of day totals, with one blank forecast in place of the model's."""
     named = lines.iloc[:1].filter(["account", "currency", "entity"])
     blank = named.assign(date=first, **dict.fromkeys(QUANTILES, 0.0))

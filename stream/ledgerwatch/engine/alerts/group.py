@@ -8,6 +8,7 @@ from ledgerwatch.engine.alerts.signals import alone
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import month_start
 from ledgerwatch.engine.detect.balances.intercompany import Intercompany
+from ledgerwatch.engine.detect.balances.problems import WITHDRAWN
 from ledgerwatch.engine.detect.examiner import STANDING_DAYS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.lines import series_of
@@ -44,6 +45,9 @@ class Group:
         self._saved_sizes[()] = self._sizes
 
     def _take(self, finding: Finding, day: int, plan: Plan) -> None:
+        if finding.surprise == WITHDRAWN:
+            self._alerts.remove(finding.key)
+            return
         entity = series_of(finding.series[0]).entity
         own_plan = plan.of(entity)
         signal = alone(finding, own_plan, self._sizes.get(entity, Size()))

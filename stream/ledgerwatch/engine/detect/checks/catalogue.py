@@ -5,7 +5,14 @@ from collections.abc import Collection, Sequence
 from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
 from ledgerwatch.engine.books.bookkeeper import YOUNG_DAYS
 from ledgerwatch.engine.days import DAY_MS
-from ledgerwatch.engine.detect.balances import intercompany, trial_balance, uncleared, unreleased, wrong_side
+from ledgerwatch.engine.detect.balances import (
+    intercompany,
+    trial_balance,
+    uncleared,
+    unreleased,
+    unreversed,
+    wrong_side,
+)
 from ledgerwatch.engine.detect.check import DAY_TOTAL, Check
 from ledgerwatch.engine.detect.checks import (
     back_dated,
@@ -39,29 +46,32 @@ _UNCOUNTED = Check(
 _ORDER = (
     renamed.CHECK,
     unbalanced_journal.CHECK,
+    trial_balance.CHECK,
     repeated_batch.CHECK,
     missing_batch.CHECK,
     duplicate.CHECK,
     wrong_payee.CHECK,
     cut_off.CHECK,
     back_dated.CHECK,
+    unreleased.CHECK,
     dormant_account.CHECK,
     flipped_sign.CHECK,
     slipped_decimal.CHECK,
     wrong_account.CHECK,
+    unreversed.CHECK,
     missing_entry.CHECK,
     uncleared.CHECK,
-    unreleased.CHECK,
     wrong_side.CHECK,
     intercompany.CHECK,
-    trial_balance.CHECK,
     turnover.CHECK,
     drift.CHECK,
     lumpy_day.CHECK,
     _UNCOUNTED,
 )
 CHECKS = {check.name: check for check in _ORDER}
-OF_BALANCES = {one.CHECK.name for one in (uncleared, unreleased, wrong_side, intercompany, trial_balance)}
+OF_BALANCES = {
+    one.CHECK.name for one in (uncleared, unreversed, unreleased, wrong_side, intercompany, trial_balance)
+}
 
 
 def idle_reasons(has: Collection[str], off: Collection[str], *, is_young: bool) -> dict[str, str]:
