@@ -7,8 +7,9 @@ from itertools import zip_longest
 from sqlalchemy import func, select
 
 from ledgerwatch.database import open_database, open_url, schema
+from ledgerwatch.engine.alerts.settling import ToSettle
 from ledgerwatch.engine.entities import home_of
-from ledgerwatch.engine.messages import Forecasts, PlanPart
+from ledgerwatch.engine.messages import Forecasts, PlanPart, Shared
 from ledgerwatch.engine.stored import Settled, ToDatabase
 from ledgerwatch.offline.ledger import read_seed
 from ledgerwatch.pipeline.storing import Storing
@@ -39,6 +40,7 @@ def compare(deployment, feed, reviewer, history, spare_url, model):
         deployment.wait(lambda: _progress(database) == _progress(spare), PATIENCE_SECONDS)
         _compare_databases(contents(database), contents(spare))
         _compare_settled(deployment, [read_message(value, ToDatabase | PlanPart) for value in stored])
+        counts["shared"] = _compare_shared(deployment, single)
         reviewer.finish()
         counts["verdicts"] = _compare_verdicts(deployment, database, reviewer)
     return {"lines": len(feed.sent), "totals": len(deployment.totals()), **counts}
@@ -105,6 +107,18 @@ def _compare_settled(deployment, undisturbed):
 
     deployment.wait(lambda: len(settled()) >= len(days(undisturbed)), PATIENCE_SECONDS)
     _assert_same("settled days", settled(), days(undisturbed))
+
+
+def _compare_shared(deployment, single):
+    def lines(records):
+        parts = [record for record in records if isinstance(record, Shared)]
+        rows = (part.lines.select("entity", "day", "id", "amount").rows() for part in parts)
+        return sorted(row for own in rows for row in own)
+
+    expected = lines(read_message(value, ToSettle) for value in single.log[Topic.FINDINGS, 0].take())
+    assert expected, "no line was shared"
+    _assert_same("shared lines", lines(deployment.records("findings", ToSettle)), expected)
+    return len(expected)
 
 
 def _progress(database):

@@ -14,7 +14,9 @@ from tests.engine.service import line
 
 ENTITIES = ("Atlas", "Birch", "Cedar", "Delta")
 """Every alert task has one, and so one of them has two."""
-SERIES = [(entity, f"account-{number}") for entity in ENTITIES for number in range(7)]
+ACCOUNTS = (*(f"account-{number}" for number in range(6)), "Intercompany receivable")
+"""The lines of the last are shared with the settle task."""
+SERIES = [(entity, account) for entity in ENTITIES for account in ACCOUNTS]
 LIVE = date(2000, 1, 1)
 """Long ago, since the clock stops at today however many days a run sends."""
 HOURS = range(2, 22)
