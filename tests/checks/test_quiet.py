@@ -98,7 +98,7 @@ def test_false_alerts_keep_to_the_budget():
     """One-off suppliers are paid twice by chance 60 times a year, and two accounts allow 1 or 200."""
     random = np.random.default_rng(1)
     days = pd.DatetimeIndex(random.choice(dates("B"), 180))
-    twice = postings("supplies", days, 30_000, 0.5, counterparty=[f"v{n}" for n in range(180)])
+    twice = postings("supplies", days, 70_000, 0.3, counterparty=[f"v{n}" for n in range(180)])
     again = twice.assign(date=twice["date"] + pd.to_timedelta(random.integers(0, 12, 180), "D"))
     others = postings("supplies", dates("B"), 30_000, 0.5, each=12, seed=1, counterparty="Big")
     lines = books(trading(), others, twice, again)

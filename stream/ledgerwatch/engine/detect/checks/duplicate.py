@@ -45,10 +45,13 @@ def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
     whole = ~one_journal & (lines.gross == earlier.gross)
     habit = remembered.habit(memory, rows, twins, (whole | doubled) & (lines.journal != 0))
     features = duplicate.describe(pair, habit)
+    # An instalment has the next number, and a second unit's rent a regular amount under a new one.
+    regular = (habit.repeats > 1) & (pair.apart("dated") != 0)
+    another_invoice = (np.asarray(features["other_number"]) > 0.5) & (pair.next_document | regular)
 
     def describe(at: int) -> Finding | None:
-        if pair.next_document[at] and pair.stated("party")[at] and habit.own_numbers[at] > 0.5:
-            return None  # an instalment
+        if another_invoice[at]:
+            return None
         twin, reference = twins[at], scope.text("reference", twins[at])
         when = f"repeats one of {describing.spoken(earlier.day[at])}"
         when = when if lines.day[at] != earlier.day[at] else "stands twice"
