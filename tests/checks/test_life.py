@@ -154,7 +154,7 @@ def test_three_normal_verdicts_in_an_account_speak_for_its_other_counterparties(
         for number, (day, amount) in enumerate(zip(days, amounts, strict=True))
     ]
     usual = [
-        postings("fees", dates("W", last="2025-09-30"), size, counterparty=f"Firm {number}", noise=0.3)
+        postings("fees", dates("W"), size, counterparty=f"Firm {number}", noise=0.3)
         for number, size in enumerate(amounts)
     ]
     watching = Watching(books(trading(), *usual, *twice), "2025-10-01").through("2025-10-14")
