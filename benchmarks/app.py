@@ -22,8 +22,8 @@ from ledgerwatch.web.app import create_app
 from ledgerwatch.web.visit import Site
 
 REPEATS = 9
-ALERTS_AN_ACCOUNT = 0.4
-"""A year's whole budget of false alerts. They are added to those of the stored year."""
+ALERTS = 40_000
+"""A year's budget of false alerts for 100,000 accounts. They are added to those of the stored year."""
 IN_INCIDENT, LONG_RUN_DAYS = 2000, 31
 
 
@@ -49,7 +49,7 @@ def add_a_year_of_review(connection, accounts: int) -> None:
         raised.append(Announced(AlertEvent(**envelope, data=data), within=within))
         return name
 
-    days = random.integers(year.LAST - 364, year.LAST + 1, round(ALERTS_AN_ACCOUNT * accounts)).tolist()
+    days = random.integers(year.LAST - 364, year.LAST + 1, ALERTS).tolist()
     single = [announce(f"single-{at}", day, day) for at, day in enumerate(days)]
     members = [announce(f"member-{at}", year.LAST, year.LAST, "outage") for at in range(IN_INCIDENT)]
     for at in range(REPEATS + 1):

@@ -24,6 +24,7 @@ class Desk:
 
     def __init__(self, database, link=None, **serve):
         self.database, self.site = database, Site(database, Settings(serve=serve))
+        self.site.previews.patience = 600
         self.app = create_app(self.site, link)
 
     def token(self, name="Ann", role="reviewer", life=timedelta(1)):

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from ledgerwatch.database import open_url
+from ledgerwatch.engine.books.stated import StatedBalance
+from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.plan_messages import adjusted
@@ -97,14 +99,22 @@ def test_a_preview_follows_a_journal_to_its_other_account(database, tmp_path):
         details = f"Acme,{min(at, len(bills))}"
         rows += [f"{day},J{at},repairs,{amount},{details}", f"{day},J{at},bank,-{amount},{details}"]
     (tmp_path / "books.csv").write_text("\n".join(rows))
+    differing = [("2025-03-31", 0), ("2025-05-31", 7)]
+    plan = Plan(
+        trial_balance=tuple(
+            StatedBalance("bank", "", "", to_day(date.fromisoformat(day)), x) for day, x in differing
+        )
+    )
     desk, change = (
-        Desk(watched(tmp_path, database, Plan())),
+        Desk(watched(tmp_path, database, plan)),
         Adjusted(1, None, "repairs", {"min_amount": 1e6}),
     )
     preview = previews.preview(desk.site, change)
     with open_url(tmp_path / "changed.db") as changed:
-        after = raised(watched(tmp_path, changed, adjusted(Plan(), [change])))
-    assert raised(database)
+        after = raised(watched(tmp_path, changed, adjusted(plan, [change])))
+    assert {"duplicate", "trial-balance"} <= {
+        one["check"] for one in desk.program().get("/api/alerts").json()
+    }
     assert preview.staying + len(preview.changing) + len(preview.coming) == len(after)
     assert {told(alert) for alert in (*preview.changing, *preview.coming)} == after - raised(database)
 
@@ -224,3 +234,13 @@ def test_a_threshold_for_fewer_accounts_stands_whichever_came_last():
         4,
         50,
     ]
+
+
+def test_a_threshold_for_one_entity_leaves_the_others_alone():
+    plan = Plan(accounts={"rent": Account(min_amount=50)})
+    given = [("rent", "UK", 1), ("*", "UK", 2), ("*", "", 3)]
+    now = adjusted(
+        plan, [Adjusted(at, None, glob, {"min_amount": at}, entity=own) for glob, own, at in given]
+    )
+    least = [now.of(own).thresholds_of(code).min_amount for own in ("UK", "DE") for code in ("rent", "fees")]
+    assert least == [1, 2, 50, 3]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
@@ -114,16 +113,10 @@ def _narrowed(chosen: Filter) -> Select[Any]:
 
 def _bears_on(entry: Entry, chosen: Filter) -> bool:
     """Of an entry about a month or about the plan."""
-    if chosen.entity and entry.entity not in (None, chosen.entity):
-        return False
-    if not chosen.account:
-        return True
-    if entry.kind != "adjustment":
-        return chosen.account == (entry.account or entry.details.get("account"))
-    change = entry.adjusted
-    return (
-        change.event.touches(chosen.account) if change.event else fnmatchcase(chosen.account, change.accounts)
-    )
+    if entry.kind == "adjustment":
+        return entry.adjusted.touches(chosen.account, chosen.entity)
+    in_entity = not chosen.entity or entry.entity in (None, chosen.entity)
+    return in_entity and chosen.account in ("", entry.account or entry.details.get("account"))
 
 
 def about(

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.messages import PlanPart
-from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch.engine.plan import Account, EntitySettings, Plan
 from ledgerwatch.engine.state import Key, State
 from ledgerwatch.engine.stored import Adjusted, Overruled
 from ledgerwatch_models.calendar.events import Calendar
@@ -70,8 +70,10 @@ def adjusted(plan: Plan, adjustments: Iterable[Adjusted]) -> Plan:
     ordered = sorted(adjustments, key=lambda one: one.sequence)
     undone = {one.undoes for one in ordered}
     standing = [one for one in ordered if one.sequence not in undone]
-    for one in sorted(standing, key=lambda one: _narrowness(one.accounts)):
-        if one.thresholds:
+    for one in sorted(standing, key=lambda one: (bool(one.entity), _narrowness(one.accounts))):
+        if one.thresholds and one.entity:
+            plan = _for_entity(plan, one)
+        elif one.thresholds:
             plan = _for_all(plan, one.thresholds) if one.accounts == "*" else _for_some(plan, one)
     if overruled := [one.overruled for one in standing if one.overruled]:
         plan = _overruled(plan, overruled)
@@ -114,6 +116,21 @@ def _for_some(plan: Plan, change: Adjusted) -> Plan:
         named = [name for name in accounts if fnmatchcase(name, change.accounts)]
         accounts |= {name: _without_least(accounts[name]) for name in named}
     return replace(plan, accounts=accounts, thresholds_for=thresholds_for)
+
+
+def _for_entity(plan: Plan, change: Adjusted) -> Plan:
+    name = next((one for one in plan.entities if one.casefold() == change.entity.casefold()), change.entity)
+    own = plan.entities.get(name, EntitySettings())
+    alone = Plan(thresholds=own.thresholds, thresholds_for=own.thresholds_for)
+    alone = _for_all(alone, change.thresholds) if change.accounts == "*" else _for_some(alone, change)
+    own = own.model_copy(update={"thresholds": alone.thresholds, "thresholds_for": alone.thresholds_for})
+    accounts, least = dict(plan.accounts), change.thresholds.get("min_amount")
+    for code, account in plan.accounts.items() if least is not None and change.accounts != "*" else ():
+        if fnmatchcase(code, change.accounts) and account.of(name).min_amount is not None:
+            others = {one: row for one, row in account.entities.items() if one.casefold() != name.casefold()}
+            row = replace(account.of(name), min_amount=least, entities={})
+            accounts[code] = replace(account, entities={name: row} | others)
+    return replace(plan, accounts=accounts, entities={**plan.entities, name: own})
 
 
 def _without_least(account: Account) -> Account:

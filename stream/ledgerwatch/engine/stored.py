@@ -1,5 +1,6 @@
 """The messages that reach the database, in the order in which they are to be written."""
 
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import msgspec
@@ -176,6 +177,19 @@ class Adjusted(Record, frozen=True):
     """The sequence number of an earlier adjustment that no longer holds."""
     overruled: Overruled | None = None
     party: SameParty | None = None
+    entity: str = ""
+    """The only one that `thresholds` apply to. An event names its own."""
+
+    def touches(self, account: str = "", entity: str = "") -> bool:
+        """A blank stands for any."""
+        own = self.event.entity if self.event else self.entity
+        if entity and own and entity.casefold() != own.casefold():
+            return False
+        if not account:
+            return True
+        if self.overruled or self.party:
+            return bool(self.overruled and self.overruled.account == account)
+        return self.event.touches(account) if self.event else fnmatchcase(account, self.accounts)
 
 
 Decision = Reviewed | Adjusted

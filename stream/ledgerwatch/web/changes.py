@@ -32,7 +32,9 @@ def threshold_change(fields: Fields, accounts: Collection[str]) -> Adjusted:
         value = math.nan
     if not 0 <= value <= 1e18:
         raise Mistake("value", "The new value must be a number, 0 or more, such as 5000 or 2.5.")
-    return Adjusted(0, accounts=_glob(fields, accounts), thresholds={name: value})
+    return Adjusted(
+        0, accounts=_glob(fields, accounts), thresholds={name: value}, entity=fields.get("entity", "")
+    )
 
 
 def event_change(fields: Fields, accounts: Collection[str], events: Collection[str]) -> Adjusted:
@@ -48,7 +50,8 @@ def event_change(fields: Fields, accounts: Collection[str], events: Collection[s
     if (end - start).days > MAX_EVENT_DAYS:
         raise Mistake("end", f"An event can last {MAX_EVENT_DAYS:,} days at most.")
     glob = _glob(fields, accounts)
-    return Adjusted(0, Event(name, start, end, kind, () if glob == "*" else (glob,), _like(fields, events)))
+    globs, entity = () if glob == "*" else (glob,), fields.get("entity", "")
+    return Adjusted(0, Event(name, start, end, kind, globs, _like(fields, events), entity=entity))
 
 
 def _glob(fields: Fields, accounts: Collection[str]) -> str:

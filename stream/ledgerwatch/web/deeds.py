@@ -57,8 +57,10 @@ def adjustment(adjusted: Adjusted) -> str:
         return f"{f'the type {said.type} and ' if said.type else ''}{role}, for {said.account}"
     if event := adjusted.event:
         accounts = ", ".join(event.accounts) or "every account"
+        accounts += f" of {event.entity}" if event.entity else ""
         return f"the event {event.name}, {phrases.period(event.start, event.end)}, for {accounts}"
     values = ", ".join(
         f"{value:,.12g} as the {THRESHOLDS[name]}" for name, value in adjusted.thresholds.items()
     )
-    return f"{values}, for {'every account' if adjusted.accounts == '*' else adjusted.accounts}"
+    accounts = "every account" if adjusted.accounts == "*" else adjusted.accounts
+    return f"{values}, for {accounts}" + (f" of {adjusted.entity}" if adjusted.entity else "")

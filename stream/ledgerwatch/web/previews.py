@@ -5,18 +5,18 @@ The engine runs twice on the stored books, without the change and with it, so th
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 import msgspec
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ledgerwatch.database import entries, lines, marks, past_days, queue, series
+from ledgerwatch.database import entries, lines, marks, past_days, queue, series, stated
 from ledgerwatch.database import plan as stored_plan
 from ledgerwatch.database.queue import Standing
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.forecast.composing import DAYS_BEFORE
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.stored import Adjusted
@@ -64,13 +64,8 @@ def preview(site: Site, change: Adjusted) -> Preview:
         if first is None or last is None or (event and to_day(event.start) - DAYS_BEFORE > last):
             return Preview()
         first, every = max(first, last - DAYS + 1), series.every(connection)
-        newest = msgspec.structs.replace(change, sequence=entries.last_sequence(connection) + 1)
-        given, in_force = (
-            stored_plan.read(connection),
-            [one.adjusted for one in entries.adjustments(connection)],
-        )
-        plans = adjusted(given, in_force), adjusted(given, [*in_force, newest])
-        touched = [number for number, one in enumerate(every, 1) if _touches(change, one)]
+        plans = _plans(connection, change)
+        touched = [number for number, one in enumerate(every, 1) if change.touches(one.account, one.entity)]
         since = max(first, to_day(event.start) - DAYS_BEFORE) if event else first
         room = FORECASTS // ((last - since) // 7 + 1) if event else SERIES
         tried = past_days.most_flagged(connection, touched, first, last, min(room, SERIES), LINES)
@@ -90,12 +85,13 @@ def preview(site: Site, change: Adjusted) -> Preview:
     )
 
 
-def _touches(change: Adjusted, one: Series) -> bool:
-    return (
-        change.event.touches(one.account, one.entity)
-        if change.event
-        else fnmatchcase(one.account, change.accounts)
-    )
+def _plans(connection: Connection, change: Adjusted) -> tuple[Plan, Plan]:
+    """As it stands, and with the change."""
+    balances, rates = tuple(stated.trial_balances(connection)), tuple(stated.listed_rates(connection))
+    given = replace(stored_plan.read(connection), trial_balance=balances, rates=rates)
+    in_force = [entry.adjusted for entry in entries.adjustments(connection)]
+    newest = msgspec.structs.replace(change, sequence=entries.last_sequence(connection) + 1)
+    return adjusted(given, in_force), adjusted(given, [*in_force, newest])
 
 
 def _alerts(run: Replayed) -> dict[str, Alert]:

@@ -27,6 +27,7 @@ router = APIRouter(prefix="/tuning", include_in_schema=False)
 class Change(BaseModel):
     """As it was typed. `changes.py` reads it."""
 
+    entity: Text = ""
     accounts: Text = ""
     threshold: Text = ""
     value: Text = ""
@@ -62,6 +63,8 @@ def propose(visit: Visit, what: Literal["threshold", "event"], form: Annotated[C
     with visit.reading() as connection:
         codes, events = visit.site.tree(connection).codes, _event_names(_plan(connection))
         books = visit.version, alerts.last_sequence(connection), _stamps(connection)
+        if form.entity not in ("", *visit.site.tree(connection).entities):
+            raise InputError(f"there is no entity {form.entity!r}")
     try:
         change = (
             changes.event_change(fields, codes, events)
@@ -107,8 +110,10 @@ def _same_thing(one: Adjusted, other: Adjusted) -> bool:
         return one.overruled.account == other.overruled.account
     if one.event and other.event:
         overlap = one.event.start <= other.event.end and other.event.start <= one.event.end
-        return overlap and (one.event.key, one.event.accounts) == (other.event.key, other.event.accounts)
-    return one.accounts == other.accounts and not one.thresholds.keys().isdisjoint(other.thresholds)
+        named = [(event.key, event.accounts, event.entity) for event in (one.event, other.event)]
+        return overlap and named[0] == named[1]
+    alike = (one.accounts, one.entity) == (other.accounts, other.entity)
+    return alike and not one.thresholds.keys().isdisjoint(other.thresholds)
 
 
 def _event_names(plan: Plan) -> list[str]:
@@ -137,7 +142,7 @@ def _page(visit: Visit, fields: dict[str, str], status: int = 200, **values: Any
         replaced=_replaced(in_force),
         thresholds=THRESHOLDS,
         kinds=changes.KINDS,
-        usual=now.thresholds_of("*").model_dump(),
+        usual=(now.of(entity) if (entity := fields.get("entity")) else now).thresholds_of("*").model_dump(),
         events=_event_names(now)[:500],
         names=names,
         adjustment=adjustment,
