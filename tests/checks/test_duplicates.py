@@ -154,3 +154,13 @@ def test_one_invoice_in_two_companies_is_an_alert_of_the_later_until_it_is_rever
         alert.alert,
         Corrected(date(2025, 10, 20), "C1"),
     )
+
+
+def test_two_rents_after_a_month_without_are_no_duplicate_even_for_a_moment():
+    days = dates("MS", "2024-07-01", "2025-08-01") + pd.Timedelta(days=7)
+    lines = books(
+        double_entry().query("date < @DAY"), *(entry(day, "6600", "1000", 19500, "Hollin") for day in days)
+    )
+    watching = Watching(lines, "2025-09-05").through("2025-10-07")
+    watching.add(books(*(entry(DAY, "6600", "1000", 19500, "Hollin", journal) for journal in ("R1", "R2"))))
+    assert "duplicate" not in {alert.check for _, alert in watching.through(DAY).news}

@@ -70,6 +70,9 @@ class Raising:
             self._today.add(self.books.arrivals.waiting(self._today.day))
         news: list[News] = []
         for scope in self._today.suspects(self._examiner.scope(plan)):
+            awaited = {f.awaited.pair for f in self._examiner.standing.values() if f.awaited}
+            if not awaited.isdisjoint(Group.PAIR.keys(scope.lines).tolist()):
+                continue  # It may be making up for one that was missed.
             taught = self._verdicts.taught()
             for finding in self._examiner.at_once(scope, taught.scorers, taught.errors, taught.least):
                 news += self._raise_early(finding, self._today.day, plan)
