@@ -6,7 +6,7 @@ import numpy as np
 
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.books.keys import Ints, Keys, bits, mix
-from ledgerwatch.engine.books.understood import Part, Understood, by_account
+from ledgerwatch.engine.books.understood import Part, Understood, by_account, by_pair
 from ledgerwatch.engine.books.undoing import TWO_SIDED
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.missing_entry import CAUGHT_UP, SKIPPED
@@ -36,10 +36,11 @@ def remedies(scope: Scope, rows: Ints, wrong_share: float) -> list[int]:
     """
     memory = scope.memory
     lines = memory.lines[rows[np.argsort(-np.abs(memory.lines.amount[rows]), kind="stable")[:REMEDIED_LINES]]]
-    past, exists = memory.habit(by_account, lines)
-    adjustments = -wrong_share * lines.amount
-    on_its_side = (exists & (memory.lines.amount[past] * adjustments[:, None] > 0)).sum(axis=1)
-    telling = (on_its_side <= TWO_SIDED * exists.sum(axis=1)) | (wrong_share != 1)
+    adjustments, is_everyday = -wrong_share * lines.amount, np.zeros(len(lines), bool)
+    for past, exists in (memory.habit(grouping, lines) for grouping in (by_account, by_pair)):
+        on_its_side = (exists & (memory.lines.amount[past] * adjustments[:, None] > 0)).sum(axis=1)
+        is_everyday |= on_its_side > TWO_SIDED * exists.sum(axis=1)
+    telling = ~is_everyday | (wrong_share != 1)
     keys = [mix(_keys(lines, lines.party, -lines.amount), 1)]
     keys += [_keys(lines, party, adjustments)[telling] for party in (lines.party, np.uint64(0))]
     return list(np.unique(np.concatenate(keys)).tolist())

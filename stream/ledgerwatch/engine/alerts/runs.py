@@ -20,7 +20,9 @@ from ledgerwatch_models.closing import LEAST_SHARE
 def is_news(run: Signal, scope: Scope, examiner: Examiner) -> bool:
     name, start, end = run.series[0], to_day(run.alert.start), to_day(run.alert.end)
     series, gap = series_key(scope, name), float(run.alert.actual) - float(run.alert.expected)
-    if examiner.is_renumbered(code_key(name), end) or _is_bookkeeping(scope, series, start, end, gap):
+    if examiner.is_renumbered(code_key(name), end, scope.plan) or _is_bookkeeping(
+        scope, series, start, end, gap
+    ):
         return False
     if not examiner.is_ready or not is_lumpy(scope, series, run.alert):
         return True

@@ -1,6 +1,5 @@
 """How a check declares itself: its name, its words, what it needs and the features that it weighs."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -51,8 +50,6 @@ class Check:
     """Their table, if it shares one that is fitted elsewhere."""
     stiffness: float = 10
     """How little a verdict moves them."""
-    least: float = -math.inf
-    """The log-odds under which it finds nothing, however quiet the ledger."""
     of_lines: Callable[["Scope"], Iterator[Candidates]] | None = None
     """It looks at each line once, when it becomes known."""
     of_days: Callable[["Scope"], Iterator[Candidates]] | None = None

@@ -14,7 +14,7 @@ from ledgerwatch.engine.detect.checks import duplicate, renamed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
-from ledgerwatch.engine.detect.weighing import LEAST_SURPRISE, Scorers, examine, in_entity, shipped_scorers
+from ledgerwatch.engine.detect.weighing import Scorers, examine, in_entity, shipped_scorers
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
@@ -37,7 +37,6 @@ class Examiner:
         self._budget = self._saved_budget.get(0) or Budget()
         self._renamings = self._saved_renamings.get((), dict)
         """The old code of each new one, as far as it was found and not declared."""
-        self._earlier_codes: dict[int, int] = {}
         self.standing = {key: self._findings[key,] for (key,) in self._findings}
 
     @property
@@ -95,11 +94,10 @@ class Examiner:
         )
         yearly = plan.checks.false_alerts * progress.size.accounts
         thresholds = self._budget.thresholds(yearly, progress.live_from, today, errors)
-        lowest = min([LEAST_SURPRISE, *(f.surprise for f in doubted)])
-        found = examine(self.scope(plan, np.union1d(intake.rows, again), days), scorers, lowest)
+        found = examine(self.scope(plan, np.union1d(intake.rows, again), days), scorers)
         self._remember(found)
         # A finding that stands is not withdrawn merely because the thresholds have since moved.
-        common = max(thresholds[""], least, LEAST_SURPRISE)
+        common = max(thresholds[""], least)
         passed = [
             f
             for f in found
@@ -125,9 +123,9 @@ class Examiner:
         self.standing.pop(key, None)
         self._findings.delete((key,))
 
-    def is_renumbered(self, series: int, day: int) -> bool:
+    def is_renumbered(self, series: int, day: int, plan: Plan) -> bool:
         """Whether, by this day, another code had taken this one's lines over."""
-        heirs = [new for new, old in self._earlier_codes.items() if old == series]
+        heirs = [new for new, old in self._earlier_codes(plan).items() if old == series]
         lines = self._books.memory.lines
         if not heirs or day <= lines.day[lines.posted_to == series].max(initial=0):
             return False
@@ -171,8 +169,10 @@ class Examiner:
         return [in_entity(scope, each.notice) for each in found if "renamed" not in plan.checks.off], mistaken
 
     def _rename(self, plan: Plan) -> None:
-        self._earlier_codes = self._renamings | renamed.declared(self.scope(plan))
-        self._books.renumber(renamed.first_codes(self._earlier_codes))
+        self._books.renumber(renamed.first_codes(self._earlier_codes(plan)))
+
+    def _earlier_codes(self, plan: Plan) -> dict[int, int]:
+        return self._renamings | renamed.declared(self.scope(plan))
 
     def _revise(self, changes: Changes) -> Changes:
         changes = {key: f for key, f in changes.items() if _differs(f, self.standing.get(key))}

@@ -2,11 +2,13 @@
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator
 
+DEFAULT_FALSE_ALERTS = 0.5
+
 
 class Checks(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    false_alerts: PositiveFloat = 0.5
+    false_alerts: PositiveFloat = DEFAULT_FALSE_ALERTS
     """The most false alerts that the team will bear in a year, for each active account."""
     off: frozenset[str] = frozenset()
     """The names of checks that raise no alerts."""

@@ -12,11 +12,12 @@ from ledgerwatch.engine.detect.check import Candidates, Check
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, unmet
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.detect.settings import DEFAULT_FALSE_ALERTS
 from ledgerwatch.engine.scoring.scorer import Scorer, probability, shipped
 from ledgerwatch_models.history import Floats
 
-LEAST_SURPRISE = -4.0
-"""For a finding, however many false alerts a team will bear."""
+LEAST_ODDS = -2.5
+"""Under the default budget, no less likely error is raised, however tidy the books."""
 SMALL_SHARES, SMALL_PENALTIES = np.log([SMALLEST, 0.6, 0.9]), (8.0, 3.0, 0.0)
 """The log-odds that an error loses, by its size as a share of the material line."""
 RULE_ODDS = 7.0
@@ -51,14 +52,13 @@ def proposed(scope: Scope, checks: Iterable[Check] = CHECKS.values()) -> Iterato
 def examine(
     scope: Scope,
     scorers: Scorers,
-    least: float = LEAST_SURPRISE,
     most: int | None = None,
     checks: Iterable[Check] = CHECKS.values(),
 ) -> list[Finding]:
     """Each error once. With `most`, only so many of each proposal's likeliest."""
     found: dict[int, Finding] = {}
     for check, candidates in proposed(scope, checks):
-        for finding in _worthwhile(scope, check, candidates, scorers.get(check.name), least, most):
+        for finding in _worthwhile(scope, check, candidates, scorers.get(check.name), most):
             if finding.key not in found or finding.surprise > found[finding.key].surprise:
                 found[finding.key] = finding
     return list(found.values())
@@ -77,7 +77,7 @@ def in_entity(scope: Scope, finding: Finding) -> Finding:
 
 
 def _worthwhile(
-    scope: Scope, check: Check, candidates: Candidates, scorer: Scorer | None, least: float, most: int | None
+    scope: Scope, check: Check, candidates: Candidates, scorer: Scorer | None, most: int | None
 ) -> Iterator[Finding]:
     shares = scope.in_material_lines(candidates.stakes, candidates.currency)
     if not (shares >= SMALLEST).any():
@@ -87,9 +87,10 @@ def _worthwhile(
     log_odds = scorer.log_odds(table) if scorer else RULE_ODDS + sizes / 10
     surprises = (log_odds - np.interp(sizes, SMALL_SHARES, SMALL_PENALTIES)).round(3)
     order = np.argsort(-surprises, kind="stable")
-    order = order[
-        (surprises[order] >= least) & (log_odds[order] >= check.least) & (shares[order] >= SMALLEST)
-    ]
+    # Where the budget is not short, being small counts against an error half as much.
+    least = LEAST_ODDS - np.log(scope.plan.checks.false_alerts / DEFAULT_FALSE_ALERTS) / 2
+    is_notable = ((log_odds + surprises) / 2 >= least) & (shares >= SMALLEST)
+    order = order[is_notable[order]]
     _, best = np.unique(candidates.error[order], return_index=True)
     for at in order[np.sort(best)][:most].tolist():
         if finding := candidates.describe(at):

@@ -21,8 +21,6 @@ from ledgerwatch.engine.payments.suspects import STIFFNESS
 
 SIZEABLE = 0.25
 """In material lines. What is smaller is left to the list."""
-LEAST_ODDS = -3.0
-"""So is what is less likely than this, however quiet the ledger."""
 
 
 def sizeable(scope: Scope) -> Ints:
@@ -131,7 +129,6 @@ CHECK = Check(
     of_lines=find,
     features=duplicate.FEATURES,
     stiffness=STIFFNESS,
-    least=LEAST_ODDS,
 )
 AT_ONCE = replace(CHECK, of_lines=partial(find, exact=True))
 """What can be said of an entry as it arrives, whatever else its day brings."""

@@ -17,6 +17,8 @@ from ledgerwatch.wording import side_of
 from ledgerwatch_models.history import Floats
 
 FEWEST_LINES = 3
+SOME_CREDITS = 0.001
+"""Of a ledger's lines."""
 RECENT_DAYS = 120
 STAKE = 1.4
 """Times its amount. A flip misstates by twice that, but people weigh a line by its own size."""
@@ -78,19 +80,22 @@ def _is_payment(scope: Scope, row: int) -> bool:
 
 
 def _set_off(scope: Scope, lines: Understood) -> Floats:
-    """What each one's party has on the other side that day, in other entries."""
+    """What each one's party has on the other side that day.
+
+    A list of payments nets its credit notes in that way, if it has any.
+    """
+    sums = scope.memory.sums(Group.LEDGER).values
+    if not SOME_CREDITS < sums["debit_count"].sum() / sums["count"].sum() < 1 - SOME_CREDITS:
+        return np.zeros(len(lines))
     day = scope.memory.lines[scope.memory.dated(int(lines.day.min()), int(lines.day.max()))]
     day = day[np.isin(day.party, lines.party)]
 
     def sides(own: Understood, debit: Mask) -> Keys:
         return mix(np.where(own.party != 0, own.party, own.series), own.day, debit)
 
-    def summed(keys_of_day: Keys, keys: Keys) -> Floats:
-        _, index = np.unique(np.concatenate([keys, keys_of_day]), return_inverse=True)
-        return np.asarray(np.bincount(index[len(keys) :], np.abs(day.amount), len(index))[index[: len(keys)]])
-
-    theirs, opposite = sides(day, day.amount >= 0), sides(lines, lines.amount < 0)
-    return summed(theirs, opposite) - summed(mix(theirs, day.entry), mix(opposite, lines.entry))
+    keys = np.concatenate([sides(lines, lines.amount < 0), sides(day, day.amount >= 0)])
+    opposite, theirs = np.split(np.unique(keys, return_inverse=True)[1], [len(lines)])
+    return np.asarray(np.bincount(theirs, np.abs(day.amount), len(keys))[opposite] * (lines.journal == 0))
 
 
 def of_days(scope: Scope) -> Iterator[Candidates]:
@@ -144,7 +149,11 @@ CHECK = Check(
         Feature("account_one_sided", "this account's lines are nearly all on the other side"),
         Feature("mirrors", "this very amount keeps coming on the other side"),
         Feature("precedents", "the party has had large lines on this side", against=True),
-        Feature("set_off", "it is set off against the party's other lines that day", against=True),
+        Feature(
+            "set_off",
+            "it is set off against the party's other lines that day",
+            against=True,
+        ),
         Feature("batch", "refunds come in batches too", against=True),
         Feature("days_one_sided", "the account's days are nearly all on the other side"),
         Feature("many_lines", "many lines are on the wrong side together"),

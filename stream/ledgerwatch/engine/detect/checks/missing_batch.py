@@ -93,9 +93,7 @@ def _habits(scope: Scope, group: Group, keys: Keys, days: Ints) -> Iterator[_Hab
     lapses[:, 1:] &= ~lapses[:, :-1].copy()
     earlier_lapses, earlier_days = (_lagged(np.cumsum(each, axis=1), 7) for each in (lapses, expected))
     any_day = (earlier_lapses + 0.5) / (earlier_days + 1)
-    weekday = (_same_weekday(working & quiet, YEAR_WEEKS) + 20 * any_day) / (
-        _same_weekday(working, YEAR_WEEKS) + 20
-    )
+    weekday = (_same_weekday(lapses, YEAR_WEEKS) + 20 * any_day) / (_same_weekday(working, YEAR_WEEKS) + 20)
     rarity = -np.log(np.maximum(weekday, any_day))
     shut = (_lagged(lapses, 364) | _lagged(lapses, 365) | _lagged(lapses, 366)) & (counts == 0)
     for key, *rows in zip(keys, sums, usual, quiet, expected, rarity, shut, strict=True):

@@ -69,10 +69,9 @@ def find(scope: Scope) -> Iterator[Renaming]:
 
 def declared(scope: Scope) -> dict[int, int]:
     """What the accounts file says: the earlier code of each series."""
-    currencies = scope.memory.text["currency"].unique() if scope.plan.formerly else ()
     return {
         text_key(series_name(new, currency)): text_key(series_name(old, currency))
-        for currency in currencies
+        for currency in scope.books.currencies
         for new, old in scope.plan.formerly.items()
     }
 

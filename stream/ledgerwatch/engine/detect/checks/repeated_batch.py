@@ -50,7 +50,7 @@ def _candidates(scope: Scope, group: Group, kind: str, sums: Rows, past: Rows, e
     days_before = np.where(exists[:, 0], past["day"][:, 0], 0)
     return Candidates(
         describe=lambda at: _describe(scope, group, kind, sums[at], int(days_before[at])),
-        stakes=gross * sums[kind] / sums["count"] * (repeated > usual * distinct) * exists.any(axis=1),
+        stakes=gross * sums[kind] / sums["count"] * (repeated > 2 * usual * distinct) * exists.any(axis=1),
         currency=sums["currency"],
         day=sums["day"],
         error=mix(sums["key"], sums["day"]),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
-from ledgerwatch.engine.detect.checks.duplicate import LEAST_ODDS, sizeable
+from ledgerwatch.engine.detect.checks.duplicate import sizeable
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.payments import remembered, wrong_payee
@@ -67,5 +67,4 @@ CHECK = Check(
     features=wrong_payee.FEATURES,
     weights=WEIGHTS["wrong-payee"],
     stiffness=STIFFNESS,
-    least=LEAST_ODDS,
 )
