@@ -16,11 +16,12 @@ SPREAD = np.array([0.8, 0.85, 0.9, 1, 1.1, 1.15, 1.2])
 QUIET = [0] * 6
 
 
-def judge(totals, expected=100, eventless=None, unit=1, during=True, unsure=False, **thresholds):
+def judge(totals, expected=100, eventless=None, unit=1, during=True, unsure=False, tail=0.0, **thresholds):
     """The days that end up flagged, and each day's own rule. The first day is a Monday."""
     median = unit * np.broadcast_to(expected, (1, len(totals))).astype(float)
     eventless = median if eventless is None else np.full(median.shape, unit * eventless)
     marks = {"during": np.full(median.shape, during), "unsure": np.full(median.shape, unsure)}
+    marks["tails"] = np.full((*median.shape, 2), tail)
     quantiles, scale = np.sort(median[..., None] * SPREAD), np.array([abs(100 * unit)])
     band = bands(Forecast((), date(2025, 3, 3), quantiles, scale, eventless, **marks))
     evidence, limits = np.zeros(1, EVIDENCE), threshold_row(Thresholds(**thresholds))[None]
@@ -52,6 +53,17 @@ def test_days_too_mild_to_stand_alone_add_up_to_a_run_dated_from_the_first():
     assert flagged == [1, 2, 3, 4]
     assert rules[1:5] == [Rule.NEAR_BAND] * 3 + [Rule.RUN]
     assert judge([130, 100, 100, 130, 100, 100, 130, 100, 100, 130])[0] == []
+
+
+def test_a_day_is_judged_by_the_tails_of_its_own_series():
+    assert [judge([138], tail=tail)[0] for tail in (0, -0.3)] == [[], [0]]
+    assert [judge([150], tail=tail)[0] for tail in (0, 1)] == [[0], []]
+
+
+def test_a_drift_is_dated_from_when_it_began_to_lean_and_a_step_from_its_own_day():
+    assert judge([100, 110, 112, 114, 130, 130, 130, 130])[0] == [1, 2, 3, 4, 5, 6, 7]
+    assert judge([100, 110, 112, 114, 200, 200, 200, 200])[0] == [4, 5, 6, 7]
+    assert judge([112] * 30)[0] == []
 
 
 def test_a_long_run_survives_one_ordinary_day_and_ends_soon_after_its_cause():

@@ -32,8 +32,8 @@ BUSY = 0.3
 RECENT_DAYS = 91
 OCCURRENCE_SPREAD = 0.1
 """No two occurrences of an event are alike: a response varies by this share of itself."""
-
-
+UNBROKEN_DAYS = 25
+"""Business days. More than any month has."""
 HINTED_RULES = 8
 """The forest is told of the first rules that were found."""
 SHARES = np.linspace(0, 1, 6)
@@ -135,7 +135,12 @@ def busy_chances(design: Design, past: Past, origin: int) -> Floats:
     """(days,)."""
     at, known, posted = design.position, np.isfinite(past.totals), np.abs(past.totals) > 0
     rules = posting_rules(rules_of(design), posted, known, at.business > 0)
-    return during_events(design, chances(at, rules, posted, known, origin), past.posted)
+    chance = chances(at, rules, posted, known, origin)
+    # Having posted on every business day of late, it may go on in a week that was empty in earlier years.
+    latest = past.posted[(at.business > 0) & np.isfinite(past.posted)][-UNBROKEN_DAYS:]
+    if latest.all():
+        chance = np.maximum(chance, 0.25 * at.business)
+    return during_events(design, chance, past.posted)
 
 
 def busy_outlook(at: Position, chances: Floats, pattern: Pattern, sizes: Floats, origin: int) -> Outlook:

@@ -20,7 +20,10 @@ LEVEL_STEP = 28
 BEFORE = (1, 3, 7, 15)
 AFTER = (4, 7, 14)
 SETTLING = (1, 2, 3)
-WINDOWS = len(BEFORE) + len(AFTER) + 2 * len(SETTLING) + 3
+"""Business days after an event, for an account that rests on the others."""
+FALLING_DUE = (1, 2, 3, 4)
+"""Calendar days after an event. What falls due while an account is shut arrives when it opens."""
+WINDOWS = len(BEFORE) + len(AFTER) + len(SETTLING) + len(FALLING_DUE) + 3
 """Columns for each event. They overlap, so that neighbouring days inform each other."""
 
 
@@ -66,7 +69,10 @@ class Design:
 
 
 @lru_cache(maxsize=8)
-def design(calendar: Calendar, origin: date, past: int, horizon: int, weekend: Weekend) -> Design:
+def design(
+    calendar: Calendar, origin: date, past: int, horizon: int, weekend: Weekend, rests: bool
+) -> Design:
+    """For accounts that are shut on all but business days, if `rests`, or else for those that never are."""
     first, last = origin - timedelta(past), origin + timedelta(horizon - 1)
     at = position(calendar, first, last, weekend)
     events = [
@@ -82,7 +88,7 @@ def design(calendar: Calendar, origin: date, past: int, horizon: int, weekend: W
     windows = {key: np.zeros((past + horizon, WINDOWS)) for key in keys}
     kinds: dict[bool, Floats] = defaultdict(lambda: np.zeros((past + horizon, WINDOWS)))
     for event in events:
-        days = _windows(event, first, at)
+        days = _windows(event, first, at, rests)
         for held in kinds[event.kind == HOLIDAY], windows.get(event.key, days):
             np.maximum(held, days, out=held)
 
@@ -129,19 +135,25 @@ def _calendar_blocks(at: Position, past: int) -> Iterator[tuple[Group, np.ndarra
     yield Group.CLOSE, closing[:, None] & (at.month[:, None] == np.arange(1, 13))
 
 
-def _windows(event: Event, first: date, at: Position) -> Floats:
+def _windows(event: Event, first: date, at: Position, rests: bool) -> Floats:
     day = np.arange(len(at.weekday))
     until, since = (event.start - first).days - day, day - (event.end - first).days
     # Settlement waits for the banks, so the days after an event are also counted in business days.
     # Where the past cannot tell the two counts apart, the band allows for both.
     settling = np.cumsum(at.business * (since > 0)) * at.business * (since <= AFTER[-1])
+    due = np.array(FALLING_DUE)[:, None]
+    arriving = since == due
+    if rests:
+        arriving = (at.business > 0) & (since - at.closed_before <= due) & (due <= since)
     return np.column_stack(
         [
             (until <= 0) & (since <= 0),
             until == 0,
             *((until > 0) * np.clip(2 - until / (0.5 * reach + 0.5), 0, 1) for reach in BEFORE),
             *((since > 0) & (since <= reach) for reach in AFTER),
-            *(count == lag for count in (since, settling) for lag in SETTLING),
+            *((settling == lag) & rests for lag in SETTLING),
             (settling > 0) & (settling <= AFTER[0]),
+            # Arrivals on one day add up, which is less than their ratios multiplied.
+            *(arriving / np.sqrt(np.maximum(arriving.sum(axis=0), 1))),
         ]
     )

@@ -41,3 +41,5 @@ class Forecast:
     """(series, days, 2). Where a posting may or may not come, the least and most that one could well be."""
     closing: Floats | None = None
     """(series, days). The total that would close the year, or 0 on a day that cannot."""
+    tails: Floats | None = None
+    """(series, days, 2). Below and above the band, as `tails.tail_weights` gives them."""

@@ -1,6 +1,7 @@
 """The default mode: each series is cleaned, and then forecast as a busy or as a sparse one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 
@@ -24,7 +25,7 @@ from ledgerwatch_models.forecasting.design import Design, design
 from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN, Forecast
 from ledgerwatch_models.forecasting.learning import Mask, Past, Span, learnable
 from ledgerwatch_models.forecasting.ledger import ledger_days
-from ledgerwatch_models.forecasting.level import follow
+from ledgerwatch_models.forecasting.level import Level, follow
 from ledgerwatch_models.forecasting.outlook import Outlook
 from ledgerwatch_models.forecasting.scale import recent_scale
 from ledgerwatch_models.forecasting.second_opinion import (
@@ -37,10 +38,11 @@ from ledgerwatch_models.forecasting.second_opinion import (
 )
 from ledgerwatch_models.forecasting.sparse import sparse_outlook
 from ledgerwatch_models.forecasting.store import Store, fingerprint
+from ledgerwatch_models.forecasting.tails import tail_weights
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.analogues import Analogues
 
-METHOD = 13
+METHOD = 14
 """Part of the cache key of a fit. Raise it with any change that moves one."""
 HISTORY_DAYS = 1096
 """No forecast reads further back than this from the start of its month."""
@@ -72,8 +74,8 @@ class Impact:
         self._ledger = ledger_days(history.sample().between(self._first, self._last))
         self._analogues = Analogues(history, calendar, origin, days, profiles, learned=embeddings.keys)
         self._horizon = max(origin.day - 1 + days, 31)
-        self._design: Callable[[Calendar], Design] = cache(
-            lambda own: design(own, month, HISTORY_DAYS, self._horizon, self._ledger.weekend)
+        self._design: Callable[[Calendar, bool], Design] = cache(
+            lambda own, rests: design(own, month, HISTORY_DAYS, self._horizon, self._ledger.weekend, rests)
         )
 
     def forecast(self, rows: Sequence[int], warned: set[str]) -> Forecast:
@@ -82,18 +84,20 @@ class Impact:
         booked = [own.booked(at) for at in range(len(rows))]
         shape, days = (len(rows), self._days), slice(self._days)
         quantiles, plausible = np.zeros((*shape, len(LEVELS))), np.zeros((*shape, 2))
+        tails = np.zeros((*shape, 2))
         eventless, absent = np.zeros((2, *shape))
         (unit, scale), candidates = np.zeros((2, len(rows))), {}
         for at, row in enumerate(rows):
             past = self._past(row, own.amounts[at], flagged[at], booked[at])
             if not past.unit:
                 continue
-            columns = self._design(self._analogues.calendar(row))
+            columns = self._design(self._analogues.calendar(row), self._rests(past))
             outlook, candidate = self._outlook(columns, past, own.series[at].account)
             if candidate:
                 candidates[at] = candidate
             quantiles[at], plausible[at] = outlook.quantiles[days], outlook.plausible[days]
             eventless[at], absent[at] = outlook.eventless[days], 1 - outlook.chance[days]
+            tails[at] = outlook.tails if past.unit > 0 else outlook.tails[::-1]
             unit[at], scale[at] = past.unit, recent_scale(past.totals[: self._now]) or 1
 
         for at, (weights, theirs) in second_opinions(self._backbone, candidates).items():
@@ -113,6 +117,7 @@ class Impact:
             during=np.reshape([self._analogues.during(row) for row in rows], shape),
             absent=absent,
             plausible=plausible,
+            tails=tails,
             closing=np.reshape([closing_totals(past, ahead, self._first) for past, ahead in medians], shape),
         )
         return self._analogues.steer(native, rows, warned)
@@ -125,6 +130,12 @@ class Impact:
         flagged = np.concatenate([flagged, coming > 0]) & np.isfinite(amounts)
         return learnable(amounts, flagged, HISTORY_DAYS)
 
+    def _rests(self, past: Past) -> bool:
+        """Whether most of its weekend days come to under a quarter of a typical day."""
+        weekday = (np.arange(len(past.totals)) + self._first.weekday()) % 7
+        sizes = np.abs(past.totals[np.isin(weekday, self._ledger.weekend)])
+        return np.count_nonzero(sizes < 0.25) >= np.count_nonzero(sizes >= 0.25)
+
     def _outlook(self, columns: Design, past: Past, account: str) -> tuple[Outlook, Candidate | None]:
         fitted = past.totals.copy()
         if np.isfinite(fitted[:HISTORY_DAYS]).sum() >= YOUNG_DAYS:
@@ -134,15 +145,17 @@ class Impact:
         pattern = self._pattern(columns, fitted, past.shifts, account)
         at, chances = columns.position, busy_chances(columns, past, self._now)
 
-        def from_day(origin: int) -> tuple[Outlook, float]:
+        def from_day(origin: int) -> tuple[Outlook, Level]:
             level = follow(past.totals[:origin], pattern.quantiles, pattern.knee)
             outlook = busy_outlook(at, chances, pattern, level.quantiles, origin)
-            return on_closed_days(outlook, at, past.totals, origin), level.memory
+            return on_closed_days(outlook, at, past.totals, origin), level
 
-        outlook, memory = from_day(self._now)
+        outlook, level = from_day(self._now)
+        wanders = level.memory >= LEAST_MEMORY
+        outlook = replace(outlook, tails=tail_weights(past.posted[: self._now], level.past, wanders=wanders))
         totals = past.amounts[: self._now] * np.sign(past.unit)
         steady = np.median(chances[HISTORY_DAYS:][at.business[HISTORY_DAYS:] > 0]) >= STEADY
-        if memory < LEAST_MEMORY or not steady or not (trials := trial_days(totals, at.day_of_month)):
+        if not wanders or not steady or not (trials := trial_days(totals, at.day_of_month)):
             return outlook, None
         own = np.vstack([from_day(day)[0].quantiles[:TRIAL_DAYS] for day in trials]) * abs(past.unit)
         ordinary = (chances > 0.5) & (at.holiday == 0) & (at.since_event > 0)

@@ -31,6 +31,8 @@ class Level:
     """(coming days, GRID) of a posting."""
     memory: float
     """The share of the squared error three days ahead that recent days explain."""
+    past: Floats
+    """(past days, 3). Each day's band and median, as they would have been three days before it."""
 
 
 def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
@@ -55,7 +57,7 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
     precision = np.sqrt(weight / (spread * np.median(spread)))
     slow, recent = _averages(days, calm, weight, origin)
 
-    fitted, memory, volatility = [], 0.0, 1.0
+    fitted, memory, volatility, past = [], 0.0, 1.0, np.empty(0)
     for horizon in HORIZONS:
         later = days - horizon >= days[min(5, len(days) - 1)]
         target, made = days[later], days[later] - horizon
@@ -72,6 +74,9 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
                 len(y) + 1
             )
             volatility = _volatility(errors / spread[later], origin - target)
+            levels = np.pad(slow + recent @ mix, (horizon, 0))[:origin, None]
+            edges = usual[:origin, None] + reach[:origin] * np.maximum(fitted[-1][1:], 1)
+            past = from_scale(to_scale(edges[:, [0, MIDDLE, -1]], knee) + levels, knee)
 
     ahead = np.arange(len(pattern) - origin)
     level, *stretches = (np.interp(ahead + 1, HORIZONS, each) for each in np.transpose(fitted))
@@ -79,7 +84,7 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
     # The band decides alerts, so a calm spell does not narrow it.
     stretch[:, [0, -1]] = np.maximum(stretch[:, [0, -1]], 1)
     stretched = to_scale(usual[origin:, None] + reach[origin:] * stretch, knee)
-    return Level(np.sort(from_scale(stretched + level[:, None], knee)), memory)
+    return Level(np.sort(from_scale(stretched + level[:, None], knee)), memory, past)
 
 
 def _averages(days: Ints, values: Floats, weight: Floats, origin: int) -> tuple[Floats, Floats]:

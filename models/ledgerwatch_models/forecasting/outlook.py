@@ -1,7 +1,7 @@
 """One series' coming days: whether it posts, and how much if it does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Outlook:
     plausible: Floats
     """(days, 2). As in Forecast."""
     eventless: Floats
+    tails: Floats = field(default_factory=lambda: np.zeros(2))
+    """(2,), for all the days. As in Forecast."""
 
 
 def with_empty_days(chance: Floats, size_at: Callable[[Floats], Floats]) -> Floats:

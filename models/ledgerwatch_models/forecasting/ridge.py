@@ -8,7 +8,11 @@ from scipy.linalg import cholesky, lapack
 from ledgerwatch_models.calendar.position import Ints
 from ledgerwatch_models.history import Floats
 
-ROUNDS = 4
+DOUBTS = (1, 2, 4)
+"""How steeply an outlier loses weight, in each round after the first.
+
+Gently at first: a strong response to an event looks like an outlier until its prior has widened.
+"""
 OUTLIER = 2.8
 """A day further from the fit than this many standard deviations loses weight."""
 TAIL = 2.0
@@ -39,13 +43,13 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
     gram = x.T @ x
     variances, trust = spread, np.ones(len(y))
     noise = max(robust_spread(np.diff(y)) / np.sqrt(2), LEAST_NOISE) if len(y) > 2 else UNKNOWN_NOISE
-    for round_ in range(ROUNDS):
+    for round_ in range(len(DOUBTS) + 1):
         doubted = x[trust < 1] * np.sqrt(1 - trust[trust < 1])[:, None]
         precision = (gram - doubted.T @ doubted) / noise**2 + np.diag(1 / variances)
         root = lapack.dtrtri(cholesky(precision, lower=True, check_finite=False), lower=1)[0]
         weights = root.T @ (root @ (x.T @ (trust * y))) / noise**2
         residual = y - x @ weights
-        if round_ == ROUNDS - 1:
+        if round_ == len(DOUBTS):
             break
         # MacKay's update: how far the data, rather than the prior, determines each weight.
         determined = np.clip(1 - (root**2).sum(axis=0) / variances, 0, 1)
@@ -56,7 +60,7 @@ def fit_ridge(columns: Floats, target: Floats, groups: Ints, prior: Floats) -> F
         variances = (weights**2 + TAIL * shared) / (determined + TAIL)
         noise = robust_spread(residual) * np.sqrt(len(y) / max(len(y) - determined.sum(), 1))
         noise = max(noise, LEAST_NOISE)
-        trust = np.minimum(1, (OUTLIER * noise / np.maximum(np.abs(residual), 1e-9)) ** 4)
+        trust = np.minimum(1, (OUTLIER * noise / np.maximum(np.abs(residual), 1e-9)) ** DOUBTS[round_])
 
     mean, variance = every @ weights, ((every @ root.T) ** 2).sum(axis=1)
     leverage = np.minimum(variance[known] * trust / noise**2, 0.99)

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 from ledgerwatch.engine.alerts.stage import entity_key
 from ledgerwatch.engine.detect.finding import CERTAIN
+from ledgerwatch.engine.detect.totals.band import BAND
+from ledgerwatch.engine.detect.totals.day_state import DAY
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.upgrade import kept_lines
-from ledgerwatch.upgrade.records import in_parts, opened, packed_as, restamped
+from ledgerwatch.upgrade.records import conformed, in_parts, opened, packed_as, restamped
 
 
 def message(packed: bytes) -> bytes:
@@ -15,6 +17,8 @@ def message(packed: bytes) -> bytes:
     match old["type"]:
         case "Summary":
             old |= {"lines": {"": old["lines"]}, "watched": {"": old["watched"]}}
+        case "Forecasts":
+            old["bands"] = conformed(old["bands"], BAND)
         case _:
             return restamped(packed, 3)
     return packed_as(3, old)
@@ -27,6 +31,8 @@ def record(stage: str, key: str, packed: bytes, saved: Mapping[str, bytes]) -> C
         case "judge", "detector":
             detector = opened(packed)
             new = {key: detector | {"lines": _unnamed(detector["lines"])}}
+        case "judge", "day":
+            new = {key: conformed(opened(packed), DAY)}
         case "group", "settling":
             old = opened(packed)
             new = {

@@ -12,16 +12,19 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
 from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, rest, slip, tally
-from ledgerwatch.engine.detect.totals.deviation import EDGE, deviation
+from ledgerwatch.engine.detect.totals.deviation import deviation
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.closing import is_closing
 from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, MEDIAN, UPPER, Forecast
+from ledgerwatch_models.forecasting.tails import EDGE
 from ledgerwatch_models.history import Floats, Series
 
 IDLE = 0.1
 """In units of the scale. A day is idle if neither its total nor its forecast comes to more."""
 ALLOWANCE = 1.6
-"""In standard deviations. What a day may stray by before it counts towards a run."""
+"""In standard deviations. What a day may stray by before it counts towards a run: less, with light tails."""
+LEANING = 0.7
+"""The allowance by which a run that begins gently is dated."""
 MOST_FROM_A_DAY = 2.7
 ESTABLISHED = 7
 """A run this many days old goes on for as long as its days are more like it than like ordinary days."""
@@ -45,7 +48,7 @@ class Thresholds(BaseModel):
     breach: NonNegativeFloat = 1.9
     """How far out a lone day must lie: 0 is the expected total and 1 is the edge of the band."""
     run_evidence: NonNegativeFloat = 4.5
-    """How much evidence a run needs. A day on the edge of the band adds 0.45, and none adds over 2.7."""
+    """How much evidence a run needs. A day on the band's edge adds 0.45 to 0.75, and none over 2.7."""
     materiality: NonNegativeFloat = 0.3
     """The least gap between actual and expected for a lone day, as a share of a typical active day."""
     run_materiality: NonNegativeFloat = 0.2
@@ -97,7 +100,7 @@ THRESHOLDS = np.dtype([(name, "<f4") for name in Thresholds.model_fields])
 BAND = np.dtype(
     [(name, "<f8") for name in ("lower", "expected", "upper", "eventless", "scale")]
     + [(name, "?") for name in ("unsure", "during", "followed")]
-    + [(name, "<f4") for name in ("absent", "least", "most", "closing")]
+    + [(name, "<f4") for name in ("absent", "least", "most", "closing", "low_tail", "high_tail")]
 )
 """As in Forecast. A day is `followed` if a larger total is due the day after, or after a Friday on Monday."""
 VERDICT = np.dtype(
@@ -123,6 +126,8 @@ def bands(forecast: Forecast) -> Rows:
     band["closing"] = 0 if forecast.closing is None else forecast.closing
     if forecast.plausible is not None:
         band["least"], band["most"] = np.moveaxis(forecast.plausible, -1, 0)
+    if forecast.tails is not None:
+        band["low_tail"], band["high_tail"] = np.moveaxis(forecast.tails, -1, 0)
     size = np.abs(band["expected"])
     fridays = (forecast.start.weekday() + np.arange(len(size.T))) % 7 == 4
     band["followed"][:, :-1] = size[:, 1:] > size[:, :-1]
@@ -141,6 +146,7 @@ def forecast_of(series: Sequence[Series], start: date, band: Rows) -> Forecast:
         np.nan_to_num(band["scale"][np.arange(len(band)), first_scored]),
         band["eventless"],
         plausible=np.stack([band["least"], band["most"]], axis=-1),
+        tails=np.stack([band["low_tail"], band["high_tail"]], axis=-1),
         **{hint: band[hint] for hint in ("unsure", "during", "absent", "closing")},
     )
 
@@ -168,11 +174,17 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     after, enough = np.zeros(len(actual), EVIDENCE), np.maximum(thresholds["run_evidence"], 1e-9)
     established = (evidence["drift"]["weight"] >= enough) & (evidence["drift"]["age"] >= ESTABLISHED)
     size = np.clip(evidence["size"], *RUN_SIZES)
-    allowance, surplus = np.where(established, [size / 2, ENDING_ODDS / size], [[ALLOWANCE], [SURPLUS]])
+    usual = ALLOWANCE + np.minimum(band["low_tail"], band["high_tail"]).clip(max=0)
+    allowance = np.where(established, size / 2, usual)
+    surplus = np.where(established, ENDING_ODDS / size, SURPLUS)
     counts = material | (established & active & (materiality >= thresholds["run_materiality"] / 2))
     strayed = np.minimum(np.array([score, -score]) - allowance, MOST_FROM_A_DAY * counts)
     unresponsive = _unresponsive(score, eventless, band)
-    drift = after["drift"] = tally(evidence["drift"], strayed, enough + surplus)
+    drift = tally(evidence["drift"], strayed, enough + surplus)
+    lean = after["lean"] = tally(evidence["lean"], np.array([score, -score]) - LEANING, LEANING)
+    gentle = (drift["age"] == 1) & ~lone & (lean["direction"] == drift["direction"])
+    drift["age"][gentle] = lean["age"][gentle]
+    after["drift"] = drift
     missed = after["missed"] = tally(evidence["missed"], unresponsive, enough + SURPLUS)
     after["slip"], after["slip_days"] = slip(evidence, gap, (undue | outside) & ~made_up)
     after["size"] = _run_size(evidence["size"], score * drift["direction"], drift["age"])

@@ -1,4 +1,4 @@
-"""What the detector remembers of earlier days: two running tallies, and a gap that may yet be made up."""
+"""What the detector remembers of earlier days: three running tallies, and a gap that may yet be made up."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ TALLY = np.dtype(
 EVIDENCE = np.dtype(
     [
         ("drift", TALLY),  # that the account has left its path
+        ("lean", TALLY),  # the same on fainter evidence, which dates a drift and never raises one
         ("missed", TALLY),  # that it is not responding to an event
         ("slip", "<f4"),  # actual less expected, from a surprising day on
         ("slip_days", "u1"),  # how much longer that may be made up
@@ -34,7 +35,7 @@ EVIDENCE = np.dtype(
 """All zeros before the first day."""
 
 
-def tally(before: Rows, gains: Floats, most: Floats) -> Rows:
+def tally(before: Rows, gains: Floats, most: Floats | float) -> Rows:
     """A two-sided CUSUM. `gains` is (up and down, series): what the day adds to the case for each."""
     rising, falling = gains
     carried = before["weight"] + np.where(before["direction"] > 0, rising, falling)
@@ -58,7 +59,7 @@ def rest(before: Rows) -> Rows:
     """The evidence after an idle day."""
     after = before.copy()
     after[before["idle"] >= MAX_IDLE_DAYS] = 0
-    for name in "drift", "missed":
+    for name in "drift", "lean", "missed":
         after[name]["age"] = np.minimum(after[name]["age"] + (after[name]["age"] > 0), MAX_REACH)
     after["idle"] = np.minimum(before["idle"] + 1, MAX_IDLE_DAYS + 1)
     return after

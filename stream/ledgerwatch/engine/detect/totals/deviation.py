@@ -4,37 +4,21 @@ import numpy as np
 from scipy.special import ndtri
 
 from ledgerwatch.engine.lines import Rows
+from ledgerwatch_models.forecasting.tails import EDGE, PLAUSIBLE, distance
 from ledgerwatch_models.history import Floats
 
-EDGE = 2.0537
-"""The edge of a 96% band, in standard deviations."""
-KNEE = 0.4
-"""Below this share of the expected total, differences count. Above it, ratios do."""
-LEAST_REACH = 0.02
-"""In units of the scale. No side of a band is taken to be narrower."""
-PLAUSIBLE = 3.9
-"""The deviation of the most that a posting could well be. A lone day is flagged from there on."""
 MOST = 1000.0
 
 
 def deviation(totals: Floats, band: Rows) -> Floats:
     """In standard deviations, above zero for a total above the expected one.
 
-    Money varies in proportion, so half the expected total is about as odd as twice it. A plain difference
-    could never call a shortfall large, since a band's lower edge is seldom far from zero.
+    Past the band's edge they are counted by the series' own tails, so that PLAUSIBLE is as rare in any.
     """
-    lower, expected, upper = (band[name].astype(float) for name in ("lower", "expected", "upper"))
-    least = LEAST_REACH * band["scale"].astype(float) + 1e-9
-    # A band that spans zero belongs to a net amount, where ratios mean nothing.
-    across = np.maximum(np.minimum(-lower, upper), 0)
-    # Where nothing is expected, the band says what a posting would be. Ratios to zero would excuse any size.
-    usual = np.where(np.abs(expected) < least, np.maximum(upper, -lower), np.abs(expected))
-    knee = KNEE * usual + 2 * across + 5 * least
-    lower, upper = np.minimum(lower, expected - least), np.maximum(upper, expected + least)
-    centre = np.arcsinh(expected / knee)
-    reach = np.abs(np.arcsinh(np.where(totals > expected, upper, lower) / knee) - centre)
-    score = EDGE * (np.arcsinh(totals / knee) - centre) / np.maximum(reach, 1e-12)
-    return np.asarray(np.sign(score) * np.minimum(np.abs(score), _most_surprise(totals, band, knee)))
+    score, knee = distance(totals, *(band[name] for name in ("lower", "expected", "upper", "scale")))
+    size, tail = np.abs(score), np.where(score > 0, band["high_tail"], band["low_tail"])
+    size = np.where(size > EDGE, EDGE + (size - EDGE) * np.exp(-tail), size)
+    return np.asarray(np.sign(score) * np.minimum(size, _most_surprise(totals, band, knee)))
 
 
 def _most_surprise(totals: Floats, band: Rows, knee: Floats) -> Floats:
