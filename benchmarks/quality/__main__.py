@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.quality import ablation, backtests, embeddings, real
+from benchmarks.quality import ablation, backtests, embeddings, real, related
 from ledgerwatch import Settings
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "clean": backtests.clean,
     "ablation": ablation.ablation,
     "embeddings": embeddings.borrowing,
+    "related": related.related,
 }
 
 

@@ -61,7 +61,7 @@ def ablation(given):
 
     whole = losses()
     # The other parts are measured without the backbone, which would make up for some of them.
-    with patch.object(impact, "LEAST_MEMORY", np.inf):
+    with patch.object(impact, "trial_days", lambda *_: []):
         base = losses()
         table = [
             row("Chronos-2", base, whole),

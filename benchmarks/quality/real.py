@@ -98,7 +98,11 @@ def opened(data, sample):
     return history, ledger.plan, busy[sample.skip :: sample.every]
 
 
-def walk(data, sample, source, renews=lambda day: to_day(day) == renewal_start(to_day(day))):
+def renews(day):
+    return to_day(day) == renewal_start(to_day(day))
+
+
+def walk(data, sample, source, renews=renews):
     """Forecasts and judges day by day, as the service does, but without its other checks."""
     history, plan, rows = opened(data, sample)
     flagged, quantiles, idle = np.zeros(history.amounts.shape, bool), [], []
