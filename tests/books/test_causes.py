@@ -70,3 +70,10 @@ def test_notifications_and_the_terminal_name_causes_on_one_plain_line(capsys):
     assert f"likely: {said}".lower() in annotations(notice, "")["description"].lower().splitlines()
     print_findings(samples.days(["rent"], [event]), [event], None)
     assert f"likely: {said}".lower() in capsys.readouterr().out.lower()
+
+
+def test_a_monthly_settlement_does_not_swell_what_is_usual_for_the_daily_lines():
+    paid = [(day, 2700, "tax office", "") for day in range(TODAY - 200, TODAY, 3)][::4]
+    uneven = [(day + at % 5 * 2, *rest) for at, (day, *rest) in enumerate(paid[:-1])]
+    rows = daily(-100, "stores", "") + daily(-200, "web", "", until=TODAY - 1) + uneven
+    assert causes(rows, -100, -300) == [Cause("counterparty", "web", "0.00", "-200.00")]

@@ -28,7 +28,7 @@ def journals(name, days, legs):
     numbers = [f"{name}-{day:%F}" for day in days]
     parts = [postings(account, days, amount, 0.01, journal=numbers) for account, amount in legs.items()]
     other_side = -sum(part["amount"] for part in parts).round(2)
-    return books(*parts, parts[0].assign(account=f"{name} control", amount=other_side))
+    return books(*parts, parts[0].assign(account=f"{name} offset", amount=other_side))
 
 
 def month_ends():
@@ -49,7 +49,7 @@ def test_a_missed_payroll_and_a_doubled_depreciation_are_one_alert_each(backtest
         lines[["account", "date", "amount", *columns]], "2025-10-22", "2025-11-04"
     )
     assert (payroll.check, len(payroll.accounts)) == ("missing-entry", 6)
-    assert sorted(depreciation.accounts) == ["assets control", "depreciation"]
+    assert sorted(depreciation.accounts) == ["assets offset", "depreciation"]
 
 
 def test_the_third_year_end_close_raises_nothing(backtest):
@@ -88,3 +88,13 @@ def test_devon_s_january_as_first_published_is_a_handful_of_items(data):
     assert len(alerts) <= 5
     assert told([largest])[0][2:] == ("01-03", "01-31")
     assert largest.summary.startswith("Lines were repeated")
+
+
+def test_a_silent_shop_is_one_item_with_the_accounts_that_its_journals_touch(backtest):
+    web = journals("web", dates("D"), {"web sales": -60_000, "tax": -5_000})
+    stores = journals("stores", dates("D"), {"store sales": -50_000, "tax": -4_000})
+    lines = books(web[~web["date"].between("2025-10-13", "2025-10-19")], stores)
+    (alert,) = backtest(lines, "2025-10-08", "2025-10-22")
+    assert told([alert])[0][2:] == ("10-13", "10-19")
+    assert sorted(alert.accounts) == ["tax", "web offset", "web sales"]
+    assert abs(float(alert.expected)) == pytest.approx(7 * 65_000, rel=0.05)

@@ -90,12 +90,14 @@ def _explaining(
     average = np.bincount(index, amounts * weights, count)
     rhythmic, due, timeliness = _dues(alert, index[~during], days[~during], amounts[~during], count)
     others = np.where(rhythmic, 0, average)
+    absent = np.bincount(index, during, count) == 0
+    if alert.total is not None:  # What settles an account now and then has no share in its other days.
+        others[absent & (others * alert.total < 0)] = 0
     if alert.total is not None and others.sum():
         others *= max((alert.total - (due * timeliness).sum()) / others.sum(), 0)
     expected = due + others
 
     part = (actual - expected) / alert.gap
-    absent = np.bincount(index, during, count) == 0
     # To explain far more than the gap is a poor fit, and a value that is always there says less.
     fit = np.minimum(part, 1) / np.maximum(part, 1) ** 0.25
     share = np.abs(average) / (np.abs(average).sum() or 1)

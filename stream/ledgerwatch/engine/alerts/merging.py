@@ -39,6 +39,8 @@ def _is_left_by(balance: Signal, error: Signal) -> bool:
         return False
     if max((own.start - other.end).days, (other.start - own.start).days) > SETTLING_DAYS:
         return False
+    if not error.finding and balance.series[0] != error.series[0]:  # the other side of what did not come
+        return balance.stake <= (1 + EXPLAINS) * error.stake
     if not error.finding:  # a day's total may show how it began
         sizes = [balance.stake, *(abs(float(item.amount)) for item in own.open_items[:1])]
         return any(abs(error.stake - size) <= EXPLAINS * size for size in sizes)
@@ -57,7 +59,10 @@ def _is_left_by(balance: Signal, error: Signal) -> bool:
 def _explains(one: Signal, other: Signal) -> bool:
     """Of two that share an account and a day."""
     if one.finding is None:
-        return False
+        # An account that fell silent takes the other sides of its journals with it.
+        falls_short = 0 <= float(other.alert.actual) / (float(other.alert.expected) or 1) < 1
+        is_fellow = other.series[0] in one.series[1:] and other.alert.start == one.alert.start
+        return not other.finding and is_fellow and falls_short and other.stake <= (1 + EXPLAINS) * one.stake
     if other.finding is None:
         return one.finding.whole or one.stake >= EXPLAINS * other.stake
     # These two span weeks, and would chain one batch to the next.
@@ -126,6 +131,8 @@ def merged(signals: Sequence[Signal]) -> Alert:
     # Where lines show when it happened, the days on which one was due, or a balance stood, add nothing.
     undated = {"missing-entry", *OF_BALANCES} - {signals[0].alert.check}
     dated = [each for each in signals if each.alert.check not in undated]
+    if not signals[0].finding:  # The accounts that one takes with it may be flagged for longer.
+        dated = [each for each in dated if each.finding or each.series[0] == signals[0].series[0]]
     whole = msgspec.structs.replace(
         lead,
         start=min(signal.alert.start for signal in dated),

@@ -121,19 +121,22 @@ def explain_run(signal: Signal, scope: Scope) -> None:
         severity=scope.size.severity(signal.stake, alert.currency or "") or alert.severity,
         causes=causes_of_run(alert, scope, series),
     )
-    signal.links = describing.entry_links(scope, rows) + _omissions(alert, scope, series)
+    signal.links, signal.series = describing.entry_links(scope, rows), signal.series[:1]
+    if (last := _last_to_come(alert, scope, series)) is not None:
+        fellows = describing.series_of_rows(scope, describing.entry_of(scope, last))
+        signal.series = list(dict.fromkeys([*signal.series, *fellows]))
+        if to_day(alert.start) - scope.memory.lines.day[last] >= PERIODIC_DAYS:
+            signal.links += describing.missing_links(scope, last, to_day(alert.start))
     signal.remedies = remedies(scope, rows, 1) if len(rows) else []
 
 
-def _omissions(alert: Alert, scope: Scope, series: Keys) -> list[int]:
-    """Links to the entry that came last time, if a periodic one did not come."""
+def _last_to_come(alert: Alert, scope: Scope, series: Keys) -> int | None:
+    """If what was due did not come, the row of the last line like it."""
     expected, start = float(alert.expected), to_day(alert.start)
     if abs(float(alert.actual)) >= SHORTFALL * abs(expected):
-        return []
+        return None
     past, exists = scope.memory.sums(Group.ACCOUNT).latest(series, start - 1, 5)
-    alike = past[exists & (past["net"] / expected > 0.5) & (past["net"] / expected < 2)]
-    if not len(alike) or start - (last := int(alike["day"][0])) < PERIODIC_DAYS:
-        return []
-    if not len(rows := of_account(scope, series, last, last)):
-        return []
-    return describing.missing_links(scope, rows[np.abs(scope.memory.lines.amount[rows]).argmax()], start)
+    shares = past["net"] / expected
+    alike = past["day"][exists & (shares * ((alert.end - alert.start).days + 1) > 0.5) & (shares < 2)]
+    rows = of_account(scope, series, int(alike[0]), int(alike[0])) if len(alike) else alike
+    return int(rows[np.abs(scope.memory.lines.amount[rows]).argmax()]) if len(rows) else None
