@@ -30,7 +30,7 @@ def test_a_file_alone_is_enough(command):
     assert err.startswith("Read 543 rows of 3 accounts, 2025-01-01 to 2025-06-30")
     assert "2025-04-01 to 2025-06-30" in err
     assert "9 account-months takes about" in err
-    assert "2025-06-11  major     sales was 400,000.01" in out
+    assert "2025-06-11  major     sales had net debits of 400,000.01" in out
 
     days = written()
     assert list(days) == ["account", "date", "amount", *QUANTILES, "flagged", "rule"]

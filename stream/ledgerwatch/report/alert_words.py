@@ -22,6 +22,8 @@ _INCIDENT_ADVICE = "Look for one cause, such as a batch that is missing or was p
 _SILENT_FEED_ADVICE = "No transactions were arriving: check the feed before the accounts."
 # Before sentences had sides and currencies: `4010 (USD) was -54.94 against the -474.95 expected during ...`.
 _SIGNED_TOTAL = re.compile(r".* was \S+ (?:against|above|below) the \S+ expected(?: over \d+ days,?)?([^.]*)")
+_BEFORE_AN_ACCOUNT = re.compile(r"^|\. | (?:in|through|go to|proportion to|on as) ")
+_GOES_ON = re.compile(r"[\w-]|[.,]\d")
 _SIGNED_AMOUNT = re.compile(r"(?<= )-([\d,]+\.\d\d)\b")
 
 
@@ -155,9 +157,11 @@ def _of_incident(incident: Incident, names: Names) -> Words:
 
 def _renamed(text: str, code: str, name: str, currency: str | None) -> str:
     """Only where a sentence has an account, since a code may also be a day of the month or an amount."""
-    opens = r"(?:^|(?<=\. )|(?<= in )|(?<= through )|(?<= go to )|(?<= proportion to )|(?<= on as ))"
-    spelt = rf"{re.escape(code)}(?: \({re.escape(currency or '')}\))?(?![\w-]|[.,]\d)"
-    return re.sub(opens + spelt, lambda _: name, text, count=1)
+    for place in (found.end() for found in _BEFORE_AN_ACCOUNT.finditer(text)):
+        rest = text[place:].removeprefix(code).removeprefix(f" ({currency})")
+        if text.startswith(code, place) and not _GOES_ON.match(rest):
+            return text[:place] + name + rest
+    return text
 
 
 def _normal_range(alert: Alert) -> str:

@@ -194,14 +194,13 @@ def read_lines(
 
 
 def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
-    told = alert_words.words(one.alert, {one.alert.account: one.name or ""})
     return ReviewedAlert(
         **msgspec.structs.asdict(one.alert),
         change=one.change,
         status=one.status,
         stake=str(phrases.stake(one.alert)),
-        headline=told.headline,
-        advice=told.advice,
+        headline=alert_words.headline(one.alert, {one.alert.account: one.name or ""}),
+        advice=phrases.check_of(one.alert.check).advice,
         verdict=one.verdict,
         decided_by=one.who,
         decided_at=one.at,

@@ -78,7 +78,12 @@ def preview(site: Site, change: Adjusted) -> Preview:
     afresh = Afresh(site.forecaster, {every[number - 1] for number in tried}, since) if event else None
     before, after = (books.rerun(plan, afresh) for plan in plans)
     with site.database.reading() as connection:
-        compared = _compared(connection, _alerts(before), _alerts(after))
+        was, would_be = _alerts(before), _alerts(after)
+        if not whole:  # A part of the books can look wrong where the whole did not.
+            raised = {one.alert.alert for one in queue.of_ids(connection, list(was))}
+            would_be = {name: alert for name, alert in would_be.items() if name in raised or name not in was}
+            was = {name: alert for name, alert in was.items() if name in raised}
+        compared = _compared(connection, was, would_be)
     only = 0 if whole and len(tried) == len(touched) else len(tried)
     return replace(
         compared, days=(first, last), only=only, shifts=_shifts(event, before, after) if event else []
