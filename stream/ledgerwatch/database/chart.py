@@ -64,8 +64,8 @@ def _behaviours(connection: Connection, numbers: list[int], latest: int) -> list
     rows = np.array(bulk.tuples(connection.execute(query.where(own, table.c.month.in_(months))))).reshape(
         -1, 4
     )
-    query = select(table.c.series, func.sum(schema.net(table))).where(own, table.c.month < months[-1])
-    earlier = dict(bulk.tuples(connection.execute(query.group_by(table.c.series))))
+    before = select(table.c.series, func.sum(schema.net(table))).where(own, table.c.month < months[-1])
+    earlier = dict(bulk.tuples(connection.execute(before.group_by(table.c.series))))
     debits, credits = np.zeros((2, MONTHS, len(numbers)))
     places = np.searchsorted(-np.array(months), -rows[:, 0]), np.searchsorted(numbers, rows[:, 1])
     debits[places], credits[places] = rows[:, 2], rows[:, 3]

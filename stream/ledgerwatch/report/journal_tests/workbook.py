@@ -100,7 +100,7 @@ def _summary(tested: Tested) -> Iterator[tuple[str, object]]:
 
 
 def _accounts(tested: Tested) -> Iterator[Cells]:
-    stated = {one.series: one.amount for own in tested.tie_outs for one in own.differences}
+    stated = {tuple(one.series): one.amount for own in tested.tie_outs for one in own.differences}
     for row in tested.accounts.iter_rows(named=True):
         place = {"Entity": row["entity"], "Account": row["account"], "Name": row["name"]}
         cells = place | {"Currency": row["currency"], "Lines": row["lines"]} | _sides(row)

@@ -1,7 +1,7 @@
 """The auditor's journal-entry tests of a period, and their workbook."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
@@ -42,7 +42,7 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         version = (*stamps, entries.last_sequence(connection))
     last = choice.end or (to_date(span[1]) if span else date.today())
     first = choice.start or last.replace(month=1, day=1)
-    shown = {"choice": choice, "first": first, "last": last, "is_stored": span is not None}
+    shown: dict[str, Any] = {"choice": choice, "first": first, "last": last, "is_stored": span is not None}
     if not (choice.start or choice.end):
         return visit.page("journal_tests.html", **shown)
     request = Request(to_day(first), to_day(last), choice.sample, choice.seed, choice.entity)

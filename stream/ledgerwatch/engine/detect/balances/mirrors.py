@@ -23,7 +23,7 @@ APART_DAYS = 45
 """Lines further apart are mirrors only if they have one reference."""
 _REMEMBERED, _RECENT_RATES = 12, 4
 _CENT = Decimal("0.01")
-N = TypeVar("N", int, float)
+N = TypeVar("N")
 
 
 class Entry(msgspec.Struct, frozen=True):
