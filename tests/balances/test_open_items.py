@@ -90,6 +90,18 @@ def test_takings_that_are_always_in_transit_are_not_stuck(fee):
     assert findings(books.lines, first="2025-08-25", last="2025-09-10") == []
 
 
+def test_settlements_match_again_after_one_whose_takings_are_missing():
+    books, lost = Ledger(), date(2025, 7, 7)
+    for number in range(120):
+        day, takings = date(2025, 5, 1) + timedelta(number), 30_000 + 97 * number
+        for amount in (takings - 9_000 - number, 9_000 + number)[: 2 - (day == lost)]:
+            books.post(day, "1900", "4000", amount)
+        books.post(day + timedelta(1), "1000", "1900", takings)
+    assert {one.actual for one in findings(books.lines, first="2025-07-25", last="2025-08-10")} == {
+        "-9067.00"
+    }
+
+
 def test_a_line_that_may_clear_an_unknown_opening_balance_raises_nothing():
     def said(opened):
         books = with_suspense(Ledger(opened))

@@ -46,9 +46,9 @@ def _is_left_by(balance: Signal, error: Signal) -> bool:
         return any(abs(error.stake - size) <= EXPLAINS * size for size in sizes)
     if own.check == uncleared.CHECK.name:
         # An error is valued at its whole journal, and one line is left here. What outgrows it is another.
-        is_among = (
-            error.finding.absent or error.finding.whole or not set(own.journals).isdisjoint(other.journals)
-        )
+        is_then = (own.open_items[-1].date - other.end).days <= SETTLING_DAYS
+        is_batch = (error.finding.absent or error.finding.whole) and is_then
+        is_among = is_batch or not set(own.journals).isdisjoint(other.journals)
         return is_among and balance.stake <= (1 + EXPLAINS) * error.stake
     if own.check == unreversed.CHECK.name and error.finding.absent:
         return set(balance.series) <= set(error.series)

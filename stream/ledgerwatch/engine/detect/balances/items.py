@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 _RUNS_TRIED = 5
 """Of a day's largest lines, so many are tried as the settlement of a run of items."""
+_LIKE_A_SETTLEMENT = Decimal("0.2")
+"""Of one. Refunds are on its side too, but smaller."""
 _MONTHS = 12
 _MONTH = 30
 
@@ -97,7 +99,11 @@ def clear(items: Sequence[Item], lines: Sequence[Item], since: int) -> tuple[lis
     new = sorted((item for item in left if item.day == day), key=lambda item: -abs(item.amount))
     for line in new[:_RUNS_TRIED]:
         others = [item for item in left if item is not line]
-        if len(others) < len(left) and (run := _run(others, -line.amount)):
+        if len(others) == len(left):
+            continue
+        # An earlier settlement that matched nothing lies among the next one's items, and must not part them.
+        unlike = [item for item in others if item.amount / line.amount < _LIKE_A_SETTLEMENT]
+        if run := _run(others, -line.amount) or _run(unlike, -line.amount):
             left = _without(others, [run])
             cleared.append([*run, line])
     return left, cleared
