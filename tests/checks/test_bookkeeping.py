@@ -149,3 +149,14 @@ def test_a_new_claimant_and_a_part_repayment_raise_nothing():
     repaid = entry("2025-10-15", "Liabilities:Owed:Zara", "Assets:Bank", 9000.0)
     banked = [entry(day, "Assets:Bank", "4000", 900.5 + day.day) for day in dates("W-MON", "2024-07-01")]
     assert alerts_with(*earlier, *weekly, *banked, repaid, claim("2025-10-07", "Max", 8045.52)) == []
+
+
+def test_a_run_of_several_parties_that_does_not_come_is_one_item_worth_them_all():
+    days = dates("MS", "2024-07-01", "2025-09-01")
+    run = [
+        entry(day, "6600", "1000", 7500, name, f"{name} {day}")
+        for day in days
+        for name in ("Ash", "Elm", "Yew")
+    ]
+    (alert,) = alerts_with(*run)
+    assert (alert.check, alert.expected) == ("missing-entry", "22500.00")

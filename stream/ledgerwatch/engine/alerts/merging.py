@@ -1,6 +1,6 @@
 """Which signals are one error, and the alert that they make together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import msgspec
@@ -9,7 +9,7 @@ from ledgerwatch.engine.alerts.signals import EXPLAINS, Signal
 from ledgerwatch.engine.detect.balances import uncleared, unreversed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, OF_BALANCES
 from ledgerwatch.engine.detect.describing import LISTED_ACCOUNTS
-from ledgerwatch.engine.detect.finding import covers
+from ledgerwatch.engine.detect.finding import Finding, covers
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.published import Alert, Corrected
 from ledgerwatch.wording import counted
@@ -88,6 +88,15 @@ def recurrences(signal: Signal, others: Sequence[Signal]) -> list[int]:
     return [] if is_larger else [other.links[0] for other in alike]
 
 
+def same_run(finding: Finding, standing: Iterable[Finding]) -> list[int]:
+    """Links to the entries that last came with a missing one, if several parties' are missed together."""
+    if not finding.awaited:
+        return []
+    run = [one for one in standing if one.awaited and one.awaited.after == finding.awaited.after]
+    parties = {one.about.get("counterparty") for one in run}
+    return [one.links[0] for one in run] if len(parties) >= RECURRING else []
+
+
 def ranked(signals: Sequence[Signal]) -> list[Signal]:
     """The one that says most of what happened comes first."""
 
@@ -125,7 +134,7 @@ def merged(signals: Sequence[Signal]) -> Alert:
             lead.direction,
             lead.currency,
         )
-        if alike and all(alert.start > each.end or each.start > alert.end for each in counting):
+        if alike and not any(_is_same_money(alert, each) for each in counting):
             counting.append(alert)
     accounts = list(dict.fromkeys(series_of(name).account for signal in signals for name in signal.series))
     # Where lines show when it happened, the days on which one was due, or a balance stood, add nothing.
@@ -154,9 +163,15 @@ def merged(signals: Sequence[Signal]) -> Alert:
         severity=max((alert.severity for alert in counting), key=_SEVERITIES.index),
         materiality=round(sum(alert.materiality for alert in counting), 2),
         count=sum(alert.count for alert in counting),
-        summary=f"{lead.summary}. The like was found on {counted(len(counting) - 1, 'other day')}",
+        summary=f"{lead.summary}. The like was found {counted(len(counting) - 1, 'more time')}",
         **amounts,
     )
+
+
+def _is_same_money(one: Alert, other: Alert) -> bool:
+    two_parties = one.counterparty and other.counterparty and one.counterparty != other.counterparty
+    is_separate = one.check == "missing-entry" and two_parties
+    return one.start <= other.end and other.start <= one.end and not is_separate
 
 
 def _correction(signals: Sequence[Signal], counting: Sequence[Alert]) -> Corrected | None:

@@ -11,7 +11,7 @@ from ledgerwatch.engine.alerts import across, corrections
 from ledgerwatch.engine.alerts.at_once import Today
 from ledgerwatch.engine.alerts.explaining import of_account
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
-from ledgerwatch.engine.alerts.merging import recurrences
+from ledgerwatch.engine.alerts.merging import recurrences, same_run
 from ledgerwatch.engine.alerts.runs import is_news, must_wait
 from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, of_finding, of_run, series_key
 from ledgerwatch.engine.alerts.verdicts import Verdicts
@@ -254,6 +254,7 @@ class Raising:
             if finding.awaited and not self._is_raised(signal):
                 signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
             signal.links = [*signal.links, *recurrences(signal, self._undecided(signal))]
+            signal.links += same_run(finding, self._examiner.standing.values())
             self._alerts.put(signal)
 
     def _undecided(self, signal: Signal) -> list[Signal]:
