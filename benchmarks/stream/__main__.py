@@ -1,4 +1,4 @@
-"""Runs the comparison and the scale run. The last line is JSON: transactions per CPU-second."""
+"""Runs the real job and the plain one. The last line is JSON: the plain job's transactions per CPU-second."""
 
 import argparse
 import asyncio
@@ -13,12 +13,16 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from benchmarks.stream.contenders import Faust, Job, KafkaStreams, Ledgerwatch, Quix
+from benchmarks.stream.journals import WARM_UP_DAYS, Group
 from benchmarks.stream.state import unit_sizes
-from benchmarks.stream.trial import trial
+from benchmarks.stream.trial import Trial, trial
+from benchmarks.stream.workload import Ledger
 from ops.kafka.broker import Broker
 
 CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
-TARGETS = {"quix": 6, "faust": 50, "kafka-streams": 2}
+TARGETS = {"quix": 6, "faust": 50, "kafka-streams": 2.5}
+REAL_TARGET, FALL_TARGET = 2, 0.25
+GROUP, WIDE_GROUP = Group(accounts=500, entities=4), Group(accounts=50, entities=16)
 LINES_PER_ACCOUNT, ROUNDS, DELAYS = 10, 3, 3
 SCALE_LINES_PER_DAY, SCALE_PARTITIONS = 1_000_000, 4
 SCALE_DAYS = {10_000: 3, 100_000: 10}
@@ -26,34 +30,76 @@ SCALE_DAYS = {10_000: 3, 100_000: 10}
 
 
 async def race(jobs: list[Job]) -> dict[str, int]:
-    """Transactions per CPU-second. Contenders take turns, since a machine's speed drifts by the minute."""
     async with AsyncExitStack() as stack:
-        trials, rates = [], defaultdict(list)
+        trials = []
         for job in jobs:
             trials.append(running := await stack.enter_async_context(trial(CONTENDERS[job.name], job)))
             await running.burst(1, 1)
             if running.contender.warm_up_days:
                 await running.burst(running.contender.warm_up_days, LINES_PER_ACCOUNT)
-        for running in trials * ROUNDS:
-            rate = await running.burst(running.contender.days_a_round, LINES_PER_ACCOUNT)
-            rates[running.job.name].append(rate)
-        overall = {name: round(statistics.harmonic_mean(each)) for name, each in rates.items()}
-        _row("contender", "transactions/CPU-s", "its rounds", "peak MiB", "close to alert, s")
+        rates = await take_turns(trials)
         for running in trials:
-            name, delay = running.job.name, statistics.median([await running.delay() for _ in range(DELAYS)])
-            spread = f"{min(rates[name]):,.0f} to {max(rates[name]):,.0f}"
-            _row(name, f"{overall[name]:,}", spread, f"{running.process.peak_mib():,}", f"{delay:.1f}")
-        return overall
+            delay = statistics.median([await running.delay() for _ in range(DELAYS)])
+            print(f"{running.job.name}: {delay:.1f} s from a day's close to its last alert")
+        return rates
+
+
+async def take_turns(trials: list[Trial]) -> dict[str, int]:
+    """Transactions per CPU-second. Contenders take turns, since a machine's speed drifts by the minute."""
+    rates = defaultdict(list)
+    for running in trials * ROUNDS:
+        rates[running.job.name].append(await running.burst(running.contender.days_a_round, LINES_PER_ACCOUNT))
+    overall = {name: round(statistics.harmonic_mean(each)) for name, each in rates.items()}
+    _row("contender", "transactions/CPU-s", "its rounds", "peak MiB")
+    for running in trials:
+        name = running.job.name
+        spread = f"{min(rates[name]):,.0f} to {max(rates[name]):,.0f}"
+        _row(name, f"{overall[name]:,}", spread, f"{running.process.peak_mib():,}")
+    print(f"load average: {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores", flush=True)
+    return overall
+
+
+async def race_on_entries(broker: str, folder: Path) -> None:
+    async with AsyncExitStack() as stack:
+        trials = []
+        for name in "ledgerwatch", "kafka-streams":
+            job = Job(f"real-{name}", broker, folder / f"real-{name}", GROUP)
+            trials.append(running := await stack.enter_async_context(trial(CONTENDERS[name], job)))
+            await running.burst(WARM_UP_DAYS, LINES_PER_ACCOUNT)
+        ours, theirs = (await take_turns(trials)).values()
+        for running in trials:
+            planted = sum(len(day.planted) for day in running.days)
+            others = sum(map(running.results.other_alerts, running.days))
+            print(f"{running.job.name}: all {planted} duplicates, and {others} other alerts")
+        for check, reason in Ledgerwatch().idle_checks(trials[0].job).items():
+            print(f"{check} did not run: {reason}")
+    met = _verdict(ours / theirs >= REAL_TARGET)
+    print(f"real job, ledgerwatch / kafka-streams: {ours / theirs:.1f} (target {REAL_TARGET}: {met})\n")
+
+
+async def share(broker: str, folder: Path) -> None:
+    """The real job in two workers."""
+    job = Job("sharing", broker, folder / "sharing", WIDE_GROUP, SCALE_PARTITIONS, processes=2)
+    async with trial(Ledgerwatch(), job) as running:
+        await running.burst(WARM_UP_DAYS, LINES_PER_ACCOUNT)
+        before = running.cpu_seconds()
+        rate = await running.burst(2 * running.contender.days_a_round, LINES_PER_ACCOUNT)
+        spent = [end - start for start, end in zip(before, running.cpu_seconds(), strict=True)]
+    shares = " and ".join(f"{each / sum(spent):.0%}" for each in spent)
+    print(
+        f"two workers on {WIDE_GROUP.entities} entities: {shares} of the CPU time, {rate:,.0f}/CPU-s\n",
+        flush=True,
+    )
 
 
 async def scale(job: Job, days: int, *, crash: bool) -> float:
     """Transactions per CPU-second. Every size of ledger gets the same number of lines a day."""
     async with trial(Ledgerwatch(), job) as running:
         await running.burst(1, 1)
-        lines = SCALE_LINES_PER_DAY // job.accounts
+        lines = SCALE_LINES_PER_DAY // job.ledger.accounts
         rate = statistics.harmonic_mean([await running.burst(1, lines) for _ in range(days)])
         peak = running.process.peak_mib()
-        _row(f"{job.accounts:,}", f"{rate:,.0f}", f"{peak:,}", f"{days * SCALE_LINES_PER_DAY:,}")
+        _row(f"{job.ledger.accounts:,}", f"{rate:,.0f}", f"{peak:,}", f"{days * SCALE_LINES_PER_DAY:,}")
         if crash:
             sizes = await unit_sizes(job, running.days)
             print("bytes of state:", ", ".join(f"{size:.1f} per {unit}" for unit, size in sizes.items()))
@@ -68,7 +114,8 @@ async def scale(job: Job, days: int, *, crash: bool) -> float:
 
 def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> dict[str, int]:
     jobs = [
-        Job(name, broker, folder / name, CONTENDERS[name].accounts, deduplicate=deduplicate) for name in names
+        Job(name, broker, folder / name, Ledger(CONTENDERS[name].accounts), deduplicate=deduplicate)
+        for name in names
     ]
     rates = asyncio.run(race(jobs))
     for name in rates if "ledgerwatch" in rates else ():
@@ -85,14 +132,19 @@ def compare_scales(broker: str, folder: Path) -> None:
     rates = []
     _row("accounts", "transactions/CPU-s", "peak MiB", "remembered ids")
     for accounts, days in SCALE_DAYS.items():
-        job = Job(f"scale-{accounts}", broker, folder / f"scale-{accounts}", accounts, SCALE_PARTITIONS)
+        job = Job(
+            f"scale-{accounts}", broker, folder / f"scale-{accounts}", Ledger(accounts), SCALE_PARTITIONS
+        )
         rates.append(asyncio.run(scale(job, days, crash=accounts == max(SCALE_DAYS))))
     fall = 1 - rates[-1] / rates[0]
-    print(f"throughput falls by {fall:.0%} (target under 30%: {_verdict(fall < 0.3)})\n", flush=True)
+    print(
+        f"throughput falls by {fall:.0%} (target {FALL_TARGET:.0%}: {_verdict(fall < FALL_TARGET)})\n",
+        flush=True,
+    )
 
 
 def _row(name: str, *cells: str) -> None:
-    print(f"{name:<14}" + "".join(f"{cell:>20}" for cell in cells), flush=True)
+    print(f"{name:<20}" + "".join(f"{cell:>20}" for cell in cells), flush=True)
 
 
 def _verdict(met: bool) -> str:
@@ -100,7 +152,7 @@ def _verdict(met: bool) -> str:
 
 
 def main() -> None:
-    parts = ["scale", *CONTENDERS]
+    parts = ["scale", "sharing", "real", *CONTENDERS]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.stream", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument(
@@ -119,6 +171,10 @@ def main() -> None:
     ):
         if "scale" in arguments.only:
             compare_scales(broker.address, Path(scratch))
+        if "sharing" in arguments.only:
+            asyncio.run(share(broker.address, Path(scratch)))
+        if "real" in arguments.only:
+            asyncio.run(race_on_entries(broker.address, Path(scratch)))
         names = [name for name in CONTENDERS if name in arguments.only]
         rates = compare(names, broker.address, Path(scratch), not arguments.no_repeats) if names else {}
     print(json.dumps(rates))

@@ -10,9 +10,12 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.stream.forecasts import send_forecasts, send_initial_series
-from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, Day, account_name
-from ledgerwatch.database import lines, marks, open_url
+from benchmarks.stream.journals import Group
+from benchmarks.stream.workload import GRACE_MS, LOWER, UPPER, Day, Ledger
+from ledgerwatch.database import coverage, lines, marks, open_url
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.settings import load_settings
 
@@ -27,9 +30,10 @@ class Job:
     name: str
     broker: str
     folder: Path
-    accounts: int
+    ledger: Ledger
     partitions: int = 1
     deduplicate: bool = True
+    processes: int = 1
 
     @property
     def source(self) -> str:
@@ -45,10 +49,11 @@ class Job:
 
     def file_for_peer(self) -> Path:
         shared = "name", "broker", "source", "totals", "alerts", "deduplicate"
+        bands = np.sort(np.outer(self.ledger.sizes, [LOWER, UPPER])).round().astype(int).tolist()
         settings = {name: getattr(self, name) for name in shared} | {
             "state": str(self.folder / "state"),
             "grace_ms": GRACE_MS,
-            "bands": {account_name(number): (LOWER, UPPER) for number in range(self.accounts)},
+            "bands": dict(zip(self.ledger.numbers, bands, strict=True)),
         }
         path = self.folder / "job.json"
         path.write_text(json.dumps(settings))
@@ -104,9 +109,9 @@ class KafkaStreams(Contender):
             "dependency:copy-dependencies",
             f"-DoutputDirectory={built}",
         )
-        _run("javac", "-cp", built / "*", "-d", built, project / "Job.java")
+        _run("javac", "-cp", built / "*", "-d", built, *project.glob("*.java"))
         java = ["java", "-Xmx2g", "-XX:+UseParallelGC", "-cp", f"{built}:{built / '*'}"]
-        return [*java, "Job", job.file_for_peer()]
+        return [*java, "Entries" if isinstance(job.ledger, Group) else "Job", job.file_for_peer()]
 
 
 class Ledgerwatch(Contender):
@@ -121,9 +126,9 @@ class Ledgerwatch(Contender):
     @asynccontextmanager
     async def supplied(self, job: Job) -> AsyncIterator[None]:
         settings = load_settings(self._config(job))
-        await send_initial_series(settings, job.accounts)
+        await send_initial_series(settings, job.ledger)
         async with asyncio.TaskGroup() as group:
-            answering = group.create_task(send_forecasts(settings.kafka))
+            answering = group.create_task(send_forecasts(settings.kafka, job.ledger))
             yield
             answering.cancel()
 
@@ -136,6 +141,12 @@ class Ledgerwatch(Contender):
         assert stored >= day.count, f"the database holds {stored} of {day.count} lines"
         return True
 
+    def idle_checks(self, job: Job) -> dict[str, str]:
+        """Why each check did not run at some entity's last close."""
+        with open_url(job.folder / "ledgerwatch.db") as database, database.reading() as connection:
+            runs = [run for covered in coverage.read(connection) for run in covered.checks]
+        return {run.check: run.reason for run in runs if not run.ran}
+
     def _config(self, job: Job) -> Path:
         path = job.folder / "ledgerwatch.toml"
         path.write_text(
@@ -143,6 +154,7 @@ class Ledgerwatch(Contender):
             f'sources.transactions.topic = "{job.source}"\n'
             f'database.url = "sqlite:///{job.folder / "ledgerwatch.db"}"\n'
             "metrics.port = 0\n"
+            + "".join(f'sources.transactions.{name} = "{path}"\n' for name, path in job.ledger.source.items())
         )
         return path
 

@@ -3,13 +3,14 @@
 import os
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 _TICKS = os.sysconf("SC_CLK_TCK")
 
 
 class Process:
-    """Every contender is one process, so its own counters in /proc cover all its threads."""
+    """Its counters in /proc cover all its threads."""
 
     def __init__(self, command: Sequence[str | Path], log: Path) -> None:
         self._command, self._log = command, log
@@ -23,17 +24,25 @@ class Process:
         self._child.wait()
 
     def cpu_seconds(self) -> float:
-        """User and system."""
-        fields = self._read("stat").rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / _TICKS
+        """User and system, with that of every process that it has started."""
+        return _ticks(self._folder()) / _TICKS
 
     def peak_mib(self) -> int:
-        return int(self._read("status").partition("VmHWM:")[2].split()[0]) // 1024
+        return int((self._folder() / "status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
 
     def log_tail(self) -> str:
         return self._log.read_text(errors="replace")[-3000:]
 
-    def _read(self, name: str) -> str:
+    def _folder(self) -> Path:
         if self._child.poll() is not None:
             raise RuntimeError(f"{self._command[0]} ended with {self._child.returncode}:\n{self.log_tail()}")
-        return Path(f"/proc/{self._child.pid}/{name}").read_text()
+        return Path(f"/proc/{self._child.pid}")
+
+
+def _ticks(process: Path) -> int:
+    """Its own, those of its children that have ended, and those of the rest."""
+    own = sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    for thread in (process / "task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+            own += sum(_ticks(Path("/proc", child)) for child in (thread / "children").read_text().split())
+    return own

@@ -9,7 +9,9 @@ import msgspec
 import numpy as np
 from aiokafka import AIOKafkaConsumer
 
-from benchmarks.stream.workload import Day, account_number
+from benchmarks.stream.workload import Day, Ledger, peer_key
+
+_MISSING = np.iinfo(np.int64).min
 
 
 class WrongResult(Exception):
@@ -20,11 +22,12 @@ class _Total(msgspec.Struct):
     account: str
     date: str
     amount: Decimal
+    entity: str | None = None
 
 
 class Results:
-    def __init__(self, broker: str, totals: str, alerts: str, accounts: int) -> None:
-        self._topic_of_totals = totals
+    def __init__(self, broker: str, totals: str, alerts: str, ledger: Ledger) -> None:
+        self._topic_of_totals, self._numbers = totals, ledger.numbers
         self._consumer = AIOKafkaConsumer(
             totals,
             alerts,
@@ -32,8 +35,9 @@ class Results:
             auto_offset_reset="earliest",
             isolation_level="read_committed",
         )
-        self._cents: dict[str, np.ndarray] = defaultdict(lambda: np.full(accounts, -1))
-        self._alerts: dict[str, Counter[int]] = defaultdict(Counter)
+        self._cents: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(ledger.names), _MISSING))
+        self._alerts: dict[str, Counter[str]] = defaultdict(Counter)
+        """By date: the journal of each duplicate, and the account of any other alert."""
         self.alerted_at: dict[str, float] = {}
         """When each day's last alert was read."""
 
@@ -51,24 +55,31 @@ class Results:
             for record in records:
                 if partition.topic == self._topic_of_totals:
                     total = msgspec.json.decode(record.value, type=_Total)
-                    self._cents[total.date][account_number(total.account)] = total.amount * 100
+                    number = self._numbers[peer_key(total.entity, total.account)]
+                    self._cents[total.date][number] = total.amount * 100
                 else:
                     self._note_alert(msgspec.json.decode(record.value), arrived)
 
     def _note_alert(self, alert: dict, arrived: float) -> None:
         if alert.get("type") == "ledgerwatch.alert.opened":
-            alert = {"account": alert["data"]["account"], "date": alert["data"]["end"]}
-        if "account" in alert:
-            self._alerts[alert["date"]][account_number(alert["account"])] += 1
+            data = alert["data"]
+            alert = {"account": data["account"], "date": data["end"]}
+            alert |= {"journal": data["journals"][-1]} if data["check"] == "duplicate" else {}
+        if "date" in alert:
+            self._alerts[alert["date"]][alert.get("journal") or alert["account"]] += 1
             self.alerted_at[alert["date"]] = arrived
 
     def has(self, day: Day) -> bool:
-        return self._alerts[day.date].total() >= len(day.spiked) and bool((self._cents[day.date] >= 0).all())
+        alerted = all(planted in self._alerts[day.date] for planted in day.planted)
+        return alerted and bool((self._cents[day.date] != _MISSING).all())
+
+    def other_alerts(self, day: Day) -> int:
+        return (self._alerts[day.date] - Counter(day.planted)).total()
 
     def check(self, day: Day) -> None:
         if wrong := np.count_nonzero(self._cents[day.date] != day.totals()):
-            raise WrongResult(f"{wrong:,} of {day.accounts:,} totals of {day.date} are wrong or missing")
-        if self._alerts[day.date] != Counter(day.spiked):
-            raise WrongResult(
-                f"{day.date} has {self._alerts[day.date].total()} alerts, not those of {day.spiked}"
-            )
+            raise WrongResult(f"{wrong:,} totals of {day.date} are wrong or missing")
+        if missed := [planted for planted in day.planted if self._alerts[day.date][planted] != 1]:
+            raise WrongResult(f"{day.date} does not have one alert on each of {missed}")
+        if self.other_alerts(day) and not day.tolerates_other_alerts:
+            raise WrongResult(f"{day.date} has {self.other_alerts(day)} alerts besides {day.planted}")

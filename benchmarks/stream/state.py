@@ -22,10 +22,10 @@ async def unit_sizes(job: Job, days: list[Day]) -> dict[str, float]:
             table = "forecast" if int(numbers[0]) > first else "short day"
         tables[table] += size
     return {
-        "account": (tables["names"] + tables["series"]) / job.accounts,
+        "account": (tables["names"] + tables["series"]) / job.ledger.accounts,
         "remembered id": (tables["image"] + tables["seen"]) / sum(day.count for day in days),
-        "closed account-day": (tables["window"] + tables["day"]) / job.accounts / (len(days) - 1),
+        "closed account-day": (tables["window"] + tables["day"]) / job.ledger.accounts / (len(days) - 1),
         "forecast account-day": tables["forecast"]
-        / job.accounts
+        / job.ledger.accounts
         / (renewal_end(first + len(days)) + 1 - first - len(days)),
     }

@@ -24,21 +24,29 @@ LONGEST_COMMIT_INTERVAL = 5
 class Trial:
     contender: Contender
     job: Job
-    process: Process
+    processes: list[Process]
     feed: Feed
     results: Results
     days: list[Day] = field(default_factory=list)
+
+    @property
+    def process(self) -> Process:
+        return self.processes[0]
+
+    def cpu_seconds(self) -> list[float]:
+        """Of each process. Raises if one has died."""
+        return [process.cpu_seconds() for process in self.processes]
 
     async def burst(self, days: int, lines_per_account: int) -> float:
         """Transactions per CPU-second, from their release until the last day's results are out and stored."""
         burst = [self._next_day(lines_per_account) for _ in range(days)]
         messages = chain.from_iterable(day.messages() for day in burst)
         await self.feed.write(messages, burst[-1].closers(self.feed.partitions))
-        before = self.process.cpu_seconds()
+        before = sum(self.cpu_seconds())
         await self.feed.release()
         await self._until(lambda: all(map(self.results.has, reversed(burst))))
         await self._until(lambda: self.contender.has_stored(self.job, burst[-1]))
-        return sum(day.count for day in burst) / (self.process.cpu_seconds() - before)
+        return sum(day.count for day in burst) / (sum(self.cpu_seconds()) - before)
 
     async def delay(self) -> float:
         """Seconds from the release of the message that closes a day to the day's last alert."""
@@ -61,7 +69,7 @@ class Trial:
         return time.monotonic() - killed
 
     def _next_day(self, lines_per_account: int) -> Day:
-        self.days.append(Day(len(self.days), self.job.accounts, lines_per_account, self.job.deduplicate))
+        self.days.append(self.job.ledger.day(len(self.days), lines_per_account, self.job.deduplicate))
         return self.days[-1]
 
     async def _open_day(self) -> Day:
@@ -84,9 +92,11 @@ class Trial:
     async def _until(self, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not done():
-            self.process.cpu_seconds()  # Raises if it has died.
+            self.cpu_seconds()
             if time.monotonic() > deadline:
-                raise TimeoutError(f"{self.job.name} gave no result:\n{self.process.log_tail()}")
+                raise TimeoutError(
+                    f"{self.job.name} did not give every total and planted alert:\n{self.process.log_tail()}"
+                )
             await self.results.poll()
 
 
@@ -101,17 +111,19 @@ async def trial(contender: Contender, job: Job) -> AsyncIterator[Trial]:
         await admin.create_topics([NewTopic(job.source, job.partitions, 1), *own])
     finally:
         await admin.close()
-    process = Process(contender.command(job), job.folder / "log")
-    process.start()
+    processes = [Process(contender.command(job), job.folder / f"log-{at}") for at in range(job.processes)]
+    for process in processes:
+        process.start()
     try:
         async with (
             contender.supplied(job),
             Feed(job.broker, job.source, job.partitions) as feed,
-            Results(job.broker, job.totals, job.alerts, job.accounts) as results,
+            Results(job.broker, job.totals, job.alerts, job.ledger) as results,
         ):
-            running = Trial(contender, job, process, feed, results)
+            running = Trial(contender, job, processes, feed, results)
             yield running
             for day in running.days:
                 results.check(day)
     finally:
-        process.kill()
+        for process in processes:
+            process.kill()

@@ -10,9 +10,11 @@ import pytest
 from aiokafka import TopicPartition
 
 from benchmarks.stream import results
-from benchmarks.stream.workload import Day
+from benchmarks.stream.journals import WARM_UP_DAYS, Group
+from benchmarks.stream.workload import Day, Ledger
 
 DAY = Day(0, accounts=40, lines_per_account=10, repeats=True)
+PLAIN = Ledger(DAY.accounts)
 
 
 def outputs(messages):
@@ -25,7 +27,7 @@ def outputs(messages):
 
 @pytest.fixture
 def check(monkeypatch):
-    def checked(totals, alerts):
+    def checked(totals, alerts, ledger=PLAIN, day=DAY):
         async def getmany(**_):
             return {
                 TopicPartition(topic, 0): [SimpleNamespace(value=json.dumps(one)) for one in records]
@@ -33,9 +35,9 @@ def check(monkeypatch):
             }
 
         monkeypatch.setattr(results, "AIOKafkaConsumer", lambda *_, **__: SimpleNamespace(getmany=getmany))
-        read = results.Results("", "totals", "alerts", DAY.accounts)
+        read = results.Results("", "totals", "alerts", ledger)
         asyncio.run(read.poll())
-        read.check(DAY)
+        read.check(day)
 
     return checked
 
@@ -46,3 +48,26 @@ def test_a_plain_sum_passes_but_not_with_a_repeat_or_a_loss(check):
     for wrong in outputs(DAY.messages()), (totals[1:], alerts), (totals, alerts[1:]), (totals, alerts * 2):
         with pytest.raises(results.WrongResult):
             check(*wrong)
+
+
+def test_the_real_job_passes_only_if_each_invoice_that_was_entered_again_is_found(check):
+    group = Group(accounts=5, entities=3)
+    days = [group.day(index, 4, repeats=False) for index in range(WARM_UP_DAYS - 3, WARM_UP_DAYS + 1)]
+    seen, alerts, last = set(), [], days[-1]
+    for day in days:
+        sums = Counter()
+        for entry in (json.loads(value) for _, value in day.messages()):
+            invoice = entry["entity"], entry["counterparty"], entry["reference"], entry["lines"][0]["amount"]
+            alerts += [{"date": day.date, "journal": entry["id"]}] * (invoice in seen)
+            seen.add(invoice)
+            for line in entry["lines"]:
+                sums[entry["entity"], line["account"]] += Decimal(line["amount"])
+    totals = [
+        {"entity": entity, "account": account, "date": last.date, "amount": str(amount)}
+        for (entity, account), amount in sums.items()
+    ]
+    assert len(alerts) == 2
+    check(totals, alerts, group, last)
+    for wrong in (totals[1:], alerts), (totals, alerts[1:]), (totals, alerts * 2):
+        with pytest.raises(results.WrongResult):
+            check(*wrong, group, last)

@@ -21,7 +21,7 @@ import org.apache.kafka.streams.processor.api.*;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
-/** The job in Kafka Streams. Its one argument is a file of `contenders.Job` settings. */
+/** The plain job in Kafka Streams. Its one argument is a file of `contenders.Job` settings. */
 public class Job {
     public record Transaction(String id, String account, String timestamp, BigDecimal amount) {}
 
@@ -29,26 +29,26 @@ public class Job {
     static final ObjectReader READER = JSON.readerFor(Transaction.class);
 
     /** Passes on the first message of each key, which is the transaction's id. */
-    static class FirstOfKey extends ContextualFixedKeyProcessor<String, Transaction, Transaction> {
+    static class FirstOfKey<T> extends ContextualFixedKeyProcessor<String, T, T> {
         private KeyValueStore<String, Boolean> seen;
 
         @Override
-        public void init(FixedKeyProcessorContext<String, Transaction> context) {
+        public void init(FixedKeyProcessorContext<String, T> context) {
             super.init(context);
             seen = context.getStateStore("seen");
         }
 
         @Override
-        public void process(FixedKeyRecord<String, Transaction> record) {
+        public void process(FixedKeyRecord<String, T> record) {
             if (seen.putIfAbsent(record.key(), true) == null) {
                 context().forward(record);
             }
         }
     }
 
-    static Transaction read(String topic, byte[] value) {
+    static <T> T read(ObjectReader reader, byte[] value) {
         try {
-            return READER.readValue(value);
+            return reader.readValue(value);
         } catch (IOException error) {
             throw new UncheckedIOException(error);
         }
@@ -71,21 +71,36 @@ public class Job {
     public static void main(String[] arguments) throws IOException {
         JsonNode job = JSON.readTree(new File(arguments[0]));
         StreamsBuilder builder = new StreamsBuilder();
-        Deserializer<Transaction> deserializer = Job::read;
+        Deserializer<Transaction> deserializer = (topic, value) -> read(READER, value);
         KStream<String, Transaction> transactions = builder.stream(
             job.get("source").asText(),
             Consumed.with(Serdes.String(), Serdes.serdeFrom((topic, value) -> null, deserializer))
                 .withTimestampExtractor(
                     (record, previous) -> Instant.parse(((Transaction) record.value()).timestamp()).toEpochMilli()));
         if (job.get("deduplicate").asBoolean()) {
-            builder.addStateStore(
-                Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("seen"), Serdes.String(), Serdes.Boolean()));
-            transactions = transactions.processValues(FirstOfKey::new, "seen");
+            transactions = withoutRepeats(builder, transactions);
         }
+        totalAndAlert(transactions.map((id, each) -> KeyValue.pair(each.account(), cents(each.amount()))), job);
+        start(builder, job);
+    }
 
+    static long cents(BigDecimal amount) {
+        return amount.movePointRight(2).longValueExact();
+    }
+
+    static void addKeyStore(StreamsBuilder builder, String name) {
+        builder.addStateStore(
+            Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore(name), Serdes.String(), Serdes.Boolean()));
+    }
+
+    static <T> KStream<String, T> withoutRepeats(StreamsBuilder builder, KStream<String, T> messages) {
+        addKeyStore(builder, "seen");
+        return messages.processValues(FirstOfKey<T>::new, "seen");
+    }
+
+    static void totalAndAlert(KStream<String, Long> centsBySeries, JsonNode job) {
         Duration day = Duration.ofDays(1), grace = Duration.ofMillis(job.get("grace_ms").asLong());
-        KStream<Windowed<String>, BigDecimal> totals = transactions
-            .map((id, each) -> KeyValue.pair(each.account(), each.amount().movePointRight(2).longValueExact()))
+        KStream<Windowed<String>, BigDecimal> totals = centsBySeries
             .groupByKey(Grouped.with(Serdes.String(), Serdes.Long()))
             .windowedBy(TimeWindows.ofSizeAndGrace(day, grace))
             .reduce(Long::sum, Materialized.as(Stores.inMemoryWindowStore("sums", day.plus(grace), day, false)))
@@ -99,7 +114,9 @@ public class Job {
                 return amount.doubleValue() < band.get(0).asDouble() || amount.doubleValue() > band.get(1).asDouble();
             }),
             job.get("alerts").asText());
+    }
 
+    static void start(StreamsBuilder builder, JsonNode job) {
         Properties settings = new Properties();
         settings.put(StreamsConfig.APPLICATION_ID_CONFIG, job.get("name").asText());
         settings.put(StreamsConfig.BOOTSTRAP_SERVERS_CONFIG, job.get("broker").asText());

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of the Kafka Streams peer. contenders.py copies them into .cache and compiles Job.java there. -->
+<!-- The jars of the Kafka Streams peer. contenders.py copies them into .cache and compiles the jobs there. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>ledgerwatch</groupId>
