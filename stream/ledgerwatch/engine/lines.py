@@ -82,6 +82,16 @@ def series_of(name: str) -> Series:
     return Series(*name.split(SEPARATOR))
 
 
+def series_columns(names: Sequence[str]) -> Sequence[Sequence[str]]:
+    """The accounts, currencies and entities. If all have as many parts, it makes no call for each name."""
+    parts, blank = SEPARATOR.join(names).split(SEPARATOR), [""] * len(names)
+    if len(parts) == len(names) or not names:
+        return names, blank, blank
+    if len(parts) == 3 * len(names):
+        return parts[::3], parts[1::3], parts[2::3]
+    return list(zip(*map(series_of, names), strict=True))
+
+
 def entity_of(name: str) -> str:
     return name.rpartition(SEPARATOR)[2] if name.count(SEPARATOR) == 2 else ""
 
@@ -113,7 +123,12 @@ class Lines:
             selection = np.arange(len(self))[selection]
         # On structured rows, take is several times quicker than indexing.
         rows = self.rows.take(selection)
-        used, rows["series"] = np.unique(rows["series"], return_inverse=True)
+        series = rows["series"].astype(np.intp)
+        if 20 * len(rows) < len(self.names):
+            used, rows["series"] = np.unique(series, return_inverse=True)
+        else:  # Counting is quicker than sorting, unless few of many names are used.
+            is_used = np.bincount(series) > 0
+            used, rows["series"] = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[series]
         details = {name: column.take(selection) for name, column in self.details.items()}
         return Lines(list(map(self.names.__getitem__, used.tolist())), rows, details)
 

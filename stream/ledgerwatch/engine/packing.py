@@ -19,6 +19,7 @@ MAX_RECORD_BYTES = 800_000
 
 T = TypeVar("T")
 _TEXT = pa.schema([("text", pa.string())])
+_LONG_FRAME = 1000
 
 
 def pack(value: object, *, passing: bool = False) -> bytes:
@@ -37,11 +38,11 @@ def unpack(packed: bytes, kind: type[T]) -> T:
 
 
 # An array carries its own layout, so that a later release can migrate it field by field.
-def _encode_array(array: Any) -> tuple[str, tuple[int, ...], memoryview] | memoryview:
+def _encode_array(array: Any) -> object:
     if isinstance(array, pa.StringArray):
         return memoryview(pa.record_batch([array], _TEXT).serialize())
     if isinstance(array, pl.DataFrame):
-        return array.write_ipc_stream(None, compression="uncompressed").getbuffer()
+        return _encode_frame(array)
     flat = np.ascontiguousarray(array).reshape(-1)
     return _describe(array.dtype), array.shape, flat.view(np.uint8).data
 
@@ -50,9 +51,30 @@ def decode_array(kind: type, parts: Any) -> Any:
     if kind is pa.StringArray:
         return pa.ipc.read_record_batch(pa.py_buffer(parts), _TEXT).column(0)
     if kind is pl.DataFrame:
-        return pl.read_ipc_stream(bytes(parts))
+        return _decode_frame(*parts)
     layout, shape, data = parts
     return np.frombuffer(bytearray(data), _dtype(layout)).reshape(shape)
+
+
+def _encode_frame(frame: pl.DataFrame) -> tuple[memoryview, list[str], dict[str, str]]:
+    """A text that is the same in every row, such as a detail that the ledger lacks, is kept once."""
+    constants, texts = {}, pl.col(pl.String)
+    if len(frame) >= _LONG_FRAME and set(frame.dtypes) > {pl.String()}:
+        alike = frame.select(texts.eq_missing(texts.first()).all() & texts.first().is_not_null())
+        first = frame.head(1)
+        constants = {column.name: first[column.name].item() for column in alike if column.item()}
+    rest = frame.drop(constants) if constants else frame
+    return rest.write_ipc_stream(None, compression="uncompressed").getbuffer(), frame.columns, constants
+
+
+def _decode_frame(stream: bytes, columns: list[str], constants: dict[str, str]) -> pl.DataFrame:
+    frame = pl.read_ipc_stream(bytes(stream))
+    return with_constants(frame, constants)[columns] if constants else frame
+
+
+def with_constants(frame: pl.DataFrame, constants: dict[str, str]) -> pl.DataFrame:
+    """Polars holds such a column as one value, which costs nothing to keep, filter or sort."""
+    return frame.with_columns(pl.lit(text).alias(name) for name, text in constants.items())
 
 
 @cache

@@ -10,7 +10,7 @@ from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.day_sums import DAY_SUM, Group
 from ledgerwatch.engine.books.keys import Ints
 from ledgerwatch.engine.books.memory import SUMMED, Memory
-from ledgerwatch.engine.books.understood import COLUMNS, Understood
+from ledgerwatch.engine.books.understood import COLUMNS, Understood, size_bins
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.state import State
@@ -18,7 +18,7 @@ from ledgerwatch.engine.state import State
 BLOCK_LINES = 50_000
 REWRITTEN_AT_ONCE = 500_000
 """Lines in one commit. Thinning a large memory takes several."""
-_STORED = [name for name in COLUMNS if name not in ("series", "taught")]
+_STORED = [name for name in COLUMNS if name not in ("size_bin", "series", "taught")]
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -48,8 +48,8 @@ class Archive:
         if not blocks:
             return None
         columns = {name: np.concatenate([block.columns.pop(name) for block in blocks]) for name in _STORED}
-        taught = np.ones(len(columns["day"]), bool)
-        lines = Understood(**columns, series=columns["posted_to"].copy(), taught=taught)
+        taught, bins = np.ones(len(columns["day"]), bool), size_bins(columns["amount"])
+        lines = Understood(**columns, size_bin=bins, series=columns["posted_to"].copy(), taught=taught)
         for key in self._marks:
             for serial, (part, gap) in self._marks[key].items():
                 if lines.serial[row := min(int(lines.serial.searchsorted(serial)), len(lines) - 1)] == serial:
@@ -68,8 +68,12 @@ class Archive:
     def mark(self, serials: Ints) -> None:
         self._marked.update(serials.tolist())
 
-    def thinned(self) -> None:
-        self._stale.replace({(start,): True for start in self._starts})
+    def thinned(self, forgotten: Ints) -> None:
+        """Of the lines with these serial numbers."""
+        for block in np.flatnonzero(
+            np.bincount(np.searchsorted(self._starts, forgotten, "right") - 1)
+        ).tolist():
+            self._stale[self._starts[block],] = True
 
     def forget_sums(self, before: int) -> None:
         for key in [key for key in self._sums if key < before]:

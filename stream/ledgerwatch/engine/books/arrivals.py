@@ -1,5 +1,6 @@
 """The lines that wait for the close at which they become known."""
 
+import numpy as np
 import polars as pl
 
 from ledgerwatch.engine.books import frame
@@ -8,6 +9,9 @@ from ledgerwatch.engine.state import State
 
 _BUNDLE_DAYS = 8
 """A history comes in any order, and is taken out by date."""
+_BUSY_DAY = 2000
+"""So many lines of one day are a bundle of their own, or each close would save the later days again."""
+_MOST_UNPACKED = 500_000
 
 
 class Arrivals:
@@ -19,6 +23,8 @@ class Arrivals:
         self._days = {key: self._counts[key,] for (key,) in self._counts}
         """For each saved bundle, how many of its lines become known on each day."""
         self._unsaved: list[pl.DataFrame] = []
+        self._unpacked: dict[int, pl.DataFrame] = {}
+        """Some of the saved bundles, so that they need not be read back."""
 
     def add(self, lines: pl.DataFrame) -> None:
         if len(lines):
@@ -34,7 +40,7 @@ class Arrivals:
 
     def waiting(self, until: int) -> pl.DataFrame:
         """At least those that are known by this day, in the order in which they came."""
-        saved = [self._bundles[key] for key in self._reaching(until)]
+        saved = [self._bundle(key) for key in self._reaching(until)]
         return frame.concatenate([*saved, *self._unsaved])
 
     def take(self, until: int) -> pl.DataFrame:
@@ -42,6 +48,7 @@ class Arrivals:
         for key in self._reaching(until):
             self._bundles.delete(key)
             self._counts.delete((key,))
+            self._unpacked.pop(key, None)
             del self._days[key]
         if not len(lines) or (known := lines["known"] <= until).all():
             return lines
@@ -53,14 +60,20 @@ class Arrivals:
             return
         lines, self._unsaved = frame.concatenate(self._unsaved), []
         first_key = max(self._days, default=0) + 1
-        for key, (_, own) in enumerate(
-            lines.group_by(pl.col("known") // _BUNDLE_DAYS, maintain_order=True), first_key
-        ):
-            self.put(key, own)
+        known = lines["known"].to_numpy()
+        is_busy = np.bincount(known - known.min())[known - known.min()] >= _BUSY_DAY
+        bundles = pl.Series(np.where(is_busy, -known, known // _BUNDLE_DAYS))
+        for key, bundle in enumerate(distinct := bundles.unique(maintain_order=True), first_key):
+            self.put(key, own := lines if len(distinct) == 1 else lines.filter(bundles == bundle))
+            if sum(map(len, self._unpacked.values())) + len(own) <= _MOST_UNPACKED:
+                self._unpacked[key] = own
 
     def put(self, key: int, bundle: pl.DataFrame) -> None:
         self._bundles[key] = bundle
         self._counts[key,] = self._days[key] = _counted(bundle)
+
+    def _bundle(self, key: int) -> pl.DataFrame:
+        return self._unpacked[key] if key in self._unpacked else self._bundles[key]
 
     def _reaching(self, until: int) -> list[int]:
         return [key for key, days in self._days.items() if min(days) <= until]

@@ -11,7 +11,7 @@ from ledgerwatch.engine.books import closing, frame
 from ledgerwatch.engine.books.archive import Archive
 from ledgerwatch.engine.books.arrivals import Arrivals
 from ledgerwatch.engine.books.day_sums import Group, in_unbalanced_journals, summed
-from ledgerwatch.engine.books.keys import Ints, mix
+from ledgerwatch.engine.books.keys import Ints, distinct, mix
 from ledgerwatch.engine.books.memory import KEPT_DAYS, REGULAR, SUMMED, Memory
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.books.understood import NO_TWIN, Part, Parties, Understood, by_twin, understand
@@ -189,7 +189,9 @@ class Bookkeeper:
         if self._memory is not None:
             lines.series[:] = self._memory.first_code(lines.posted_to)
         withdrawn, text = text["withdrawn"].to_numpy(), text.drop("memo")
-        return lines[~withdrawn], text.filter(~withdrawn) if withdrawn.any() else text, lines[withdrawn]
+        if not withdrawn.any():
+            return lines, text, lines[:0]
+        return lines[~withdrawn], text.filter(~withdrawn), lines[withdrawn]
 
     def _weigh(self, new: Understood) -> None:
         """Sets their `share`, by the ledger's size with them in it."""
@@ -222,7 +224,7 @@ class Bookkeeper:
             size.measure(currency, np.abs(amounts), int(days["count"].sum()), float(flow))
         accounts, since = memory.sums(Group.ACCOUNT), today - ACTIVE_DAYS
         size.accounts = len(
-            np.union1d(accounts.values["key"][accounts.days > since], new.series[new.day > since])
+            distinct(np.append(accounts.values["key"][accounts.days > since], new.series[new.day > since]))
         )
 
     def _find_twins(self, rows: Ints) -> None:
@@ -295,6 +297,5 @@ class Bookkeeper:
 
     def _thin(self) -> None:
         self._archive.save(self.memory)
-        self.memory.forget(self.progress.closed)
-        self._archive.thinned()
+        self._archive.thinned(self.memory.forget(self.progress.closed))
         self.progress.thinned_on, self.progress.thinned_to = self.progress.closed, len(self.memory.lines)

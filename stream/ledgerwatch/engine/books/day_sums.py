@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ledgerwatch.engine.books.keys import Ints, Keys, Mask, mix
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, mix, stable_order
 from ledgerwatch.engine.books.lookup import Lookup, stamps
 from ledgerwatch.engine.books.understood import Understood, by_pair
 from ledgerwatch.engine.lines import Rows
@@ -90,23 +90,45 @@ def _has_lines(sums: Rows) -> Mask:
 
 def summed(lines: Understood, keys: Keys, sign: int = 1) -> Rows:
     """Of dtype DAY_SUM. With a `sign` of -1, what takes the lines off again."""
-    debit, sums = lines.amount >= 0, np.zeros(len(lines), DAY_SUM)
-    sums["key"], sums["currency"], sums["day"], sums["known"] = keys, lines.currency, lines.day, lines.known
+    first, group = _groups(keys, lines.day)
+    debit, sums = lines.amount >= 0, np.zeros(len(first), DAY_SUM)
+    for name, column in (
+        ("key", keys),
+        ("currency", lines.currency),
+        ("day", lines.day),
+        ("known", lines.known),
+    ):
+        sums[name] = column[first]
+    for name, amounts in ("net", lines.amount), ("debits", lines.amount * debit):
+        sums[name] = sign * (
+            np.bincount(group, amounts).round(6) if len(first) < len(lines) else amounts[first]
+        )
     echoes = (lines.gap > 0) & (lines.gap <= ECHO_DAYS)
-    columns = lines.amount, lines.amount * debit, 1, debit, lines.gap == 0, echoes
-    for name, column in zip(_ADDED, columns, strict=True):
-        sums[name] = sign * column
-    return merged(sums)
+    for name, counted in zip(_ADDED[2:], (slice(None), debit, lines.gap == 0, echoes), strict=True):
+        sums[name] = sign * np.bincount(group[counted], minlength=len(first))
+    return sums
 
 
 def merged(parts: Rows) -> Rows:
     """One for each key and day, in their order."""
-    _, first, group = np.unique(stamps(parts["key"], parts["day"]), return_index=True, return_inverse=True)
+    first, group = _groups(parts["key"], parts["day"])
     sums = parts.take(first)
     if len(sums) < len(parts):
         for name in _ADDED:
             sums[name] = np.bincount(group, parts[name]).round(6)
     return sums
+
+
+def _groups(keys: Keys, days: Ints) -> tuple[Ints, Ints]:
+    """The first row of each key and day, in their order, and each row's index into those."""
+    stamped = stamps(keys, days)
+    if (stamped == stamped[:1]).all():
+        return np.arange(min(len(keys), 1)), np.zeros(len(keys), np.intp)
+    order = stable_order(stamped)
+    ordered, starts, group = stamped[order], np.ones(len(keys), bool), np.empty(len(keys), np.intp)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], group
 
 
 def in_unbalanced_journals(lines: Understood) -> Ints:

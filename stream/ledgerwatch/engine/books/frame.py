@@ -1,13 +1,16 @@
 """Lines as a Polars frame, which is how everything that looks at single lines reads them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.lines import REVERSE, Lines, series_of
+from ledgerwatch.engine.lines import REVERSE, Lines, series_columns
+from ledgerwatch.engine.packing import with_constants
 
 SERIES = ("entity", "account", "currency")
 TEXTS = ("journal", "counterparty", "reference", "memo", "document_date")
@@ -31,22 +34,25 @@ _DIMENSION = "dimension:"
 
 def to_frame(lines: Lines, late: ArrayLike = 0) -> pl.DataFrame:
     """`late` is as in `Counted`."""
-    rows, named = lines.rows, [series_of(name) for name in lines.names]
-    series = pl.DataFrame(
-        {field: pl.Series([getattr(one, field, "") for one in named], dtype=pl.String) for field in SERIES}
-    )
-    high, low = (pl.Series(limb).cast(pl.Int128) for limb in rows["amount"].T)
+    rows, (accounts, currencies, entities) = lines.rows, series_columns(lines.names)
     columns = {
         "day": rows["day"],
         "known": rows["day"] + np.asarray(late, np.int32),
         "time": rows["time"],
         "amount": money.to_floats(rows["amount"]),
-        "exact": pl.select(pl.lit(high) * money.BASE + low).to_series(),
+        "exact": _exact(rows["amount"]),
         "id": _ids(rows["id"]),
         "withdrawn": rows["action"] == REVERSE,
     }
-    details = {column_of(name): pl.Series(lines.detail(name)) for name in (*TEXTS, *sorted(lines.details))}
-    return series[rows["series"]].hstack(pl.DataFrame(columns | details))
+    columns |= {column_of(name): pl.Series(lines.details[name]) for name in sorted(lines.details)}
+    constants = {name: "" for name in TEXTS if name not in lines.details}
+    for field, values in zip(SERIES, (entities, accounts, currencies), strict=True):
+        if values and values.count(values[0]) == len(values):
+            constants[field] = values[0]
+        else:
+            columns[field] = pl.Series(values, dtype=pl.String).gather(rows["series"])
+    names = [*SCHEMA, *(name for name in columns if name not in SCHEMA)]
+    return with_constants(pl.DataFrame(columns), constants)[names]
 
 
 def column_of(detail: str) -> str:
@@ -96,10 +102,18 @@ def taken_back(lines: pl.DataFrame, withdrawals: pl.DataFrame) -> pl.Series:
     return pl.Series(taken)
 
 
+def _exact(limbs: money.Limbs) -> pl.Series:
+    high, low = limbs.T
+    if (np.abs(high) < 2**62 // money.BASE).all():  # Nearly always, and it saves a query.
+        return pl.Series(high * money.BASE + low).cast(pl.Int128)
+    return pl.select(pl.lit(pl.Series(high)).cast(pl.Int128) * money.BASE + pl.Series(low)).to_series()
+
+
 def _ids(ids: np.ndarray) -> pl.Series:
     """A long id was cut short, perhaps inside a character."""
-    encoded = pl.Series(np.ascontiguousarray(ids), dtype=pl.Binary)
-    try:
-        return encoded.cast(pl.String).str.strip_chars_end("\0")
-    except pl.exceptions.PolarsError:
-        return pl.Series([one.decode(errors="ignore") for one in ids.tolist()], dtype=pl.String)
+    ids = np.ascontiguousarray(ids)
+    encoded = pa.array(ids, pa.binary())  # Each ends at its first NUL.
+    if encoded.total_values_length == np.count_nonzero(ids.view(np.uint8)):
+        with suppress(pa.ArrowInvalid):
+            return pl.Series(encoded.cast(pa.string()))
+    return pl.Series([one.decode(errors="ignore") for one in ids.tolist()], dtype=pl.String)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from xxhash import xxh3_64_intdigest
 
@@ -13,6 +14,8 @@ Keys = NDArray[np.uint64]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_OF_NOTHING = np.uint64(xxh3_64_intdigest(b""))
+_MANY = 1000
 
 
 def text_key(text: str) -> int:
@@ -21,18 +24,42 @@ def text_key(text: str) -> int:
 
 
 def text_keys(column: pl.Series) -> Keys:
+    if len(column) > _MANY and (column == column[0]).all():
+        return np.full(len(column), text_key(column[0]), np.uint64)
     coded = column.to_arrow().dictionary_encode()
-    distinct = np.fromiter(map(text_key, coded.dictionary.to_pylist()), np.uint64, len(coded.dictionary))
-    return np.asarray(distinct[coded.indices.to_numpy()])
+    texts = coded.dictionary.cast(pa.large_binary()).to_numpy(zero_copy_only=False)
+    keys = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
+    keys[keys == _OF_NOTHING] = 0
+    return np.asarray(keys[coded.indices.to_numpy()])
 
 
 def mix(*parts: ArrayLike) -> Keys:
     """One key for each combination of integers."""
     key = np.ones(1, np.uint64)
     for part in parts:
-        key = (key ^ np.asarray(part).astype(np.uint64, copy=False)) * _ODD
+        key = key ^ np.asarray(part).astype(np.uint64, copy=False)
+        key *= _ODD
         key ^= key >> np.uint64(29)
-    return key * _ODD
+    key *= _ODD
+    return key
+
+
+def stable_order(keys: Keys) -> Ints:
+    """As a stable argsort. NumPy's unstable sorts use vector instructions, and are thrice as quick."""
+    if len(keys) <= _MANY:
+        return np.argsort(keys, kind="stable")
+    order = np.argsort(keys)
+    ordered = keys.take(order)
+    if (differs := ordered[1:] != ordered[:-1]).all():
+        return order
+    order[1:] |= np.cumsum(differs) << 32
+    return np.sort(order) & 0xFFFFFFFF
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, whose hash table takes many times longer if most values differ."""
+    ordered = np.sort(values, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def key_of(name: str, *parts: ArrayLike) -> int:

@@ -5,12 +5,12 @@ costs microseconds.
 """
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ledgerwatch.engine.books.keys import Ints, Keys, Mask
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, stable_order
 
 _DAY_BITS = np.uint64(0xFFFF)
 _MANY = 500
@@ -27,16 +27,23 @@ class Lookup:
 
     def __init__(self, keys: Keys, days: Ints, values: NDArray[Any]) -> None:
         unsorted = stamps(keys, days)
-        order = np.argsort(unsorted, kind="stable")
+        order = stable_order(unsorted)
         self.stamps, self.values = unsorted[order], values.take(order)
 
     def extend(self, other: "Lookup") -> None:
         if not len(other.stamps):
             return
         self.__dict__.pop("days", None)
-        places = self.stamps.searchsorted(other.stamps, side="right")
-        self.stamps = np.insert(self.stamps, places, other.stamps)
-        self.values = np.insert(_plain(self.values), places, _plain(other.values)).view(self.values.dtype)
+        places = self.stamps.searchsorted(other.stamps, side="right") + np.arange(len(other.stamps))
+        is_old = np.ones(len(self.stamps) + len(places), bool)
+        is_old[places] = False
+
+        def merged(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+            both = np.empty(len(is_old), _plain(old).dtype)
+            both[is_old], both[places] = _plain(old), _plain(new)
+            return both.view(old.dtype)
+
+        self.stamps, self.values = merged(self.stamps, other.stamps), merged(self.values, other.values)
 
     def keep(self, kept: Mask) -> None:
         self.__dict__.pop("days", None)
@@ -53,45 +60,45 @@ class Lookup:
 
     def places_from_end(self, last: int) -> Ints:
         """For each value, how many later ones its key has up to a day. Negative after that day."""
-        return self._end(self.stamps, last) - 1 - np.arange(len(self.stamps))
+        return self.stamps.searchsorted(stamps(self.stamps, last), "right") - 1 - np.arange(len(self.stamps))
 
     def first_values(self) -> NDArray[Any]:
         """The earliest of each key."""
         return self.values.take(np.flatnonzero(np.diff(self.keys, prepend=np.uint64(1))))
 
     def count(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> Ints:
-        return np.asarray(np.maximum(self._end(keys, last) - self._start(keys, first), 0))
+        starts, ends = self._spans(keys, first, last)
+        return np.asarray(np.maximum(ends - starts, 0))
 
     def latest(self, keys: Keys, last: ArrayLike, most: int) -> tuple[NDArray[Any], Mask]:
         """(keys, most): the values up to a day, latest first, and which of them exist."""
-        places = self._end(keys, last)[..., None] - np.arange(1, most + 1)
-        return self._take(places), places >= self._start(keys, 0)[..., None]
+        starts, ends = self._spans(keys, 0, last)
+        places = ends[..., None] - np.arange(1, most + 1)
+        return self._take(places), places >= starts[..., None]
 
     def earliest(self, keys: Keys, first: ArrayLike, most: int) -> tuple[NDArray[Any], Mask]:
         """(keys, most): the values from a day on, earliest first, and which of them exist."""
-        places = self._start(keys, first)[..., None] + np.arange(most)
-        return self._take(places), places < self._end(keys, _DAY_BITS)[..., None]
+        starts, ends = self._spans(keys, first, _DAY_BITS)
+        places = starts[..., None] + np.arange(most)
+        return self._take(places), places < ends[..., None]
 
     def between(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> tuple[NDArray[Any], Ints]:
         """The values of each key in turn, and the position in `keys` that each belongs to."""
-        starts = self._start(keys, first)
-        counts = np.maximum(self._end(keys, last) - starts, 0)
+        starts, ends = self._spans(keys, first, last)
+        counts = np.maximum(ends - starts, 0)
         owners = np.repeat(np.arange(len(counts)), counts)
         offsets = starts - (np.cumsum(counts) - counts)
         return self.values.take(offsets[owners] + np.arange(len(owners))), owners
 
-    def _start(self, keys: Keys, first: ArrayLike) -> Ints:
-        return self._search(stamps(keys, first), "left")
-
-    def _end(self, keys: Keys, last: ArrayLike) -> Ints:
-        return self._search(stamps(keys, last), "right")
-
-    def _search(self, wanted: Keys, side: Literal["left", "right"]) -> Ints:
-        if wanted.size < _MANY:
-            return self.stamps.searchsorted(wanted, side)
-        order, places = np.argsort(wanted, axis=None), np.zeros(wanted.size, np.intp)
-        places[order] = self.stamps.searchsorted(wanted.ravel()[order], side)
-        return places.reshape(wanted.shape)
+    def _spans(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> tuple[Ints, Ints]:
+        """Where the values of each key between its two days start, and end."""
+        low, high = stamps(keys, first), stamps(keys, last)
+        if low.size < _MANY or low.shape != high.shape:
+            return self.stamps.searchsorted(low), self.stamps.searchsorted(high, "right")
+        order, (starts, ends) = np.argsort(low, axis=None), np.zeros((2, low.size), np.intp)
+        starts[order] = self.stamps.searchsorted(low.take(order))
+        ends[order] = self.stamps.searchsorted(high.take(order), "right")
+        return starts.reshape(low.shape), ends.reshape(low.shape)
 
     def _take(self, places: Ints) -> NDArray[Any]:
         if not len(self.values):

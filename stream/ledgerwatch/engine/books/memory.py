@@ -50,13 +50,13 @@ class Memory:
         """Returns their rows. Their sums are added apart, once it is known which are closing entries."""
         held = len(self.lines)
         if held + len(new) > len(self._room):  # with room to spare, so that years are not copied each day
-            size = held + len(new) + held // 10
+            size = held + len(new) + held // 4
             self._room = Understood(*(_grown(getattr(self.lines, name), size) for name in COLUMNS))
         for name in COLUMNS:
             getattr(self._room, name)[held : held + len(new)] = getattr(new, name)
         self.lines, rows = self._room[: held + len(new)], np.arange(held, held + len(new))
         self.text = frame.concatenate([self.text, text]) if held else text
-        if self.text.n_chunks() > _MOST_CHUNKS + held // 10_000:
+        if self.text["day"].n_chunks() > _MOST_CHUNKS + held // 10_000:
             self.text = self.text.rechunk()
         for grouping, lookup in self._lookups.items():
             lookup.extend(self._lookup(grouping, held))
@@ -136,17 +136,22 @@ class Memory:
         self.lines.series[:] = self.first_code(self.lines.posted_to)
         self._sums[Group.ACCOUNT] = DaySums(self._under_first_codes(self._sums[Group.ACCOUNT].values))
 
-    def forget(self, today: int) -> None:
-        """Drops the lines that nothing will read again."""
+    def forget(self, today: int) -> Ints:
+        """Drops the lines that nothing will read again, and returns their serial numbers."""
         lines, kept = self.lines, self.lines.share >= LARGE
         kept |= (lines.known >= today - ECHO_DAYS - 1) | (lines.part == Part.CLOSING) | ~lines.taught
-        for grouping, most in HABIT_LINES.items():
+        for grouping, most in HABIT_LINES.items() if not kept.all() else ():
             lookup = self.rows(grouping)
             kept[lookup.values[lookup.places_from_end(today) < most]] = True
         kept &= lines.known >= today - np.where(lines.share >= 1, MATERIAL_KEPT_DAYS, KEPT_DAYS)
-        self.lines = self._room = lines[kept]
-        self.text, self._lookups = self.text.filter(kept), {}
         self._sums.pop(Group.PAIR, None)
+        if not kept.all():
+            self.lines = self._room = lines[kept]
+            self.text, rows = self.text.filter(kept), np.cumsum(kept, dtype=np.int32) - 1
+            for lookup in self._lookups.values():
+                lookup.keep(kept[lookup.values])
+                lookup.values = rows[lookup.values]
+        return np.asarray(lines.serial[~kept])
 
     def forget_sums(self, before: int) -> None:
         for group in SUMMED:

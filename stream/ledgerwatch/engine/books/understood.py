@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.books.frame import column_of, dimensions
-from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, mix, text_key, text_keys
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, mix, stable_order, text_key, text_keys
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.lines import SEPARATOR
 from ledgerwatch_models.history import Floats
@@ -41,6 +41,8 @@ class Understood:
     day: Ints
     known: Ints
     amount: Floats
+    size_bin: Ints
+    """Of its amount, as in `size_bins`."""
     gross: Floats
     """What its whole entry is worth: the larger of its debits and its credits."""
     share: Floats
@@ -68,6 +70,8 @@ class Understood:
         return len(self.day)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Understood":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:  # A mask would be read again for each column.
+            rows = np.flatnonzero(rows)
         return Understood(*(getattr(self, name)[rows] for name in COLUMNS))
 
 
@@ -90,7 +94,7 @@ def by_pair(lines: Understood) -> Keys:
 
 
 def by_pair_size(lines: Understood) -> Keys:
-    return mix(by_pair(lines), size_bins(lines.amount))
+    return mix(by_pair(lines), lines.size_bin)
 
 
 def by_twin(lines: Understood) -> Keys:
@@ -104,8 +108,8 @@ def twin_keys(lines: Understood, amounts: Floats) -> Keys:
 
 
 def size_bins(amounts: Floats) -> Ints:
-    bins = np.floor(BINS_IN_A_DECADE * np.log10(np.maximum(np.abs(amounts), 1e-6)) + 0.1).astype(np.int64)
-    return np.asarray(np.where(amounts < 0, bins + CREDIT_BINS, bins))
+    bins = np.floor(BINS_IN_A_DECADE * np.log10(np.maximum(np.abs(amounts), 1e-6)) + 0.1).astype(np.int16)
+    return np.asarray(bins + (amounts < 0) * np.int16(CREDIT_BINS))
 
 
 class Parties:
@@ -125,6 +129,7 @@ class Parties:
 
 def understand(frame: pl.DataFrame, parties: Parties) -> tuple[Understood, pl.DataFrame]:
     """All that one day's lines say by themselves. Both are in an order that the lines' contents decide."""
+    frame = frame.rechunk()
     count, day, amount = len(frame), frame["day"].to_numpy(), frame["amount"].to_numpy()
     texts = ["journal", "counterparty", "reference", *map(column_of, dimensions(frame))]
     keys = {name: text_keys(frame[name]) for name in texts}
@@ -148,6 +153,7 @@ def understand(frame: pl.DataFrame, parties: Parties) -> tuple[Understood, pl.Da
         day=day,
         known=frame["known"].to_numpy(),
         amount=amount,
+        size_bin=size_bins(amount),
         gross=np.abs(amount),
         share=np.zeros(count, np.float32),
         posted_to=series,
@@ -164,7 +170,8 @@ def understand(frame: pl.DataFrame, parties: Parties) -> tuple[Understood, pl.Da
         taught=np.ones(count, bool),
     )
     contents = sum((mix(key, text_key(column)) * (key != 0) for column, key in keys.items()), identity)
-    order = np.lexsort((contents, lines.known))
+    order = stable_order(contents)
+    order = order[np.argsort(lines.known[order], kind="stable")]
     lines, frame = lines[order], frame[order]
     _form_entries(lines, np.flatnonzero((lines.journal != 0) & ~frame["withdrawn"].to_numpy()))
     return lines, frame

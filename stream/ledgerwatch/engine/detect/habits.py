@@ -6,7 +6,14 @@ import numpy as np
 
 from ledgerwatch.engine.books.keys import Ints, Mask, mix
 from ledgerwatch.engine.books.memory import Memory
-from ledgerwatch.engine.books.understood import Understood, by_account, by_pair, by_pair_size, size_bins
+from ledgerwatch.engine.books.understood import (
+    CREDIT_BINS,
+    Understood,
+    by_account,
+    by_pair,
+    by_pair_size,
+    size_bins,
+)
 from ledgerwatch_models.history import Floats
 
 NEIGHBOURS = np.array([0.44, 0.22, 0.06, 0])
@@ -18,6 +25,10 @@ MOST_ZEROS = 7
 _PRECEDENTS = 4
 _BINS = 160
 _ALIKE = NEIGHBOURS[np.minimum(np.abs(np.arange(_BINS) - np.arange(_BINS)[:, None]), len(NEIGHBOURS) - 1)]
+_SIZES = np.arange(-CREDIT_BINS // 2, CREDIT_BINS // 2)
+_OF_DEBITS = np.clip(_SIZES + 12, 4, _BINS // 2 - 4)
+_INDEX_OF_BIN = np.roll(np.concatenate([_OF_DEBITS, _OF_DEBITS + _BINS // 2]), _SIZES[0])
+"""Debits are in the first half, and credits in the second. A bin may be negative."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class AccountHabit:
 
     def chance_of_size(self, memory: Memory, amounts: Floats) -> Floats:
         shape, own = (len(self.past), _BINS), np.arange(len(self.past))[:, None]
-        places = (own * _BINS + _bins(memory.lines.amount[self.past]))[self.exists]
+        places = (own * _BINS + _INDEX_OF_BIN[memory.lines.size_bin[self.past]])[self.exists]
         counts = np.bincount(places, minlength=_BINS * len(self.past)).reshape(shape)
         alike = (counts @ _ALIKE)[self.of_line, _bins(amounts)]
         return np.asarray((alike + BORROWED * ANY_SIZE) / (self.lines + BORROWED))
@@ -56,17 +67,16 @@ class AccountHabit:
 def chance_of_size(memory: Memory, lines: Understood, habit: tuple[Ints, Mask], amounts: Floats) -> Floats:
     """(variants, lines): the chance of an amount of about each size, for each line's party in its account."""
     (past, exists), in_account = habit, AccountHabit.of(memory, lines).chance_of_size(memory, amounts)
-    earlier = np.where(exists, _bins(memory.lines.amount[past]), 0)  # No amount is near the first bin.
-    alike = np.array([_ALIKE[one[:, None], earlier].sum(axis=1) for one in _bins(amounts)])
+    earlier = np.where(
+        exists, _INDEX_OF_BIN[memory.lines.size_bin[past]], 0
+    )  # No amount is near the first bin.
+    alike = np.array([_ALIKE.take(one[:, None] * _BINS + earlier).sum(axis=1) for one in _bins(amounts)])
     own = (alike + BORROWED * in_account) / (exists.sum(axis=1) + BORROWED)
     return np.asarray(np.where(lines.party != 0, own, in_account))
 
 
 def _bins(amounts: Floats) -> Ints:
-    """Size bins as indexes: debits in the first half, and credits in the second."""
-    return np.asarray(
-        np.clip(size_bins(np.abs(amounts)) + 12, 4, _BINS // 2 - 4) + (amounts < 0) * (_BINS // 2)
-    )
+    return np.asarray(_INDEX_OF_BIN[size_bins(amounts)])
 
 
 def precedents(memory: Memory, lines: Understood, amounts: Floats) -> Floats:

@@ -32,12 +32,16 @@ def column(values: list[Any], way: Steps) -> Texts:
         texts = pa.array(values, pa.string())
     except (pa.ArrowTypeError, pa.ArrowInvalid):
         texts = pa.array(map(_spelled, values), pa.string())
-    texts = pc.utf8_slice_codeunits(texts.fill_null(""), 0, MAX_DETAIL_CHARACTERS)
+    return tidied(texts.fill_null(""))
+
+
+def tidied(texts: Texts) -> Texts:
+    texts = pc.utf8_slice_codeunits(texts, 0, MAX_DETAIL_CHARACTERS)
     if not pc.any(pc.match_substring_regex(texts, _UNTIDY)).as_py():
         return texts
     encoded = pc.replace_substring_regex(texts, r"[\x00-\x1f\x7f-\x9f]", " ").dictionary_encode()
-    tidied = [tidy(text)[:MAX_DETAIL_CHARACTERS] for text in encoded.dictionary.to_pylist()]
-    return pa.array(tidied, pa.string()).take(encoded.indices)
+    neat = [tidy(text)[:MAX_DETAIL_CHARACTERS] for text in encoded.dictionary.to_pylist()]
+    return pa.array(neat, pa.string()).take(encoded.indices)
 
 
 def _parsed_alone(text: msgspec.Raw | bytes) -> Any:

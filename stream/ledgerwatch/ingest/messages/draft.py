@@ -12,7 +12,7 @@ from ledgerwatch.engine.lines import ADD, LINE, Lines, Rows
 from ledgerwatch.ingest.messages import names
 from ledgerwatch.ingest.messages.amounts import signed_amounts
 from ledgerwatch.ingest.messages.dating import date_lines
-from ledgerwatch.ingest.messages.details import column
+from ledgerwatch.ingest.messages.details import tidied
 from ledgerwatch.ingest.messages.faults import Ints, Mask
 from ledgerwatch.ingest.messages.fingerprints import fingerprints, hashes
 from ledgerwatch.ingest.messages.table import Table, among, empty
@@ -64,7 +64,7 @@ def draft(table: Table, source: Source, days: Days, offsets: Ints, written: Ints
     series = hashes(names.as_list(distinct.view(pa.binary())))[rows["series"]]
     details = table.details
     if source.ids_name_entries and "journal" not in source.model_fields_set:
-        own = column(list(map(bytes.decode, ids)), ())
+        own = tidied(pa.array(ids, pa.binary()).view(pa.string()))
         given = details.get("journal", own)
         details = details | {"journal": pc.if_else(empty(given), own, given)}
     details = {name: texts for name, texts in details.items() if not empty(texts).all()}

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
-from operator import attrgetter, is_
+from functools import cached_property, reduce
+from itertools import chain
+from operator import iadd
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow.compute as pc
+from msgspec.structs import astuple
 
 from ledgerwatch.ingest.messages import details
 from ledgerwatch.ingest.messages.faults import Faults, Ints
 from ledgerwatch.ingest.messages.paths import EACH, Steps, Tree, alike, lines_array, steps, tree
-from ledgerwatch.ingest.messages.table import Table, Texts, empty
+from ledgerwatch.ingest.messages.table import Table, Texts, all_missing, empty
 
 MAX_LINES = 20_000
 """In one journal entry."""
@@ -33,6 +35,35 @@ class _Detail:
     raw: bool
 
 
+class _Structs:
+    """Structs of one layout, some of them None, as columns. Each is visited once for all its fields."""
+
+    def __init__(self, structs: list[Any], attributes: Mapping[str | int, str]) -> None:
+        self._structs, self._attributes = structs, attributes
+        self._within: dict[str | int, _Structs] = {}
+
+    def at(self, way: Steps) -> list[Any]:
+        if not way:
+            return self._structs
+        if way[0] not in self._within:
+            names, values = self._fields
+            column = (
+                values[names.index(self._attributes[way[0]]) :: len(names)] if names else [*self._structs]
+            )
+            self._within[way[0]] = _Structs(column, self._attributes)
+        return self._within[way[0]].at(way[1:])
+
+    @cached_property
+    def _fields(self) -> tuple[tuple[str, ...], list[Any]]:
+        """Their names, and each struct's values in turn."""
+        names = next((one.__struct_fields__ for one in self._structs if one is not None), ())
+        blank = (None,) * len(names)
+        try:
+            return names, reduce(iadd, map(astuple, self._structs), [])
+        except TypeError:
+            return names, reduce(iadd, (blank if one is None else astuple(one) for one in self._structs), [])
+
+
 class Shape:
     def __init__(self, paths: Sequence[str], detail_paths: Mapping[str, Sequence[Steps]]) -> None:
         """A detail is taken from the first of its paths that has a value."""
@@ -49,37 +80,40 @@ class Shape:
     def table(self, documents: list[Any], messages: Ints, faults: Faults, lean: bool = False) -> Table:
         """`documents` are of `self.type`, and `messages` says which message each came from."""
         sought = [detail for detail in self._details if not (lean and detail.raw)]
+        heads = _Structs(documents, self._attributes)
         if not self._array:
-            columns = {path: self._follow(documents, way) for path, way in self._steps.items()}
-            found = self._read_details(sought, documents, documents, None)
+            columns = {path: heads.at(way) for path, way in self._steps.items()}
+            found = self._read_details(sought, heads, heads, None)
             return Table(columns, np.zeros_like(messages), messages, faults, found)
 
         # An entry without lines gets an empty one, which a filter may yet ignore.
-        entries = [entry or [None] for entry in self._follow(documents, self._array)]
-        headers = {path: self._follow(documents, way) for path, way in self._steps.items() if EACH not in way}
+        entries = [entry or [None] for entry in heads.at(self._array)]
+        headers = {path: heads.at(way) for path, way in self._steps.items() if EACH not in way}
         for index, reason in _past_limits(entries, headers):
             faults.setdefault(int(messages[index]), ("limit", reason))
             entries[index] = []
-        counts = np.array([len(entry) for entry in entries], dtype=np.int64)
+        counts = np.fromiter(map(len, entries), np.int64, len(entries))
         document = np.repeat(np.arange(len(entries)), counts)
         position = np.arange(len(document)) - (np.cumsum(counts) - counts)[document]
-        lines, owners = list(chain.from_iterable(entries)), document.tolist()
-        columns = {path: [values[index] for index in owners] for path, values in headers.items()}
+        lines = _Structs(list(chain.from_iterable(entries)), self._attributes)
+        columns = {
+            path: np.fromiter(values, object, len(values))[document].tolist()
+            for path, values in headers.items()
+        }
         for path, way in self._steps.items():
             if EACH in way:
-                columns[path] = self._follow(lines, way[len(self._array) + 1 :])
-        found = self._read_details(sought, documents, lines, document)
+                columns[path] = lines.at(way[len(self._array) + 1 :])
+        found = self._read_details(sought, heads, lines, document)
         return Table(columns, position, messages[document], faults, found)
 
     def _read_details(
-        self, sought: list[_Detail], documents: list[Any], lines: list[Any], owners: Ints | None
+        self, sought: list[_Detail], heads: _Structs, lines: _Structs, owners: Ints | None
     ) -> dict[str, Texts]:
         found: dict[str, Texts] = {}
         for detail in sought:
             own = EACH in detail.field
-            way = detail.field[len(self._array) + 1 :] if own else detail.field
-            values = self._follow(lines if own else documents, way)
-            if all(map(is_, values, repeat(None))):
+            values = lines.at(detail.field[len(self._array) + 1 :]) if own else heads.at(detail.field)
+            if all_missing(values):
                 continue
             texts = details.column(details.parsed(values) if detail.raw else values, detail.within)
             if not own and owners is not None:
@@ -88,15 +122,6 @@ class Shape:
                 texts = pc.if_else(empty(earlier), texts, earlier)
             found[detail.name] = texts
         return found
-
-    def _follow(self, values: list[Any], way: Steps) -> list[Any]:
-        for step in way:
-            attribute = self._attributes[step]
-            try:
-                values = list(map(attrgetter(attribute), values))
-            except AttributeError:
-                values = [getattr(value, attribute, None) for value in values]
-        return values
 
     def _type(self, node: Tree, raw: Any) -> Any:
         if node is _RAW:
@@ -139,6 +164,8 @@ def _past_limits(entries: list[list[Any]], headers: dict[str, list[Any]]) -> Ite
         if len(entry) > MAX_LINES:
             yield index, f"the entry has {len(entry):,} lines; the limit is {MAX_LINES:,}"
     for path, values in headers.items():
+        if all_missing(values) or max(map(len, map(str, values))) <= MAX_HEADER_CHARACTERS:
+            continue
         for index, value in enumerate(values):
             if len(str(value)) > MAX_HEADER_CHARACTERS:
                 yield index, f"{path} is longer than {MAX_HEADER_CHARACTERS:,} characters"

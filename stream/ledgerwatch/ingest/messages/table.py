@@ -39,7 +39,7 @@ class Table:
         return Table(columns, self.position[wanted], self.message[wanted], self.faults, details)
 
     def absent(self, path: str) -> bool:
-        return not path or self.columns[path].count(None) == len(self)
+        return not path or all_missing(self.columns[path])
 
     def texts(self, path: str, code: Code | None = None) -> Texts:
         """Whole numbers are spelled out, and a missing value is empty.
@@ -87,6 +87,10 @@ def _spelled(value: Any) -> str:
         return orjson.dumps(value).decode()
     except orjson.JSONEncodeError:  # A whole number past 64 bits.
         return str(value)
+
+
+def all_missing(values: list[Any]) -> bool:
+    return values == [None] * len(values)  # It stops at the first value, which `count` does not.
 
 
 def mask(flags: Any) -> Mask:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat, starmap
 
 import msgspec
 import numpy as np
@@ -64,8 +65,9 @@ class Postings:
         sums = sums.sort("day", *SERIES)
         rows = np.zeros(len(sums), _SUM)
         named = zip(*(sums[field].to_list() for field in ("account", "currency", "entity")), strict=True)
-        rows["series"] = [self.number(series_name(*series)) for series in named]
-        rows["net"] = [divmod(net, money.BASE) for net in sums["net"].to_list()]
+        rows["series"] = list(map(self.number, starmap(series_name, named)))
+        limbs = chain.from_iterable(map(divmod, sums["net"].to_list(), repeat(money.BASE)))
+        rows["net"] = np.fromiter(limbs, np.int64, 2 * len(rows)).reshape(-1, 2)
         rows["gross"], rows["late"] = sums["gross"].to_numpy().round(2), sums["late"].to_numpy()
         days, starts = np.unique(sums["day"].to_numpy(), return_index=True)
         journals = sums["journal"].to_list()

@@ -13,7 +13,7 @@ from ledgerwatch.engine.aggregate.sums import days_late, net
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Rule
 from ledgerwatch.engine.detect.totals.day_state import Notes, Status
-from ledgerwatch.engine.lines import Rows, series_of
+from ledgerwatch.engine.lines import Rows, series_columns
 from ledgerwatch.engine.messages import CLOSED, Closed
 from ledgerwatch.engine.published import Total
 from ledgerwatch.engine.stored import HINTS, STATUSES, TOTAL, DayTotals
@@ -53,7 +53,7 @@ def for_forecaster(day: int, names: list[str], windows: Rows, states: Rows, *, r
 def published(totals: DayTotals) -> list[Total]:
     """Built from columns in the order of Total's fields, since this is most of the cost of a close."""
     rows = totals.rows
-    accounts, currencies, entities = zip(*map(series_of, totals.names), strict=True)
+    accounts, currencies, entities = series_columns(totals.names)
     sums = money.texts(np.concatenate([net(rows), rows["debits"], -rows["credits"]]))
     columns: list[Iterable[Any]] = [
         accounts,
