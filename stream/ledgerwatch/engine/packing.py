@@ -58,7 +58,7 @@ def decode_array(kind: type, parts: Any) -> Any:
 
 def _encode_frame(frame: pl.DataFrame) -> tuple[memoryview, list[str], dict[str, str]]:
     """A text that is the same in every row, such as a detail that the ledger lacks, is kept once."""
-    constants, texts = {}, pl.col(pl.String)
+    frame, constants, texts = frame.rechunk(), {}, pl.col(pl.String)
     if len(frame) >= _LONG_FRAME and set(frame.dtypes) > {pl.String()}:
         alike = frame.select(texts.eq_missing(texts.first()).all() & texts.first().is_not_null())
         first = frame.head(1)

@@ -54,9 +54,7 @@ class _StageTask(ABC):
             return
         step, began = Step(), time.monotonic()
         for offset in self._fold(fetched):
-            for output in self._stage.outputs:
-                self._address(output, step)
-            self._stage.outputs.clear()
+            self._address_outputs(step)
             if time.monotonic() - began > _STEP_SECONDS:
                 yield self._finish(step, offset)
                 step, began = Step(), time.monotonic()
@@ -78,7 +76,13 @@ class _StageTask(ABC):
 
     def _finish(self, step: Step, offset: int) -> Step:
         step.offset, step.changes = offset, self._stage.save()
+        self._address_outputs(step)
         return step
+
+    def _address_outputs(self, step: Step) -> None:
+        for output in self._stage.outputs:
+            self._address(output, step)
+        self._stage.outputs.clear()
 
     @abstractmethod
     def _address(self, output: Any, step: Step) -> None: ...

@@ -1,12 +1,14 @@
 """One entity's checks, alerts, incidents and warnings. They never hear of another entity."""
 
 import msgspec
+import numpy as np
 
 from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
 from ledgerwatch.engine.alerts.lifecycle import News
 from ledgerwatch.engine.alerts.raising import Raising
 from ledgerwatch.engine.intraday.monitor import Monitor
+from ledgerwatch.engine.lines import Lines
 from ledgerwatch.engine.messages import Finding, Shared, Tick
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert, AlertEvent, Change
@@ -34,6 +36,7 @@ class EntityStage:
         """The day for which each run's newest finding waits."""
         self._raising, self._incidents = Raising(rules, state), Incidents(rules, state, own.name)
         self._monitor = Monitor(rules, state, own.name)
+        self._received: list[Counted] = []
 
     def is_due(self, day: int) -> bool:
         return self.own.settled < day and self.own.first <= day
@@ -45,10 +48,19 @@ class EntityStage:
         self._raising.begin_history(until)
         self._monitor.begin_history(until)
 
-    def count(self, counted: Counted) -> list[FromEntity]:
+    def receive(self, counted: Counted) -> None:
+        """Call `count` before anything else but a `tick`."""
         self.exists_by(int((counted.lines.rows["day"] + counted.late).min(initial=self.own.first)))
         self._monitor.add(counted.lines)
-        return self._tell_at_once(self._raising.add(counted, self.plan))
+        self._received.append(counted)
+
+    def count(self) -> list[FromEntity]:
+        """All that was received is counted together, since a few lines cost as much as thousands."""
+        if not self._received:
+            return []
+        parts, self._received = self._received, []
+        lines, late = Lines.concatenate([one.lines for one in parts]), [one.late for one in parts]
+        return self._tell_at_once(self._raising.add(Counted(lines, np.concatenate(late)), self.plan))
 
     def tick(self, tick: Tick) -> list[FromEntity]:
         return [*self._monitor.tick(tick, self.plan)]

@@ -21,6 +21,7 @@ from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewe
 
 ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Announced | Tick
 FromAlerts = FromEntity | PlanPart | Reported
+_COUNTED_AT_ONCE = 100_000
 
 
 class Settling(msgspec.Struct):
@@ -41,6 +42,8 @@ class AlertStage:
         self._own, self._plan = self._saved.get((), Settling), StoredPlan(state)
         self._entities = {own.name: self._stage(own) for own in (self._roll[key] for key in self._roll)}
         self._unsaved: set[str] = set()
+        self._received = 0
+        """At least as many lines as the entities have yet to count."""
         self.outputs: list[FromAlerts] = []
 
     @property
@@ -48,10 +51,13 @@ class AlertStage:
         return self._plan.plan
 
     def apply(self, message: ToAlerts) -> None:
+        if not isinstance(message, Counted | Tick | Summary) or self._received >= _COUNTED_AT_ONCE:
+            self._count()
         match message:
             case Counted():
                 for name, counted in divided(message, by=str):
-                    self.outputs += self._entity(name).count(counted)
+                    self._entity(name).receive(counted)
+                self._received += len(message.lines)
             case Finding(alert=alert):
                 self.outputs += self._entity(alert.entity).take(message)
             case Announced(alert=event) if event:  # The first release published it, and did not notify it.
@@ -82,6 +88,7 @@ class AlertStage:
         if due := [name for name, entity in self._entities.items() if entity.is_due(day)]:
             name = min(due)
             lines, watched = own.lines[day].get(name, 0), own.watched[day].get(name, 0)
+            self.outputs += self._entity(name).count()
             learnt = self._entity(name).learn(day)
             self.outputs += self._entity(name).close(day, lines, watched) if learnt is None else learnt
         else:
@@ -90,12 +97,19 @@ class AlertStage:
         return True
 
     def save(self) -> Changes:
+        """It may add to the outputs."""
+        self._count()
         self._saved[()] = self._own
         for name in self._unsaved:
             self._entities[name].save()
             self._roll[entity_key(name),] = self._entities[name].own
         self._unsaved.clear()
         return self._state.take_changes()
+
+    def _count(self) -> None:
+        self._received = 0
+        for name in sorted(self._unsaved):
+            self.outputs += self._entities[name].count()
 
     def _entity(self, name: str | None) -> EntityStage:
         """One that is about to change."""

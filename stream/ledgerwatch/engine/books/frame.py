@@ -50,7 +50,7 @@ def to_frame(lines: Lines, late: ArrayLike = 0) -> pl.DataFrame:
         if values and values.count(values[0]) == len(values):
             constants[field] = values[0]
         else:
-            columns[field] = pl.Series(values, dtype=pl.String).gather(rows["series"])
+            columns[field] = pl.Series(values, dtype=pl.String)[np.ascontiguousarray(rows["series"])]
     names = [*SCHEMA, *(name for name in columns if name not in SCHEMA)]
     return with_constants(pl.DataFrame(columns), constants)[names]
 

@@ -50,8 +50,8 @@ class Traffic:
         quarters = time // QUARTER_MS
         first, last = int(quarters.min()), int(quarters.max())
         columns, replaced = self.flows.of(lines, kept, range(first // DAY, last // DAY + 1))
-        for flow in replaced:
-            self._clear(flow)
+        if replaced:
+            self._clear(np.array(replaced))
         self._count(columns, quarters, time - quarters * QUARTER_MS, sign, cents * sign, judged)
         return 0 if replaced else first
 
@@ -118,8 +118,9 @@ class Traffic:
         self._changed.add(key)
         return block
 
-    def _clear(self, flow: int) -> None:
+    def _clear(self, flows: NDArray[np.intp]) -> None:
         for key, block in self._blocks.items():
-            if flow < len(block) and block["lines"][flow].any():
-                block[flow] = 0
+            held = flows[flows < len(block)]
+            if len(used := held[block["lines"][held].any(axis=1)]):
+                block[used] = 0
                 self._changed.add(key)

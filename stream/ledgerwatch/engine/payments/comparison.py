@@ -30,7 +30,7 @@ class Comparison:
         return Comparison(self.entries, self.rows[chosen], self.twins[chosen])
 
     def both(self, column: str) -> tuple[pl.Series, pl.Series]:
-        return self.entries[column].gather(self.rows), self.entries[column].gather(self.twins)
+        return self.entries[column][self.rows], self.entries[column][self.twins]
 
     def same(self, column: str) -> Mask:
         these, those = self.both(column)
