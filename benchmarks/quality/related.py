@@ -16,13 +16,14 @@ from ledgerwatch_models.forecasting.quantiles import regrid
 from ledgerwatch_models.forecasting.second_opinion import CONTEXT_DAYS
 
 SAMPLES = (
-    Sample("Grids", date(2023, 1, 1), date(2023, 3, 31)),
-    Sample("Trust fund", date(2007, 1, 1), date(2007, 3, 31)),
-    Sample("Retail", date(2011, 9, 1), date(2011, 11, 30)),
+    Sample("Grids", date(2023, 1, 1), date(2023, 2, 28)),
+    Sample("Trust fund", date(2007, 1, 1), date(2007, 2, 28)),
+    Sample("Retail", date(2011, 9, 1), date(2011, 10, 31)),
 )
+USES = ("by itself", False, False), ("in one group", True, False), ("in one group, fine-tuned", True, True)
 PATCH = 16
 """The days that the model forecasts in one step."""
-STEPS, LEARNING_RATE = 40, 1e-5
+STEPS, LEARNING_RATE = 10, 1e-5
 
 
 def related(given):
@@ -49,12 +50,8 @@ def _variants(data, sample, source, today):
     history, _, rows = opened(data, sample)
     history, backbone = history.select(rows), source.forecaster.backbone
     model = backbone._network._model
-    tuned = _fine_tuned(model, history.before(sample.first).amounts)
-    for name, weights, together in (
-        ("each series by itself", model, False),
-        ("in one group", model, True),
-        ("in one group, fine-tuned", tuned, True),
-    ):
+    for name, together, tuned in USES:
+        weights = _fine_tuned(model, history.before(sample.first).amounts) if tuned else model
         theirs = regrid(_renewals(weights, history, sample, together), backbone.levels)
         yield f"Chronos-2, {name}", theirs
         yield f"half the own model, half Chronos-2, {name}", (own + theirs) / 2
