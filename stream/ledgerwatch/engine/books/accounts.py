@@ -31,6 +31,8 @@ _ONE_SIDED = 0.2
 """An account of profit and loss has no more than this on its other side, for each unit on its own."""
 _FITS = 0.75
 """The share of the accounts that must agree with a usual chart, for its codes to be believed."""
+_SPENDING = 0.85
+"""No whole ledger has a larger share of accounts that are only debited."""
 _LEAST_MONTHS = 3
 
 
@@ -202,8 +204,9 @@ class Chart:
                 else _FITS
             )
 
-        if behaving and not named and not any(one.type == "revenue" for one in behaving.values()):
-            return None  # a list of spending, whose codes may be anything
+        spending = sum(one.type == "expense" for one in behaving.values())
+        if spending > _SPENDING * (len(behaving) + len(named)):
+            return None  # a list of payments has no balance sheet, and its codes may be anything
         best = max(NUMBERINGS, key=fit)
         return best if fit(best) >= _FITS else None
 
