@@ -43,6 +43,9 @@ def test_a_line_is_found_however_its_party_number_or_amount_is_typed(database, c
         assert line_index.parties(connection, ["müll", "SOHNE"], 9) == ["Café Müller & Söhne"]
         assert line_index.parties(connection, ["%"], 9) == []
         spelt = line_search.spellings(connection, "cafe muller")
+        joined = line_search.spellings(connection, "100% Tea", {"100% Tea": "CAFE MULLER"})
+        parted = line_search.spellings(connection, "CAFE MULLER", {"CAFE MULLER": "CAFE MULLER"})
+    assert (set(joined), parted) == ({"100% Tea", "CAFE MULLER", "Café Müller GmbH"}, ["CAFE MULLER"])
     assert found(database, line_search.party(spelt)) == ["1.00", "2.00"]
 
 

@@ -1,9 +1,9 @@
 """Finds lines by their party, journal, reference or amount, among all that are stored."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,19 @@ def party(names: Sequence[str]) -> Wanted:
     )
 
 
-def spellings(connection: Connection, name: str) -> list[str]:
-    """Of the same party, such as `Acme Ltd` and `ACME LIMITED`."""
-    key = party_key(pl.Series([name]))[0]
-    alike = pl.Series(line_index.parties(connection, key.split(), 20 * SPELLINGS), dtype=pl.String)
-    return list(dict.fromkeys([name, *alike.filter(party_key(alike) == key)]))[:SPELLINGS]
+def spellings(connection: Connection, name: str, overruled: Mapping[str, str] | None = None) -> list[str]:
+    """Of the same party, such as `Acme Ltd` and `ACME LIMITED`. For `overruled`, see `party_key`."""
+
+    def same_party(names: Iterable[str]) -> pl.Series:
+        spelt = pl.Series(list(dict.fromkeys([name, *names])), dtype=pl.String)
+        keys = party_key(spelt, overruled)
+        return spelt.filter(keys == keys[0])
+
+    joined = same_party(one for pair in (overruled or {}).items() for one in pair)
+    alike = (
+        line_index.parties(connection, key.split(), 20 * SPELLINGS) for key in party_key(joined).unique()
+    )
+    return same_party(chain(joined, *alike)).to_list()[:SPELLINGS]
 
 
 def journal(name: str) -> Wanted:

@@ -10,13 +10,15 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from ledgerwatch.database import line_index, line_search, queue
+from ledgerwatch.database import entries, line_index, line_search, queue
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.line_search import LAST_DAY, Wanted
 from ledgerwatch.database.queue import Filter
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Lines, series_of
+from ledgerwatch.engine.plan import Plan
+from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.web import line_table
 from ledgerwatch.web.fields import Day, Number, Page, Text
 from ledgerwatch.web.visit import Visit, alert_url
@@ -89,7 +91,11 @@ def wanted_by(text: str) -> dict[str, Wanted]:
 @router.get("/party")
 def party(visit: Visit, asked: Annotated[Party, Query()]) -> Response:
     with visit.reading() as connection:
-        tree, spellings = visit.site.tree(connection), line_search.spellings(connection, asked.name)
+        overruled = adjusted(Plan(), [entry.adjusted for entry in entries.adjustments(connection)]).parties
+        tree, spellings = (
+            visit.site.tree(connection),
+            line_search.spellings(connection, asked.name, overruled),
+        )
         enough = line_table.PAGE if asked.until else SUMMED_LINES
         found = _find(connection, tree, line_search.party(spellings), asked, enough)
         values: dict[str, Any] = {
