@@ -72,6 +72,11 @@ def test_a_payment_for_its_own_booked_invoice_is_clear(precheck):
     assert precheck(books, *rows) == (0, [], "All clear: 4 payments checked.\n")
 
 
+def test_a_payment_from_before_the_books_began_settles_no_later_invoice(precheck):
+    books = Books().pay(before(40), reference="", party="Quay").bill(before(9), reference="", party="Quay")
+    assert precheck(books, "Quay,,1200.48")[0] == 0
+
+
 def test_a_paid_invoice_is_held_with_the_row_as_it_was_given(precheck):
     books = Books().bill(before(200)).pay(before(170), reference="CHQ 5")
     code, (held,), _ = precheck(books, 'ORMOND PAPER,inv 123,"1,200.48"', "Quay,1,20.00")
@@ -124,14 +129,15 @@ def test_a_proposed_invoice_is_held_for_an_unpaid_twin(precheck):
 def test_a_twin_is_found_far_behind_the_lines_that_are_read_whole(precheck, monkeypatch):
     monkeypatch.setattr("ledgerwatch.database.line_store.LINES_AT_ONCE", 100)
     monkeypatch.setattr("ledgerwatch.database.precheck.OF_PARTY", 10)
+    monkeypatch.setattr("ledgerwatch.database.precheck.LATEST_LINES", 20)
     books = (
         Books()
         .bill(before(300))
         .pay(before(280))
-        .bill(before(290), 600.60, "N-4")
-        .pay(before(270), 600.60, "N-4")
+        .bill(before(290), 600.60, "N-404")
+        .pay(before(270), 600.60, "N-404")
     )
-    _, held, _ = precheck(books, f"{ORMOND},123,1200.48", f"{ORMOND},N-4,500.50")
+    _, held, _ = precheck(books, f"{ORMOND},123,1200.48", f"{ORMOND},N-404,500.50")
     assert [one["earlier"]["amount"] for one in held] == ["1200.48", "600.60"]
 
 

@@ -9,10 +9,13 @@ from ledgerwatch.database import chart, line_store, parties, payment_reviews
 from ledgerwatch.engine.books.documents import document_key
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.payments.entries import entries
-from ledgerwatch.engine.payments.habits import OF_PARTY
 from ledgerwatch.engine.payments.proposals import holds
 from ledgerwatch.engine.payments.suspects import Scorers
 from ledgerwatch_models.errors import InputError
+
+LATEST_LINES = 50_000
+OF_PARTY, OF_AMOUNT = 40, 6
+"""Journals."""
 
 
 def precheck(connection: Connection, lines: pl.DataFrame, are_invoices: bool) -> tuple[pl.DataFrame, Scorers]:
@@ -32,42 +35,58 @@ def precheck(connection: Connection, lines: pl.DataFrame, are_invoices: bool) ->
 class _Concerned:
     """Picks the journals that bear on a run, from the latest days back.
 
-    Those with one of its amounts or invoice numbers count at any age. Habits are read from the ledger's
-    latest lines, and from each party's.
+    Those with a row's party and amount, or its invoice number, count at any age. Habits are read from the
+    ledger's latest lines, and from the latest journals of each party and of each amount.
     """
 
     def __init__(self, run: pl.DataFrame, overruled: Mapping[str, str]) -> None:
-        self._overruled, self._sizes = overruled, run["size"].unique().implode()
-        self._documents = run.filter(pl.col("document") != "").select("party", "document").unique()
-        self._wanted = run.select("party", wanted=pl.lit(OF_PARTY, pl.Int64)).unique()
+        self._run, self._overruled = run, overruled
+        numbers = run["reference"].str.extract_all(r"[1-9]\d{2,}").list.max().drop_nulls()
+        self._numbers = numbers.unique().to_list()
+        self._quotas = {
+            column: run.select(column, left=pl.lit(most, pl.Int64)).unique()
+            for column, most in (("party", OF_PARTY), ("size", OF_AMOUNT))
+        }
         self._names = pl.DataFrame(schema={"counterparty": pl.String, "party": pl.String})
-        self._is_latest, self.named = True, False
+        self._latest_left, self.named = LATEST_LINES, False
 
     def __call__(self, lines: pl.DataFrame) -> pl.Series:
-        lines = lines.with_row_index("row").with_columns(
-            entry=pl.when(pl.col("journal") != "").then(pl.struct("day", "journal").hash()).otherwise("row")
+        journal = pl.struct("day", "journal").hash()
+        lines = lines.with_columns(
+            entry=pl.when(pl.col("journal") != "").then(journal).otherwise(pl.int_range(pl.len(), dtype=pl.UInt64))
         )
-        own = lines.join(self._parties(lines["counterparty"]), on="counterparty").sort("row")
-        equal = lines.filter(pl.col("size").is_in(self._sizes))
-        chosen = pl.concat([part["entry"] for part in (equal, self._latest(own), self._same_document(own))])
-        everything, self._is_latest = self._is_latest, False
-        return lines["entry"].is_in(chosen.implode()) | everything
+        self._learn(lines["counterparty"].unique())
+        equal = self._with_parties(lines.filter(pl.col("size").is_in(self._run["size"].implode())))
+        wanted = self._names.join(self._quotas["party"], on="party")["counterparty"]
+        own = self._with_parties(lines.filter(pl.col("counterparty").is_in(wanted.implode())))
+        numbered = lines.filter(pl.col("reference").str.contains_any(self._numbers)) if self._numbers else lines.clear()
+        numbered = self._with_parties(numbered).with_columns(document=document_key(pl.col("reference")))
+        parts = [
+            equal.join(self._run, on=["party", "size"], how="semi"),
+            *(numbered.join(self._run, on=[one, "document"], how="semi") for one in ("party", "size")),
+            self._latest(own, "party"),
+            self._latest(equal, "size"),
+        ]
+        chosen = lines["entry"].is_in(pl.concat([part["entry"] for part in parts]).implode())
+        if self._latest_left > 0:
+            chosen |= lines["day"] >= lines["day"].sort().tail(self._latest_left)[0]
+            self._latest_left -= len(lines)
+        return chosen
 
-    def _parties(self, names: pl.Series) -> pl.DataFrame:
-        """The spellings of the run's parties."""
-        distinct = names.unique()
-        if len(fresh := distinct.filter(~distinct.is_in(self._names["counterparty"].implode()))):
+    def _learn(self, names: pl.Series) -> None:
+        if len(fresh := names.filter(~names.is_in(self._names["counterparty"].implode()))):
             self._names.extend(fresh.to_frame().with_columns(party=party_key(fresh, self._overruled)))
             self.named |= bool((fresh != "").any())
-        return self._names.join(self._wanted, on="party")
 
-    def _latest(self, own: pl.DataFrame) -> pl.DataFrame:
-        found = own.filter(pl.col("wanted") > 0).unique("entry").sort("day", descending=True)
-        found = found.filter(pl.int_range(pl.len()).over("party") < pl.col("wanted"))
-        counted = self._wanted.join(found.group_by("party").len(), on="party", how="left")
-        self._wanted = counted.select("party", pl.col("wanted") - pl.col("len").fill_null(0))
+    def _with_parties(self, lines: pl.DataFrame) -> pl.DataFrame:
+        return lines.join(self._names, on="counterparty")
+
+    def _latest(self, lines: pl.DataFrame, column: str) -> pl.DataFrame:
+        """As many journals as each party or amount is still owed."""
+        quota = self._quotas[column]
+        found = lines.join(quota, on=column).unique([column, "entry"]).sort("day", "entry", descending=True)
+        found = found.filter(pl.int_range(pl.len()).over(column) < pl.col("left"))
+        quota = quota.join(found.group_by(column).len(), on=column, how="left")
+        left = pl.col("left") - pl.col("len").fill_null(0)
+        self._quotas[column] = quota.select(column, left).filter(pl.col("left") > 0)
         return found
-
-    def _same_document(self, own: pl.DataFrame) -> pl.DataFrame:
-        numbered = own.with_columns(document=document_key(pl.col("reference")))
-        return numbered.join(self._documents, on=["party", "document"], how="semi")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from math import gcd
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from ledgerwatch.engine.payments.groups import NONE
 from ledgerwatch.engine.payments.pairs import reversals
 
 DEBT = ["entity", "currency", "party"]
+RARE = 0.001
 
 
 def owed_and_paid(entries: pl.DataFrame, chart: Chart) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -28,7 +30,10 @@ def owed_and_paid(entries: pl.DataFrame, chart: Chart) -> tuple[pl.DataFrame, pl
     invoices, payments = standing.filter(is_invoice), standing.filter(~is_invoice & settles)
     direct = standing.filter(~is_invoice & ~settles)
 
-    settled = matched(payments, invoices, [[*DEBT, "size", "document"], [*DEBT, "size"]])
+    by_number = matched(payments.filter(pl.col("document") != ""), invoices, [[*DEBT, "size", "document"]])
+    unpaid = invoices.join(by_number, left_on="at", right_on="match", how="anti", maintain_order="left")
+    others = payments.join(by_number, on="at", how="anti", maintain_order="left")
+    settled = pl.concat([by_number, matched(_not_ahead(others, unpaid), unpaid, [[*DEBT, "size"]])])
     paid_singly = payments.join(settled, on="at").with_columns(
         pl.lit(invoices[name]).gather(pl.lit(invoices["at"]).search_sorted(pl.col("match"))).alias(name)
         for name in ("reference", "document", "dated")
@@ -75,6 +80,17 @@ def _payables(entries: pl.DataFrame, credited: list[str], chart: Chart) -> list[
     return [account for account in credited if account and is_payable(account)]
 
 
+def _not_ahead(payments: pl.DataFrame, invoices: pl.DataFrame) -> pl.DataFrame:
+    """Those that found an invoice of their amount open. Any other is for one from before the books began."""
+    debt = pl.struct(*DEBT, "size").hash().alias("debt")
+    steps = [side.select("at", "day", debt, step=step) for side, step in ((invoices, 1), (payments, -1))]
+    both = pl.concat(steps).filter(pl.col("debt").is_in(steps[1]["debt"].implode()))
+    balance = pl.col("step").cum_sum()
+    ahead = balance < balance.cum_min().shift(fill_value=0).clip(upper_bound=0)
+    early = both.sort("day", maintain_order=True).filter(ahead.over("debt"))
+    return payments.filter(~pl.col("at").is_in(early["at"].implode()))
+
+
 def _paid_together(invoices: pl.DataFrame, payments: pl.DataFrame) -> list[int]:
     """A payment of the exact sum of some invoices in a row has paid them, and those before."""
     cents = (pl.col("size") * 100).round().cast(pl.Int128).alias("cents")
@@ -83,10 +99,15 @@ def _paid_together(invoices: pl.DataFrame, payments: pl.DataFrame) -> list[int]:
     settled = []
     for rows, days, amounts, lump_days, sums in debts.drop(DEBT).iter_rows():
         running = [0, *accumulate(amounts)]
-        starts, paid_up = set(running), 0
-        for day, lump in sorted(zip(lump_days, sums, strict=True), reverse=True):
-            ends = (end for end in range(len(rows), 0, -1) if days[end - 1] <= day)
-            if paid_up := next((end for end in ends if running[end] - lump in starts), 0):
-                break
-        settled += rows[:paid_up]
+        places = {total: place for place, total in enumerate(running)}
+        spans = [
+            (places[total - lump], places[total])
+            for day, lump in zip(lump_days, sums, strict=True)
+            for total in places.keys() & {start + lump for start in running}
+            if days[places[total] - 1] <= day
+        ]
+        # Among many invoices some sum will fit by chance. It counts if it begins where another payment ended.
+        by_chance = len(rows) * len(sums) * gcd(*amounts) / max(running[-1] / len(rows), 1)
+        ends = {0, *(end for _, end in spans)}
+        settled += rows[: max((end for start, end in spans if start in ends or by_chance < RARE), default=0)]
     return settled
