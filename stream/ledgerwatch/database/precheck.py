@@ -51,16 +51,20 @@ class _Concerned:
         self._latest_left, self.named = LATEST_LINES, False
 
     def __call__(self, lines: pl.DataFrame) -> pl.Series:
-        journal = pl.struct("day", "journal").hash()
+        journal = pl.col("journal").hash() + pl.col("day").cast(pl.UInt64)
         lines = lines.with_columns(
-            entry=pl.when(pl.col("journal") != "").then(journal).otherwise(pl.int_range(pl.len(), dtype=pl.UInt64))
+            entry=pl.when(pl.col("journal") != "")
+            .then(journal)
+            .otherwise(pl.int_range(pl.len(), dtype=pl.UInt64))
         )
-        self._learn(lines["counterparty"].unique())
+        self._learn(lines["counterparty"])
         equal = self._with_parties(lines.filter(pl.col("size").is_in(self._run["size"].implode())))
-        wanted = self._names.join(self._quotas["party"], on="party")["counterparty"]
-        own = self._with_parties(lines.filter(pl.col("counterparty").is_in(wanted.implode())))
-        numbered = lines.filter(pl.col("reference").str.contains_any(self._numbers)) if self._numbers else lines.clear()
-        numbered = self._with_parties(numbered).with_columns(document=document_key(pl.col("reference")))
+        own = self._with_parties(
+            lines.filter(pl.col("counterparty").is_in(self._spellings(self._quotas["party"])))
+        )
+        has_number = pl.col("reference").str.contains_any(self._numbers) if self._numbers else False
+        numbered = self._with_parties(lines.filter(has_number))
+        numbered = numbered.with_columns(document=document_key(pl.col("reference")))
         parts = [
             equal.join(self._run, on=["party", "size"], how="semi"),
             *(numbered.join(self._run, on=[one, "document"], how="semi") for one in ("party", "size")),
@@ -74,9 +78,16 @@ class _Concerned:
         return chosen
 
     def _learn(self, names: pl.Series) -> None:
-        if len(fresh := names.filter(~names.is_in(self._names["counterparty"].implode()))):
+        if len(fresh := names.filter(~names.is_in(self._names["counterparty"].implode())).unique()):
             self._names.extend(fresh.to_frame().with_columns(party=party_key(fresh, self._overruled)))
             self.named |= bool((fresh != "").any())
+
+    def _spellings(self, wanted: pl.DataFrame) -> pl.Series:
+        return (
+            self._names["counterparty"]
+            .filter(self._names["party"].is_in(wanted["party"].implode()))
+            .implode()
+        )
 
     def _with_parties(self, lines: pl.DataFrame) -> pl.DataFrame:
         return lines.join(self._names, on="counterparty")
