@@ -58,6 +58,15 @@ def test_a_renumbered_chart_of_accounts_is_one_minor_notice():
     assert (alert.check, alert.severity, len(alert.accounts)) == ("renamed", "minor", 6)
 
 
+def test_a_closing_entry_in_the_old_code_undoes_no_renumbering():
+    lines = renumbered().query("date >= '2025-01-01'")
+    lines = lines.assign(
+        account=lines["account"].mask(lines["date"] < "2025-12-01", lines["account"].str.removeprefix("new-"))
+    )
+    (alert,) = raised(books(lines, year_ends(lines, journals=True)), "2025-11-29", "2025-12-31")
+    assert alert.check == "renamed"
+
+
 def test_a_declared_former_code_raises_nothing_and_hands_on_its_history():
     plan = Plan(accounts={f"new-{old}": Account(formerly=old) for old in ("rent", "supplies", "travel")})
     lines = renumbered()

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine.books.bookkeeper import YEAR, YOUNG_DAYS, Bookkeeper, Intake
-from ledgerwatch.engine.books.keys import Ints, text_key
+from ledgerwatch.engine.books.keys import Ints, distinct, text_key
 from ledgerwatch.engine.books.memory import SMALLEST
 from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.detect.budget import Budget
@@ -94,7 +94,7 @@ class Examiner:
         )
         yearly = plan.checks.false_alerts * progress.size.accounts
         thresholds = self._budget.thresholds(yearly, progress.live_from, today, errors)
-        found = examine(self.scope(plan, np.union1d(intake.rows, again), days), scorers)
+        found = examine(self.scope(plan, distinct(np.append(intake.rows, again)), days), scorers)
         self._remember(found)
         # A finding that stands is not withdrawn merely because the thresholds have since moved.
         common = max(thresholds[""], least)
@@ -126,8 +126,8 @@ class Examiner:
     def is_renumbered(self, series: int, day: int, plan: Plan) -> bool:
         """Whether, by this day, another code had taken this one's lines over."""
         heirs = [new for new, old in self._earlier_codes(plan).items() if old == series]
-        lines = self._books.memory.lines
-        if not heirs or day <= lines.day[lines.posted_to == series].max(initial=0):
+        lines, stands = self._books.memory.lines, self._books.memory.stands
+        if not heirs or day <= lines.day[(lines.posted_to == series) & stands(slice(None))].max(initial=0):
             return False
         return bool(np.isin(lines.posted_to, np.array(heirs, np.uint64)).any())
 
@@ -156,7 +156,8 @@ class Examiner:
         """The notices of new renamings, and those that no longer hold."""
         memory, today = self._books.memory, self._books.progress.closed
         if self._renamings:  # An old code that is used again was not given up after all.
-            used = set(memory.lines.posted_to[memory.known_from(today) :].tolist())
+            new = slice(memory.known_from(today), None)
+            used = set(memory.lines.posted_to[new][memory.stands(new)].tolist())
             self._renamings = {new: old for new, old in self._renamings.items() if old not in used}
         self._rename(plan)
         scope = self.scope(plan)
