@@ -1,4 +1,4 @@
-"""make bench-database. Prints the tables of docs/database.md."""
+"""make bench-database. Prints the tables of docs/speed.md."""
 
 import argparse
 import tempfile
