@@ -25,7 +25,8 @@ _ROUGHLY = {code: 1 / units for units, codes in _TO_A_DOLLAR.items() for code in
 
 def weights(currencies: Iterable[str], rates: Rates | None = None, day: int = 2**30) -> dict[str, float]:
     """The given rate where there is one. A million yen must not outrank fifty thousand pounds."""
-    codes, given = sorted(set(currencies)), {}
+    codes = sorted(set(currencies))
+    given: dict[str, float] = {}
     for code in codes:
         with suppress(MissingRate):
             given |= {code: rates.worth(1, code, day)} if rates else {}
