@@ -147,7 +147,10 @@ def forecast_of(series: Sequence[Series], start: date, band: Rows) -> Forecast:
         band["eventless"],
         plausible=np.stack([band["least"], band["most"]], axis=-1),
         tails=np.stack([band["low_tail"], band["high_tail"]], axis=-1),
-        **{hint: band[hint] for hint in ("unsure", "during", "absent", "closing")},
+        unsure=band["unsure"],
+        during=band["during"],
+        absent=band["absent"],
+        closing=band["closing"],
     )
 
 
