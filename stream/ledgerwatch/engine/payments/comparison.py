@@ -69,7 +69,9 @@ class Comparison:
     def digits(self) -> Floats:
         """The logarithm of the amount without its trailing zeros: 1,200.00 is as likely as 12."""
         cents = (self.entries["size"].gather(self.rows) * 100).round().cast(pl.Int128).cast(pl.String)
-        return np.log10(cents.str.strip_chars_end("0").str.zfill(1).cast(pl.Float64).to_numpy() + 1)
+        return np.asarray(
+            np.log10(cents.str.strip_chars_end("0").str.zfill(1).cast(pl.Float64).to_numpy() + 1)
+        )
 
     @cached_property
     def same_document(self) -> Mask:
@@ -78,9 +80,12 @@ class Comparison:
             return stated
         these, those = self.both("document")
         number, other = self._numbers
-        within = these.str.contains(those, literal=True) | those.str.contains(these, literal=True)
+        one, other_way = (
+            pl.lit(a).str.contains(pl.lit(b), literal=True) for a, b in ((these, those), (those, these))
+        )
+        within = pl.select(one | other_way).to_series()
         lettered = (number == other) & (number.str.len_chars() >= 3) & within
-        return ((these == those) | lettered).to_numpy() & stated
+        return np.asarray(((these == those) | lettered).to_numpy() & stated)
 
     @cached_property
     def next_document(self) -> Mask:
@@ -89,7 +94,7 @@ class Comparison:
             return stated
         stems = [reference.str.replace(_COUNTER, "") for reference in self.both("reference")]
         parts = ((stems[0] == stems[1]) & (stems[0] != "")).to_numpy()
-        return (parts | (self._distance <= NEAR)) & ~self.same_document
+        return np.asarray((parts | (self._distance <= NEAR)) & ~self.same_document)
 
     @cached_property
     def mistyped_document(self) -> Mask:

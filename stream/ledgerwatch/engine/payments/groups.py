@@ -32,7 +32,7 @@ class Groups:
         """The rows so many before these in their groups, or else the first of each."""
         return np.asarray(self._order[self._place[rows] - self.before[rows].clip(max=steps)])
 
-    def count(self, marked: Mask, rows: Ints, latest: int | None = None) -> Ints:
+    def count(self, marked: Mask, rows: Ints, latest: int = 2**30) -> Ints:
         """How many are marked among those before each of these rows, or among the `latest` of those."""
         running = np.concatenate([[0], marked[self._order].cumsum()])
         place = self._place[rows]

@@ -111,7 +111,7 @@ class Habits:
         known, repeats = groups.before[rows].clip(max=latest), groups.count(self._gaps != NONE, rows, latest)
         return Tally(known, repeats, self._as_soon(groups, rows, limits, latest))
 
-    def _as_soon(self, groups: Groups, rows: Ints, limits: Ints, latest: int | None = None) -> Ints:
+    def _as_soon(self, groups: Groups, rows: Ints, limits: Ints, latest: int = 2**30) -> Ints:
         counts = np.zeros(len(rows), int)
         for limit in np.unique(limits):
             soon = (self._gaps != NONE) & (self._gaps <= limit)

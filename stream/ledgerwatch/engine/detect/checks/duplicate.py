@@ -7,6 +7,7 @@ small amounts on one day are everyday, and equal large ones are not.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,10 @@ def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
         when = when if lines.day[at] != earlier.day[at] else "stands twice"
         when += f", under reference {reference}" if pair.same_document[at] else ""
         journals = dict.fromkeys(scope.text("journal", one) for one in (twin, rows[at]))
-        found = {"journals": list(filter(None, journals)), "twins": [int(earlier.identity[at])]}
+        found: dict[str, Any] = {
+            "journals": list(filter(None, journals)),
+            "twins": [int(earlier.identity[at])],
+        }
         row = describing.telling_line(scope, rows[at]) if whole[at] or doubled[at] else rows[at]
         summary = f"Entered twice? {describing.phrase(scope, row, stakes[at])} {when}"
         if whole[at]:
