@@ -50,13 +50,11 @@ def offered(scope: Scope, rows: Ints) -> tuple[Keys, Ints]:
     """The remedies that new lines are, alone or with their party's others of the day, and each one's row."""
     lines = scope.memory.lines[rows]
     _, posting = np.unique(mix(Group.PAIR.keys(lines), lines.day), return_inverse=True)
-    alone, together = (
-        _keys(lines, lines.party, one) for one in (lines.amount, np.bincount(posting, lines.amount)[posting])
-    )
+    totals = np.bincount(posting, lines.amount).astype(float)[posting]
+    alone, together = _keys(lines, lines.party, lines.amount), _keys(lines, lines.party, totals)
     reversing = lines.part == Part.REVERSAL
-    return np.concatenate([alone, together, mix(alone, 1)[reversing]]), np.concatenate(
-        [rows, rows, rows[reversing]]
-    )
+    keys = np.concatenate([alone, together, mix(alone, 1)[reversing]])
+    return keys, np.concatenate([rows, rows, rows[reversing]])
 
 
 def came(scope: Scope, finding: Finding, new: Ints) -> Came | None:

@@ -27,7 +27,7 @@ def closing_lines(memory: Memory, rows: Ints, born: int, accounts: int) -> Ints:
     """Of these rows of one day, which are already in the sums."""
     lines, day = memory.lines[rows], int(memory.lines.day[rows[0]])
     past, exists = memory.sums(Group.ACCOUNT).latest(lines.series, day - 1, 5)
-    idle = ~(exists & (past["day"] >= day - YEAR)).any(axis=1)
+    idle = np.asarray(~(exists & (past["day"] >= day - YEAR)).any(axis=1))
     _, side = np.unique(mix(lines.series, lines.journal, lines.amount >= 0), return_inverse=True)
     _, journal = np.unique(lines.journal, return_inverse=True)
     totals, width = np.bincount(side, lines.amount)[side], max(FEWEST_DAYS, WIDE * accounts)

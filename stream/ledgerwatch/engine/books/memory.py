@@ -28,7 +28,7 @@ from ledgerwatch.engine.books.understood import (
 )
 from ledgerwatch.engine.lines import Rows
 
-HABIT_LINES = {by_pair: 20, by_party: 20, by_account: 200}
+HABIT_LINES: dict[Grouping, int] = {by_pair: 20, by_party: 20, by_account: 200}
 """A habit is read from so many of the latest lines."""
 LARGE, REGULAR, SMALLEST = 0.5, 0.15, 0.05
 """In material lines: those that are all remembered, that are missed if they stop, and that can alert."""
@@ -90,7 +90,7 @@ class Memory:
         rows = start + np.flatnonzero((days >= first) & (days <= last))
         return np.asarray(rows[self.stands(rows)])
 
-    def members(self, group: Group, key: int | Keys, first: int, last: int) -> Ints:
+    def members(self, group: Group, key: int | np.uint64 | Keys, first: int, last: int) -> Ints:
         rows = self.dated(first, last)
         return np.asarray(rows[group.keys(self.lines[rows]) == key])
 

@@ -32,7 +32,7 @@ class Size(msgspec.Struct):
 
     def materials(self, currencies: Keys) -> Floats:
         if len(self.material) == 1:
-            return np.full(len(currencies), *self.material.values())
+            return np.full(len(currencies), next(iter(self.material.values())), float)
         known = np.array(sorted(self.material), np.uint64)
         amounts = np.array([self.material[key] for key in known.tolist()])
         return amounts[known.searchsorted(currencies)]

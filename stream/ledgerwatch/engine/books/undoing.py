@@ -42,7 +42,7 @@ def _mirroring(memory: Memory, rows: Ints) -> Ints:
     lines = memory.lines[rows]
     opposed = memory.rows(by_twin).count(twin_keys(lines, -lines.amount), 0, lines.day) > 0
     if not opposed.any():
-        return rows[:0]
+        return np.zeros(0, np.intp)
     _, entry = np.unique(lines.entry, return_inverse=True)
     rows = rows[np.bincount(entry, ~opposed)[entry] == 0]
     lone = memory.lines.journal[rows] == 0

@@ -122,7 +122,7 @@ def telling_line(scope: Scope, row: Row) -> int:
 
     rows, amounts = entry_of(scope, row), scope.memory.lines.amount
     sizeable = rows[4 * np.abs(amounts[rows]) >= np.abs(amounts[rows]).max()]
-    return max(sizeable.tolist(), key=rank)
+    return int(max(sizeable.tolist(), key=rank))
 
 
 def is_settlement(scope: Scope, row: Row) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.books.keys import Ints, Mask, mix
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, mix
 from ledgerwatch.engine.books.memory import Memory
 from ledgerwatch.engine.books.understood import (
     CREDIT_BINS,
@@ -49,7 +49,7 @@ class AccountHabit:
     def lines(self) -> Ints:
         return np.asarray(self.exists.sum(axis=1)[self.of_line])
 
-    def count(self, past_values: Ints, values: Ints) -> Ints:
+    def count(self, past_values: Keys | Mask, values: Keys | Mask) -> Ints:
         """How many of each line's account's lines have its value. `values` may have more axes in front."""
         held = np.sort(mix(np.arange(len(self.past))[:, None], past_values)[self.exists])
         distinct, inverse = np.unique(mix(self.of_line, values), return_inverse=True)

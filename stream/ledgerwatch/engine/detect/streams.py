@@ -141,18 +141,11 @@ def _of_amounts(scope: Scope) -> Streams | None:
     past, exists = np.take_along_axis(past, order, axis=1), np.take_along_axis(exists, order, axis=1)
     # Its price may change.
     bins = mix(by_pair(last)[:, None], size_bins(last.amount)[:, None] + np.arange(-1, 2))
-    later, came = (
-        one.reshape(len(last), -1)
-        for one in memory.rows(by_pair_size).earliest(bins, last.day[:, None] + 1, _LATER)
-    )
-    came = (
-        came
-        & memory.stands(later)
-        & (
-            np.abs(np.log(memory.lines.amount[later] / last.amount[:, None] * came + 1e-9))
-            < np.log(NEARLY_EQUAL)
-        )
-    )
+    later, came = memory.rows(by_pair_size).earliest(bins, last.day[:, None] + 1, _LATER)
+    later, came = later.reshape(len(last), -1), came.reshape(len(last), -1)
+    ratios = memory.lines.amount[later] / last.amount[:, None] * came
+    is_nearly_equal = np.abs(np.log(ratios + 1e-9)) < np.log(NEARLY_EQUAL)
+    came = came & memory.stands(later) & is_nearly_equal
     arrivals = np.sort(np.where(came, memory.lines.day[later], NOT_YET), axis=1)
     following = np.take_along_axis(arrivals, np.minimum(each, arrivals.shape[1])[:, None] - 1, axis=1)[:, 0]
     part = (arrivals < np.minimum(following, last.day + 1.5 * last.gap)[:, None]).sum(axis=1) * last.amount

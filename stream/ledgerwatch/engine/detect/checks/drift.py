@@ -52,7 +52,8 @@ def find(scope: Scope) -> Iterator[Candidates]:
     keys, days = np.unique(sums.values["key"][sums.days >= first_day], return_counts=True)
     keys, weeks = keys[days >= LONGEST_WEEKS + BASELINE], (last + 1 - first_day) // 7
     found, owners = sums.between(keys, first_day, last)
-    weekly = np.bincount(owners * weeks + (found["day"] - first_day) // 7, found["net"], len(keys) * weeks)
+    places = owners * weeks + (found["day"] - first_day) // 7
+    weekly = np.bincount(places, found["net"], len(keys) * weeks).astype(float)
     currencies = sums.latest(keys, last, 1)[0]["currency"][:, 0]
     for sunday in sundays.tolist():
         own = weekly.reshape(len(keys), weeks)[:, (sunday - int(sundays[0])) // 7 :][:, :span]

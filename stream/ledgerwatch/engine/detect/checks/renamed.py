@@ -134,7 +134,7 @@ def _fit(scope: Scope, first: Rows, old: _Stopped) -> Floats:
     return fit
 
 
-def _rows(scope: Scope, series: np.uint64, since: int) -> Ints:
+def _rows(scope: Scope, series: np.uint64 | Keys, since: int) -> Ints:
     rows, _ = scope.memory.rows(by_account).between(np.array([series], np.uint64), since, scope.today)
     return np.asarray(rows[scope.memory.stands(rows)])
 

@@ -32,7 +32,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     if not len(at):
         return
     lines, rows, meant, places = scope.lines[at], scope.rows[at], variants[1 + place, at], PLACES[place]
-    past, exists = (each[at] for each in scope.habit)
+    past, exists = scope.habit[0][at], scope.habit[1][at]
     earlier = memory.lines.amount[past]
     exists = exists & (earlier * lines.amount[:, None] > 0)
     logs, known = np.log(np.abs(earlier) + 1e-9), exists.sum(axis=1)

@@ -25,7 +25,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     parts, owners = memory.sums(Group.JOURNAL).between(
         sums["key"], sums["day"] - SPREAD_DAYS, sums["day"] + SPREAD_DAYS
     )
-    differences = np.bincount(owners, parts["net"], len(sums))
+    differences = np.bincount(owners, parts["net"], len(sums)).astype(float)
     sums, differences = sums[np.abs(differences) > ROUNDING], differences[np.abs(differences) > ROUNDING]
 
     def describe(at: int) -> Finding | None:
