@@ -22,7 +22,7 @@ from ops.kafka.broker import Broker
 CONTENDERS = {"ledgerwatch": Ledgerwatch(), "quix": Quix(), "faust": Faust(), "kafka-streams": KafkaStreams()}
 TARGETS = {"quix": 6, "faust": 50, "kafka-streams": 2.5}
 REAL_TARGET, FALL_TARGET = 2, 0.25
-GROUP, WIDE_GROUP = Group(accounts=500, entities=4), Group(accounts=50, entities=16)
+GROUP, WIDE_GROUP = Group(accounts=250, entities=4), Group(accounts=25, entities=16)
 LINES_PER_ACCOUNT, ROUNDS, DELAYS = 10, 3, 3
 SCALE_LINES_PER_DAY, SCALE_PARTITIONS = 1_000_000, 4
 SCALE_DAYS = {10_000: 3, 100_000: 10}
@@ -80,10 +80,10 @@ async def race_on_entries(broker: str, folder: Path) -> None:
 async def share(broker: str, folder: Path) -> None:
     """The real job in two workers."""
     job = Job("sharing", broker, folder / "sharing", WIDE_GROUP, SCALE_PARTITIONS, processes=2)
-    async with trial(Ledgerwatch(), job) as running:
+    async with trial(CONTENDERS["ledgerwatch"], job) as running:
         await running.burst(WARM_UP_DAYS, LINES_PER_ACCOUNT)
         before = running.cpu_seconds()
-        rate = await running.burst(2 * running.contender.days_a_round, LINES_PER_ACCOUNT)
+        rate = await running.burst(running.contender.days_a_round, LINES_PER_ACCOUNT)
         spent = [end - start for start, end in zip(before, running.cpu_seconds(), strict=True)]
     shares = " and ".join(f"{each / sum(spent):.0%}" for each in spent)
     print(
@@ -158,7 +158,12 @@ def main() -> None:
     parser.add_argument(
         "--no-repeats", action="store_true", help="send no message twice; the peers keep no ids"
     )
+    parser.add_argument(
+        "--days", type=int, default=KafkaStreams.days_a_round, help="in a round; fewer is quicker"
+    )
     arguments = parser.parse_args()
+    for name in "ledgerwatch", "kafka-streams":
+        CONTENDERS[name].days_a_round = arguments.days
     if sys.platform != "linux":
         sys.exit("The benchmark reads CPU time and memory from Linux's /proc.")
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It logs each retry on a new topic.

@@ -96,8 +96,8 @@ class EntryDay(Day):
     def _new(self) -> np.ndarray:
         """A row for each invoice: its entity, account, supplier, document number and cents."""
         random, shape = np.random.default_rng([0, self.index]), self.group.expense_sizes.shape
-        entity, account, _ = np.indices((*shape, self.lines_per_account)).reshape(3, -1)
-        supplier = account * SUPPLIERS_AN_ACCOUNT + random.integers(SUPPLIERS_AN_ACCOUNT, size=len(account))
+        entity, account, turn = np.indices((*shape, self.lines_per_account)).reshape(3, -1)
+        supplier = account * SUPPLIERS_AN_ACCOUNT + turn % SUPPLIERS_AN_ACCOUNT
         document = 10**6 + self.index * len(account) + random.permutation(len(account))
         usual = self.group.expense_sizes[entity, account] * EXPECTED * 100 / self.lines_per_account
         cents = np.rint(usual * random.uniform(0.6, 1.4, len(account))).astype(np.int64)
@@ -109,9 +109,11 @@ class EntryDay(Day):
             return self._new
         earlier = self.group.day(self.index - DAYS_APART, self.lines_per_account, self.repeats)._new
         by_account = earlier.reshape(self.group.entities, self.accounts, self.lines_per_account, -1)
-        turns = self.index * DUPLICATES + np.arange(DUPLICATES)
-        # The entities take turns, each with its three largest accounts.
-        again = by_account[turns % self.group.entities, -1 - turns // self.group.entities % 3, 0]
+        # Entities take turns, and so do their largest suppliers, since one party's repeats become one item.
+        turn, entity = np.divmod(
+            (self.index - WARM_UP_DAYS) * DUPLICATES + np.arange(DUPLICATES), self.group.entities
+        )
+        again = by_account[entity, -1 - turn // SUPPLIERS_AN_ACCOUNT, turn % SUPPLIERS_AN_ACCOUNT]
         return np.concatenate([self._new, again])
 
 

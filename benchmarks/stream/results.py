@@ -71,7 +71,10 @@ class Results:
 
     def has(self, day: Day) -> bool:
         alerted = all(planted in self._alerts[day.date] for planted in day.planted)
-        return alerted and bool((self._cents[day.date] != _MISSING).all())
+        return alerted and self.has_totals(day)
+
+    def has_totals(self, day: Day) -> bool:
+        return bool((self._cents[day.date] != _MISSING).all())
 
     def other_alerts(self, day: Day) -> int:
         return (self._alerts[day.date] - Counter(day.planted)).total()

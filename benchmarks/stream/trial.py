@@ -15,7 +15,7 @@ from benchmarks.stream.process import Process
 from benchmarks.stream.results import Results
 from benchmarks.stream.workload import Day
 
-PATIENCE_SECONDS = 900
+PATIENCE_SECONDS, ALERT_PATIENCE_SECONDS = 900, 60
 QUIET_SECONDS = 2
 LONGEST_COMMIT_INTERVAL = 5
 
@@ -44,8 +44,9 @@ class Trial:
         await self.feed.write(messages, burst[-1].closers(self.feed.partitions))
         before = sum(self.cpu_seconds())
         await self.feed.release()
-        await self._until(lambda: all(map(self.results.has, reversed(burst))))
+        await self._until(lambda: all(map(self.results.has_totals, reversed(burst))))
         await self._until(lambda: self.contender.has_stored(self.job, burst[-1]))
+        await self._until(lambda: all(map(self.results.has, burst)), ALERT_PATIENCE_SECONDS)
         return sum(day.count for day in burst) / (sum(self.cpu_seconds()) - before)
 
     async def delay(self) -> float:
@@ -89,8 +90,8 @@ class Trial:
         end = time.monotonic() + seconds
         await self._until(lambda: time.monotonic() > end)
 
-    async def _until(self, done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    async def _until(self, done: Callable[[], bool], patience: float = PATIENCE_SECONDS) -> None:
+        deadline = time.monotonic() + patience
         while not done():
             self.cpu_seconds()
             if time.monotonic() > deadline:
