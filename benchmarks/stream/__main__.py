@@ -80,7 +80,7 @@ async def race_on_entries(broker: str, folder: Path) -> None:
 async def share(broker: str, folder: Path) -> None:
     """The real job in two workers."""
     job = Job("sharing", broker, folder / "sharing", WIDE_GROUP, SCALE_PARTITIONS, processes=2)
-    async with trial(CONTENDERS["ledgerwatch"], job) as running:
+    async with trial(Ledgerwatch(), job) as running:
         await running.burst(WARM_UP_DAYS, LINES_PER_ACCOUNT)
         before = running.cpu_seconds()
         rate = await running.burst(running.contender.days_a_round, LINES_PER_ACCOUNT)
@@ -128,14 +128,14 @@ def compare(names: list[str], broker: str, folder: Path, deduplicate: bool) -> d
     return rates
 
 
-def compare_scales(broker: str, folder: Path) -> None:
+def compare_scales(broker: str, folder: Path, most_days: int) -> None:
     rates = []
     _row("accounts", "transactions/CPU-s", "peak MiB", "remembered ids")
     for accounts, days in SCALE_DAYS.items():
         job = Job(
             f"scale-{accounts}", broker, folder / f"scale-{accounts}", Ledger(accounts), SCALE_PARTITIONS
         )
-        rates.append(asyncio.run(scale(job, days, crash=accounts == max(SCALE_DAYS))))
+        rates.append(asyncio.run(scale(job, min(days, most_days), crash=accounts == max(SCALE_DAYS))))
     fall = 1 - rates[-1] / rates[0]
     print(
         f"throughput falls by {fall:.0%} (target {FALL_TARGET:.0%}: {_verdict(fall < FALL_TARGET)})\n",
@@ -159,7 +159,7 @@ def main() -> None:
         "--no-repeats", action="store_true", help="send no message twice; the peers keep no ids"
     )
     parser.add_argument(
-        "--days", type=int, default=KafkaStreams.days_a_round, help="in a round; fewer is quicker"
+        "--days", type=int, default=KafkaStreams.days_a_round, help="in a round, and at most in the scale run"
     )
     arguments = parser.parse_args()
     for name in "ledgerwatch", "kafka-streams":
@@ -175,7 +175,7 @@ def main() -> None:
         Broker(Path(scratch, "broker"), extra={"log.retention.ms": -1}) as broker,
     ):
         if "scale" in arguments.only:
-            compare_scales(broker.address, Path(scratch))
+            compare_scales(broker.address, Path(scratch), arguments.days)
         if "sharing" in arguments.only:
             asyncio.run(share(broker.address, Path(scratch)))
         if "real" in arguments.only:
