@@ -39,6 +39,7 @@ from ledgerwatch.engine.stored import Counted, Reviewed
 class Raising:
     def __init__(self, rules: Rules, state: State) -> None:
         self.books, self._alerts, self._verdicts = Bookkeeper(state), Alerts(state), Verdicts(state)
+        self.books.leave_unlearned(self._verdicts.unlearned())
         self._examiner = Examiner(rules, state, self.books)
         self._balances_state = state.within("balances")
         self._balances = Fold(self._balances_state)
@@ -65,7 +66,6 @@ class Raising:
         if not (self.books.progress.live_from and self._examiner.is_ready):
             return []
         if not self._today:
-            self.books.leave_unlearned(self._verdicts.unlearned())
             self._today = Today(self.books)
             self._today.add(self.books.arrivals.waiting(self._today.day))
         news: list[News] = []
@@ -111,7 +111,6 @@ class Raising:
         while self.learn(day, plan):
             pass
         self.books.progress.live_from = self.books.progress.live_from or day
-        self.books.leave_unlearned(self._verdicts.unlearned())
         before, intake = dict(self._examiner.standing), self._take_in(day, plan)
         # What a restatement set aside comes back, unless this close withdraws it.
         self._take_findings({key: f for key, f in before.items() if key not in self._alerts}, plan)
@@ -134,6 +133,7 @@ class Raising:
         if day == month_start(day):
             self._alerts.forget_before(day - self._remembered_days)
             self._verdicts.forget_before(day)
+            self.books.leave_unlearned(self._verdicts.unlearned())
         return news
 
     def restate(self, run: messages.Finding, plan: Plan) -> list[News]:
@@ -149,6 +149,7 @@ class Raising:
     def review(self, reviewed: Reviewed, plan: Plan) -> None:
         signals, scope = self._alerts.signals_of(reviewed.alert.alert), self._examiner.scope(plan)
         self._verdicts.learn(reviewed, signals, [line for each in signals for line in _doubted(each, scope)])
+        self.books.leave_unlearned(self._verdicts.unlearned())
 
     def save(self) -> None:
         self.books.save()

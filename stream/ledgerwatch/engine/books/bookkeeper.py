@@ -139,6 +139,8 @@ class Bookkeeper:
         lines.serial[:], own.serial = own.serial + np.arange(len(lines)), own.serial + len(lines)
         if opening:
             lines.part[lines.day == own.born] = Part.CLOSING
+        if self._unlearned:  # A duplicate may have had its verdict before its day closed.
+            lines.taught[:] = ~np.isin(lines.identity, np.array([*self._unlearned], np.uint64))
         self._weigh(lines)
         rows = memory.append(lines, text)
         self._find_twins(rows)
@@ -158,7 +160,8 @@ class Bookkeeper:
     def leave_unlearned(self, identities: Collection[int]) -> None:
         if identities != self._unlearned:
             self._unlearned = identities
-            self.memory.leave_unlearned(identities)
+            if self._memory is not None:
+                self._memory.leave_unlearned(identities)
 
     def renumber(self, first_codes: dict[int, int]) -> None:
         if first_codes != self.progress.first_codes:
@@ -198,7 +201,8 @@ class Bookkeeper:
         own = self.progress
         age, currencies = own.closed - own.born, set(np.unique(new.currency).tolist())
         is_growing = age < 7 or (age <= YOUNG_DAYS and age % 7 == 4)
-        if own.unmeasured or is_growing or not currencies <= own.size.material.keys():
+        lacks_size = np.isinf(own.size.materials(new.currency[new.amount != 0])).any()
+        if own.unmeasured or is_growing or lacks_size:
             own.unmeasured = False
             self._measure(new[new.part == Part.ORDINARY], currencies)
         if len(new):
@@ -254,6 +258,8 @@ class Bookkeeper:
             elif group == Group.PAIR:
                 own = lines[lines.share >= REGULAR]
             parts = summed(own, own.posted_to if group == Group.ACCOUNT else group.keys(own), sign)
+            if group != Group.PAIR:
+                parts = parts[parts["day"] >= self.progress.sums_from]
             self.memory.add_sums(group, parts)
             if group != Group.PAIR and len(parts):
                 self._archive.add_sums(self.progress.closed, group, parts)
@@ -271,6 +277,7 @@ class Bookkeeper:
         if not len(withdrawals):
             return
         memory = self.memory
+        memory.forget_pair_sums()  # They go by when a day's first standing line was known.
         alike, _ = memory.rows(by_twin).between(by_twin(withdrawals), withdrawals.day, withdrawals.day)
         start = memory.known_from(int(withdrawals.day.min()))
         named = start + np.flatnonzero(np.isin(memory.lines.identity[start:], withdrawals.identity))

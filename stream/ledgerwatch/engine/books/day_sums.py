@@ -104,8 +104,14 @@ def summed(lines: Understood, keys: Keys, sign: int = 1) -> Rows:
             np.bincount(group, amounts).round(6) if len(first) < len(lines) else amounts[first]
         )
     echoes = (lines.gap > 0) & (lines.gap <= ECHO_DAYS)
-    for name, counted in zip(_ADDED[2:], (slice(None), debit, lines.gap == 0, echoes), strict=True):
-        sums[name] = sign * np.bincount(group[counted], minlength=len(first))
+    counted = {
+        "count": group,
+        "debit_count": group[debit],
+        "copies": group[lines.gap == 0],
+        "echoes": group[echoes],
+    }
+    for name, own in counted.items():
+        sums[name] = sign * np.bincount(own, minlength=len(first))
     return sums
 
 
@@ -116,7 +122,19 @@ def merged(parts: Rows) -> Rows:
     if len(sums) < len(parts):
         for name in _ADDED:
             sums[name] = np.bincount(group, parts[name]).round(6)
+        again = _latest_starts(parts["count"], group)
+        sums["known"][group[again]] = parts["known"][again]
     return sums
+
+
+def _latest_starts(counts: Ints, group: Ints) -> Ints:
+    """For each group that has lost lines, the last of its parts that found it empty."""
+    rows = np.flatnonzero(np.isin(group, group[counts < 0]))
+    rows = rows[np.argsort(group[rows], kind="stable")]
+    before = np.cumsum(counts[rows]) - counts[rows]
+    group_start = group[rows].searchsorted(group[rows])
+    starts = rows[before == before[group_start]]
+    return np.asarray(starts[np.diff(group[starts], append=-1) != 0])
 
 
 def _groups(keys: Keys, days: Ints) -> tuple[Ints, Ints]:

@@ -144,7 +144,7 @@ class Memory:
             lookup = self.rows(grouping)
             kept[lookup.values[lookup.places_from_end(today) < most]] = True
         kept &= lines.known >= today - np.where(lines.share >= 1, MATERIAL_KEPT_DAYS, KEPT_DAYS)
-        self._sums.pop(Group.PAIR, None)
+        self.forget_pair_sums()
         if not kept.all():
             self.lines = self._room = lines[kept]
             self.text, rows = self.text.filter(kept), np.cumsum(kept, dtype=np.int32) - 1
@@ -152,6 +152,10 @@ class Memory:
                 lookup.keep(kept[lookup.values])
                 lookup.values = rows[lookup.values]
         return np.asarray(lines.serial[~kept])
+
+    def forget_pair_sums(self) -> None:
+        """They are made again from the lines, when they are next asked for."""
+        self._sums.pop(Group.PAIR, None)
 
     def forget_sums(self, before: int) -> None:
         for group in SUMMED:

@@ -26,16 +26,16 @@ class Size(msgspec.Struct):
     def measure(self, currency: int, largest: Floats, count: int, flow: float) -> None:
         """`largest` has the sizes of at least the largest few in a hundred of `count` lines."""
         sizes = largest[largest > 0]
-        rank = min(int(count * (1 - MATERIAL_QUANTILE)), len(sizes) - 1)
+        rank = min(int(max(count, 0) * (1 - MATERIAL_QUANTILE)), len(sizes) - 1)
         self.material[currency] = float(-np.partition(-sizes, rank)[rank]) if len(sizes) else np.inf
         self.flow[currency] = flow
 
     def materials(self, currencies: Keys) -> Floats:
-        if len(self.material) == 1:
-            return np.full(len(currencies), next(iter(self.material.values())), float)
-        known = np.array(sorted(self.material), np.uint64)
-        amounts = np.array([self.material[key] for key in known.tolist()])
-        return amounts[known.searchsorted(currencies)]
+        """Nothing is material in a currency that has had no lines, only withdrawals."""
+        amounts = np.full(len(currencies), np.inf)
+        for currency, amount in self.material.items():
+            amounts[currencies == np.uint64(currency)] = amount
+        return amounts
 
     def material_in(self, currency: str) -> float:
         return self.material.get(text_key(currency), np.inf)

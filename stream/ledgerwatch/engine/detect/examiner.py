@@ -38,6 +38,7 @@ class Examiner:
         self._renamings = self._saved_renamings.get((), dict)
         """The old code of each new one, as far as it was found and not declared."""
         self.standing = {key: self._findings[key,] for (key,) in self._findings}
+        """In order of key, as a restart finds them: what is raised first decides what joins it."""
 
     @property
     def is_ready(self) -> bool:
@@ -182,10 +183,10 @@ class Examiner:
                 self.standing[key] = self._findings[key,] = finding
             else:
                 self.drop(key)
-        for key in [
-            key for key, f in self.standing.items() if f.day < self._books.progress.closed - STANDING_DAYS
-        ]:
+        oldest = self._books.progress.closed - STANDING_DAYS
+        for key in [key for key, f in self.standing.items() if f.day < oldest]:
             self.drop(key)
+        self.standing = dict(sorted(self.standing.items()))
         return changes
 
 

@@ -30,7 +30,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     sold = memory.lines.day[sales[:, 0]]
     past, known = memory.habit(by_pair, credits)
     is_habit = (known & (memory.lines.part[past] == Part.REVERSAL)).sum(axis=1) >= 2
-    across = exists[:, 0] & (sold < turn) & (sold >= turn - DAYS_BEFORE)
+    across = exists[:, 0] & memory.stands(sales[:, 0]) & (sold < turn) & (sold >= turn - DAYS_BEFORE)
     at = np.flatnonzero(across & (credits.day > turn) & (credits.day < turn + DAYS_AFTER) & ~is_habit)
     rows, sales, credits = rows[at], sales[at, 0], credits[at]
 
