@@ -30,7 +30,6 @@ def _no_averages(days, values, weight, origin):
 RENEWAL_PARTS = {
     "following the level": patch.object(level, "_averages", _no_averages),
     "calibrating the quantiles": patch.object(level, "_stretch", lambda gaps, reach: np.ones(reach.shape[1])),
-    "recent volatility": patch.object(level, "_volatility", lambda errors, ages: 1.0),
     "rules for whether it posts": patch.object(busy, "posting_rules", lambda *_: []),
     "learning habits": patch.object(learning, "_habits", lambda flagged: []),
 }

@@ -134,7 +134,7 @@ class Impact:
         """Whether most of its weekend days come to under a quarter of a typical day."""
         weekday = (np.arange(len(past.totals)) + self._first.weekday()) % 7
         sizes = np.abs(past.totals[np.isin(weekday, self._ledger.weekend)])
-        return np.count_nonzero(sizes < 0.25) >= np.count_nonzero(sizes >= 0.25)
+        return bool(np.count_nonzero(sizes < 0.25) >= np.count_nonzero(sizes >= 0.25))
 
     def _outlook(self, columns: Design, past: Past, account: str) -> tuple[Outlook, Candidate | None]:
         fitted = past.totals.copy()

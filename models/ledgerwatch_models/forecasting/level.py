@@ -22,7 +22,6 @@ OUTLIER = 2.5
 PRIOR_ERRORS = 30
 """Until a series has made many more errors than this, its band is only partly fitted to them."""
 MOST_STRETCH = 2.0
-VOLATILITY_HALF_LIFE = 30
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
     precision = np.sqrt(weight / (spread * np.median(spread)))
     slow, recent = _averages(days, calm, weight, origin)
 
-    fitted, memory, volatility, past = [], 0.0, 1.0, np.empty(0)
+    fitted, memory, past = [], 0.0, np.empty(0)
     for horizon in HORIZONS:
         later = days - horizon >= days[min(5, len(days) - 1)]
         target, made = days[later], days[later] - horizon
@@ -73,15 +72,14 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
             memory = float((y @ y - ((y - x @ mix) ** 2).sum()) / (y @ y + 1e-6)) - 2 * len(mix) / (
                 len(y) + 1
             )
-            volatility = _volatility(errors / spread[later], origin - target)
             levels = np.pad(slow + recent @ mix, (horizon, 0))[:origin, None]
             edges = usual[:origin, None] + reach[:origin] * np.maximum(fitted[-1][1:], 1)
             past = from_scale(to_scale(edges[:, [0, MIDDLE, -1]], knee) + levels, knee)
 
     ahead = np.arange(len(pattern) - origin)
     level, *stretches = (np.interp(ahead + 1, HORIZONS, each) for each in np.transpose(fitted))
-    stretch = volatility * np.transpose(stretches)
-    # The band decides alerts, so a calm spell does not narrow it.
+    stretch = np.transpose(stretches)
+    # The band decides alerts, so it is never narrowed.
     stretch[:, [0, -1]] = np.maximum(stretch[:, [0, -1]], 1)
     stretched = to_scale(usual[origin:, None] + reach[origin:] * stretch, knee)
     return Level(np.sort(from_scale(stretched + level[:, None], knee)), memory, past)
@@ -116,11 +114,3 @@ def _stretch(gaps: Floats, reach: Floats) -> Floats:
     ranks = (weights < np.maximum(GRID, 1 - GRID)[:, None] * weights[:, -1:]).sum(axis=1)
     best = np.clip(ratios[level, order[level, ranks]], 1 / MOST_STRETCH, MOST_STRETCH)
     return np.asarray((len(gaps) * best + PRIOR_ERRORS) / (len(gaps) + PRIOR_ERRORS))
-
-
-def _volatility(errors: Floats, ages: Ints) -> float:
-    """How much larger the errors have been of late than they used to be."""
-    sizes, weights = np.minimum(np.abs(errors), 4), 0.5 ** (ages / VOLATILITY_HALF_LIFE)
-    if not sizes.any():
-        return 1.0
-    return float((weights @ sizes / sizes.mean() + PRIOR_ERRORS / 2) / (weights.sum() + PRIOR_ERRORS / 2))

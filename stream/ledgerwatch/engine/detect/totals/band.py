@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat
 
-from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, rest, slip, tally
+from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, MAX_REACH, rest, slip, tally
 from ledgerwatch.engine.detect.totals.deviation import deviation
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch_models.closing import is_closing
@@ -183,11 +183,10 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     counts = material | (established & active & (materiality >= thresholds["run_materiality"] / 2))
     strayed = np.minimum(np.array([score, -score]) - allowance, MOST_FROM_A_DAY * counts)
     unresponsive = _unresponsive(score, eventless, band)
-    drift = tally(evidence["drift"], strayed, enough + surplus)
+    drift = after["drift"] = tally(evidence["drift"], strayed, enough + surplus)
     lean = after["lean"] = tally(evidence["lean"], np.array([score, -score]) - LEANING, LEANING)
-    gentle = (drift["age"] == 1) & ~lone & (lean["direction"] == drift["direction"])
-    drift["age"][gentle] = lean["age"][gentle]
-    after["drift"] = drift
+    gentle = ~lone & (lean["direction"] == drift["direction"]) & (lean["age"] > 0)
+    after["lead"] = np.where(drift["age"] > 1, evidence["lead"], np.where(gentle, lean["age"] - 1, 0))
     missed = after["missed"] = tally(evidence["missed"], unresponsive, enough + SURPLUS)
     after["slip"], after["slip_days"] = slip(evidence, gap, (undue | outside) & ~made_up)
     after["size"] = _run_size(evidence["size"], score * drift["direction"], drift["age"])
@@ -210,7 +209,8 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
     verdict = np.zeros(len(actual), VERDICT)
     verdict["rule"] = np.select(list(rules.values()), list(rules), Rule.NEAR_BAND)
     verdict["direction"] = np.select([missing | lone, drifting], [side, drift["direction"]])
-    verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], drift["age"], lone])
+    run_days = np.minimum(drift["age"] + after["lead"], MAX_REACH)
+    verdict["reach"] = np.select([missing, drifting, lone], [missed["age"], run_days, lone])
     verdict["materiality"], verdict["breach"] = materiality, np.abs(own) / EDGE
     return after, verdict
 

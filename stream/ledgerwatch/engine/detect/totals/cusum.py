@@ -25,6 +25,7 @@ EVIDENCE = np.dtype(
     [
         ("drift", TALLY),  # that the account has left its path
         ("lean", TALLY),  # the same on fainter evidence, which dates a drift and never raises one
+        ("lead", "u1"),  # days of leaning before the drift's first
         ("missed", TALLY),  # that it is not responding to an event
         ("slip", "<f4"),  # actual less expected, from a surprising day on
         ("slip_days", "u1"),  # how much longer that may be made up
