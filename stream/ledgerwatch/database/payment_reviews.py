@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 
 from ledgerwatch.database import conflicts, entries, trail
 from ledgerwatch.database.entries import Entry
-from ledgerwatch.engine.payments.suspects import STIFFNESS, Scorers, shipped_scorers
+from ledgerwatch.engine.payments.suspects import STIFFNESS, shipped_scorers
 from ledgerwatch.engine.scoring.fitting import taught
+from ledgerwatch.engine.scoring.scorer import Scorers
 
 Status = Literal["suspected", "confirmed", "recovered", "dismissed"]
 

@@ -10,7 +10,7 @@ from ledgerwatch.engine.books.documents import document_key
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.payments.entries import entries
 from ledgerwatch.engine.payments.proposals import holds
-from ledgerwatch.engine.payments.suspects import Scorers
+from ledgerwatch.engine.scoring.scorer import Scorers
 from ledgerwatch_models.errors import InputError
 
 LATEST_LINES = 50_000

@@ -15,7 +15,8 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import Lines
 from ledgerwatch.engine.payments.entries import entries_of
 from ledgerwatch.engine.payments.listing import WORTH_A_LOOK, ranking, shortlist
-from ledgerwatch.engine.payments.suspects import Scorers, shipped_scorers
+from ledgerwatch.engine.payments.suspects import shipped_scorers
+from ledgerwatch.engine.scoring.scorer import Scorers
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.report import payments
 from ledgerwatch.report.csv_text import write_csv

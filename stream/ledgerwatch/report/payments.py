@@ -10,7 +10,7 @@ import pandas as pd
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.payments.suspects import Scorers
+from ledgerwatch.engine.scoring.scorer import Scorers
 
 Suspect = Mapping[str, Any]
 """A row of `suspects`."""

@@ -17,8 +17,8 @@ from ledgerwatch.database.queue import Filter, Standing
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.payments.entries import entries_of
 from ledgerwatch.engine.payments.listing import WORTH_A_LOOK, ranking
-from ledgerwatch.engine.payments.suspects import FEATURES, Scorers
-from ledgerwatch.engine.scoring.scorer import probability
+from ledgerwatch.engine.payments.suspects import FEATURES
+from ledgerwatch.engine.scoring.scorer import Scorers, probability
 from ledgerwatch.report import phrases
 from ledgerwatch.report.payments import Payment, Suspect, payment, reasons
 from ledgerwatch.web.slow_work import SlowWork

@@ -3,23 +3,20 @@
 from collections.abc import Iterable, Sequence
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from ledgerwatch.engine import messages
-from ledgerwatch.engine.alerts import across, corrections
+from ledgerwatch.engine.alerts import across
 from ledgerwatch.engine.alerts.at_once import Today
-from ledgerwatch.engine.alerts.explaining import of_account
+from ledgerwatch.engine.alerts.correcting import Correcting
 from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
 from ledgerwatch.engine.alerts.merging import recurrences, same_run
 from ledgerwatch.engine.alerts.runs import is_news, must_wait
-from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, of_finding, of_run, series_key
+from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, lines_behind, of_finding, of_run
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
 from ledgerwatch.engine.books.day_sums import Group
-from ledgerwatch.engine.books.keys import Ints
-from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.days import month_start, to_day
 from ledgerwatch.engine.detect.balances import intercompany
 from ledgerwatch.engine.detect.balances.fold import Fold
@@ -28,7 +25,6 @@ from ledgerwatch.engine.detect.check import DAY_TOTAL
 from ledgerwatch.engine.detect.checks.catalogue import OF_BALANCES, idle_reasons
 from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Changes, Examiner
 from ledgerwatch.engine.detect.finding import Finding, covers
-from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.rules import Rules
@@ -41,6 +37,7 @@ class Raising:
         self.books, self._alerts, self._verdicts = Bookkeeper(state), Alerts(state), Verdicts(state)
         self.books.leave_unlearned(self._verdicts.unlearned())
         self._examiner = Examiner(rules, state, self.books)
+        self._correcting = Correcting(self.books, self._examiner, self._alerts, self._verdicts)
         self._balances_state = state.within("balances")
         self._balances = Fold(self._balances_state)
         self._shared: list[pl.DataFrame] = []
@@ -114,7 +111,7 @@ class Raising:
         before, intake = dict(self._examiner.standing), self._take_in(day, plan)
         # What a restatement set aside comes back, unless this close withdraws it.
         self._take_findings({key: f for key, f in before.items() if key not in self._alerts}, plan)
-        self._find_corrections(intake, self._examiner.scope(plan))
+        self._correcting.take(intake, self._examiner.scope(plan))
         taught = self._verdicts.taught()
         changes = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
         unconfirmed: Changes = {key: None for (key,) in self._early}
@@ -141,14 +138,15 @@ class Raising:
             # The checks see the late lines only at the next close, which brings back whatever still holds.
             fellows = self._alerts.signals_of(old.within)
             for signal in fellows if sum(not each.finding for each in fellows) == 1 else ():
-                if signal.finding and not self._may_be_corrected(signal.finding, run.day):
+                if signal.finding and not self._correcting.may_follow(signal.finding, run.day):
                     self._alerts.remove(number(signal.alert.alert))
         self._take_runs([run], plan, early=True)
         return list(self._alerts.reconcile(run.day))
 
     def review(self, reviewed: Reviewed, plan: Plan) -> None:
         signals, scope = self._alerts.signals_of(reviewed.alert.alert), self._examiner.scope(plan)
-        self._verdicts.learn(reviewed, signals, [line for each in signals for line in _doubted(each, scope)])
+        lines = [line for each in signals for line in lines_behind(each, scope)]
+        self._verdicts.learn(reviewed, signals, lines)
         self.books.leave_unlearned(self._verdicts.unlearned())
 
     def save(self) -> None:
@@ -177,61 +175,11 @@ class Raising:
     def _check_balances(self, day: int, plan: Plan) -> Changes:
         size = self.books.progress.size
         material = {currency: size.material_in(currency) for currency in self.books.progress.currencies}
-        return {
-            finding.key: None
-            if finding.surprise == WITHDRAWN or finding.check in plan.checks.off
-            else finding
-            for finding in self._balances.close(day, plan, material)
-        }
-
-    def _may_be_corrected(self, finding: Finding, day: int) -> bool:
-        """Rather than withdrawn, by the late lines that have just come."""
-        if finding.awaited:
-            return day - finding.end > corrections.MERELY_LATE_DAYS
-        return bool(finding.lines) and not self.books.progress.withdrawing
-
-    def _find_corrections(self, intake: Intake, scope: Scope) -> None:
-        """Before the checks see the new lines, so that a correction raises nothing itself."""
-        rows = intake.rows[scope.memory.stands(intake.rows)]
-        if not len(rows):
-            return
-        for key, own in self._alerts.remedied(lambda: corrections.offered(scope, rows)).items():
-            signal = self._alerts.signal(key)
-            is_batch = signal and signal.finding and signal.finding.whole
-            needed = min(signal.alert.count, corrections.REMEDIED_LINES) / 2 if signal and is_batch else 1
-            if len(own) >= needed:
-                self._correct(key, own, scope)
-        if awaited := [f for f in self._examiner.standing.values() if f.awaited]:
-            pairs = set(Group.PAIR.keys(scope.memory.lines[rows]).tolist())
-            for finding in awaited:
-                if (
-                    finding.awaited
-                    and finding.awaited.pair in pairs
-                    and (came := corrections.came(scope, finding, rows))
-                ):
-                    self._take_arrival(finding.key, came, scope)
-
-    def _take_arrival(self, key: int, came: corrections.Came, scope: Scope) -> None:
-        signal = self._alerts.signal(key)
-        if came.merely_late and not (signal and self._verdicts.is_error(signal.within)):
-            self._examiner.drop(key)
-            self._alerts.remove(key)
-        else:
-            self._correct(key, came.rows, scope)
-
-    def _correct(self, key: int, rows: Ints, scope: Scope) -> None:
-        lines, signal = scope.memory.lines, self._alerts.signal(key)
-        new = np.arange(scope.memory.known_from(scope.today), len(lines))
-        entries = new[np.isin(lines.entry[new], lines.entry[rows]) & (lines.part[new] == Part.ORDINARY)]
-        self.books.mark(entries, Part.CORRECTION)
-        self._examiner.drop(key)
-        if not signal:
-            return
-        corrected = corrections.corrected_by(scope, int(rows[0]))
-        signal.alert = msgspec.structs.replace(signal.alert, corrected=corrected)
-        signal.open, signal.remedies = signal.open and not signal.finding, []
-        self._alerts.put(signal)
-        self._verdicts.learn_correction(signal)
+        changes: Changes = {}
+        for finding in self._balances.close(day, plan, material):
+            is_gone = finding.surprise == WITHDRAWN or finding.check in plan.checks.off
+            changes[finding.key] = None if is_gone else finding
+        return changes
 
     def _end_findings(self, day: int) -> None:
         for signal in self._alerts.open_signals():
@@ -248,9 +196,8 @@ class Raising:
                 self._alerts.remove(key)
                 continue
             signal = of_finding(finding, self._examiner.scope(plan))
-            signal.open = (
-                max(finding.end, finding.open_until) >= self.books.progress.closed and not finding.corrected
-            )
+            goes_on = max(finding.end, finding.open_until) >= self.books.progress.closed
+            signal.open = goes_on and not finding.corrected
             signal.heeded = self._is_wanted(signal, plan)
             if finding.awaited and not self._is_raised(signal):
                 signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
@@ -311,21 +258,11 @@ class Raising:
         for finding in findings:
             if not (finding and finding.whole_feed and (silence := self._alerts.signal(finding.key))):
                 continue
-            runs = (
-                [one for one in self._alerts.in_series(name) if not one.finding] for name in finding.series
-            )
-            alerting = sum(
-                any(one.heeded and to_day(one.alert.end) >= finding.start for one in own) for own in runs
-            )
+            alerting = sum(self._has_run_since(name, finding.start) for name in finding.series)
             if 2 * alerting >= len(finding.series):
                 silence.heeded = False
                 self._alerts.put(silence)
 
-
-def _doubted(signal: Signal, scope: Scope) -> list[int]:
-    """The identities of the lines behind it."""
-    if signal.finding:
-        return signal.finding.lines
-    days = to_day(signal.alert.start), to_day(signal.alert.end)
-    lines = scope.memory.lines[of_account(scope, series_key(scope, signal.series[0]), *days)]
-    return list(lines.identity[np.abs(lines.amount) >= signal.stake / 10].tolist())
+    def _has_run_since(self, series: str, day: int) -> bool:
+        runs = (one for one in self._alerts.in_series(series) if not one.finding)
+        return any(run.heeded and to_day(run.alert.end) >= day for run in runs)

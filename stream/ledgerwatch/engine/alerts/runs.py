@@ -20,9 +20,9 @@ from ledgerwatch_models.closing import LEAST_SHARE
 def is_news(run: Signal, scope: Scope, examiner: Examiner) -> bool:
     name, start, end = run.series[0], to_day(run.alert.start), to_day(run.alert.end)
     series, gap = series_key(scope, name), float(run.alert.actual) - float(run.alert.expected)
-    if examiner.is_renumbered(code_key(name), end, scope.plan) or _is_bookkeeping(
-        scope, series, start, end, gap
-    ):
+    if examiner.is_renumbered(code_key(name), end, scope.plan):
+        return False
+    if _is_bookkeeping(scope, series, start, end, gap):
         return False
     if not examiner.is_ready or not is_lumpy(scope, series, run.alert):
         return True
@@ -48,8 +48,7 @@ def _is_bookkeeping(scope: Scope, series: Keys, start: int, end: int, gap: float
     # A reversal's line of these same days has already netted it off.
     undone = (lines.part == Part.REVERSED) & np.isin(-lines.amount, lines.amount[undoing])
     excused = undoing | undone | (lines.part == Part.CLOSING)
-    for at in np.flatnonzero(
-        (np.abs(lines.amount) >= LEAST_SHARE * abs(gap)) & (lines.part == Part.ORDINARY)
-    )[:3]:
+    may_settle = (np.abs(lines.amount) >= LEAST_SHARE * abs(gap)) & (lines.part == Part.ORDINARY)
+    for at in np.flatnonzero(may_settle)[:3]:
         excused[at] = is_settlement(scope, rows[at])
     return bool(abs(gap - lines.amount[excused].sum()) < (1 - LEAST_SHARE) * abs(gap))

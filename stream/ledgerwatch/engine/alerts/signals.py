@@ -130,6 +130,15 @@ def explain_run(signal: Signal, scope: Scope) -> None:
     signal.remedies = remedies(scope, rows, 1) if len(rows) else []
 
 
+def lines_behind(signal: Signal, scope: Scope) -> list[int]:
+    """The identities of those that it doubts."""
+    if signal.finding:
+        return signal.finding.lines
+    days = to_day(signal.alert.start), to_day(signal.alert.end)
+    lines = scope.memory.lines[of_account(scope, series_key(scope, signal.series[0]), *days)]
+    return list(lines.identity[np.abs(lines.amount) >= signal.stake / 10].tolist())
+
+
 def _last_to_come(alert: Alert, scope: Scope, series: Keys) -> int | None:
     """If what was due did not come, the row of the last line like it."""
     expected, start = float(alert.expected), to_day(alert.start)

@@ -12,9 +12,10 @@ from ledgerwatch.engine.alerts.merging import MUCH_LARGER, ranked
 from ledgerwatch.engine.alerts.signals import Signal, of_run
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
-from ledgerwatch.engine.detect.weighing import Scorers, shipped_scorers
+from ledgerwatch.engine.detect.weighing import shipped_scorers
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.scoring.fitting import taught
+from ledgerwatch.engine.scoring.scorer import Scorers
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Reviewed
 

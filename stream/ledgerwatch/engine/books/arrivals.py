@@ -16,10 +16,8 @@ _MOST_UNPACKED = 500_000
 
 class Arrivals:
     def __init__(self, state: State) -> None:
-        self._bundles, self._counts = (
-            Parts(state, "arrived", pl.DataFrame),
-            state.table("arriving-days", dict[int, int]),
-        )
+        self._bundles = Parts(state, "arrived", pl.DataFrame)
+        self._counts = state.table("arriving-days", dict[int, int])
         self._days = {key: self._counts[key,] for (key,) in self._counts}
         """For each saved bundle, how many of its lines become known on each day."""
         self._unsaved: list[pl.DataFrame] = []

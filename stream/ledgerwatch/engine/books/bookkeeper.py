@@ -69,11 +69,8 @@ class Bookkeeper:
     """What it remembers depends only on the lines known by each close, never on their order or batching."""
 
     def __init__(self, state: State) -> None:
-        self._saved, self._archive, self.arrivals = (
-            state.table("books", Progress),
-            Archive(state),
-            Arrivals(state),
-        )
+        self._saved = state.table("books", Progress)
+        self._archive, self.arrivals = Archive(state), Arrivals(state)
         self.progress, self.parties = self._saved.get((), Progress), Parties()
         self._memory: Memory | None = None
         self._unlearned: Collection[int] = ()
@@ -105,10 +102,8 @@ class Bookkeeper:
             self.arrivals.add(lines.filter(pl.col("day") >= until))
         self._archive.clear()
         old = self.progress
-        self.progress, self._memory = (
-            Progress(old.entity, columns=old.columns, currencies=old.currencies),
-            None,
-        )
+        self.progress = Progress(old.entity, columns=old.columns, currencies=old.currencies)
+        self._memory = None
 
     def next_history(self, live_from: int) -> int | None:
         """The day up to which to take in the next part of the history, if any is left."""

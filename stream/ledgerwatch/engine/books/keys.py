@@ -62,6 +62,12 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
+def distinct_in_rows(keys: Keys) -> Ints:
+    """How many each row has, not counting 0."""
+    steps = np.diff(np.sort(keys, axis=1), axis=1, prepend=np.uint64(0))
+    return np.asarray((steps != 0).sum(axis=1))
+
+
 def key_of(name: str, *parts: ArrayLike) -> int:
     """Of one thing of some kind, such as a check's finding on a line."""
     return int(mix(np.uint64(text_key(name)), *parts)[0])

@@ -14,10 +14,11 @@ from ledgerwatch.engine.detect.checks import duplicate, renamed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
-from ledgerwatch.engine.detect.weighing import Scorers, examine, in_entity, shipped_scorers
+from ledgerwatch.engine.detect.weighing import examine, in_entity, shipped_scorers
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
+from ledgerwatch.engine.scoring.scorer import Scorers
 from ledgerwatch.engine.state import State
 
 REVISED_DAYS = 255

@@ -1,6 +1,6 @@
 """Has the checks propose their candidates, and describes those that the scorer thinks worth it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import msgspec
@@ -13,7 +13,7 @@ from ledgerwatch.engine.detect.checks.catalogue import CHECKS, unmet
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.settings import DEFAULT_FALSE_ALERTS
-from ledgerwatch.engine.scoring.scorer import Scorer, probability, shipped
+from ledgerwatch.engine.scoring.scorer import Scorer, Scorers, probability, shipped
 from ledgerwatch_models.history import Floats
 
 LEAST_ODDS = -2.5
@@ -23,8 +23,6 @@ SMALL_SHARES, SMALL_PENALTIES = np.log([SMALLEST, 0.6, 0.9]), (8.0, 3.0, 0.0)
 RULE_ODDS = 7.0
 """Of what a certain rule finds. A ledger in which that is everyday has the largest raised."""
 ROWS_AT_ONCE = 40_000
-
-Scorers = Mapping[str, Scorer]
 
 
 def shipped_scorers() -> dict[str, Scorer]:

@@ -5,7 +5,8 @@ import math
 import polars as pl
 
 from ledgerwatch.engine.payments.pairs import with_repeats
-from ledgerwatch.engine.payments.suspects import Scorers, suspects
+from ledgerwatch.engine.payments.suspects import suspects
+from ledgerwatch.engine.scoring.scorer import Scorers
 
 WORTH_A_LOOK = 0.05
 """Whatever is this likely is always listed."""

@@ -10,7 +10,8 @@ from ledgerwatch.engine.payments.entries import SCHEMA
 from ledgerwatch.engine.payments.listing import PROBABILITY
 from ledgerwatch.engine.payments.pairs import with_repeats
 from ledgerwatch.engine.payments.settlement import DEBT, matched, owed_and_paid
-from ledgerwatch.engine.payments.suspects import Scorers, suspects
+from ledgerwatch.engine.payments.suspects import suspects
+from ledgerwatch.engine.scoring.scorer import Scorers
 
 HOLD = 0.1
 """A payment this likely to be wrong is worth a minute."""

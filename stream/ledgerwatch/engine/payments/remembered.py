@@ -10,7 +10,7 @@ import polars as pl
 
 from ledgerwatch.engine.books.documents import document_key, document_number
 from ledgerwatch.engine.books.frame import column_of
-from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, mix
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, distinct_in_rows, mix
 from ledgerwatch.engine.books.memory import Memory
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.books.understood import (
@@ -151,13 +151,7 @@ def _reused(memory: Memory, past: Ints, exists: Mask) -> Ints:
     stated = exists & (references != "").to_numpy().reshape(past.shape)
     hashes = references.hash().to_numpy().reshape(past.shape)
     journals = np.where(memory.lines.journal[past] != 0, memory.lines.entry[past], past.astype(np.uint64))
-    return _distinct(mix(hashes, journals), stated) - _distinct(hashes, stated)
-
-
-def _distinct(keys: Keys, chosen: Mask) -> Ints:
-    return np.asarray(
-        (np.diff(np.sort(keys * chosen, axis=1), axis=1, prepend=np.uint64(0)) != 0).sum(axis=1)
-    )
+    return distinct_in_rows(mix(hashes, journals) * stated) - distinct_in_rows(hashes * stated)
 
 
 def _numbering(memory: Memory, past: Ints, exists: Mask) -> tuple[Ints, Ints]:

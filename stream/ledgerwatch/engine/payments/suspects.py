@@ -1,6 +1,5 @@
 """Ranks the entries that seem to repeat an earlier one, to the same payee or to another."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +11,13 @@ from ledgerwatch.engine.payments.comparison import Comparison
 from ledgerwatch.engine.payments.groups import NONE
 from ledgerwatch.engine.payments.habits import Habits
 from ledgerwatch.engine.payments.pairs import pairs, reversals
-from ledgerwatch.engine.scoring.scorer import Scorer, shipped, unfitted
+from ledgerwatch.engine.scoring.scorer import Scorers, shipped, unfitted
 from ledgerwatch_models.history import Floats
 
 FEATURES = {"duplicate": duplicate.FEATURES, "wrong-payee": wrong_payee.FEATURES}
 WEIGHTS = {"duplicate": "duplicate-payment", "wrong-payee": "wrong-payee"}
 STIFFNESS = 100
 """Against verdicts. A suspect is far from typical in many features, so at less, one would move them all."""
-Scorers = Mapping[str, Scorer]
-"""One for each kind."""
 _FOUND = pl.Schema(
     {"at": pl.Int64, "twin": pl.Int64, "put_right": pl.Int64, "kind": pl.String, "log_odds": pl.Float64}
     | {"features": pl.List(pl.Float64)}

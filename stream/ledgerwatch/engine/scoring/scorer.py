@@ -61,6 +61,10 @@ class Scorer:
             writer.writerows((one.name, f"{weight:z.3f}", f"{mean:z.3f}") for one, weight, mean in rows)
 
 
+Scorers = Mapping[str, Scorer]
+"""By the name of a check."""
+
+
 def unfitted(name: str, features: tuple[Feature, ...]) -> Scorer:
     return Scorer(name, features, 0.0, np.zeros(len(features)), np.zeros(len(features)))
 

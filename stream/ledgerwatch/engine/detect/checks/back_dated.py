@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ledgerwatch.engine.books.keys import Ints, key_of
+from ledgerwatch.engine.books.keys import Ints, distinct_in_rows, key_of
 from ledgerwatch.engine.books.understood import by_account
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
@@ -23,12 +23,9 @@ def find(scope: Scope) -> Iterator[Candidates]:
     if not len(rows):
         return
     past, exists = memory.habit(by_account, memory.lines[rows])
-    as_late = exists & (
-        1.5 * _after_month_end(memory.lines.day[past], memory.lines.known[past]) >= after[:, None]
-    )
-    occasions = (np.diff(np.sort(memory.lines.known[past] * as_late, axis=1), axis=1, prepend=0) != 0).sum(
-        axis=1
-    )
+    known = memory.lines.known[past]
+    as_late = exists & (1.5 * _after_month_end(memory.lines.day[past], known) >= after[:, None])
+    occasions = distinct_in_rows((known * as_late).astype(np.uint64))
     rows = rows[occasions < HABIT]
     lines = memory.lines[rows]
 

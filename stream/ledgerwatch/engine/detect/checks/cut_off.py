@@ -22,10 +22,8 @@ def find(scope: Scope) -> Iterator[Candidates]:
     rows = rows[(memory.lines.party[rows] != 0) & np.isin(memory.lines.day[rows], scope.days)]
     if not len(rows):
         return
-    credits, turn = (
-        memory.lines[rows],
-        np.array([month_start(day) for day in memory.lines.day[rows].tolist()]),
-    )
+    credits = memory.lines[rows]
+    turn = np.array([month_start(day) for day in credits.day.tolist()])
     sales, exists = memory.rows(by_twin).latest(twin_keys(credits, -credits.amount), credits.day, 1)
     sold = memory.lines.day[sales[:, 0]]
     past, known = memory.habit(by_pair, credits)

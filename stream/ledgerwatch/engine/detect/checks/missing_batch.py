@@ -159,10 +159,8 @@ def _candidate(scope: Scope, group: Group, habit: _Habit, silent: Ints, day: int
             return None
         came = f"only {counted(posted, 'line')}" if posted else "nothing"
         name = describing.group_name(scope, group, usual[0])
-        when, worth = (
-            on_days(to_date(start), to_date(end)),
-            roughly(expected, scope.text("currency", usual[0])),
-        )
+        when = on_days(to_date(start), to_date(end))
+        worth = roughly(expected, scope.text("currency", usual[0]))
         summary = (
             f"A batch may be missing: {name} posted {came} {when}, "
             f"against the usual {missing:,.0f} lines or so, of about {worth}"

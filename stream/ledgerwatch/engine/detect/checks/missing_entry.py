@@ -66,32 +66,21 @@ def find(scope: Scope) -> Iterator[Candidates]:
     overdue = waited - (schedules.leeway + schedules.usual)[:, None]
     following, final = streams.following[:, None], schedules.final[:, None]
     waiting = (overdue > 0) & (through <= final) & (through < following)
-    resumed = (
-        (through == following)
-        & (following > final)
-        & (following <= (last + WATCHED_GAPS * schedules.usual)[:, None])
-    )
+    watched_until = (last + WATCHED_GAPS * schedules.usual)[:, None]
+    resumed = (through == following) & (following > final) & (following <= watched_until)
     regular = (schedules.usual >= SHORTEST) & (schedules.usual <= LONGEST)
     # In a replay, one that was only late is weighed as it was while it was awaited. Otherwise it has come.
     unanswered = (streams.following > schedules.final) | scope.is_replay
     at, when = np.nonzero((waiting | resumed) & (regular & unanswered)[:, None])
     if not len(at):
         return
-    own, spanned, usual, spread = (
-        streams[at],
-        streams.exists[at, 1:],
-        schedules.usual[at],
-        schedules.spread[at],
-    )
-    resumed, overdue, through = (
-        resumed[at, when],
-        np.minimum(overdue[at, when], (SKIPPED - 1) * usual),
-        through[at, when],
-    )
-    as_long = (
-        probability((schedules.gaps[at] - (usual + overdue)[:, None]) / (0.25 + spread[:, None] / 4))
-        * spanned
-    )
+    own, spanned = streams[at], streams.exists[at, 1:]
+    usual, spread = schedules.usual[at], schedules.spread[at]
+    resumed, through = resumed[at, when], through[at, when]
+    gap_so_far = usual + np.minimum(overdue[at, when], (SKIPPED - 1) * usual)
+    blur = 0.25 + spread / 4
+    as_long = probability((schedules.gaps[at] - gap_so_far[:, None]) / blur[:, None]) * spanned
+    chance_so_late = ((as_long * WEIGHTS).sum(axis=1) + 0.3) / ((spanned * WEIGHTS).sum(axis=1) + 1)
     changes = np.abs(np.diff(np.log(np.abs(own.amounts[:, :9]) + 1e-9)))
     postings = scope.memory.sums(Group.PAIR)
     next_amount = postings.earliest(own.pair, own.following, 1)[0]["net"][:, 0]
@@ -107,9 +96,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
         day=own.days[:, 0] + usual.astype(int),
         error=mix(own.pair, own.days[:, 0]),
         features={
-            "never_so_late": -np.log(
-                ((as_long * WEIGHTS).sum(axis=1) + 0.3) / ((spanned * WEIGHTS).sum(axis=1) + 1)
-            ),
+            "never_so_late": -np.log(chance_so_late),
             "same_day": schedules.exact[at],
             "uneven": np.minimum(spread / usual, 1),
             "varies": np.minimum(quantile(changes, spanned[:, :8], 0.6), 1),
@@ -141,9 +128,8 @@ def _schedules(scope: Scope, streams: Streams) -> _Schedules:
     early = np.maximum(usual - gaps[:, 0], 0) / 2
     holiday = scope.during_events(last + usual.astype(int), holidays_only=True, margin=2)
     final = last + np.ceil(SKIPPED * usual + early).astype(int)
-    return _Schedules(
-        clock, gaps, usual, spreads[clock, each], exact, early + ~exact * (1 + 2 * holiday), final
-    )
+    leeway = early + ~exact * (1 + 2 * holiday)
+    return _Schedules(clock, gaps, usual, spreads[clock, each], exact, leeway, final)
 
 
 def _describe(scope: Scope, streams: Streams, schedules: _Schedules, at: int, through: int) -> Finding | None:
@@ -157,10 +143,8 @@ def _describe(scope: Scope, streams: Streams, schedules: _Schedules, at: int, th
         # A reversal is due only of what was accrued, and is of that amount.
         if (accrual := _unreversed(scope, row)) is None:
             return None
-        amount, links = (
-            -float(memory.lines.amount[accrual]),
-            describing.entry_links(scope, np.array([accrual])),
-        )
+        amount = -float(memory.lines.amount[accrual])
+        links = describing.entry_links(scope, np.array([accrual]))
     if _is_respelt(scope, row, amount):
         return None
     clock, gaps = _clocks()[schedules.clock[at]], np.sort(schedules.gaps[at][streams.exists[at, 1:]])
@@ -180,6 +164,9 @@ def _describe(scope: Scope, streams: Streams, schedules: _Schedules, at: int, th
     sizes = (size / NEARLY_EQUAL, size * NEARLY_EQUAL) if streams.fixed[at] else (0.0, np.inf)
     own, entry = np.array([row]), describing.entry_of(scope, row)
     links = describing.missing_links(scope, row, start) + links
+    if memory.lines.party[row]:
+        links += describing.party_links(scope, own, np.arange(start - 3, end + 4))
+    series = describing.series_of_rows(scope, np.array([told])) + describing.series_of_rows(scope, entry)
     return describing.absence(
         scope,
         CHECK.name,
@@ -191,13 +178,8 @@ def _describe(scope: Scope, streams: Streams, schedules: _Schedules, at: int, th
         end=end,
         actual=money.estimate(scale * part),
         expected=round(scale * amount, 2),
-        series=list(
-            dict.fromkeys(
-                describing.series_of_rows(scope, np.array([told])) + describing.series_of_rows(scope, entry)
-            )
-        ),
-        links=links
-        + describing.party_links(scope, own, np.arange(start - 3, end + 4)) * bool(memory.lines.party[row]),
+        series=list(dict.fromkeys(series)),
+        links=links,
         awaited=Awaited(int(streams.pair[at]), last, final, abs(amount), *sizes, float(streams.enough[at])),
         open_until=final,
     )
@@ -222,9 +204,8 @@ def _is_respelt(scope: Scope, row: int, amount: float) -> bool:
     memory, rows = scope.memory, _since(scope, row)
     ratios = memory.lines.amount[rows] / amount
     rows = rows[(ratios > 0.5) & (ratios < 2)]
-    if not len(
-        rows := rows[memory.rows(by_pair).count(by_pair(memory.lines[rows]), 0, memory.lines.known[row]) == 0]
-    ):
+    earlier = memory.rows(by_pair).count(by_pair(memory.lines[rows]), 0, memory.lines.known[row])
+    if not len(rows := rows[earlier == 0]):
         return False
     names = memory.text["counterparty"].gather([row, *rows.tolist()]).str.to_lowercase()
     alike = likeness(names[1:], pl.Series([names[0]] * len(rows))).to_numpy()

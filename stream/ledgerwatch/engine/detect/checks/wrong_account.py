@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerwatch.engine.books.day_sums import Group
-from ledgerwatch.engine.books.keys import Keys, mix
+from ledgerwatch.engine.books.keys import distinct_in_rows, mix
 from ledgerwatch.engine.books.understood import Understood, by_party
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
@@ -37,12 +37,15 @@ def find(scope: Scope) -> Iterator[Candidates]:
     elsewhere = exists & named[:, None] & ~in_entry
     # Tax beside the party's usual expense is in no wrong account.
     is_beside_usual = (exists & in_entry).any(axis=1) & (2 * np.abs(lines.amount) < lines.gross)
-    parties = _distinct(memory.lines.party[account.past] * account.exists)[account.of_line]
+    parties = distinct_in_rows(memory.lines.party[account.past] * account.exists)[account.of_line]
     in_ledger = _lines_a_day(scope, Group.LEDGER, lines)
     in_account = _lines_a_day(scope, Group.ACCOUNT, lines)
     # A department that is new has had no chance to use the account.
     is_known = (_lines_a_day(scope, Group.DEPARTMENT, lines) > 0) & (lines.department != 0)
-    departments = _distinct(memory.lines.department[account.past] * account.exists)[account.of_line]
+    departments = distinct_in_rows(memory.lines.department[account.past] * account.exists)[account.of_line]
+    party_accounts = distinct_in_rows(memory.lines.series[past] * elsewhere)
+    is_foreign = (of_department == 0) * is_known
+    busyness = in_account * scope.size.accounts / (in_ledger + 1e-9)
 
     def describe(at: int) -> Finding | None:
         row, others = rows[at], past[at][elsewhere[at]]
@@ -67,25 +70,16 @@ def find(scope: Scope) -> Iterator[Candidates]:
         series=lines.series,
         features={
             "party_elsewhere": np.log1p(elsewhere.sum(axis=1)),
-            "party_roams": np.log(np.maximum(_distinct(memory.lines.series[past] * elsewhere), 1)),
+            "party_roams": np.log(np.maximum(party_accounts, 1)),
             "used_here": used_here[at] * named,
             "moved": (elsewhere & (memory.lines.amount[past] == lines.amount[:, None])).any(axis=1),
-            "department_foreign": (of_department == 0)
-            * is_known
-            * np.log1p(account.lines / np.maximum(departments, 1)),
+            "department_foreign": is_foreign * np.log1p(account.lines / np.maximum(departments, 1)),
             "odd_size": np.clip(-np.log(account.chance_of_size(memory, lines.amount)), 1, 8),
-            "quiet_account": np.clip(
-                -np.log(in_account * scope.size.accounts / (in_ledger + 1e-9) + 1e-3), -3, 4
-            ),
+            "quiet_account": np.clip(-np.log(busyness + 1e-3), -3, 4),
             "settled_parties": np.log((account.lines + 1) / (parties + 1)) * named,
             "reorganised": scope.reorganised(lines.series, lines.day),
         },
     )
-
-
-def _distinct(keys: Keys) -> Floats:
-    """In each row, not counting 0."""
-    return np.asarray((np.diff(np.sort(keys, axis=1), axis=1, prepend=np.uint64(0)) != 0).sum(axis=1))
 
 
 def _lines_a_day(scope: Scope, group: Group, lines: Understood) -> Floats:
