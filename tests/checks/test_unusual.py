@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.detect.settings import Checks
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.stored import Counted
 from tests.checks.ledgers import Watching, as_counted, books, day_of, double_entry, entry, told
 
@@ -97,3 +99,18 @@ def test_a_restart_leaves_findings_in_the_same_order():
     watching = shop(*slips).through("2024-11-08")
     assert len(watching.raising._examiner.standing) > 3
     assert_a_restart_changes_nothing(watching)
+
+
+def test_an_entry_is_weighed_as_it_arrives_and_not_again_after_a_restart():
+    def opened_at_once(*, restart):
+        watching = shop()
+        watching.plan = Plan(checks=Checks(off={"duplicate"}))
+        for journal in "A1", "A2":
+            watching.add(entry("2024-11-05", "6500", "2000", 11_873.41, ORMOND, journal, "INV-7"))
+        watching.plan = Plan()
+        if restart:
+            watching.restart()
+        watching.add(entry("2024-11-05", "6000", "2000", 700, "Quill"))
+        return watching.alerts
+
+    assert opened_at_once(restart=True) == opened_at_once(restart=False) == []

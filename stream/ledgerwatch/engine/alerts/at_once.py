@@ -19,6 +19,7 @@ from ledgerwatch.engine.books.understood import NO_TWIN, Understood, by_account,
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.payments.habits import class_limit
 from ledgerwatch.engine.payments.remembered import EQUALS, by_amount
+from ledgerwatch.engine.state import StateTable
 
 LOOKED_BACK, COPIES = 4, 2
 """After so many copies among its account's last lines, an entry is part of a batch, and left to the close."""
@@ -26,9 +27,10 @@ _AMOUNT, _TURN, _UNIT = pl.col("amount"), pl.col("turn"), pl.col("unit")
 
 
 class Today:
-    """The lines that will be known at the next close. It saves nothing, and can be given them all again."""
+    """The lines that will be known at the next close. A restart reads them all again."""
 
-    def __init__(self, books: Bookkeeper) -> None:
+    def __init__(self, books: Bookkeeper, weighed: StateTable[bool]) -> None:
+        """`weighed` keeps the suspects that have had their turn, since a verdict may yet move the weights."""
         self._books, self.day = books, books.progress.closed + 1
         sums = books.memory.sums(Group.LEDGER).values
         self._two_sided = bool(np.abs(sums["net"]).sum() < sums["debits"].sum() / 10)
@@ -38,6 +40,9 @@ class Today:
         """For each twin key, the first entries that had a material line with it."""
         self._awaited: set[tuple[int, ...]] = set()
         """Each suspect, after its twin if that is of today, until their journals balance."""
+        self._weighed = weighed
+        self.add(books.arrivals.waiting(self.day))
+        self._awaited -= set(weighed)
 
     def add(self, lines: pl.DataFrame) -> None:
         if not len(lines := lines.filter(pl.col("known") <= self.day)):
@@ -64,6 +69,7 @@ class Today:
         ready = set(awaited.group_by("unit").agg(whole=whole).filter("whole")["unit"])
         for units in sorted((one for one in self._awaited if ready.issuperset(one)), key=len):
             self._awaited.remove(units)
+            self._weighed[units] = True
             own = awaited.filter(_UNIT.is_in(units))
             if not own["withdrawn"].any() and not self._is_explained(own.filter(unit=units[-1]), lines):
                 yield self._scope(own, scope)

@@ -45,6 +45,7 @@ class Raising:
         """Runs to weigh again at the next close, when the checks will have seen the lines behind them."""
         self._early = state.table("early", bool)
         """Findings that were raised since the last close. The next confirms or withdraws them."""
+        self._weighed_early = state.table("weighed-early", bool)
         self._today: Today | None = None
         self._remembered_days = max(rules.restatement_days + LOOK_BACK, STANDING_DAYS) + 31
 
@@ -63,8 +64,7 @@ class Raising:
         if not (self.books.progress.live_from and self._examiner.is_ready):
             return []
         if not self._today:
-            self._today = Today(self.books)
-            self._today.add(self.books.arrivals.waiting(self._today.day))
+            self._today = Today(self.books, self._weighed_early)
         news: list[News] = []
         for scope in self._today.suspects(self._examiner.scope(plan)):
             awaited = {f.awaited.pair for f in self._examiner.standing.values() if f.awaited}
@@ -90,7 +90,7 @@ class Raising:
     def begin_history(self, until: int) -> None:
         self.books.begin_history(until)
         self._examiner.forget_history()
-        self._today = None
+        self._forget_today()
         self._balances_state.clear()
         self._balances = Fold(self._balances_state)
 
@@ -165,12 +165,17 @@ class Raising:
 
     def _take_in(self, until: int, plan: Plan, *, history: bool = False) -> Intake:
         self.books.overrule_parties(plan.parties)
-        intake, self._today = self.books.take_in(until, history=history), None
+        intake = self.books.take_in(until, history=history)
+        self._forget_today()
         self._balances.add(intake.frame.sort("day", maintain_order=True), plan)
         if self.books.progress.entity and len(intake.frame):
             purchases = across.is_shared(intake.frame, plan, self.books.progress.size)
             self._shared += [intercompany.shared(intake.frame, plan), intake.frame.filter(purchases)]
         return intake
+
+    def _forget_today(self) -> None:
+        self._today = None
+        self._weighed_early.replace({})
 
     def _check_balances(self, day: int, plan: Plan) -> Changes:
         size = self.books.progress.size
