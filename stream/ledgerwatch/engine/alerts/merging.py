@@ -99,12 +99,15 @@ def same_run(finding: Finding, standing: Iterable[Finding]) -> list[int]:
 
 def ranked(signals: Sequence[Signal]) -> list[Signal]:
     """The one that says most of what happened comes first."""
+    silenced = {name for each in signals if not each.finding for name in each.series[1:]}
 
-    def rank(signal: Signal) -> tuple[int, float, float, str]:
+    def rank(signal: Signal) -> tuple[bool, int, float, float, str]:
+        is_aftermath = signal.alert.check == uncleared.CHECK.name and signal.series[0] in silenced
         surprise = signal.finding.surprise if signal.finding else 0.0
         # A department's batch is also a part of the ledger's, and the narrower of them fits best.
         first = surprise if signal.finding and signal.finding.whole else signal.stake
-        return _ORDER.get(signal.alert.check, len(_ORDER)), -first, -surprise, signal.alert.alert
+        place = _ORDER.get(signal.alert.check, len(_ORDER))
+        return is_aftermath, place, -first, -surprise, signal.alert.alert
 
     return sorted(signals, key=rank)
 
