@@ -63,7 +63,8 @@ def picked(connection: Connection, pick: Callable[[pl.DataFrame], pl.Series]) ->
 
 
 def last_day(connection: Connection) -> int | None:
-    return connection.scalar(select(func.max(line_blocks.c.day)))
+    day: int | None = connection.scalar(select(func.max(line_blocks.c.day)))
+    return day
 
 
 def _table(connection: Connection, days: list[int]) -> pa.Table:

@@ -19,6 +19,7 @@ ENTERED_AGAIN = ("slipped-decimal", "flipped-sign", "wrong-account")
 _REVERSED = ("duplicate", "wrong-payee", "repeated-batch", "dormant-account", *ENTERED_AGAIN)
 _PENNY = 0.005
 _DEBITS = pl.col("amount").clip(lower_bound=0).sum()
+_NET = pl.col("amount").sum().abs()
 
 
 def of_suspect(connection: Connection, suspect: Suspect) -> pl.DataFrame:
@@ -32,7 +33,7 @@ def of_suspect(connection: Connection, suspect: Suspect) -> pl.DataFrame:
     journal = line_store.read(connection, day, day).filter(**dict(list(wrong.items())[:3]))
     own = journal.filter(counterparty=wrong["counterparty"], reference=wrong["reference"])
     for lines in journal, own, _second_copies(journal), _second_copies(own):
-        if abs(lines.select(_DEBITS).item() - size) < _PENNY and abs(lines["amount"].sum()) < _PENNY:
+        if abs(lines.select(_DEBITS).item() - size) < _PENNY and lines.select(_NET).item() < _PENNY:
             return lines
     # It is one line of a run or of a list, whose other side is shared or unseen.
     sides = {suspect[prefix + "debit"]: size, suspect[prefix + "credit"]: -size}
@@ -58,7 +59,7 @@ def of_alert(connection: Connection, alert: Alert) -> pl.DataFrame | None:
         readings += [_second_copies(readings[0]), _second_copies(involved)]
     worth = abs(float(alert.actual)) if alert.check in ENTERED_AGAIN else float(phrases.stake(alert))
     for lines in readings:
-        sizes = lines.select(_DEBITS).item(), abs(lines.filter(account=alert.account)["amount"].sum())
+        sizes = lines.select(_DEBITS).item(), lines.filter(account=alert.account).select(_NET).item()
         if len(lines) and any(abs(size - worth) < _PENNY for size in sizes):
             return lines
     return None
