@@ -90,10 +90,10 @@ def field(response, name):
 
 
 @pytest.fixture
-def empty(tmp_path):
+def empty(tmp_path, monkeypatch):
     """At the place where commands look for it."""
-    with open_url(tmp_path / "ledger.db") as database, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LEDGERWATCH_DATABASE__URL", f"sqlite:///{tmp_path}/ledger.db")
+    monkeypatch.setenv("LEDGERWATCH_DATABASE__URL", f"sqlite:///{tmp_path}/ledger.db")
+    with open_url(tmp_path / "ledger.db") as database:
         yield database
 
 
