@@ -85,7 +85,7 @@ def test_late_rows_in_any_order_end_in_the_flags_and_runs_of_punctual_ones(seed)
     rng = random.Random(seed)
     messages = [message for message in ledger(rng) if message["timestamp"] < "2025-04"]
     messages.append(line(ACCOUNTS[0], "2025-04-01", 0))
-    # No day closes after the late rows, and only then would the other checks see them.
+    # The other checks would see the late rows on another day than the punctual ones.
     plan = Plan(checks=Checks(off=frozenset(CHECKS) - {DAY_TOTAL}))
     punctual, late = started(plan=plan), started(plan=plan)
     punctual.send(messages)
@@ -96,10 +96,15 @@ def test_late_rows_in_any_order_end_in_the_flags_and_runs_of_punctual_ones(seed)
     for at in range(0, len(held), 15):
         late.send(held[at : at + 15])
         stumble(late, rng, 5)
-    late.settle()
+    # Late rows that may close a quarter, or correct an alert, are judged at the next close.
+    for service in punctual, late:
+        service.send(line(account, "2025-04-01", 100) for account in ACCOUNTS)
+        service.send([line(ACCOUNTS[0], "2025-04-02", 0)])
+        service.wait(minutes=2)
 
     def standing(service):
-        return [alert | {"alert": "", "revision": 0} for alert in service.alerts()]
+        """Severity goes by the ledger's size as it was measured when the alert was raised."""
+        return [alert | {"alert": "", "revision": 0, "severity": ""} for alert in service.alerts()]
 
     assert published(late)[1] == published(punctual)[1]
     assert standing(late) == standing(punctual)
@@ -167,6 +172,7 @@ def test_accounts_past_the_limit_are_rejected_and_the_rest_go_on():
 
 
 def test_state_levels_off():
+    kept_for_years = "lines/", "sums/", "balances.posted days/"  # what the checks know of the books
     service, sizes = Service(steady(ACCOUNTS), partitions=1, restatement_days=10, archive_megabytes=0), []
     for month in range(5):
         first = LIVE + timedelta(30 * month)
@@ -181,7 +187,7 @@ def test_state_levels_off():
                 len(value)
                 for stage in (*service.partitions, *service.alert_stages, service.settle_stage)
                 for key, value in stage.saved.items()
-                if not key.startswith("kept/")  # two years of lines, which tests/checks follows to their end
+                if not key.startswith(kept_for_years)
             )
         )
     assert len(service.alerts()) == 5
