@@ -14,7 +14,7 @@ from tests.engine import service as harness
 from tests.engine.service import Service, line, steady, usual
 
 ACCOUNTS = ["cash", "fees", "rent", "sales"]
-RELEASED = (1, 2)
+RELEASED = (1, 2, 3)
 
 
 def path(number):
