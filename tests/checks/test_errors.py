@@ -108,6 +108,17 @@ def test_a_department_s_day_posted_twice_is_one_alert_on_all_its_accounts():
     assert "9 of 18 lines of department works" in alert.summary
 
 
+def test_days_posted_twice_stay_apart_although_one_supplier_is_in_them_all():
+    bills = postings("plant", dates("W-TUE"), 90_000, 0.3, department="works", counterparty="Hire")
+    lines = books(trading(), bills, postings("tools", dates("B"), 1500, 0.5, each=3, department="works"))
+    days = ["2025-09-02", "2025-09-23", "2025-10-14"]
+    again = lines[(lines["department"] == "works") & lines["date"].isin(pd.to_datetime(days))]
+    alerts = raised(books(lines, again), "2025-09-01", "2025-10-16")
+    assert sorted((alert.check, str(alert.start), str(alert.end)) for alert in alerts) == [
+        ("repeated-batch", day, day) for day in days
+    ]
+
+
 def test_a_monthly_payment_that_does_not_come_names_its_supplier():
     lines = with_care_home()
     (alert,) = raised(lines[~on(lines, "care", "2025-10-15")], "2025-10-13", "2025-11-05")

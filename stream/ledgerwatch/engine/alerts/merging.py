@@ -69,7 +69,7 @@ def _explains(one: Signal, other: Signal) -> bool:
     return other.finding.check not in ("drift", "missing-entry") and covers(one.finding, other.finding)
 
 
-def recurrences(signal: Signal, others: Sequence[Signal]) -> list[int]:
+def recurrences(signal: Signal, others: Sequence[Signal], standing: Iterable[Finding]) -> list[int]:
     """Links to the earlier findings of its account that it is one more of."""
     alert = signal.alert
     kind = alert.check, alert.counterparty, alert.direction
@@ -84,8 +84,17 @@ def recurrences(signal: Signal, others: Sequence[Signal]) -> list[int]:
     ]
     if not alert.counterparty or len(alike) + 1 < RECURRING:
         return []
+    # A party's share of a batch is no habit of that party, and would chain one batch to the next.
+    batches = [one for one in standing if one.whole and not one.about.get("counterparty")]
+    alike = [other for other in alike if not _is_in_any(other, batches)]
+    if len(alike) + 1 < RECURRING or _is_in_any(signal, batches):
+        return []
     is_larger = signal.stake >= MUCH_LARGER * max(other.stake for other in alike)
     return [] if is_larger else [other.links[0] for other in alike]
+
+
+def _is_in_any(signal: Signal, batches: Sequence[Finding]) -> bool:
+    return signal.finding is not None and any(covers(batch, signal.finding) for batch in batches)
 
 
 def same_run(finding: Finding, standing: Iterable[Finding]) -> list[int]:

@@ -78,8 +78,7 @@ class Raising:
     def _raise_early(self, finding: Finding, day: int, plan: Plan) -> list[News]:
         """By itself: what it belongs with is for the close to say."""
         signal = alone(msgspec.structs.replace(finding, links=[]), plan, self.books.progress.size)
-        recurs = recurrences(signal, self._undecided(signal))
-        if finding.key in self._alerts or recurs or not self._is_wanted(signal, plan):
+        if finding.key in self._alerts or self._recurrences(signal) or not self._is_wanted(signal, plan):
             return []
         if signal.stake < signal.least:
             return []
@@ -206,14 +205,15 @@ class Raising:
             signal.heeded = self._is_wanted(signal, plan)
             if finding.awaited and not self._is_raised(signal):
                 signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
-            signal.links = [*signal.links, *recurrences(signal, self._undecided(signal))]
+            signal.links = [*signal.links, *self._recurrences(signal)]
             signal.links += same_run(finding, self._examiner.standing.values())
             self._alerts.put(signal)
 
-    def _undecided(self, signal: Signal) -> list[Signal]:
-        """Those of its series, but none that is still without links since it was raised early."""
+    def _recurrences(self, signal: Signal) -> list[int]:
         own = self._alerts.in_series(signal.series[0])
-        return [one for one in own if one.links and not self._verdicts.is_decided(one.within)]
+        # One that was raised early has no links yet.
+        undecided = [one for one in own if one.links and not self._verdicts.is_decided(one.within)]
+        return recurrences(signal, undecided, self._examiner.standing.values())
 
     def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
         for run in runs:
