@@ -136,6 +136,8 @@ def test_a_doubled_day_in_the_history_uses_one_alert_of_the_budget():
 def test_an_unknown_check_is_refused_by_name():
     with pytest.raises(ValueError, match="no check named 'duplicates'"):
         Checks(off=["duplicates"])
+    with pytest.raises(ValueError, match="cannot be switched off"):
+        Checks(off=["uncounted"])
 
 
 def test_checks_that_lack_their_columns_are_named():

@@ -86,7 +86,7 @@ def test_late_rows_in_any_order_end_in_the_flags_and_runs_of_punctual_ones(seed)
     messages = [message for message in ledger(rng) if message["timestamp"] < "2025-04"]
     messages.append(line(ACCOUNTS[0], "2025-04-01", 0))
     # The other checks would see the late rows on another day than the punctual ones.
-    plan = Plan(checks=Checks(off=frozenset(CHECKS) - {DAY_TOTAL}))
+    plan = Plan(checks=Checks(off=frozenset(CHECKS) - {DAY_TOTAL, "uncounted"}))
     punctual, late = started(plan=plan), started(plan=plan)
     punctual.send(messages)
     punctual.wait(minutes=2)

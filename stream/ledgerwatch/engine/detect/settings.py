@@ -20,4 +20,6 @@ class Checks(BaseModel):
 
         if unknown := sorted(names - set(CHECKS)):
             raise ValueError(f"there is no check named {unknown[0]!r}: choose from {', '.join(CHECKS)}")
+        if "uncounted" in names:
+            raise ValueError("`uncounted` cannot be switched off, since it says that a total is wrong")
         return names
