@@ -217,3 +217,12 @@ def test_what_an_audit_file_states_of_its_accounts_outlives_the_file(desk):
     desk.watch("2025-07-01")
     Path("exports/year.se").unlink()
     assert "trial balance" in desk.watch("2025-07-01").out
+
+
+def test_an_earlier_period_that_is_exported_afterwards_is_history_and_not_back_dated(desk, books):
+    desk.export("this", books, "2025-03-01", "2025-06-10")
+    morning(desk, 9)
+    desk.export("earlier", books, last="2025-02-28")
+    morning(desk, 11)
+    desk.holds(books[books["date"] <= "2025-06-10"])
+    assert desk.story() == []
