@@ -4,11 +4,19 @@ from functools import partial
 from itertools import count
 
 from benchmarks.books import scoring
-from benchmarks.books.detection import chosen_devon, share
-from benchmarks.books.runs import kept, ledgerwatch_raises, settings
+from benchmarks.books.detection import OURS, chosen_devon, share
+from benchmarks.books.runs import (
+    blank_forecast,
+    checks_alone_raise,
+    kept,
+    ledgerwatch_raises,
+    settings,
+    without_totals,
+)
 from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.stored import Reviewed
-from ledgerwatch.forecasters import Modelled, model_forecaster
+from ledgerwatch.forecasters import Given, Modelled, model_forecaster
+from ledgerwatch.ingest.files.forecasts import read_forecasts
 from ledgerwatch.offline.ledger import open_ledger
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.report.narrator import Narrator
@@ -38,13 +46,16 @@ def reviewed(given):
     """Every alert is answered, and the second half of the period is scored."""
     books = chosen_devon(given)
     since = books.first + (books.last - books.first) / 2
-    unspoiled = ledgerwatch_raises(books.lines, books, given.cache)
+    modelled = OURS in given.contenders
+    raises = ledgerwatch_raises if modelled else checks_alone_raise
+    unspoiled = raises(books.lines, books, given.cache)
 
     def alone(copy):
-        return ledgerwatch_raises(copy.lines, books, given.cache)
+        return raises(copy.lines, books, given.cache)
 
     def answered(copy):
-        return kept(partial(_replay, copy, books, given.cache), "reviewed", copy.lines, books, given.cache)
+        run = partial(_replay, copy, books, given.cache, modelled)
+        return kept(run, "reviewed" if modelled else "checks reviewed", copy.lines, books, given.cache)
 
     rows = [(f"after {since}", "false items", "errors caught")]
     for name, run in ("no reviewer", alone), ("a truthful reviewer", answered):
@@ -57,9 +68,13 @@ def reviewed(given):
     yield rows
 
 
-def _replay(copy, books, folder):
-    ledger = open_ledger(copy.lines, None, books.accounts, settings(folder), Narrator(True), books.calendars)
-    source = Modelled(model_forecaster(ledger.settings.forecast), None)
+def _replay(copy, books, folder, modelled):
+    chosen = settings(folder) if modelled else without_totals()
+    ledger = open_ledger(copy.lines, None, books.accounts, chosen, Narrator(True), books.calendars)
+    if modelled:
+        source = Modelled(model_forecaster(chosen.forecast), None)
+    else:
+        source = Given(read_forecasts(blank_forecast(copy.lines, books.first), chosen.files))
     period, rules = (books.first, books.last), ledger.settings.rules
     chunks, review = ledger.file.chunks, truthful(copy.errors)
     return replay(chunks, ledger.past, period, rules, ledger.plan, source, reviewer=review).events

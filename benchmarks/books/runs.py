@@ -30,11 +30,18 @@ def ledgerwatch_raises(lines, books, folder):
 
 def checks_alone(lines, first, last, **given):
     """A backtest's events, with the day-total check off and one blank forecast in place of the model's."""
-    blank = {"account": [lines["account"].iloc[0]], "date": first} | dict.fromkeys(QUANTILES, 0.0)
-    settings = ledgerwatch.Settings(checks={"off": ["day-total"]})
+    blank = blank_forecast(lines, first)
     return ledgerwatch.backtest(
-        lines, first, last, forecasts=pd.DataFrame(blank), settings=settings, **given
+        lines, first, last, forecasts=blank, settings=without_totals(), **given
     ).events
+
+
+def without_totals():
+    return ledgerwatch.Settings(checks={"off": ["day-total"]})
+
+
+def blank_forecast(lines, day):
+    return pd.DataFrame({"account": [lines["account"].iloc[0]], "date": day} | dict.fromkeys(QUANTILES, 0.0))
 
 
 def checks_alone_raise(lines, books, folder):
