@@ -5,11 +5,10 @@ from datetime import date
 
 import pandas as pd
 
-import ledgerwatch
 from benchmarks.books.detection import share
+from benchmarks.books.runs import checks_alone
 from benchmarks.books.scoring import standing
 from ledgerwatch.engine.published import Alert
-from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch_models.simulator.company import balance_errors, chart
 from ledgerwatch_models.simulator.company.group import AMERICAN, GERMAN, simulate_group
 
@@ -91,9 +90,4 @@ def _raised(group, seed):
 
 
 def raised_without_forecasts(lines, first, last, **files):
-    """Every check runs but that of day totals, with one blank forecast in place of the model's."""
-    named = lines.iloc[:1].filter(["account", "currency", "entity"])
-    blank = named.assign(date=first, **dict.fromkeys(QUANTILES, 0.0))
-    settings = ledgerwatch.Settings(checks={"off": ["day-total"]})
-    events = ledgerwatch.backtest(lines, first, last, forecasts=blank, settings=settings, **files).events
-    return [one for one in standing(events) if isinstance(one, Alert)]
+    return [one for one in standing(checks_alone(lines, first, last, **files)) if isinstance(one, Alert)]

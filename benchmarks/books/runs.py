@@ -41,7 +41,8 @@ def without_totals():
 
 
 def blank_forecast(lines, day):
-    return pd.DataFrame({"account": [lines["account"].iloc[0]], "date": day} | dict.fromkeys(QUANTILES, 0.0))
+    series = lines.iloc[:1].filter(["account", "currency", "entity"])
+    return series.assign(date=day, **dict.fromkeys(QUANTILES, 0.0))
 
 
 def checks_alone_raise(lines, books, folder):
