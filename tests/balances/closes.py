@@ -1,6 +1,7 @@
 """Small ledgers, and the balance checks run over them close by close."""
 
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import polars as pl
 
@@ -31,6 +32,11 @@ NAMES = {
 ACCOUNTS = {code: Account(name=name) for code, name in NAMES.items()}
 PLAN = Plan(accounts=ACCOUNTS)
 MONTHS = [date(2024 + month // 12, month % 12 + 1, 1) for month in range(24)]
+
+
+class Withdrawn(NamedTuple):
+    key: int
+    day: int
 
 
 def end_of(month):
@@ -79,7 +85,8 @@ def findings(lines, plan=PLAN, first="2025-07-01", last="2026-01-10", material=4
         for entity, fold in list(folds.items()):
             size = material[entity] if isinstance(material, dict) and entity is not None else material
             sizes = () if entity is None else (dict.fromkeys(("GBP", "EUR", "USD", ""), size),)
-            said += fold.close(day, plan.of(entity) if entity else plan, *sizes)
+            revisions = fold.close(day, plan.of(entity) if entity else plan, *sizes)
+            said += [finding or Withdrawn(key, day) for key, finding in revisions.items()]
             fold.save()
             saved[entity] |= states[entity].take_changes()
             if restart:

@@ -12,7 +12,7 @@ from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Corrected
-from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, end_of, findings, latest
+from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, Withdrawn, end_of, findings, latest
 
 SEPTEMBER, OCTOBER = date(2025, 9, 1), date(2025, 10, 1)
 
@@ -139,7 +139,7 @@ def test_a_difference_is_withdrawn_when_its_account_is_said_not_to_be_intercompa
     opened, withdrawn = findings(
         group().lines, lambda day: plans[day >= overruled], "2025-10-05", "2025-10-09"
     )
-    assert (withdrawn.key, withdrawn.corrected, withdrawn.surprise < 0) == (opened.key, None, True)
+    assert withdrawn == Withdrawn(opened.key, overruled)
 
 
 def test_a_revaluation_and_a_company_outside_the_ledger_need_no_mirror():

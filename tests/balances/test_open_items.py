@@ -10,7 +10,7 @@ from ledgerwatch.engine.books.accounts import Account
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Corrected
-from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, end_of, findings, latest
+from tests.balances.closes import ACCOUNTS, MONTHS, PLAN, Ledger, Withdrawn, end_of, findings, latest
 
 AUGUST = date(2025, 8, 1)
 
@@ -172,7 +172,7 @@ def test_a_role_that_is_given_later_looks_back_and_one_that_is_taken_away_withdr
     lines = with_suspense(Ledger(), stops=AUGUST).lines
     opened, withdrawn = findings(lines, lambda day: plans[day in given], "2025-10-01", "2025-10-31")
     assert (opened.day, opened.actual) == (given.start, "-27003.00")
-    assert (withdrawn.day, withdrawn.key, withdrawn.surprise < 0) == (given.stop, opened.key, True)
+    assert withdrawn == Withdrawn(opened.key, given.stop)
 
 
 def test_an_item_clears_under_the_accounts_new_code():

@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 DAY_MS = 86_400_000
+YEAR = 365
+NEVER = 2**30
+"""A day after every other."""
 _EPOCH = date(1970, 1, 1).toordinal()
 
 

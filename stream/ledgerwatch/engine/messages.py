@@ -222,8 +222,8 @@ FromDetector = Closed | ClosedThrough | Started | Wanted | Received | StoodIn | 
 # From a detector to the alert stage.
 
 
-class Finding(Record, frozen=True):
-    """News of a run of flagged days, as the alert that it would make alone."""
+class RunNews(Record, frozen=True, tag="Finding"):
+    """Of a run of flagged days, or of uncounted lines, as the alert that it would make alone."""
 
     day: int
     """The day at whose close it was found."""

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from pydantic import BaseModel, ConfigDict
 
-from ledgerwatch.engine.books.accounts import Account, Chart
+from ledgerwatch.engine.books.accounts import UNLISTED, Account, Chart
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
 from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
@@ -80,15 +80,19 @@ class Plan:
     def formerly(self) -> dict[str, str]:
         return {name: account.formerly for name, account in self.accounts.items() if account.formerly}
 
+    def account(self, code: str) -> Account:
+        """A blank row, if the accounts file has none."""
+        return self.accounts.get(code, UNLISTED)
+
     def owner(self, account: str) -> str | None:
-        return self.accounts.get(account, Account()).owner
+        return self.account(account).owner
 
     def thresholds_of(self, account: str) -> Thresholds:
         overrides: dict[str, float] = {}
         for glob, thresholds in self.thresholds_for.items():
             if fnmatchcase(account, glob):
                 overrides |= thresholds.model_dump(exclude_unset=True)
-        if (least := self.accounts.get(account, Account()).min_amount) is not None:
+        if (least := self.account(account).min_amount) is not None:
             overrides["min_amount"] = least
         return self.thresholds.model_copy(update=overrides) if overrides else self.thresholds
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.days import NEVER, Days
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Rules:
     forecast_deadline_ms: int = 7_200_000
     source: str = "ledgerwatch"
     """Of the events that it publishes."""
-    last_day: int = 2**30
+    last_day: int = NEVER
     """No later day is scored. A backtest closes a few more, for the lines that are booked late."""
     whole_feed: bool = True
     """False where only some accounts are watched, so that their silence says nothing of the feed."""

@@ -16,10 +16,10 @@ from ledgerwatch.engine.detect.totals.revisions import published
 from ledgerwatch.engine.entities import divided, home_of
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.messages import (
-    Finding,
     Forecasts,
     PlanPart,
     Reported,
+    RunNews,
     Shared,
     Summary,
     Tick,
@@ -122,7 +122,7 @@ class PartitionTask(_StageTask):
                     step.outbox[Topic.TOTALS, own] += totals
             case Forecasts():
                 _send(step, pack(output), Topic.DATABASE)
-            case Finding():
+            case RunNews():
                 _send(step, pack(output), Topic.SUMMARIES, self._home(output.alert.entity))
             case Summary() | PlanPart() | Tick():
                 self._tell_every_alert_task(step, output)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ledgerwatch.engine.aggregate.sums import WINDOW
+from ledgerwatch.engine.days import NEVER
 from ledgerwatch.engine.detect.totals.band import BAND
-from ledgerwatch.engine.detect.totals.day_state import DAY, NEVER, SERIES
+from ledgerwatch.engine.detect.totals.day_state import DAY, SERIES
 from ledgerwatch.engine.detect.totals.series_life import QUIET_DAYS
 from ledgerwatch.engine.lines import LINE
 from ledgerwatch.engine.messages import CLOSED, RECENT_DAYS

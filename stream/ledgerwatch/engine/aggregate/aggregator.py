@@ -20,7 +20,7 @@ from ledgerwatch.engine.aggregate.windows import NumberedLines, WindowStore
 from ledgerwatch.engine.blocks import Slots
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import NO_TIME, PRESUME, REMEMBER, Lines, Rejected, Repeat, Rows, series_of
-from ledgerwatch.engine.messages import Finding, Routed
+from ledgerwatch.engine.messages import Routed, RunNews
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import TOTAL, Counted, DayTotals
@@ -54,7 +54,7 @@ class Strays:
     days: list[int]
 
 
-Aggregated = Counted | Rejected | Finding | DayTotals | DayClosed | Restated | Strays
+Aggregated = Counted | Rejected | RunNews | DayTotals | DayClosed | Restated | Strays
 
 
 class AggregatorState(msgspec.Struct):

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_start, to_date
 from ledgerwatch.engine.lines import ADD, REVERSE, Lines, series_of
-from ledgerwatch.engine.messages import Finding
+from ledgerwatch.engine.messages import RunNews
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.state import State
 from ledgerwatch.wording import counted
@@ -54,12 +54,12 @@ class Uncounted:
             tally.credits = str(int(tally.credits) + max(-amount, 0))
         self._table[()] = tallies
 
-    def findings(self, day: int) -> Iterator[Finding]:
+    def findings(self, day: int) -> Iterator[RunNews]:
         """At the close of `day`."""
         for _, tally in sorted(self._table.get((), dict).items()):
             alert = _alert(tally, day)
-            yield Finding(day, "opened", alert)
-            yield Finding(day, "closed", msgspec.structs.replace(alert, revision=2))
+            yield RunNews(day, "opened", alert)
+            yield RunNews(day, "closed", msgspec.structs.replace(alert, revision=2))
         self._table.delete(())
 
 

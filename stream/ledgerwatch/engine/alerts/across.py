@@ -87,7 +87,7 @@ class Across:
 
 def _finding(one: Mapping[str, Any], day: int, plan: Plan) -> Finding:
     account, size = one["debit"] or one["credit"], f"{one['size']:.2f}"
-    name = (account in plan.accounts and plan.accounts[account].name) or account
+    name = plan.account(account).name or account
     what = f"{sum_of(size, one['currency'])} for {one['counterparty']} in {name}"
     twin = f"in {one['earlier_entity']} on {spoken(one['earlier_day'])}"
     identity = (text_key(str(one[field])) for field in ("entity", "party", "document", "size", "day"))

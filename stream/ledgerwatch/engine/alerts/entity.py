@@ -5,13 +5,13 @@ import numpy as np
 
 from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
 from ledgerwatch.engine.alerts.incidents import Incidents, Notification
-from ledgerwatch.engine.alerts.lifecycle import News
 from ledgerwatch.engine.alerts.raising import Raising
 from ledgerwatch.engine.intraday.monitor import Monitor
+from ledgerwatch.engine.life import News, alert_event
 from ledgerwatch.engine.lines import Lines
-from ledgerwatch.engine.messages import Finding, Shared, Tick
+from ledgerwatch.engine.messages import RunNews, Shared, Tick
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.published import Alert, AlertEvent, Change
+from ledgerwatch.engine.published import AlertEvent
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Announced, CheckRun, Counted, Coverage, DaySoFar, Reviewed, Warned
@@ -31,7 +31,7 @@ class Entity(msgspec.Struct):
 class EntityStage:
     def __init__(self, rules: Rules, own: Entity, state: State, plan: Plan) -> None:
         self._rules, self.own, self.plan = rules, own, plan
-        self._waiting = state.table("finding", Finding)
+        self._waiting = state.table("finding", RunNews)
         self._waiting_until = {self._waiting[key].alert.alert: key[0] for key in self._waiting}
         """The day for which each run's newest finding waits."""
         self._raising, self._incidents = Raising(rules, state), Incidents(rules, state, own.name)
@@ -65,7 +65,7 @@ class EntityStage:
     def tick(self, tick: Tick) -> list[FromEntity]:
         return [*self._monitor.tick(tick, self.plan)]
 
-    def take(self, finding: Finding) -> list[FromEntity]:
+    def take(self, finding: RunNews) -> list[FromEntity]:
         """What late lines change is told at once, unless earlier news of the same run is waiting."""
         own, run = self.own, finding.alert.alert
         self.exists_by(finding.day)
@@ -133,14 +133,3 @@ class EntityStage:
             event = alert_event(self._rules, day, change, alert)
             outputs += [Announced(alert=event), *self.hear(day, event)]
         return outputs
-
-
-def alert_event(rules: Rules, day: int, change: Change, alert: Alert) -> AlertEvent:
-    return AlertEvent(
-        id=f"{alert.alert}-{alert.revision}",
-        source=rules.source,
-        type=f"ledgerwatch.alert.{change}",
-        subject=alert.account,
-        time=rules.days.end_text(day),
-        data=alert,
-    )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from ledgerwatch.engine.alerts.across import Across
-from ledgerwatch.engine.alerts.lifecycle import Alerts, News
+from ledgerwatch.engine.alerts.lifecycle import Alerts
 from ledgerwatch.engine.alerts.signals import alone
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import month_start
 from ledgerwatch.engine.detect.balances.intercompany import Intercompany
-from ledgerwatch.engine.detect.balances.problems import WITHDRAWN
 from ledgerwatch.engine.detect.examiner import STANDING_DAYS
 from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.life import News
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.messages import Shared
 from ledgerwatch.engine.plan import Plan
@@ -30,8 +30,11 @@ class Group:
             self._sizes[one.entity] = one.size
             self._intercompany.add(one.lines, plan.of(one.entity))
             self._across.add(one.lines, plan.of(one.entity), one.size)
-        for finding in self._intercompany.close(day, plan):
-            self._take(finding, day, plan)
+        for key, finding in self._intercompany.close(day, plan).items():
+            if finding:
+                self._take(finding, day, plan)
+            else:
+                self._alerts.remove(key)
         for finding in self._across.close(day, plan):
             # Of the history, only what has been raised is revised.
             if finding.key in self._alerts or (finding.day >= day and not finding.corrected):
@@ -45,9 +48,6 @@ class Group:
         self._saved_sizes[()] = self._sizes
 
     def _take(self, finding: Finding, day: int, plan: Plan) -> None:
-        if finding.surprise == WITHDRAWN:
-            self._alerts.remove(finding.key)
-            return
         entity = series_of(finding.series[0]).entity
         own_plan = plan.of(entity)
         signal = alone(finding, own_plan, self._sizes.get(entity, Size()))

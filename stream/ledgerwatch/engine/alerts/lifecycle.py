@@ -11,8 +11,7 @@ from ledgerwatch.engine.alerts.merging import merged, ranked, related
 from ledgerwatch.engine.alerts.signals import Signal
 from ledgerwatch.engine.books.keys import Ints, Keys
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.life import News as News
-from ledgerwatch.engine.life import Told
+from ledgerwatch.engine.life import News, Told
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.state import State
 

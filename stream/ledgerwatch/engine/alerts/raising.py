@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import polars as pl
 
-from ledgerwatch.engine import messages
 from ledgerwatch.engine.alerts import across
 from ledgerwatch.engine.alerts.at_once import Today
 from ledgerwatch.engine.alerts.correcting import Correcting
-from ledgerwatch.engine.alerts.lifecycle import Alerts, News, number
+from ledgerwatch.engine.alerts.lifecycle import Alerts, number
 from ledgerwatch.engine.alerts.merging import recurrences, same_run
 from ledgerwatch.engine.alerts.runs import is_news, must_wait
 from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, lines_behind, of_finding, of_run
@@ -20,13 +19,14 @@ from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.days import month_start, to_day
 from ledgerwatch.engine.detect.balances import intercompany
 from ledgerwatch.engine.detect.balances.fold import Fold
-from ledgerwatch.engine.detect.balances.problems import WITHDRAWN
 from ledgerwatch.engine.detect.check import DAY_TOTAL
 from ledgerwatch.engine.detect.checks.catalogue import OF_BALANCES, idle_reasons
-from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Changes, Examiner
-from ledgerwatch.engine.detect.finding import Finding, covers
+from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Examiner
+from ledgerwatch.engine.detect.finding import Finding, Revisions, covers
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
-from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch.engine.life import News
+from ledgerwatch.engine.messages import RunNews
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Counted, Reviewed
@@ -102,7 +102,7 @@ class Raising:
         self._examiner.learn(self._examiner.history(intake, since, live_from, plan))
         return True
 
-    def close(self, day: int, runs: Sequence[messages.Finding], plan: Plan) -> list[News]:
+    def close(self, day: int, runs: Sequence[RunNews], plan: Plan) -> list[News]:
         """With the news of runs that was waiting for this day."""
         while self.learn(day, plan):
             pass
@@ -113,7 +113,7 @@ class Raising:
         self._correcting.take(intake, self._examiner.scope(plan))
         taught = self._verdicts.taught()
         changes = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
-        unconfirmed: Changes = {key: None for (key,) in self._early}
+        unconfirmed: Revisions = {key: None for (key,) in self._early}
         self._take_findings(unconfirmed | changes | self._check_balances(day, plan), plan)
         self._early.replace({})
         self._end_findings(day)
@@ -132,7 +132,7 @@ class Raising:
             self.books.leave_unlearned(self._verdicts.unlearned())
         return news
 
-    def restate(self, run: messages.Finding, plan: Plan) -> list[News]:
+    def restate(self, run: RunNews, plan: Plan) -> list[News]:
         if run.change == "withdrawn" and (old := self._alerts.signal(number(run.alert.alert))) and old.within:
             # The checks see the late lines only at the next close, which brings back whatever still holds.
             fellows = self._alerts.signals_of(old.within)
@@ -176,14 +176,13 @@ class Raising:
         self._today = None
         self._weighed_early.replace({})
 
-    def _check_balances(self, day: int, plan: Plan) -> Changes:
+    def _check_balances(self, day: int, plan: Plan) -> Revisions:
         size = self.books.progress.size
         material = {currency: size.material_in(currency) for currency in self.books.progress.currencies}
-        changes: Changes = {}
-        for finding in self._balances.close(day, plan, material):
-            is_gone = finding.surprise == WITHDRAWN or finding.check in plan.checks.off
-            changes[finding.key] = None if is_gone else finding
-        return changes
+        changes = self._balances.close(day, plan, material)
+        return {
+            key: one if one and one.check not in plan.checks.off else None for key, one in changes.items()
+        }
 
     def _end_findings(self, day: int) -> None:
         for signal in self._alerts.open_signals():
@@ -191,7 +190,7 @@ class Raising:
                 signal.open = False
                 self._alerts.put(signal)
 
-    def _take_findings(self, changes: Changes, plan: Plan) -> None:
+    def _take_findings(self, changes: Revisions, plan: Plan) -> None:
         for key, finding in changes.items():
             old = self._alerts.signal(key)
             if old and old.alert.corrected and not (finding and finding.check in OF_BALANCES):
@@ -215,7 +214,7 @@ class Raising:
         undecided = [one for one in own if one.links and not self._verdicts.is_decided(one.within)]
         return recurrences(signal, undecided, self._examiner.standing.values())
 
-    def _take_runs(self, runs: Iterable[messages.Finding], plan: Plan, *, early: bool = False) -> None:
+    def _take_runs(self, runs: Iterable[RunNews], plan: Plan, *, early: bool = False) -> None:
         for run in runs:
             key = number(run.alert.alert)
             old = self._alerts.signal(key)
@@ -250,7 +249,7 @@ class Raising:
 
     def _is_wanted(self, signal: Signal, plan: Plan) -> bool:
         """A verdict keeps new alerts from being raised. It withdraws none."""
-        direction = plan.accounts.get(signal.alert.account, Account()).direction
+        direction = plan.account(signal.alert.account).direction
         new_and_normal = not self._is_raised(signal) and self._verdicts.is_normal(signal)
         return direction in (None, signal.alert.direction) and not new_and_normal
 

@@ -5,10 +5,10 @@ from operator import attrgetter
 
 import msgspec
 
-from ledgerwatch.engine.alerts.entity import alert_event
 from ledgerwatch.engine.alerts.group import Group
 from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.books import frame
+from ledgerwatch.engine.life import alert_event
 from ledgerwatch.engine.messages import PlanPart, Reported, Shared
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan

@@ -15,7 +15,7 @@ from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.totals.describe import named
 from ledgerwatch.engine.lines import series_name, series_of
-from ledgerwatch.engine.plan import Account, Plan
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert
 
 EXPLAINS = 0.3
@@ -117,7 +117,7 @@ def explain_run(signal: Signal, scope: Scope) -> None:
     shares = scope.memory.lines.amount[rows] / (float(alert.actual) - float(alert.expected) or np.inf)
     rows = rows[(shares >= EXPLAINS) & (shares <= 1 / EXPLAINS)][:10]
     signal.alert = msgspec.structs.replace(
-        named(alert, scope.plan.accounts.get(alert.account, Account()).name),
+        named(alert, scope.plan.account(alert.account).name),
         severity=scope.size.severity(signal.stake, alert.currency or "") or alert.severity,
         causes=causes_of_run(alert, scope, series),
     )

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.engine.alerts.entity import Entity, EntityStage, FromEntity
 from ledgerwatch.engine.entities import divided
-from ledgerwatch.engine.messages import Finding, PlanPart, Reported, Summary, Tick
+from ledgerwatch.engine.messages import PlanPart, Reported, RunNews, Summary, Tick
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan
@@ -19,7 +19,7 @@ from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import Changes, State
 from ledgerwatch.engine.stored import Announced, Counted, HistoryBegins, Reviewed
 
-ToAlerts = Finding | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Announced | Tick
+ToAlerts = RunNews | Summary | Counted | HistoryBegins | PlanPart | Reviewed | Announced | Tick
 FromAlerts = FromEntity | PlanPart | Reported
 _COUNTED_AT_ONCE = 100_000
 
@@ -58,7 +58,7 @@ class AlertStage:
                 for name, counted in divided(message, by=str):
                     self._entity(name).receive(counted)
                 self._received += len(message.lines)
-            case Finding(alert=alert):
+            case RunNews(alert=alert):
                 self.outputs += self._entity(alert.entity).take(message)
             case Announced(alert=event) if event:  # The first release published it, and did not notify it.
                 self.outputs += self._entity("").hear(self._rules.days.ending(event.time), event)

@@ -19,6 +19,7 @@ from ledgerwatch.engine.books.account_names import (
     learn,
     meaning,
 )
+from ledgerwatch.engine.books.statement import IN_CREDIT, RESULTS
 from ledgerwatch.engine.lines import is_about
 from ledgerwatch.engine.published import Direction
 from ledgerwatch_models.history import Floats
@@ -65,7 +66,7 @@ class Account:
         return replace(self, **said)
 
 
-_UNLISTED = Account()
+UNLISTED = Account()
 
 
 @dataclass(frozen=True)
@@ -143,12 +144,12 @@ class Nature:
 
     @property
     def in_profit_and_loss(self) -> bool:
-        return self.type in ("revenue", "expense")
+        return self.type in RESULTS
 
     @property
     def sign(self) -> int:
         """Times an amount with debits positive, gives it as a statement shows it."""
-        return -1 if self.type in ("liability", "equity", "revenue") else 1
+        return -1 if self.type in IN_CREDIT else 1
 
 
 class Chart:
@@ -225,7 +226,7 @@ class Chart:
         return Nature(kind, role, type_from, role_from, Nature(kind).sign * (-1 if sides == "contra" else 1))
 
     def _name(self, code: str) -> str:
-        return (code in self._accounts and self._accounts[code].name) or code
+        return self._accounts.get(code, UNLISTED).name or code
 
     def _meaning(self, code: str) -> Meaning | None:
         return meaning(self._name(code))
@@ -238,14 +239,14 @@ class Chart:
 
     def _find_stated_type(self, code: str) -> tuple[AccountType, Basis] | None:
         """What the user's own words make plain."""
-        account = self._accounts.get(code, _UNLISTED)
+        account = self._accounts.get(code, UNLISTED)
         if account.type:
             return account.type, "given"
         for path in code, self._name(code):
             if ":" in path and (root := heading_type(path.partition(":")[0])):
                 return root, "name"
         for parent in self._ancestors(code):
-            if kind := self._accounts.get(parent, _UNLISTED).type or heading_type(self._name(parent)):
+            if kind := self._accounts.get(parent, UNLISTED).type or heading_type(self._name(parent)):
                 return kind, "parent"
         meant = self._meaning(code)
         if account.role and account.role != "none" and not (meant and meant.role == account.role):
@@ -269,7 +270,7 @@ class Chart:
     def _role(
         self, code: str, kind: AccountType | None, type_from: Basis | None
     ) -> tuple[Role | None, Basis | None]:
-        if given := self._accounts.get(code, _UNLISTED).role:
+        if given := self._accounts.get(code, UNLISTED).role:
             return None if given == "none" else given, "given"
         if kind not in ("asset", "liability"):
             return None, None
@@ -278,7 +279,7 @@ class Chart:
             fits = meant.role and (meant.type == kind or meant.sides == "either")
             return (meant.role, "name") if fits else (None, None)
         for parent in self._ancestors(code):
-            if (given := self._accounts.get(parent, _UNLISTED).role) and given != "none":
+            if (given := self._accounts.get(parent, UNLISTED).role) and given != "none":
                 return given, "parent"
         if type_from == "code" and self.numbering and (role := self.numbering.role(code)):
             return role, "code"

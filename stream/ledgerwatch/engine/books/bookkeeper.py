@@ -16,11 +16,11 @@ from ledgerwatch.engine.books.memory import KEPT_DAYS, REGULAR, SUMMED, Memory
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.books.understood import NO_TWIN, Part, Parties, Understood, by_twin, understand
 from ledgerwatch.engine.books.undoing import reversed_by
-from ledgerwatch.engine.days import month_start
+from ledgerwatch.engine.days import YEAR, month_start
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Counted
 
-YEAR, ACTIVE_DAYS = 365, 273
+ACTIVE_DAYS = 273
 """An account is active if it has had a line in so many."""
 YOUNG_DAYS = 60
 """In a younger ledger nothing has a habit yet."""

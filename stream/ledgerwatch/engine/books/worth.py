@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ledgerwatch.engine.books.rates import MissingRate, Rates
+from ledgerwatch.engine.days import NEVER
 
 _TO_A_DOLLAR = {
     0.3: "BHD KWD OMR",
@@ -23,7 +24,7 @@ _TO_A_DOLLAR = {
 _ROUGHLY = {code: 1 / units for units, codes in _TO_A_DOLLAR.items() for code in codes.split()}
 
 
-def weights(currencies: Iterable[str], rates: Rates | None = None, day: int = 2**30) -> dict[str, float]:
+def weights(currencies: Iterable[str], rates: Rates | None = None, day: int = NEVER) -> dict[str, float]:
     """The given rate where there is one. A million yen must not outrank fifty thousand pounds."""
     codes = sorted(set(currencies))
     given: dict[str, float] = {}

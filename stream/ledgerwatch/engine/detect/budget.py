@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import msgspec
 import numpy as np
 
+from ledgerwatch.engine.days import YEAR
 from ledgerwatch.engine.detect.check import DAY_TOTAL
 from ledgerwatch.engine.detect.finding import Finding, covers
 from ledgerwatch.engine.lines import Rows
 
-YEAR = 365
 FEWEST_DAYS = 180
 LARGEST_SHARE = 0.4
 """Of the budget, for any one check. So a check that misreads a ledger cannot silence the others."""

@@ -184,7 +184,7 @@ def reorganisation_links(day: int) -> list[int]:
 
 def account_of(scope: Scope, row: Row) -> str:
     code = scope.text("account", row)
-    return (code in scope.plan.accounts and scope.plan.accounts[code].name) or code
+    return scope.plan.account(code).name or code
 
 
 def amount_of(scope: Scope, row: Row, amount: float | None = None) -> str:

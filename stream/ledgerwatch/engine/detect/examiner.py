@@ -5,14 +5,15 @@ from collections.abc import Collection
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.books.bookkeeper import YEAR, YOUNG_DAYS, Bookkeeper, Intake
+from ledgerwatch.engine.books.bookkeeper import YOUNG_DAYS, Bookkeeper, Intake
 from ledgerwatch.engine.books.keys import Ints, distinct, text_key
 from ledgerwatch.engine.books.memory import SMALLEST
 from ledgerwatch.engine.books.understood import Part
+from ledgerwatch.engine.days import YEAR
 from ledgerwatch.engine.detect.budget import Budget
 from ledgerwatch.engine.detect.checks import duplicate, renamed
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
-from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.finding import Finding, Revisions
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.weighing import examine, in_entity, shipped_scorers
 from ledgerwatch.engine.parts import Parts
@@ -25,9 +26,6 @@ REVISED_DAYS = 255
 """How far back a late line has its whole day examined again. The line itself is examined at any age."""
 STANDING_DAYS = 400
 """For so long after it was found, a finding can be withdrawn or corrected."""
-
-Changes = dict[int, Finding | None]
-"""By key: what is new or revised, and None for what no longer holds."""
 
 
 class Examiner:
@@ -78,7 +76,7 @@ class Examiner:
 
     def close(
         self, intake: Intake, plan: Plan, scorers: Scorers, errors: Collection[int], least: float
-    ) -> Changes:
+    ) -> Revisions:
         """`errors` are the keys of findings that proved right, and no finding passes under `least`."""
         if not self.is_ready:
             return {}
@@ -108,7 +106,7 @@ class Examiner:
         # What was due before the first live day is history, even if it is only now given up.
         passed = [f for f in passed if not f.absent or f.end >= progress.live_from]
         reexamined = [f for f in self.standing.values() if f.day in days and _is_of_a_day(f)]
-        changes: Changes = {f.key: None for f in [*reexamined, *doubted, *mistaken]}
+        changes: Revisions = {f.key: None for f in [*reexamined, *doubted, *mistaken]}
         return self._revise(changes | {f.key: f for f in sorted(passed + notices, key=lambda f: f.day)})
 
     def at_once(self, scope: Scope, scorers: Scorers, errors: Collection[int], least: float) -> list[Finding]:
@@ -177,7 +175,7 @@ class Examiner:
     def _earlier_codes(self, plan: Plan) -> dict[int, int]:
         return self._renamings | renamed.declared(self.scope(plan))
 
-    def _revise(self, changes: Changes) -> Changes:
+    def _revise(self, changes: Revisions) -> Revisions:
         changes = {key: f for key, f in changes.items() if _differs(f, self.standing.get(key))}
         for key, finding in changes.items():
             if finding:

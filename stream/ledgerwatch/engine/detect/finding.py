@@ -72,6 +72,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         return float(self.actual) - self.expected
 
 
+Revisions = dict[int, Finding | None]
+"""By key: what is new, changed or corrected, and None for what no longer holds."""
+
+
 def covers(batch: Finding, finding: Finding) -> bool:
     """Whether a finding lies within what a batch lost, or within what it had too much of."""
     overlap = batch.start <= finding.end and finding.start <= batch.end

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, field_validator
 
+from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
+
 DEFAULT_FALSE_ALERTS = 0.5
 
 
@@ -20,6 +22,6 @@ class Checks(BaseModel):
 
         if unknown := sorted(names - set(CHECKS)):
             raise ValueError(f"there is no check named {unknown[0]!r}: choose from {', '.join(CHECKS)}")
-        if "uncounted" in names:
-            raise ValueError("`uncounted` cannot be switched off, since it says that a total is wrong")
+        if UNCOUNTED in names:
+            raise ValueError(f"`{UNCOUNTED}` cannot be switched off, since it says that a total is wrong")
         return names

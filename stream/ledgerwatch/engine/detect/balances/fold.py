@@ -24,7 +24,7 @@ from ledgerwatch.engine.detect.balances.uncleared import Clearing
 from ledgerwatch.engine.detect.balances.unreleased import Prepayments
 from ledgerwatch.engine.detect.balances.unreversed import Accruals
 from ledgerwatch.engine.detect.balances.watched import Setting
-from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.finding import Revisions
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.plan import Plan
@@ -32,8 +32,8 @@ from ledgerwatch.engine.state import State
 
 TRIVIAL = 0.05
 """Of what is material. Auditors commonly pass over a misstatement below this share."""
-Watched = Clearing | Accruals | Prepayments
-_WATCHERS: dict[str | None, type[Watched]] = {
+_Watcher = Clearing | Accruals | Prepayments
+_WATCHERS: dict[str | None, type[_Watcher]] = {
     "clearing": Clearing,
     "accrual": Accruals,
     "prepayment": Prepayments,
@@ -62,9 +62,9 @@ class Fold:
     def __init__(self, state: State) -> None:
         self._postings, self._standing = Postings(state), Standing(state, "balance findings")
         self._traits, self._saved_own = Traits(state, self._postings), Parts(state, "balances", _Own)
-        self._saved_watched: Parts[Watched] = Parts(state, "open items", Watched)  # type: ignore[arg-type]
+        self._saved_watched: Parts[_Watcher] = Parts(state, "open items", _Watcher)  # type: ignore[arg-type]
         self._own = self._saved_own.get(0) or _Own()
-        self._watched = {key: held for key in self._saved_watched if (held := self._saved_watched.get(key))}
+        self._watched = {key: self._saved_watched[key] for key in self._saved_watched}
         self._kept_own, self._changed = copy(self._own), set[int]()
         self._plan: Plan | None = None
         self._digests: tuple[int, dict[int, int]] = (0, {})
@@ -80,47 +80,34 @@ class Fold:
         if lines.is_empty():
             return
         lines, own, postings = signed(lines), self._own, self._postings
-        first = postings.add(lines)
-        own.moved, own.unsettled = True, own.unsettled or first <= max(own.last_stated, postings.began)
+        earliest = postings.add(lines)
+        own.moved = True
+        own.unsettled |= earliest <= max(own.last_stated, postings.began)
         for number in self._traits.describe_new(plan):
             self._watch(number)
         self._standing.hear(lines)
-        present = self._traits.rows["present"]
-        members = np.flatnonzero(np.isin(present, list(self._watched))).tolist()
-        watched = {postings.names[number]: int(present[number]) for number in members}
-        accounts = {series_of(name).account: self._watched[number] for name, number in watched.items()}
-        # A clearing account's items need no other side, and may be most of the ledger.
-        explained = {code for code, account in accounts.items() if not isinstance(account, Clearing)}
-        items = itemised(lines, list(accounts), explained, plan.chart)
-        self._take((watched[name], item) for name, item in items if name in watched)
+        if self._watched:
+            self._itemise(lines, plan)
 
-    def close(self, day: int, plan: Plan, material: Mapping[str, float]) -> list[Finding]:
-        """The findings that are new, changed, corrected or withdrawn. `material` is by currency."""
+    def close(self, day: int, plan: Plan, material: Mapping[str, float]) -> Revisions:
+        """`material` is by currency."""
         if not self._postings.names:
-            return []
-        own, news = self._own, []
-        accounts, stated = self._digest(plan, day)
-        year = self._postings.year(day) if (own.month, own.accounts) != (month_start(day), accounts) else None
-        own.material = {**own.material, **material} if year else {**material, **own.material}
-        if year:
-            news += self._follow_roles(self._traits.study(plan, year), day)
-            own.month, own.accounts = month_start(day), accounts
-        waits = map(trial_balance.wait, np.unique(self._traits.rows["late"]).tolist())
-        if year or own.unsettled or own.stated != stated or day - own.last_stated in waits:
-            news += self._tie_out(plan, day)
-            own.stated, own.unsettled, own.moved = stated, False, True
-        if year:
-            self._traits.find_steady(year, self._trivial)
-        for number, account in sorted(self._watched.items()):
-            if own.moved or account.items or self._traits.opening(number):
-                before, setting = copy(account), self._setting(number, plan, day)
-                news += self._standing.update(setting.series, account.problems(setting), day)
-                self._changed |= {number} if account != before else set()
+            return {}
+        own, (accounts, stated) = self._own, self._digest(plan, day)
+        if (own.month, own.accounts) != (month_start(day), accounts):
+            own.month, own.accounts, own.material = month_start(day), accounts, {**own.material, **material}
+            self._study(plan, day)
+        else:
+            own.material = {**material, **own.material}
+            waits = map(trial_balance.wait, np.unique(self._traits.rows["late"]).tolist())
+            if own.unsettled or own.stated != stated or day - own.last_stated in waits:
+                self._tie_out(plan, day)
+        own.stated = stated
+        self._check_items(plan, day)
         if own.moved or own.wrong_since:
-            news += self._check_sides(plan, day)
+            self._check_sides(plan, day)
         own.moved = False
-        self._standing.end_day()
-        return news
+        return self._standing.end_day()
 
     def save(self) -> None:
         self._postings.save()
@@ -152,6 +139,16 @@ class Fold:
             self._watched[number] = watcher(side=int(self._traits.rows["side"][number]))
             self._changed.add(number)
 
+    def _itemise(self, lines: pl.DataFrame, plan: Plan) -> None:
+        present = self._traits.rows["present"]
+        members = np.flatnonzero(np.isin(present, list(self._watched))).tolist()
+        watched = {self._postings.names[number]: int(present[number]) for number in members}
+        accounts = {series_of(name).account: self._watched[number] for name, number in watched.items()}
+        # A clearing account's items need no other side, and may be most of the ledger.
+        explained = {code for code, account in accounts.items() if not isinstance(account, Clearing)}
+        items = itemised(lines, list(accounts), explained, plan.chart)
+        self._take((watched[name], item) for name, item in items if name in watched)
+
     def _take(self, items: Iterable[tuple[int, Item]]) -> None:
         def place(numbered: tuple[int, Item]) -> tuple[int, int]:
             return numbered[0], numbered[1].day
@@ -160,57 +157,69 @@ class Fold:
             self._watched[number].take([item for _, item in own], self._postings.began)
             self._changed.add(number)
 
-    def _follow_roles(self, regrouped: set[int], day: int) -> list[Finding]:
+    def _study(self, plan: Plan, day: int) -> None:
+        """Once a month, and whenever the accounts file changes."""
+        year = self._postings.year(day)
+        self._follow_roles(self._traits.study(plan, year))
+        self._tie_out(plan, day)
+        self._traits.find_steady(year, self._trivial)
+
+    def _follow_roles(self, regrouped: set[int]) -> None:
         """An account that has a new role, or a new former code, gets its items from its past days' sums."""
-        news, subjects, rows = [], self._standing.subjects(), self._traits.rows
+        subjects, rows = self._standing.subjects(), self._traits.rows
         fresh = set(regrouped)
         for number, name in enumerate(self._postings.names):
             held = self._watched.get(number)
             role_changed = _WATCHERS.get(self._traits.role(number)) is not (type(held) if held else None)
             # An account that was known by its clearing does not lose its role by failing to clear.
             if role_changed and not (rows["learned"][number] and name in subjects):
-                news += self._standing.withdraw(name, day)
+                self._standing.withdraw(name)
                 fresh.add(number)
             elif isinstance(held, Accruals) and held.side != rows["side"][number] and name not in subjects:
                 fresh.add(number)
         for number in fresh:
             self._watch(number)
         self._take(self._traits.day_sums(fresh & self._watched.keys()))
-        return news
 
-    def _tie_out(self, plan: Plan, day: int) -> list[Finding]:
-        held = len(self._traits.rows)
+    def _tie_out(self, plan: Plan, day: int) -> None:
+        own, held = self._own, len(self._traits.rows)
         books = self._traits.open(plan, day)
         for number in range(held, len(self._traits.rows)):
             self._watch(number)
-        late = dict(
-            zip(map(series_of, self._postings.names), self._traits.rows["late"].tolist(), strict=True)
-        )
-        entity = next(iter(late)).entity
-        self._own.last_stated = max(books.days(entity), default=0)
+        ledger = [series_of(name) for name in self._postings.names]
+        entity, late = ledger[0].entity, dict(zip(ledger, self._traits.rows["late"].tolist(), strict=True))
         found = trial_balance.problems(books, entity, day, late, partial(_title, plan))
-        return self._standing.update(_TRIAL_BALANCE, found, day)
+        self._standing.update(_TRIAL_BALANCE, found, day)
+        own.last_stated = max(books.days(entity), default=0)
+        own.unsettled, own.moved = False, True
 
-    def _check_sides(self, plan: Plan, day: int) -> list[Finding]:
-        rows, balances, own = self._traits.rows, self._traits.balances(), self._own
+    def _check_items(self, plan: Plan, day: int) -> None:
+        for number, account in sorted(self._watched.items()):
+            if self._own.moved or account.items or self._traits.opening(number):
+                before, setting = copy(account), self._setting(number, plan, day)
+                self._standing.update(setting.series, account.problems(setting), day)
+                if account != before:
+                    self._changed.add(number)
+
+    def _check_sides(self, plan: Plan, day: int) -> None:
+        rows, balances = self._traits.rows, self._traits.balances()
         beyond = -money.to_floats(balances) * rows["side"] * rows["known"]
-        news, since = [], {}
-        for number in sorted({*np.flatnonzero(beyond > 0).tolist(), *own.wrong_since}):
+        earlier, self._own.wrong_since = self._own.wrong_since, {}
+        for number in sorted({*np.flatnonzero(beyond > 0).tolist(), *earlier}):
             setting = self._setting(number, plan, day)
             subject, said = _SIDE + setting.series, self._standing.said(wrong_side.CHECK, setting.series)
             if not setting.side or setting.opening is None:
-                news += self._standing.withdraw(subject, day)
+                self._standing.withdraw(subject)
             elif beyond[number] < setting.trivial or not (said or rows["steady"][number]):
-                news += self._standing.update(subject, [], day)
+                self._standing.update(subject, [], day)
             else:
                 balance = units(money.to_ints(balances[number])[0])
-                first = own.wrong_since.get(number) or wrong_side.since(balance, self._days(number), setting)
-                since[number], material = first, abs(balance) * Decimal(TRIVIAL) >= setting.trivial
-                if wrong_side.is_due(balance, first, material, setting):
+                first = earlier.get(number) or wrong_side.since(balance, self._days(number), setting)
+                self._own.wrong_since[number] = first
+                is_material = abs(balance) * Decimal(TRIVIAL) >= setting.trivial
+                if wrong_side.is_due(balance, first, is_material, setting):
                     problem = wrong_side.problem(balance, first, self._days(number), setting)
-                    news += self._standing.update(subject, [problem], day)
-        own.wrong_since = since
-        return news
+                    self._standing.update(subject, [problem], day)
 
     def _days(self, number: int) -> Iterator[Item]:
         return (item for _, item in self._traits.day_sums([number]))
@@ -234,5 +243,4 @@ class Fold:
 
 
 def _title(plan: Plan, account: str) -> str:
-    name = plan.accounts[account].name if account in plan.accounts else None
-    return name or (f"account {account}" if account[0].isdigit() else account)
+    return plan.account(account).name or (f"account {account}" if account[0].isdigit() else account)

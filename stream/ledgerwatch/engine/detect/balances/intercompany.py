@@ -17,10 +17,10 @@ from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.detect.balances.items import Item, signed, total, units
 from ledgerwatch.engine.detect.balances.mirrors import APART_DAYS, RATE_TOLERANCE, Entry, Mirrors
-from ledgerwatch.engine.detect.balances.problems import Problem, Standing, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, Standing, in_words, problem_of
 from ledgerwatch.engine.detect.balances.uncleared import GRACE_DAYS
 from ledgerwatch.engine.detect.check import Check
-from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.finding import Revisions
 from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.plan import Plan
@@ -59,10 +59,8 @@ def shared(lines: pl.DataFrame, plan: Plan) -> pl.DataFrame:
 
 class Intercompany:
     def __init__(self, state: State) -> None:
-        self._saved, self._standing = (
-            Parts(state, "intercompany", _Own),
-            Standing(state, "intercompany findings"),
-        )
+        self._saved = Parts(state, "intercompany", _Own)
+        self._standing = Standing(state, "intercompany findings")
         self._own, self._changed = self._saved.get(0) or _Own(), False
 
     def add(self, lines: pl.DataFrame, plan: Plan) -> None:
@@ -89,11 +87,10 @@ class Intercompany:
             own.currencies = sorted({*own.currencies, entry.currency})
         self._changed = True
 
-    def close(self, day: int, plan: Plan) -> list[Finding]:
-        """The findings that are new, changed or corrected."""
+    def close(self, day: int, plan: Plan) -> Revisions:
         own, mirrors = self._own, self._own.mirrors
         if not (own.new or mirrors.open):
-            return []
+            return {}
         before, table = list(mirrors.open), Rates(plan.rates, own.currencies)
         gone = [one for one in before if plan.of(one.entity).chart.nature(one.account).role != "intercompany"]
         overruled = {_pair(one.entity, self._partner(one)) for one in gone}
@@ -104,15 +101,14 @@ class Intercompany:
             self._forget(known)
         mirrors.match(day, table, [])
         self._forget(day)
-        found, news = {problem.name: [problem] for problem in self._problems(day, table)}, []
+        found = {problem.name: [problem] for problem in self._problems(day, table)}
         for pair in sorted({*found, *self._standing.subjects()}):
             if pair in overruled and pair not in found:
-                news += self._standing.withdraw(pair, day)
+                self._standing.withdraw(pair)
             else:
-                news += self._standing.update(pair, found.get(pair, []), day)
-        self._standing.end_day()
+                self._standing.update(pair, found.get(pair, []), day)
         self._changed |= bool(new) or mirrors.open != before
-        return news
+        return self._standing.end_day()
 
     def save(self) -> None:
         if self._changed:
@@ -120,10 +116,10 @@ class Intercompany:
 
     def _with_partner(self, entry: Entry, plan: Plan) -> Entry:
         others = tuple(sorted(self._own.began.keys() - {entry.entity}))
-        account = plan.of(entry.entity).accounts.get(entry.account)
+        account = plan.of(entry.entity).account(entry.account)
         partner = (
             _named(entry.item.counterparty, others)
-            or _named((account and account.name) or entry.account, others)
+            or _named(account.name or entry.account, others)
             or (self._own.mirrors.partners.get(entry.stream, "") if entry.item.counterparty else "")
         )
         return replace(entry, partner=partner)
@@ -154,10 +150,10 @@ class Intercompany:
                 pairs[_pair(entry.entity, entry.partner)].append(entry)
         for pair, entries in sorted(pairs.items()):
             entries.sort(key=lambda entry: entry.item.day)
-            if problem := self._problem(pair, entries, table):
+            if problem := self._problem(pair, entries, today, table):
                 yield problem
 
-    def _problem(self, name: str, entries: Sequence[Entry], table: Rates) -> Problem | None:
+    def _problem(self, name: str, entries: Sequence[Entry], today: int, table: Rates) -> Problem | None:
         """It is told from the side of the company whose entry is missing or short, in the oldest case."""
         mirrors, first = self._own.mirrors, entries[0]
         theirs = mirrors.between(first.partner, first.entity).series or self._own.usual_series[first.partner]
@@ -184,7 +180,7 @@ class Intercompany:
             f"{entity} and {other} differ by {sum_of(total(items), currency)}. "
             f"For {in_words(first.item.day)}{document}, {story}.{more}"
         )
-        return Problem(CHECK, name, series[:1], summary, items, elsewhere=series[1])
+        return problem_of(CHECK, name, series[:1], summary, items, today, elsewhere=series[1:])
 
 
 def _pair(one: str, other: str) -> str:

@@ -32,7 +32,7 @@ class Item(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return 1 if self.amount > 0 else -1
 
 
-Group = Sequence[Item]
+Match = Sequence[Item]
 """Items that add up to nothing."""
 
 
@@ -46,7 +46,7 @@ class Habit(msgspec.Struct):
     """How many more began as a debit than as a credit."""
     last: int = 0
 
-    def learn(self, group: Group, today: int) -> None:
+    def learn(self, group: Match, today: int) -> None:
         first, last = min(group, key=lambda item: item.day), max(item.day for item in group)
         self.lines, self.last = self.lines + len(group), max(self.last, today)
         self.opening_side += first.side if first.day < last else 0
@@ -77,7 +77,7 @@ def total(items: Iterable[Item]) -> Decimal:
     return sum((item.amount for item in items), Decimal(0))
 
 
-def clear(items: Sequence[Item], lines: Sequence[Item], since: int) -> tuple[list[Item], list[Group]]:
+def clear(items: Sequence[Item], lines: Sequence[Item], since: int) -> tuple[list[Item], list[Match]]:
     """What stays open after one day's lines, in order of day, and what cleared exactly.
 
     Among equal amounts a line takes the oldest item dated from `since` on, so that one that is stuck stays.
@@ -87,7 +87,7 @@ def clear(items: Sequence[Item], lines: Sequence[Item], since: int) -> tuple[lis
     # A line on the side of what is open comes first, so that the day's own pair meets first.
     side = 1 if total(items) > 0 else -1
     ordered = sorted(lines, key=lambda line: (line.side != side, line.amount, line.journal, line.reference))
-    left, cleared = [*items, *ordered], list[Group]()
+    left, cleared = [*items, *ordered], list[Match]()
     for key in (lambda item: item.reference), (lambda item: True):
         left, pairs = _pair(left, key, since)
         cleared += pairs
@@ -128,9 +128,9 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Hash
 
 def _pair(
     items: Sequence[Item], key: Callable[[Item], Hashable], since: int
-) -> tuple[list[Item], list[Group]]:
+) -> tuple[list[Item], list[Match]]:
     waiting: dict[tuple[Hashable, Decimal], list[Item]] = defaultdict(list)
-    pairs: list[Group] = []
+    pairs: list[Match] = []
     for item in items:
         if not (shared := key(item)):
             continue
@@ -164,6 +164,6 @@ def _net(items: Sequence[Item]) -> list[Item]:
     return left
 
 
-def _without(items: Sequence[Item], groups: Iterable[Group]) -> list[Item]:
+def _without(items: Sequence[Item], groups: Iterable[Match]) -> list[Item]:
     gone = {id(item) for group in groups for item in group}
     return [item for item in items if id(item) not in gone]

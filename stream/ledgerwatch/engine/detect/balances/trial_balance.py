@@ -1,10 +1,13 @@
 """The lines do not add up to a trial balance."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
+from ledgerwatch.engine import money
 from ledgerwatch.engine.books.balances import Balances, Difference
 from ledgerwatch.engine.detect.balances.items import Item, units
-from ledgerwatch.engine.detect.balances.problems import Problem, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, in_words, problem_of
 from ledgerwatch.engine.detect.check import Check
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.wording import counted, side_of, sum_of
@@ -18,6 +21,13 @@ CHECK = Check(
     needs=("trial-balance",),
 )
 _NAMED, _LISTED = 3, 1000
+
+
+class _Apart(NamedTuple):
+    since: int
+    """The first trial balance of those that it has differed from."""
+    day: int
+    difference: Difference
 
 
 def wait(late: int) -> int:
@@ -34,33 +44,37 @@ def problems(
     """
     days = [day for day in books.days(entity) if day <= today]
     ripe = [day for day in days if day + wait(max(late.values())) <= today]
-    differing = {one.series: one for one in books.tie_out(entity, ripe[-1]).differences} if ripe else {}
-    since, still = dict.fromkeys(differing, ripe[-1]) if ripe else {}, set(differing)
-    for day in ripe[-2::-1]:
+    found = _lasting(books, entity, ripe)
+    if len(days) > len(ripe):
+        latest, known = days[-1], {one.difference.series for one in found}
+        new = [one for one in books.tie_out(entity, latest).differences if one.series not in known]
+        awaited = {one for one in new if latest + wait(late.get(one.series, 0)) > today}
+        # Journals still to come are whole, so they explain no more than a set of accounts that balances.
+        if not sum(one.amount for one in awaited):
+            found += [_Apart(latest, latest, one) for one in new if one not in awaited]
+    found.sort(key=lambda one: (one.since, -abs(one.difference.amount), one.difference.series))
+    return [_problem(list(own), today, title) for _, own in groupby(found, key=lambda one: one.since)]
+
+
+def _lasting(books: Balances, entity: str, days: Sequence[int]) -> list[_Apart]:
+    """The differences at the last of these trial balances, each traced back to where it began."""
+    if not days:
+        return []
+    differences = books.tie_out(entity, days[-1]).differences
+    still = {one.series for one in differences}
+    since = dict.fromkeys(still, days[-1])
+    for day in reversed(days[:-1]):
         if not still:
             break
         still &= {one.series for one in books.tie_out(entity, day).differences}
         since |= dict.fromkeys(still, day)
-    stated_on = dict.fromkeys(differing, ripe[-1]) if ripe else {}
-    if len(days) > len(ripe):
-        new = [one for one in books.tie_out(entity, days[-1]).differences if one.series not in differing]
-        awaited = [one for one in new if days[-1] + wait(late.get(one.series, 0)) > today]
-        # Journals still to come are whole, so they explain no more than a set of accounts that balances.
-        if not sum(one.amount for one in awaited):
-            for one in set(new) - set(awaited):
-                differing[one.series], since[one.series], stated_on[one.series] = one, days[-1], days[-1]
-    found = []
-    for first in sorted(set(since.values())):
-        own = [differing[series] for series in sorted(since) if since[series] == first]
-        own.sort(key=lambda one: -abs(one.amount))
-        found.append(_problem(f"{entity} {first}", own, first, stated_on[own[0].series], title))
-    return found
+    return [_Apart(since[one.series], days[-1], one) for one in differences]
 
 
-def _problem(
-    name: str, own: Sequence[Difference], first: int, day: int, title: Callable[[str], str]
-) -> Problem:
-    largest = own[0]
+def _problem(together: Sequence[_Apart], today: int, title: Callable[[str], str]) -> Problem:
+    """Of those that began together, the largest first."""
+    first, day, largest = together[0]
+    own = [one.difference for one in together]
     lacks = [
         f"{title(account)} lacks a {side_of(stated - ledger)} of {sum_of(units(stated - ledger), currency)}"
         for (account, currency, _), stated, ledger in own[:_NAMED]
@@ -77,5 +91,6 @@ def _problem(
         if one.series.currency == largest.series.currency
     ]
     series = [series_name(*one.series) for one in own[:_LISTED]]
-    stated, ledger = units(largest.stated), units(largest.ledger)
-    return Problem(CHECK, name, series, summary, items, stated, ledger, start=first, end=day)
+    stated, ledger = float(units(largest.stated)), money.text(largest.ledger)
+    name = f"{largest.series.entity} {first}"
+    return problem_of(CHECK, name, series, summary, items, today, end=day, expected=stated, actual=ledger)

@@ -6,7 +6,7 @@ from decimal import Decimal
 import msgspec
 
 from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, netted, total
-from ledgerwatch.engine.detect.balances.problems import Problem, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, in_words, problem_of
 from ledgerwatch.engine.detect.balances.watched import MOST_ITEMS, Setting, Watched, compacted
 from ledgerwatch.engine.detect.check import Check
 from ledgerwatch.wording import counted, side_of
@@ -73,7 +73,7 @@ class Clearing(Watched):
             f"{setting.money(amount)} has not cleared from {setting.title}: a {side_of(amount)}, "
             f"in {counted(len(left), 'item')} from {in_words(left[0].day)}.{habit}"
         )
-        return [Problem(CHECK, setting.series, [setting.series], summary, left)]
+        return [problem_of(CHECK, setting.series, [setting.series], summary, left, setting.today)]
 
     def _accounted_for(self, setting: Setting) -> list[Item]:
         """With the opening balance, or else without the items that may have cleared it."""

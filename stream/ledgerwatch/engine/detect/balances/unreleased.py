@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import msgspec
 
-from ledgerwatch.engine.days import month_start
+from ledgerwatch.engine.days import YEAR, month_start
 from ledgerwatch.engine.detect.balances.items import Item, total
-from ledgerwatch.engine.detect.balances.problems import Problem, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, in_words, problem_of
 from ledgerwatch.engine.detect.balances.watched import Setting, Watched
 from ledgerwatch.engine.detect.check import Check
 
@@ -24,7 +24,7 @@ TERMS = (1, 2, 3, 4, 6, 9, 12, 18, 24, 36)
 """The numbers of equal releases that a prepayment is spread over."""
 _LEAST_RISE = 1 / 40
 """Of a prepayment: less than a month's release over the longest term."""
-_YEAR, _QUARTER, _MONTH = 366, 100, 31
+_LEAP_YEAR, _QUARTER, _MONTH = YEAR + 1, 100, 31
 _ROUNDING, _SIMILAR = 0.01, 0.25
 
 
@@ -38,7 +38,7 @@ class Prepayments(Watched):
     """The prepayments dated up to this day have had their time."""
 
     def take(self, lines: Sequence[Item], began: int) -> None:
-        oldest = min(item.day for item in (lines[0], *self.unreleased)) - 2 * _YEAR
+        oldest = min(item.day for item in (lines[0], *self.unreleased)) - 2 * _LEAP_YEAR
         self.earlier += total(item for item in self.items if item.day < oldest)
         if any(line.amount > 0 for line in lines):
             self.judged = min(self.judged, lines[0].day - 1)
@@ -49,7 +49,7 @@ class Prepayments(Watched):
         paid = [item for item in self.items if item.amount > 0]
         releases = [item for item in self.items if item.amount < 0]
         due = setting.today - setting.late - _patience(releases)
-        since = max(self.judged, setting.began, due - _YEAR)
+        since = max(self.judged, setting.began, due - _LEAP_YEAR)
         ripe = [item for item in paid if since < item.day < due and item.amount >= setting.trivial]
         self.judged = max((item.day for item in ripe), default=self.judged)
         self.unreleased = [
@@ -68,7 +68,7 @@ class Prepayments(Watched):
                 f"since the last one, on {in_words(last.day)}."
             )
             left = Item(last.day, held, reference="left after the last release")
-            found.append(Problem(CHECK, setting.series, [setting.series], summary, [left]))
+            found.append(problem_of(CHECK, setting.series, [setting.series], summary, [left], setting.today))
         return found
 
 
@@ -118,14 +118,14 @@ def _is_renewal(item: Item, paid: Sequence[Item], before: Sequence[Item], settin
     if not before:
         return False
     brought_forward = setting.opening != 0 or paid[0].day <= setting.began
-    if brought_forward and item.day <= setting.began + _YEAR + _MONTH:
+    if brought_forward and item.day <= setting.began + _LEAP_YEAR + _MONTH:
         return True
-    for other in (one for one in paid if item.day - _YEAR - _MONTH <= one.day < item.day - _MONTH // 2):
+    for other in (one for one in paid if item.day - _LEAP_YEAR - _MONTH <= one.day < item.day - _MONTH // 2):
         if item.counterparty and other.counterparty == item.counterparty:
             return True
         similar = float(abs(other.amount - item.amount)) <= _SIMILAR * float(item.amount)
         nameless = not (item.counterparty and other.counterparty)
-        if similar and (nameless or other.day < item.day - _YEAR + _MONTH):
+        if similar and (nameless or other.day < item.day - _LEAP_YEAR + _MONTH):
             return True
     return False
 
@@ -161,4 +161,4 @@ def _problem(item: Item, setting: Setting) -> Problem:
         f"is still whole in {setting.title}."
     )
     name = f"{setting.series} {item.day} {item.journal} {item.amount}"
-    return Problem(CHECK, name, [setting.series], summary, [item])
+    return problem_of(CHECK, name, [setting.series], summary, [item], setting.today)

@@ -8,9 +8,10 @@ from math import inf
 import msgspec
 from msgspec.structs import replace
 
+from ledgerwatch.engine.days import YEAR
 from ledgerwatch.engine.detect.balances.items import Habit, Item, clear, grouped, total
 from ledgerwatch.engine.detect.balances.postings import LONGEST_CLOSE
-from ledgerwatch.engine.detect.balances.problems import Problem, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, in_words, problem_of
 from ledgerwatch.engine.detect.balances.uncleared import GRACE_DAYS
 from ledgerwatch.engine.detect.balances.watched import Setting, Watched, compacted
 from ledgerwatch.engine.detect.check import Check
@@ -30,7 +31,6 @@ _NEAR = 0.25
 """An invoice or payment within this share of an accrual may be what it was for."""
 _LINES_FOR_A_HABIT, _LINES_FOR_A_RULE = 4, 12
 """That have cleared: of one cost, and in the whole account."""
-_YEAR = 365
 _RECENT = 200
 """So many of the latest accruals are compared with an invoice."""
 
@@ -49,7 +49,7 @@ class Accruals(Watched):
         items = _settled([*spent, *left], self._side, today - LONGEST_CLOSE)
         for group in cleared:
             self.habits.setdefault(min(group, key=lambda item: item.day).against, Habit()).learn(group, today)
-        old = [item for item in items if item.day < today - _YEAR]
+        old = [item for item in items if item.day < today - YEAR]
         self.items = compacted(old) + items[len(old) :]
 
     def problems(self, setting: Setting) -> list[Problem]:
@@ -74,13 +74,7 @@ class Accruals(Watched):
             name = f"{setting.series} {own[0].day} {own[0].journal}"
             items = own if setting.said(CHECK, name) else list(filter(is_overdue, own))
             if items and abs(total(items)) >= setting.trivial and own[0].day > setting.began:
-                place = series_of(setting.series)
-                costs = sorted(
-                    {series_name(*place._replace(account=one.against)) for one in items if one.against}
-                )
-                found.append(
-                    Problem(CHECK, name, [setting.series, *costs], _summary(items, setting, usual), items)
-                )
+                found.append(_problem(name, items, setting, usual))
         return found
 
     def _usual_days(self) -> int:
@@ -122,10 +116,12 @@ def _settled(items: Iterable[Item], side: int, until: float) -> list[Item]:
     return list(left.values())
 
 
-def _summary(items: Sequence[Item], setting: Setting, usual: int) -> str:
-    first = items[0]
+def _problem(name: str, items: Sequence[Item], setting: Setting, usual: int) -> Problem:
+    first, place = items[0], series_of(setting.series)
+    costs = {series_name(*place._replace(account=one.against)) for one in items if one.against}
     journal = f", journal {first.journal}" if first.journal else ""
-    return (
+    summary = (
         f"Accrual not reversed? {setting.money(total(items))} of {in_words(first.day)}{journal}, is still in "
         f"{setting.title}. Others are reversed within {counted(max(usual, 1), 'day')}."
     )
+    return problem_of(CHECK, name, [setting.series, *sorted(costs)], summary, items, setting.today)

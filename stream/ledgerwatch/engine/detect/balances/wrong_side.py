@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ledgerwatch.engine.detect.balances.items import Item
-from ledgerwatch.engine.detect.balances.problems import Problem, in_words
+from ledgerwatch.engine.detect.balances.problems import Problem, in_words, problem_of
 from ledgerwatch.engine.detect.balances.watched import Setting
 from ledgerwatch.engine.detect.check import Check
 from ledgerwatch.wording import side_of
@@ -70,4 +70,6 @@ def problem(balance: Decimal, first: int, latest_first: Iterable[Item], setting:
         f"{'An asset' if setting.side > 0 else 'A liability'} is in {side_of(balance)}: {setting.title}, "
         f"by {setting.money(balance)}. It has been on that side since {in_words(first)}."
     )
-    return Problem(CHECK, setting.series, [setting.series], summary, items[::-1], start=first)
+    return problem_of(
+        CHECK, setting.series, [setting.series], summary, items[::-1], setting.today, start=first
+    )

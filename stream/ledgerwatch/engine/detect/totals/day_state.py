@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from ledgerwatch.engine.days import month_start
+from ledgerwatch.engine.days import NEVER, month_start
 from ledgerwatch.engine.detect.totals.band import BAND, THRESHOLDS, VERDICT
 from ledgerwatch.engine.detect.totals.cusum import EVIDENCE, MAX_IDLE_DAYS, MAX_REACH
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.messages import Note
 from ledgerwatch.engine.state import State
 
-NEVER = 2**30
 LOOK_BACK = MAX_REACH + MAX_IDLE_DAYS + 1
 """How many days before a scored day are read."""
 

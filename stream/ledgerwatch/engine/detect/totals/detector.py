@@ -11,8 +11,9 @@ import numpy as np
 
 from ledgerwatch.engine.aggregate.windows import WindowStore
 from ledgerwatch.engine.blocks import BLOCK, BlockStore, Slots, by_block
+from ledgerwatch.engine.days import NEVER
 from ledgerwatch.engine.detect.totals import day_state, revisions
-from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEVER, NEW_SERIES, Notes, Status
+from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEW_SERIES, Notes, Status
 from ledgerwatch.engine.detect.totals.expectations import Expectations
 from ledgerwatch.engine.detect.totals.flags import Flags
 from ledgerwatch.engine.detect.totals.scoring import Scoring
@@ -21,13 +22,13 @@ from ledgerwatch.engine.entities import numbered
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
     ClosedThrough,
-    Finding,
     Forecasts,
     FromDetector,
     Heirs,
     InitialSeries,
     Received,
     Rejudged,
+    RunNews,
     Started,
     StoodIn,
     Summary,
@@ -37,7 +38,7 @@ from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import DayTotals
 
-Detected = DayTotals | Finding | Summary | FromDetector
+Detected = DayTotals | RunNews | Summary | FromDetector
 
 
 class DetectorState(msgspec.Struct):

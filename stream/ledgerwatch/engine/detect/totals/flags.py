@@ -13,7 +13,7 @@ from ledgerwatch.engine.detect.totals.day_state import Notes, Status
 from ledgerwatch.engine.detect.totals.describe import flagged_day
 from ledgerwatch.engine.detect.totals.runs import Runs
 from ledgerwatch.engine.lines import Rows
-from ledgerwatch.engine.messages import Finding
+from ledgerwatch.engine.messages import RunNews
 from ledgerwatch.engine.state import State
 
 
@@ -24,7 +24,7 @@ class Flags:
         """`memory` is how many days back a restatement can change a flag."""
         self._days, self._windows, self._notes, self._memory = days, windows, notes, memory
         self._table = state.table("runs", Runs)
-        self.findings: list[Finding] = []
+        self.findings: list[RunNews] = []
         """It grows until the caller clears it."""
 
     def update(self, block: int, series: Rows, slot: int, since: int, at: int) -> list[int]:
@@ -49,7 +49,7 @@ class Flags:
         for day in changed:
             self._days.write(day, block)["flagged"][slot] = now.get(day, 0)
         news = runs.reconcile(self._windows.series.names[number], scored)
-        self.findings += [Finding(at, change, alert) for change, alert in news]
+        self.findings += [RunNews(at, change, alert) for change, alert in news]
         self._table[number,] = runs
         series["open"][slot], series["alerted"][slot] = runs.open, scored
         return changed

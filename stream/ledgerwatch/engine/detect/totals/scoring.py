@@ -10,9 +10,10 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.aggregate.sums import net
 from ledgerwatch.engine.aggregate.windows import WindowStore
 from ledgerwatch.engine.blocks import BLOCK, BlockStore, Slots
+from ledgerwatch.engine.days import NEVER
 from ledgerwatch.engine.detect.totals.band import THRESHOLDS, Thresholds, judge_day
 from ledgerwatch.engine.detect.totals.cusum import MAX_REACH
-from ledgerwatch.engine.detect.totals.day_state import NEVER, Status, due_at, in_use
+from ledgerwatch.engine.detect.totals.day_state import Status, due_at, in_use
 from ledgerwatch.engine.lines import Rows
 
 _JUDGED = ("evidence", "verdict", "default_evidence", "default_reach")

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledgerwatch.engine.blocks import Slots
-from ledgerwatch.engine.detect.totals.day_state import NEVER, due_at, in_use, lacks_forecast
+from ledgerwatch.engine.days import NEVER
+from ledgerwatch.engine.detect.totals.day_state import due_at, in_use, lacks_forecast
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.messages import InitialSeries
 
