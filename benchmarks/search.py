@@ -99,7 +99,8 @@ def main(lines: int = LINES) -> None:
                 connection.scalar(select(func.sum(func.length(one)))) / (count * DAYS) for one in columns
             ]
             began = time.process_time()
-            line_store.read(connection, where=pl.col("counterparty") == "Seldom & Sons")
+            for part in line_store.scan(connection):
+                part.filter(pl.col("counterparty") == "Seldom & Sons")
             scan = time.process_time() - began
         print(
             f"\n{count * DAYS:,} lines. Storing one takes {storing:.2f} µs of CPU and {sizes[0]:.0f} bytes."

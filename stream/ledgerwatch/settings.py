@@ -63,7 +63,7 @@ class KafkaOAuthSettings(Section):
         url = HttpUrl(text)
         if url.username or url.password:
             raise ValueError("put credentials in `client_id` and `client_secret`, not in the URL")
-        if url.scheme != "https" and url.host not in ("localhost", "127.0.0.1", "[::1]"):
+        if url.scheme != "https" and url.host not in LOOPBACK:
             raise ValueError("use https, since the secret is sent there")
         return str(url)
 
@@ -183,10 +183,6 @@ class ServeSettings(Section):
     reviewers: list[str] = []
     viewers: list[str] = []
     """Each a glob of verified email addresses, `group:NAME` or `subject:ID`. Nobody else is let in."""
-
-    @property
-    def address(self) -> str:
-        return self.url or f"http://127.0.0.1:{self.port}"
 
     @field_validator("url", "issuer")
     @classmethod
@@ -309,13 +305,18 @@ class Settings(BaseSettings):
 
     @property
     def rules(self) -> Rules:
-        ledger = self.ledger
-        grace, idle = round(ledger.grace_minutes * 60_000), round(ledger.idle_seconds * 1000)
-        limits = (ledger.restatement_days, self.kafka.partitions, ledger.max_accounts_per_partition)
-        deadline, prefix = round(self.forecast.deadline_minutes * 60_000), self.kafka.prefix
-        source = Rules.source if prefix == KafkaSettings().prefix else f"{Rules.source}/{prefix}"
-        archive = ledger.archive_megabytes * 2**20
-        return Rules(self.days, grace, idle, *limits, deadline, source, archive_bytes=archive)
+        ledger, prefix = self.ledger, self.kafka.prefix
+        return Rules(
+            days=self.days,
+            grace_ms=round(ledger.grace_minutes * 60_000),
+            idle_ms=round(ledger.idle_seconds * 1000),
+            restatement_days=ledger.restatement_days,
+            partitions=self.kafka.partitions,
+            max_series=ledger.max_accounts_per_partition,
+            forecast_deadline_ms=round(self.forecast.deadline_minutes * 60_000),
+            source=Rules.source if prefix == KafkaSettings().prefix else f"{Rules.source}/{prefix}",
+            archive_bytes=ledger.archive_megabytes * 2**20,
+        )
 
     @classmethod
     def settings_customise_sources(

@@ -1,7 +1,7 @@
 """Numbers, money, dates and lists as they stand in a sentence."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 Amount = Decimal | float | str
@@ -32,6 +32,16 @@ def on_days(start: date, end: date) -> str:
         return f"on {start.day} {start:%B}"
     month = "" if (start.year, start.month) == (end.year, end.month) else f" {start:%B}"
     return f"from {start.day}{month} to {end.day} {end:%B}"
+
+
+def utc_text(when: datetime) -> str:
+    """`2025-03-06T09:30:00Z`, as instants are stored. Such texts sort in order of time."""
+    return f"{when.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names and codes in the rest as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def listed(names: Iterable[str]) -> str:

@@ -2,7 +2,7 @@ from io import StringIO
 
 import pandas as pd
 
-from ledgerwatch.database import entries, open_url
+from ledgerwatch.database import adjustments, open_url
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.stored import HistoryBegins
@@ -38,7 +38,7 @@ def test_an_overruling_is_in_the_trail_reaches_the_plan_and_the_file_and_is_not_
         assert ann.post("/chart", data=form | {"type": "revenue", "role": "bank"}).status_code == 400
         assert "the type liability and no role, for 1900" in words(ann.get("/trail"))
         with database.reading() as connection:
-            now = adjusted(PLAN, [entry.adjusted for entry in entries.adjustments(connection)])
+            now = adjusted(PLAN, [entry.adjusted for entry in adjustments.in_force(connection)])
         file = pd.read_csv(StringIO(ann.get("/chart/accounts.csv").text), dtype=str).fillna("")
     assert (now.chart.nature("1900").type, now.chart.nature("1900").role) == ("liability", None)
     assert file.to_numpy().tolist() == [

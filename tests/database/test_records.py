@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sqlalchemy import event, exc, select, text
 
-from ledgerwatch.database import alerts, forecasts, open_url, plan, reviews, schema, trail
+from ledgerwatch.database import alerts, forecasts, open_url, plan, queue, reviews, schema, trail
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Account, Plan
@@ -31,8 +31,9 @@ def test_an_alert_stands_at_its_highest_revision_and_no_event_is_stored_twice(da
         assert (row.revision, row.change, row.stake, row.incident) == (2, "closed", 100.25, "i")
         assert (row.opened_at, row.changed_at) == (first.alert.time, last.alert.time)
         assert alerts.events_of(connection, ["a"]) == [first.alert, last.alert]
-        assert alerts.covering(connection, "bank", DAY, DAY) == [last.alert]
-        assert alerts.covering(connection, "cash", DAY, DAY) == []
+        (covering,) = queue.of_ids(connection, alerts.covering(connection, "bank", DAY))
+        assert (covering.alert, covering.change) == (last.alert.data, last.alert.change)
+        assert alerts.covering(connection, "cash", DAY) == []
 
 
 def test_an_alert_that_joins_an_incident_stays_in_it(database):

@@ -82,7 +82,7 @@ def test_edits_apply_with_no_restart_and_the_results_can_be_reviewed(deployment)
         )
     assert [one.alert.alert for one in going.going] == [json.loads(printed[0])["data"]["alert"]]
     assert (going.staying, going.coming, coming.staying) == (0, [], 1)
-    assert [(alert.account, alert.actual) for alert in coming.coming] == [("fees", "900.00")]
+    assert [(one.alert.account, one.alert.actual) for one in coming.coming] == [("fees", "900.00")]
 
     events.write_text("name,start\nSale,2025-03-06\n")
     deployment.run("report", "--since", "2025-03-05", "--out", deployment.folder / "review")

@@ -48,7 +48,5 @@ def test_a_withdrawal_takes_the_line_with_its_details_or_else_the_earliest(datab
     database.write([as_counted(lines), as_counted(lines[:1].assign(journal=named), REVERSE)])
     with database.reading() as connection:
         stored = line_store.read(connection)
-        assert line_store.read(connection, amounts=[-12.34]).equals(stored)
-        assert line_store.read(connection, amounts=[12.35]).is_empty()
     assert stored["journal"].to_list() == left
     assert stored.select("account", "exact", "amount", "id").row(0) == ("paper", 12_340_000, 12.34, "")

@@ -83,6 +83,13 @@ def test_a_major_item_goes_at_once_and_the_rest_in_one_digest_each_with_its_link
     assert post.subjects("ann") == ["1 new item, GBP 70.00 at stake"]
 
 
+def test_a_digest_ranks_by_worth_and_not_by_the_bare_number(post):
+    yen, pounds = item("opened", 1, 1_000_000, currency="JPY"), item("opened", 2, 50_000)
+    Office(post.url("ann")).turn(yen, pounds, item("opened", 3, 900))
+    (digest,) = post.take("ann")
+    assert headlines(digest)[:3] == ["Minor: Item 2", "Minor: Item 1", "Minor: Item 3"]
+
+
 def test_an_item_that_becomes_major_is_told_once_more(post):
     office = Office(post.url("ann"))
     office.turn(item("opened", 1, 400))

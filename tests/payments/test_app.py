@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.published import Corrected
 from tests.database.records import alert, counted, line
 from tests.payments.books import BANK, LAST, MARCH, ORMOND, PAPER, PAYABLES, RENT, VAT, Books, before
@@ -80,6 +81,36 @@ def test_an_item_and_its_alert_share_one_verdict_and_one_reversal(desk):
     assert len(rows(ann.get("/corrections/journal.csv"))) == 3
     desk.program().delete("/api/alerts/a-1/verdict")
     assert "Confirmed 0" in words(ann.get("/duplicates"))
+
+
+def test_two_duplicates_of_one_day_and_amount_each_have_their_own_alert(empty):  # noqa: F811
+    books, parties = Books(), {"a-1": ORMOND, "a-2": "Jessop Print"}
+    for name, party in parties.items():
+        for day, copy in (before(9), "A"), (MARCH, "B"):
+            books.bill(day, reference=f"INV-77{name[-1]}", party=party, journal=name + copy)
+        about = {"counterparty": party, "journals": [f"{name}A", f"{name}B"], "check": "duplicate"}
+        empty.write([alert(name, PAPER, day=to_day(MARCH), actual="1200.48", expected="0.00", **about)])
+    books.store(empty)
+    desk = Desk(empty)
+    for name, party in parties.items():
+        desk.program().post(f"/api/alerts/{name}/verdict", json={"verdict": "error"})
+        listed = rows(desk.person().get("/duplicates/list.csv"))
+        assert [row["counterparty"] for row in listed if row["status"] == "confirmed"] == [party]
+        draft = rows(desk.person().get(f"/corrections/journal.csv?error={name}"))
+        assert {row["counterparty"] for row in draft} == {party}
+        desk.program().delete(f"/api/alerts/{name}/verdict")
+
+
+def test_the_most_to_recover_goes_by_worth_and_not_by_the_bare_number(empty):  # noqa: F811
+    Books().store(empty)
+    for currency, amount, party in ("JPY", "100123", "Kita"), ("GBP", "5012.34", "Quay"):
+        for day in before(9), MARCH:
+            about = {"journal": f"{party}{day}", "counterparty": party, "reference": "INV-771"}
+            sides = (PAPER, amount), (PAYABLES, f"-{amount}")
+            posted = [line(series_name(code, currency), own, to_day(day), **about) for code, own in sides]
+            empty.write([counted(*posted)])
+    page = words(Desk(empty).person().get("/duplicates?largest=true"))
+    assert page.index("for Quay") < page.index("for Kita")
 
 
 def test_only_uncorrected_errors_are_listed_and_only_what_adds_up_is_drafted(desk):

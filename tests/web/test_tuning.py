@@ -67,7 +67,7 @@ def assert_previewed(database, change, real):
     preview, before, after = previews.preview(desk.site, change), raised(database), raised(real)
     assert before != after
     assert {told(one.alert) for one in preview.going} == before - after
-    assert {told(alert) for alert in preview.coming} == after - before
+    assert {told(one.alert) for one in preview.coming} == after - before
     assert (preview.staying, preview.changing, preview.only) == (len(before & after), [], 0)
 
 
@@ -116,7 +116,7 @@ def test_a_preview_follows_a_journal_to_its_other_account(database, tmp_path):
         one["check"] for one in desk.program().get("/api/alerts").json()
     }
     assert preview.staying + len(preview.changing) + len(preview.coming) == len(after)
-    assert {told(alert) for alert in (*preview.changing, *preview.coming)} == after - raised(database)
+    assert {told(one.alert) for one in (*preview.changing, *preview.coming)} == after - raised(database)
 
 
 def test_books_past_the_limits_are_tried_in_part_and_the_page_says_so(desk, monkeypatch):

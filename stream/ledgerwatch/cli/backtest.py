@@ -63,7 +63,8 @@ def backtest(
 ) -> None:
     """See what the live service would have said of your own history."""
     from ledgerwatch.offline import api
-    from ledgerwatch.report.terminal import names_in, print_findings
+    from ledgerwatch.report.alert_words import names_in
+    from ledgerwatch.report.terminal import print_findings
     from ledgerwatch.wording import printable
 
     keep_inputs(

@@ -24,7 +24,8 @@ def demo(
     """Find the errors in a simulated group's last quarter, with no broker."""
     from ledgerwatch.offline import api
     from ledgerwatch.offline.demo import FIRST, LAST, TITLE, verdicts, write_demo
-    from ledgerwatch.report.terminal import names_in, print_findings
+    from ledgerwatch.report.alert_words import names_in
+    from ledgerwatch.report.terminal import print_findings
     from ledgerwatch.settings import ForecastSettings, Settings, load_settings
 
     # The rest of the settings describe the user's ledger, not this one.

@@ -5,11 +5,11 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table, delete, func, select, union
+from sqlalchemy import Connection, Select, Table, delete, func, select, union
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, read_event
+from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, read_event
 from ledgerwatch.engine.stored import Announced
 
 Event = AlertEvent | IncidentEvent
@@ -40,11 +40,35 @@ def write(connection: Connection, records: Sequence[Announced]) -> None:
     alerts = [row for row in changed.values() if "alert" in row]
     _insert(connection, schema.alerts, alerts)
     _insert(connection, schema.incidents, [row for row in changed.values() if "alert" not in row])
-    _cover(connection, [_ALERT.decode(row["document"]).data for row in alerts])
+    _cover(connection, [alert_in(row["document"]) for row in alerts])
+
+
+def id_of(subject: Alert | Incident) -> str:
+    return subject.alert if isinstance(subject, Alert) else subject.incident
 
 
 def subject_of(event: Event) -> str:
-    return event.data.alert if isinstance(event, AlertEvent) else event.data.incident
+    return id_of(event.data)
+
+
+def alert_in(document: str) -> Alert:
+    """`document` is a stored event of it."""
+    return _ALERT.decode(document).data
+
+
+def figures(alert: Alert) -> dict[str, Any]:
+    """The columns that `alerts` and `reviews` both have. A verdict holds for as long as the two agree."""
+    return {
+        "stake": float(abs(Decimal(alert.actual) - Decimal(alert.expected))),
+        "direction": alert.direction,
+        "first_day": to_day(alert.start),
+        "last_day": to_day(alert.end),
+    }
+
+
+def of_account(account: str) -> Select[Any]:
+    """The ids of the alerts that cover it."""
+    return select(schema.alert_accounts.c.alert).where(schema.alert_accounts.c.account == account)
 
 
 def _seen(connection: Connection, subjects: set[str]) -> set[tuple[Any, ...]]:
@@ -83,8 +107,7 @@ def _row(event: Event, within: str | None) -> dict[str, Any]:
         "currency": data.currency or "",
         "entity": data.entity or "",
         "check_name": data.check or "day-total",
-        "direction": data.direction,
-        "stake": float(abs(Decimal(data.actual) - Decimal(data.expected))),
+        **figures(data),
         "owner": data.owner,
         "corrected": to_day(data.corrected.date) if data.corrected else None,
         "incident": within,
@@ -140,9 +163,10 @@ def events_of(connection: Connection, subjects: Iterable[str]) -> list[Event]:
     return [read_event(document.encode()) for document in documents]
 
 
-def covering(connection: Connection, account: str, first: int, last: int) -> list[AlertEvent]:
-    """The latest event of each alert that covers the account on any of these days."""
-    alerts, covered = schema.alerts, schema.alert_accounts
-    own = alerts.c.alert.in_(select(covered.c.alert).where(covered.c.account == account))
-    query = select(alerts.c.document).where(own, alerts.c.first_day <= last, alerts.c.last_day >= first)
-    return [_ALERT.decode(document) for document in connection.scalars(query.order_by(alerts.c.sequence))]
+def covering(connection: Connection, account: str, day: int) -> list[str]:
+    """The ids of the alerts that cover the account on that day."""
+    own = schema.alerts.c
+    query = select(own.alert).where(
+        own.alert.in_(of_account(account)), own.first_day <= day, own.last_day >= day
+    )
+    return list(connection.scalars(query.order_by(own.sequence)))

@@ -77,8 +77,8 @@ class Budget:
             ]
             for column in columns
         ]
-        costs = ", and expenses as negative" * ("expense" in turned)
-        return figures, [f"The budget is read with revenue as positive{costs}."] * bool(turned)
+        costs = ", and expenses as negative" if "expense" in turned else ""
+        return figures, [f"The budget is read with revenue as positive{costs}."] if turned else []
 
 
 def _turned(revenue: int, expenses: int) -> tuple[str, ...]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Double, func, select
 
-from ledgerwatch.database import bulk, entries, marks, plan, schema, series
+from ledgerwatch.database import adjustments, bulk, marks, plan, schema, series
+from ledgerwatch.database.month_sums import months_to
 from ledgerwatch.engine.books.accounts import Behaviour, Chart
-from ledgerwatch.engine.days import month_start
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import adjusted
 
@@ -35,7 +35,7 @@ class Charts:
 
 def read(connection: Connection, known: Charts | None = None) -> Charts:
     """Returns `known` if it still holds."""
-    in_force = [entry for entry in entries.adjustments(connection) if entry.adjusted.overruled]
+    in_force = [entry for entry in adjustments.in_force(connection) if entry.adjusted.overruled]
     latest = connection.scalar(select(func.max(schema.months.c.month)))
     stamps = (marks.read(connection, name) for name in (marks.SERIES_STAMP, marks.PLAN_DIGEST))
     stamp = (*stamps, latest, *(entry.sequence for entry in in_force))
@@ -56,21 +56,18 @@ def read(connection: Connection, known: Charts | None = None) -> Charts:
 
 def _behaviours(connection: Connection, numbers: list[int], latest: int) -> list[Behaviour]:
     """Over the whole months before the latest, as the checks take it."""
-    table, months = schema.months, [month_start(latest - 1)]
-    while len(months) < MONTHS:
-        months.append(month_start(months[-1] - 1))
+    table, months = schema.months, months_to(latest, MONTHS + 1)[:-1]
     own = bulk.among(connection, table.c.series, numbers)
     query = select(table.c.month, table.c.series, _sum("debits"), _sum("credits"))
-    rows = np.array(bulk.tuples(connection.execute(query.where(own, table.c.month.in_(months))))).reshape(
-        -1, 4
-    )
-    before = select(table.c.series, func.sum(schema.net(table))).where(own, table.c.month < months[-1])
+    query = query.where(own, table.c.month.in_(months))
+    rows = np.array(bulk.tuples(connection.execute(query))).reshape(-1, 4)
+    before = select(table.c.series, func.sum(schema.net(table))).where(own, table.c.month < months[0])
     earlier = dict(bulk.tuples(connection.execute(before.group_by(table.c.series))))
     debits, credits = np.zeros((2, MONTHS, len(numbers)))
-    places = np.searchsorted(-np.array(months), -rows[:, 0]), np.searchsorted(numbers, rows[:, 1])
+    places = np.searchsorted(months, rows[:, 0]), np.searchsorted(numbers, rows[:, 1])
     debits[places], credits[places] = rows[:, 2], rows[:, 3]
-    balances = (debits - credits)[::-1].cumsum(axis=0)[::-1] + [earlier.get(one, 0) for one in numbers]
-    return Behaviour.by_month(debits, credits, balances)
+    balances = (debits - credits).cumsum(axis=0) + [earlier.get(one, 0) for one in numbers]
+    return Behaviour.by_month(debits[::-1], credits[::-1], balances[::-1])  # the latest first
 
 
 def _sum(side: str) -> ColumnElement[float]:

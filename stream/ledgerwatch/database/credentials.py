@@ -10,6 +10,7 @@ from typing import Literal
 from sqlalchemy import Connection, delete, insert, select
 
 from ledgerwatch.database.schema import credentials
+from ledgerwatch.wording import utc_text
 
 Role = Literal["reviewer", "viewer"]
 Kind = Literal["token", "session", "link"]
@@ -104,4 +105,4 @@ def _digest(secret: str) -> str:
 
 
 def _instant(ahead: timedelta = timedelta(0)) -> str:
-    return (datetime.now(UTC) + ahead).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc_text(datetime.now(UTC) + ahead)

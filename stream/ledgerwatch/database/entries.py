@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Select, func, select, true, union
 
 from ledgerwatch.database import bulk, plan
-from ledgerwatch.database.schema import accounts, alert_accounts, alerts, trail
+from ledgerwatch.database.alerts import of_account
+from ledgerwatch.database.schema import accounts, alerts, trail
 from ledgerwatch.engine.stored import Adjusted
+from ledgerwatch.wording import utc_text
 
 _AT_ONCE = 1000
 
@@ -86,26 +88,20 @@ def people(connection: Connection) -> list[str]:
 
 
 def _narrowed(chosen: Filter) -> Select[Any]:
-    query = _select().where(
-        *(
-            one == value
-            for one, value in ((trail.c.who, chosen.who), (trail.c.alert, chosen.subject))
-            if value
-        )
-    )
+    query = _select()
+    if chosen.who:
+        query = query.where(trail.c.who == chosen.who)
+    if chosen.subject:
+        query = query.where(trail.c.alert == chosen.subject)
     if chosen.since:
-        query = query.where(trail.c.at >= f"{chosen.since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        query = query.where(trail.c.at >= utc_text(chosen.since))
     if chosen.before:
-        query = query.where(trail.c.at < f"{chosen.before.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        query = query.where(trail.c.at < utc_text(chosen.before))
     if chosen.account or chosen.entity:
         own = alerts.alias("own")
         wanted = [own.c.entity == chosen.entity] if chosen.entity else []
         if chosen.account:
-            wanted.append(
-                own.c.alert.in_(
-                    select(alert_accounts.c.alert).where(alert_accounts.c.account == chosen.account)
-                )
-            )
+            wanted.append(own.c.alert.in_(of_account(chosen.account)))
         subjects = union(*(select(column).where(*wanted) for column in (own.c.alert, own.c.incident)))
         query = query.where(trail.c.alert.is_(None) | trail.c.alert.in_(subjects))
     return query
@@ -148,13 +144,6 @@ def for_auditor(connection: Connection, first: int, last: int) -> Iterator[Entry
     )
 
 
-def adjustments(connection: Connection) -> list[Entry]:
-    """Those in force, the oldest first."""
-    every = _where(connection, trail.c.kind == "adjustment")
-    undone = {entry.adjusted.undoes for entry in every}
-    return [entry for entry in every if entry.sequence not in undone and entry.adjusted.undoes is None]
-
-
 def of_kind(connection: Connection, kind: str) -> list[Entry]:
     return _where(connection, trail.c.kind == kind)
 
@@ -179,8 +168,8 @@ def _select() -> Select[Any]:
     )
 
 
-def _where(connection: Connection, chosen: ColumnElement[bool], limit: int | None = None) -> list[Entry]:
-    return list(_read(connection, _select().where(chosen).order_by(trail.c.sequence).limit(limit)))
+def _where(connection: Connection, chosen: ColumnElement[bool]) -> list[Entry]:
+    return list(_read(connection, _select().where(chosen).order_by(trail.c.sequence)))
 
 
 def _read(connection: Connection, query: Select[Any]) -> Iterator[Entry]:

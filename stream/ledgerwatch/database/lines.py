@@ -1,4 +1,4 @@
-"""Reads lines. Each function leaves out reversals and the lines that they cancel."""
+"""Reads lines. Reversals and the lines that they cancel are left out, but by `stored`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -12,6 +12,9 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from ledgerwatch.database import blocks, bulk, series
 from ledgerwatch.database.schema import line_blocks
 from ledgerwatch.engine.lines import REVERSE, Lines, Rows, series_name
+
+Cut = Callable[[pa.Table], pa.Table]
+"""Keeps the wanted rows of a block, so that the rest never pile up in memory."""
 
 
 def of_series(connection: Connection, number: int, first: int, last: int) -> Lines:
@@ -27,7 +30,7 @@ def of_series(connection: Connection, number: int, first: int, last: int) -> Lin
 
 def of_days(connection: Connection, first: int, last: int) -> Lines:
     """Of every account."""
-    return _read(connection, line_blocks.c.day.between(first, last), lambda block: block)
+    return _read(connection, line_blocks.c.day.between(first, last))
 
 
 def of_journals(connection: Connection, journals: Collection[str], first: int, last: int) -> Lines:
@@ -54,7 +57,7 @@ def with_lateness(connection: Connection, last: int, numbers: Collection[int] | 
     def own(block: pa.Table) -> pa.Table:
         return block if numbers is None else block.filter(np.isin(block["series"], wanted))
 
-    table = _stored(connection, line_blocks.c.day <= last, own)
+    table = stored(connection, line_blocks.c.day <= last, own)
     if table is None:
         return Lines.none(), np.zeros(0, np.int32)
     table = standing(table)
@@ -78,23 +81,25 @@ def to_lines(connection: Connection, table: pa.Table) -> Lines:
     if not len(table):
         return Lines.none()
     rows = blocks.to_rows(table)
-    used, rows["series"] = np.unique(rows["series"], return_inverse=True)
-    known = series.named(connection, used.tolist())
-    return Lines([series_name(*known[number]) for number in used.tolist()], rows, blocks.details(table))
+    numbers = table["series"].combine_chunks().dictionary_encode()
+    rows["series"], used = numbers.indices.to_numpy(), numbers.dictionary.to_pylist()
+    known = series.named(connection, used)
+    return Lines([series_name(*known[number]) for number in used], rows, blocks.details(table))
 
 
-def _read(connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]) -> Lines:
-    table = _stored(connection, chosen, cut)
+def _read(connection: Connection, chosen: ColumnElement[bool], cut: Cut | None = None) -> Lines:
+    table = stored(connection, chosen, cut)
     return Lines.none() if table is None else to_lines(connection, standing(table))
 
 
-def _stored(
-    connection: Connection, chosen: ColumnElement[bool], cut: Callable[[pa.Table], pa.Table]
-) -> pa.Table | None:
+def stored(connection: Connection, chosen: ColumnElement[bool], cut: Cut | None = None) -> pa.Table | None:
+    """The rows of the chosen blocks, reversals too, by day and then as they came. None if there are none."""
     columns = line_blocks.c
     query = select(columns.day, columns.batch, columns.arrow).where(chosen)
-    found = connection.execute(query, execution_options={"yield_per": 64})
-    parts = [((day, batch), cut(blocks.decode(arrow))) for day, batch, arrow in found]
+    parts = []
+    for day, batch, arrow in connection.execute(query, execution_options={"yield_per": 64}):
+        block = blocks.decode(arrow)
+        parts.append(((day, batch), cut(block) if cut else block))
     if not any(len(part) for _, part in parts):
         return None
     return blocks.concatenate(part for _, part in sorted(parts, key=itemgetter(0)))

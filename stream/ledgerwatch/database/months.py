@@ -1,6 +1,6 @@
 """A month's figures for every series at once, beside the month before and the year before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -62,19 +62,14 @@ class Figures:
             np.add.at(sums, rows, values[kept])
             return sums
 
-        before = [
-            None if earlier is None else summed(earlier) for earlier in (self.last_month, self.last_year)
-        ]
-        forecast = summed(self.forecast.astype(np.int64)) > 0
-        return Figures(
-            self.tree,
-            keys,
-            summed(self.actual),
-            before[0],
-            before[1],
-            summed(self.gap),
-            forecast,
-            self.closed,
+        return replace(
+            self,
+            keys=keys,
+            actual=summed(self.actual),
+            last_month=None if self.last_month is None else summed(self.last_month),
+            last_year=None if self.last_year is None else summed(self.last_year),
+            gap=summed(self.gap),
+            forecast=summed(self.forecast.astype(np.int64)) > 0,
         )
 
     def row(self, at: int) -> Row:
@@ -107,6 +102,11 @@ def span(connection: Connection) -> tuple[int, int] | None:
     return None if first is None else (first, last)
 
 
+def last_day(connection: Connection) -> int:
+    """That has totals, or 0."""
+    return connection.scalar(select(func.max(days.c.day))) or 0
+
+
 def awaited(connection: Connection, day: int) -> int:
     """How many series' totals of that day wait to be judged, mostly because their lines come late."""
     unscored = totals.c.status == STATUSES.index("unscored")
@@ -116,7 +116,7 @@ def awaited(connection: Connection, day: int) -> int:
 def by_series(connection: Connection, tree: AccountTree, month: int) -> Figures:
     stored, compared = tree.months.seen_by(connection), (month_before(month), year_before(month))
     last_month, last_year = (stored.activity(one) if stored.sums(one).is_stored else None for one in compared)
-    known, gap, _ = expected.of_month(stored, month, (span(connection) or (0, 0))[1])
+    known, gap, _ = expected.of_month(stored, month, last_day(connection))
     closed = any(stored.closing(one).amounts for one in (month, *compared))
     return Figures(
         tree, np.arange(len(gap)), stored.activity(month), last_month, last_year, gap, known, closed

@@ -52,12 +52,9 @@ def most_flagged(
     """Those with the most flagged days in these months, then the busiest, as far as `lines` in all."""
     months = schema.months.c
     flagged = func.sum(case((months.month.between(month_start(first), last), months.flagged_days), else_=0))
-    query = select(months.series, func.sum(months.count)).where(
-        bulk.among(connection, months.series, numbers)
-    )
-    query = query.group_by(months.series).order_by(
-        flagged.desc(), func.sum(months.count).desc(), months.series
-    )
+    posted = func.sum(months.count)
+    query = select(months.series, posted).where(bulk.among(connection, months.series, numbers))
+    query = query.group_by(months.series).order_by(flagged.desc(), posted.desc(), months.series)
     chosen: list[int] = []
     for number, count in connection.execute(query).all():
         if count <= lines and len(chosen) < limit:

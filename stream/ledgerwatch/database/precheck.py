@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 from sqlalchemy import Connection
 
-from ledgerwatch.database import chart, line_store, parties, payment_reviews
+from ledgerwatch.database import adjustments, chart, line_store, payment_reviews
 from ledgerwatch.engine.books.documents import document_key
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.payments.entries import entries
@@ -20,7 +20,7 @@ OF_PARTY, OF_AMOUNT = 40, 6
 
 def precheck(connection: Connection, lines: pl.DataFrame, are_invoices: bool) -> tuple[pl.DataFrame, Scorers]:
     """What `holds` says of the lines of a run, and the scorers that said it. Undated lines are due next."""
-    overruled, scorers = parties.overruled(connection), payment_reviews.scorers(connection)
+    overruled, scorers = adjustments.parties(connection), payment_reviews.scorers(connection)
     if (last := line_store.last_day(connection)) is None:
         raise InputError("the database holds no lines to check against. Run `ledgerwatch watch` first")
     day = pl.col("day").fill_null(last + 1)
@@ -83,11 +83,7 @@ class _Concerned:
             self.named |= bool((fresh != "").any())
 
     def _spellings(self, wanted: pl.DataFrame) -> pl.Series:
-        return (
-            self._names["counterparty"]
-            .filter(self._names["party"].is_in(wanted["party"].implode()))
-            .implode()
-        )
+        return self._names.join(wanted, on="party", how="semi")["counterparty"].implode()
 
     def _with_parties(self, lines: pl.DataFrame) -> pl.DataFrame:
         return lines.join(self._names, on="counterparty")

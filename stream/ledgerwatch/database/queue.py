@@ -21,10 +21,10 @@ from sqlalchemy import (
 )
 
 from ledgerwatch.database import bulk, marks, stated
+from ledgerwatch.database.alerts import alert_in, of_account
 from ledgerwatch.database.reviews import AWAITING, REVIEWED, STATUS
 from ledgerwatch.database.schema import (
     accounts,
-    alert_accounts,
     alerts,
     credentials,
     incidents,
@@ -34,7 +34,7 @@ from ledgerwatch.database.schema import (
 )
 from ledgerwatch.engine.alerts.stakes import Stake, counted_once
 from ledgerwatch.engine.books.worth import weights
-from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEvent, Verdict
+from ledgerwatch.engine.published import Alert, Incident, IncidentEvent, Verdict
 
 Query = TypeVar("Query", bound=Select[*tuple[Any, ...]])
 
@@ -46,7 +46,6 @@ _STATUSES: dict[str, tuple[str, ...]] = {
     "all": (*AWAITING, *VERDICTS, "corrected", "withdrawn"),
 }
 _OWNER = func.coalesce(reviews.c.assignee, alerts.c.owner)
-_EVENT = msgspec.json.Decoder(AlertEvent)
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,11 @@ class Standing:
     """The account's."""
     version: int = 0
     """Its last entry in the trail."""
+
+    @property
+    def names(self) -> dict[str, str]:
+        """As `alert_words` takes them."""
+        return {self.alert.account: self.name} if self.name else {}
 
 
 @dataclass(frozen=True)
@@ -207,7 +211,7 @@ def of_ids(connection: Connection, ids: Sequence[str]) -> list[Standing]:
         .outerjoin(accounts, accounts.c.account == alerts.c.account)
         .where(bulk.among(connection, alerts.c.alert, ids))
     )
-    found = [Standing(_EVENT.decode(document).data, *rest) for document, *rest in connection.execute(query)]
+    found = [Standing(alert_in(document), *rest) for document, *rest in connection.execute(query)]
     by_id = {one.alert.alert: one for one in found}
     return [by_id[one] for one in ids if one in by_id]
 
@@ -268,9 +272,8 @@ def _tallies(connection: Connection, chosen: Filter, key: ColumnElement[str]) ->
     *keys, stake = _narrowed(select(*columns), chosen, any_status=True).subquery().c
     found: defaultdict[str, Tally] = defaultdict(Tally)
     query = select(*keys, func.count(), func.sum(stake)).group_by(*keys)
-    for name, status, currency, direction, incident, severity, count, amount in bulk.tuples(
-        connection.execute(query)
-    ):
+    rows = bulk.tuples(connection.execute(query))
+    for name, status, currency, direction, incident, severity, count, amount in rows:
         found[name].alerts[status] += count
         found[name].major[status] += count * (severity == "major")
         found[name].stakes[status].append(Stake(amount, currency, direction, incident))
@@ -282,8 +285,7 @@ def _narrowed(query: Query, chosen: Filter, any_status: bool = False) -> Query:
     if chosen.status != "all" and not any_status:
         query = query.where(STATUS.in_(_statuses(chosen.status)))
     if chosen.account:
-        covering = select(alert_accounts.c.alert).where(alert_accounts.c.account == chosen.account)
-        query = query.where(alerts.c.alert.in_(covering))
+        query = query.where(alerts.c.alert.in_(of_account(chosen.account)))
     if chosen.days:
         query = query.where(alerts.c.last_day >= chosen.days[0], alerts.c.first_day <= chosen.days[1])
     if chosen.parties:

@@ -6,19 +6,18 @@ A subject is the id of an alert or of an incident. Each function takes a connect
 
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import Connection, Row, case, func, select
+from sqlalchemy import Connection, Row, and_, case, func, select
 
 from ledgerwatch.database import bulk, conflicts, entries, trail
+from ledgerwatch.database.alerts import alert_in, figures
 from ledgerwatch.database.conflicts import Version
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.schema import alerts, events, incidents, reviews
 from ledgerwatch.database.trail import DECIDING
-from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.published import Alert, AlertEvent, IncidentEvent, Verdict
+from ledgerwatch.engine.published import Alert, IncidentEvent, Verdict
 from ledgerwatch.engine.stored import Reviewed
 from ledgerwatch_models.errors import InputError
 
@@ -26,18 +25,16 @@ MAX_COMMENT = 4000
 MAX_NAME = 200
 
 REVIEWED = alerts.outerjoin(reviews, reviews.c.alert == alerts.c.alert)
-_FIGURES = ("stake", "direction", "first_day", "last_day")
-_SAME = [reviews.c[name] == alerts.c[name] for name in _FIGURES]
+_SAME = and_(*(reviews.c[name] == alerts.c[name] for name in ("stake", "direction", "first_day", "last_day")))
 _WITHDRAWN = alerts.c.change == "withdrawn"
 _CORRECTED = alerts.c.corrected.is_not(None)
 STATUS = case(
     (reviews.c.verdict.is_(None), case((_WITHDRAWN, "withdrawn"), (_CORRECTED, "corrected"), else_="new")),
-    (_WITHDRAWN | _CORRECTED | (_SAME[0] & _SAME[1] & _SAME[2] & _SAME[3]), reviews.c.verdict),
+    (_WITHDRAWN | _CORRECTED | _SAME, reviews.c.verdict),
     else_="changed",
 )
 """Of a row of REVIEWED. A verdict holds for as long as the figures that it was given on."""
 AWAITING = ("new", "changed")
-_EVENT = msgspec.json.Decoder(AlertEvent)
 
 
 class UnknownAlert(InputError):
@@ -163,7 +160,7 @@ def _restore(connection: Connection, who: str, earlier: Sequence[tuple[Row[Any],
 
 
 def _reverse(connection: Connection, who: str, rows: Sequence[Row[Any]], comment: str) -> range:
-    added = [_entry(row, _EVENT.decode(row.document).data, "reversed", comment) for row in rows]
+    added = [_entry(row, alert_in(row.document), "reversed", comment) for row in rows]
     _store(connection, [{"alert": row.alert, "assignee": row.assignee} for row in rows])
     return trail.append_many(connection, "reversal", who, added)
 
@@ -238,17 +235,16 @@ def _awaiting_first(rows: list[Row[Any]], subjects: Sequence[str], rivals: Seque
 
 
 def _rows(connection: Connection, chosen: Any) -> Sequence[Row[Any]]:
-    query = select(alerts, reviews.c.verdict, reviews.c.assignee, STATUS.label("status")).select_from(
-        REVIEWED
-    )
-    return connection.execute(query.where(chosen).order_by(alerts.c.stake.desc(), alerts.c.alert)).all()
+    query = select(alerts, reviews.c.verdict, reviews.c.assignee, STATUS.label("status"))
+    query = query.select_from(REVIEWED).where(chosen)
+    return connection.execute(query.order_by(alerts.c.stake.desc(), alerts.c.alert)).all()
 
 
 def _as_seen(connection: Connection, row: Row[Any], seen: int | None) -> Alert | None:
     """None if it had not been raised yet."""
     changed = seen is not None and row.sequence > seen
     document = _document_as_of(connection, row.alert, seen) if changed else row.document
-    return _EVENT.decode(document).data if document else None
+    return alert_in(document) if document else None
 
 
 def _joined_since(connection: Connection, rows: Sequence[Row[Any]], seen: int) -> set[str]:
@@ -282,15 +278,9 @@ def _entry(
 
 
 def _review(row: Row[Any], alert: Alert, verdict: str, entry: int) -> dict[str, Any]:
-    stake = float(abs(Decimal(alert.actual) - Decimal(alert.expected)))
-    figures = zip(_FIGURES, (stake, alert.direction, to_day(alert.start), to_day(alert.end)), strict=True)
-    return {
-        "alert": row.alert,
-        "assignee": row.assignee,
-        "verdict": verdict,
-        "decided": entry,
-        **dict(figures),
-    }
+    return {"alert": row.alert, "assignee": row.assignee, "verdict": verdict, "decided": entry} | figures(
+        alert
+    )
 
 
 def _store(connection: Connection, rows: list[dict[str, Any]]) -> None:

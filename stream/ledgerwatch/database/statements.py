@@ -75,7 +75,7 @@ class MonthBooks:
         self.rollup = Rollup(tree.posting, chosen, places.present, rates, since, self.month)
         self._natures = [chart.nature(account) for account, _ in self.rollup.lines]
         self._results = [at for at, nature in enumerate(self._natures) if nature.type in RESULTS]
-        self.statement = self._statement(budget, (months.span(connection) or (0, 0))[1])
+        self.statement = self._statement(budget, months.last_day(connection))
 
     def history(self, lines: Sequence[Line], count: int = 13) -> dict[int, int]:
         """What these lines' balances came to together, at the end of each month that is known."""
@@ -176,7 +176,8 @@ class MonthBooks:
         year = self.year_to(month)
         if self._brought_forward(month):
             return year
-        return [one for one in year if one >= month_start(self.began)] or [month] * (month == self.month)
+        known = [one for one in year if one >= month_start(self.began)]
+        return [month] if month == self.month and not known else known
 
     def _brought_forward(self, month: int) -> list[tuple[int, Limbs]]:
         """Opening balances that were struck within the year, whose results are so a part of it."""
@@ -240,9 +241,8 @@ class MonthBooks:
         if (held := self._held(month)) is None:
             return None
         year = self.year_to(month)
-        parts = [
-            (one, self.rollup.padded(self.stored.activity(one))) for one in year
-        ] + self._brought_forward(month)
+        parts = [(one, self.rollup.padded(self.stored.activity(one))) for one in year]
+        parts += self._brought_forward(month)
         is_open = np.ones((len(parts[0][1]), 1), np.int64)
         is_open[[number - 1 for one in year for number in self.stored.closing(one).amounts]] = 0
         parts = [(one, rows * is_open) for one, rows in parts]

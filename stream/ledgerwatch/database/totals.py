@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, Row, Select, Table, bindparam, select
+from sqlalchemy import Connection, Row, Select, Table, bindparam, func, select
 
 from ledgerwatch.database import bulk, schema
 from ledgerwatch.engine import money
@@ -76,6 +76,15 @@ def figures(connection: Connection, first: int, last: int, numbers: Sequence[int
         with connection.execute(query, {"day": day}) as result:
             parts.append(np.fromiter(result.cursor, FIGURES))  # type: ignore[call-overload]
     return np.concatenate(parts)
+
+
+def nets(connection: Connection, first: int, last: int) -> dict[int, int]:
+    """In millionths, by series. Those that come to nil are left out."""
+    own = schema.totals.c
+    limbs = (func.sum(own[f"debits_{limb}"] - own[f"credits_{limb}"]) for limb in ("high", "low"))
+    query = select(own.series, *limbs).where(own.day.between(first, last)).group_by(own.series)
+    rows = bulk.tuples(connection.execute(query))
+    return {number: net for number, high, low in rows if (net := int(high) * money.BASE + int(low))}
 
 
 def days_between(first: int, last: int) -> Select[Any]:

@@ -15,6 +15,7 @@ from ledgerwatch.database import bulk, marks
 from ledgerwatch.database.connection import Lock, lock
 from ledgerwatch.database.schema import trail
 from ledgerwatch.engine.stored import Adjusted, Decision, Reviewed
+from ledgerwatch.wording import utc_text
 
 Kind = Literal[
     "verdict",
@@ -44,7 +45,7 @@ def append_many(connection: Connection, kind: Kind, who: str, entries: Sequence[
     now, last = datetime.now(UTC), connection.scalar(select(func.max(trail.c.sequence))) or 0
     # Going by the clock, a restored backup reuses no number that the engine has already seen.
     first = max(last + 1, int(now.timestamp() * 1000))
-    shared, rows = {"kind": kind, "who": who, "at": now.strftime("%Y-%m-%dT%H:%M:%SZ")}, []
+    shared, rows = {"kind": kind, "who": who, "at": utc_text(now)}, []
     settled = marks.read(connection, marks.SETTLED)
     for sequence, entry in enumerate(entries, first):
         rows.append(entry | shared | {"sequence": sequence})

@@ -1,12 +1,12 @@
 """What a month's totals are known to lack."""
 
-import msgspec
 from sqlalchemy import Connection, select
 
+from ledgerwatch.database.alerts import alert_in
 from ledgerwatch.database.schema import alerts
 from ledgerwatch.engine.aggregate.uncounted import UNCOUNTED
 from ledgerwatch.engine.days import month_end
-from ledgerwatch.engine.published import Alert, AlertEvent
+from ledgerwatch.engine.published import Alert
 
 
 def in_month(connection: Connection, month: int, *, and_earlier: bool = False) -> list[Alert]:
@@ -14,4 +14,4 @@ def in_month(connection: Connection, month: int, *, and_earlier: bool = False) -
     dated = alerts.c.last_day.between(0 if and_earlier else month, month_end(month))
     query = select(alerts.c.document).where(dated, alerts.c.check_name == UNCOUNTED)
     documents = connection.scalars(query.order_by(alerts.c.opened_at, alerts.c.alert))
-    return [msgspec.json.decode(document, type=AlertEvent).data for document in documents]
+    return [alert_in(document) for document in documents]

@@ -1,6 +1,6 @@
 """Finds a month's closing entries, which would swamp any comparison of it with another month."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -54,10 +54,10 @@ def closing_in(last_day: Callable[[], Lines], series: Sequence[Series], nets: Fl
     ids = {series_name(*one): number for number, one in enumerate(series, 1)}
     numbers = [ids[found.names[at]] for at in found.rows["series"].tolist()]
     # A line with no journal is an entry of its own.
-    entries: dict[tuple[int, str | int], int] = {}
+    entries = defaultdict[tuple[int, str | int], int](int)
     journals = (journal or at for at, journal in enumerate(found.detail("journal").to_pylist()))
     for number, journal, amount in zip(numbers, journals, money.to_ints(found.rows["amount"]), strict=True):
-        entries[number, journal] = entries.get((number, journal), 0) + amount
+        entries[number, journal] += amount
     sizes = np.array(list(entries.values()), float) / money.MILLION
     years = np.array([swept.get(number, np.nan) for number, _ in entries])
     closes = {key for key, fits in zip(entries, is_closing(sizes, sizes - years), strict=True) if fits}

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import pandas as pd
 
-from ledgerwatch.engine import money
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Rejected, series_of
@@ -19,9 +17,11 @@ from ledgerwatch.ingest.files.forecasts import QUANTILES
 from ledgerwatch.offline import balances
 from ledgerwatch.offline.closing import closing_entries
 from ledgerwatch.offline.ledger import Ledger
+from ledgerwatch.report.alert_words import names_in
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.findings import alert_frame, findings
 from ledgerwatch.report.page import write_report
+from ledgerwatch.report.phrases import as_decimal
 from ledgerwatch.report.scores import Scores, score
 from ledgerwatch_models.history import Series
 
@@ -58,7 +58,7 @@ class Backtest:
         """Each account that differs from a trial balance, in Decimals with debits positive."""
         found, _ = balances.read(self.ledger.file, self.ledger.plan, self._last_day)
         rows = [
-            (*one.series, to_date(tied.day), *(Decimal(money.text(x)) for x in (*one[1:], one.amount)))
+            (*one.series, to_date(tied.day), *map(as_decimal, (one.stated, one.ledger, one.amount)))
             for tied in found.tie_outs(self._last_day)
             for one in tied.differences
         ]
@@ -108,7 +108,7 @@ class Backtest:
             labels=self.labels,
             rejected=self.rejected,
             history=history,
-            names={code: one.name for code, one in self.ledger.plan.accounts.items() if one.name},
+            names=names_in(self.ledger.plan),
             rates=self.rates,
             coverage=self.coverage,
             closing=closing_entries(self.ledger, self.days["date"]),

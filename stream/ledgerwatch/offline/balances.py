@@ -11,6 +11,8 @@ from ledgerwatch.engine.lines import Lines, series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.report import tie_out
+from ledgerwatch.report.alert_words import names_in
+from ledgerwatch.report.phrases import long_day
 from ledgerwatch_models.history import Series
 
 
@@ -18,11 +20,9 @@ def said_of(file: HistoryFile, plan: Plan, until: int) -> list[str]:
     """How the trial balances up to that day fare. Without any, whether the balances can be known."""
     balances, chart = read(file, plan, until)
     if plan.trial_balance:
-        names = {code: one.name for code, one in plan.accounts.items() if one.name}
-        days = {row.day for row in plan.trial_balance}
-        last = to_day(file.last)
-        ends = [f"The lines end on {tie_out.dated(last)}."] * any(last < day <= until for day in days)
-        return [*ends, *tie_out.sentences(balances, names), *tie_out.waiting(days, until)]
+        days, last = {row.day for row in plan.trial_balance}, to_day(file.last)
+        ends = [f"The lines end on {long_day(last)}."] if any(last < day <= until for day in days) else []
+        return [*ends, *tie_out.sentences(balances, names_in(plan)), *tie_out.waiting(days, until)]
     unknown = [entity for entity, source in balances.sources.items() if source == "unknown"]
     if unknown and any(chart.nature(series.account).type in ("asset", "liability") for series in file.series):
         return ["The opening balances are unknown, so nothing is judged by them. See --trial-balance."]
@@ -40,18 +40,18 @@ def read(file: HistoryFile, plan: Plan, until: int) -> tuple[Balances, Chart]:
 
     began: dict[str, int] = {}
     sides: dict[str, tuple[float, float]] = {}
-    for name, first, debits, credits in (
-        days.group_by("name").agg(pl.min("day"), pl.sum("debits", "credits")).iter_rows()
-    ):
+    by_series = days.group_by("name").agg(pl.min("day"), pl.sum("debits", "credits"))
+    for name, first, debits, credits in by_series.iter_rows():
         account, _, entity = named[name]
         began[entity] = min(first, began.get(entity, first))
         before = sides.get(account, (0, 0))
         sides[account] = before[0] + debits, before[1] + credits
     chart = Chart(plan.accounts, {account: Behaviour(*sums) for account, sums in sides.items()})
     stated = [row for row in plan.trial_balance if row.day <= until]
-    return Balances(
+    balances = Balances(
         stated, posted, began, lambda code: chart.nature(code).type, file.series, plan.formerly
-    ), chart
+    )
+    return balances, chart
 
 
 def _days(lines: Lines) -> pl.DataFrame:

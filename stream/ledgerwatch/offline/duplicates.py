@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ledgerwatch.database import line_store, open_database, parties, payment_reviews
+from ledgerwatch.database import adjustments, line_store, open_database, payment_reviews
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.lines import Lines
@@ -62,7 +62,7 @@ def find_duplicates(
         entries, scorers = entries_of(counting(_read(history, settings, say))), shipped_scorers()
     else:
         with open_database(settings, create=False) as database, database.reading() as connection:
-            entries = entries_of(counting(line_store.scan(connection)), parties.overruled(connection))
+            entries = entries_of(counting(line_store.scan(connection)), adjustments.parties(connection))
             scorers = payment_reviews.scorers(connection)
     if not sum(counts):
         raise InputError(f"there are no lines from {start} on" if counts else "the database holds no lines")

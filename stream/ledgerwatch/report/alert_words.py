@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from ledgerwatch.engine.detect.checks.catalogue import DAY_TOTAL
 from ledgerwatch.engine.detect.totals.describe import sentence
+from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert, Cause, Incident
 from ledgerwatch.report import phrases
 from ledgerwatch.wording import counted, side_of, sum_of
@@ -39,7 +40,7 @@ class Words:
     """Such as `Office rent (6100), UK Ltd`."""
     when: str
     stake: str
-    """Such as `GBP 40,000.00`. An incident's is its alerts': see `findings.stakes`."""
+    """Such as `GBP 40,000.00`. An incident's is its alerts': see `Finding.stakes`."""
     advice: str
     """What to check next."""
     journals: str = ""
@@ -70,19 +71,16 @@ def words(subject: Alert | Incident, names: Names) -> Words:
     if isinstance(subject, Incident):
         return _of_incident(subject, names)
     alert, check = subject, phrases.check_of(subject.check)
-    said = headline(alert, names)
     spoke_for = [reason.words for reason in alert.why if reason.weight > 0]
     return Words(
         title=check.title,
-        headline=said,
+        headline=headline(alert, names),
         place=", ".join(filter(None, [account(alert.account, names), alert.entity])),
         when=phrases.period(alert.start, alert.end),
         stake=sum_of(phrases.stake(alert), alert.currency),
         advice=check.advice,
         journals=_journals(alert.journals),
-        figures=_normal_range(alert)
-        if has_chart(alert) and Decimal(alert.lower) != Decimal(alert.upper)
-        else "",
+        figures=_normal_range(alert),
         causes=tuple(map(phrases.cause, telling_causes(alert)[:SHOWN])),
         why=tuple(spoke_for[:SHOWN]),
         correction=_correction(alert),
@@ -99,6 +97,10 @@ def headline(alert: Alert, names: Names) -> str:
         if (name := names.get(code)) and name not in text:
             text = _renamed(text, code, name, alert.currency)
     return text
+
+
+def names_in(plan: Plan) -> Names:
+    return {code: account.name for code, account in plan.accounts.items() if account.name}
 
 
 def account(code: str, names: Names) -> str:
@@ -165,6 +167,8 @@ def _renamed(text: str, code: str, name: str, currency: str | None) -> str:
 
 
 def _normal_range(alert: Alert) -> str:
+    if not has_chart(alert) or Decimal(alert.lower) == Decimal(alert.upper):
+        return ""
     edges = sorted((alert.lower, alert.upper), key=lambda edge: abs(Decimal(edge)))
     (near, near_side), (far, far_side) = ((phrases.rounded(abs(Decimal(one))), side_of(one)) for one in edges)
     if near_side == far_side or not Decimal(edges[0]):

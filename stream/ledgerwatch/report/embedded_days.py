@@ -36,10 +36,6 @@ REASONS = [phrases.decision(rule, fallback) for fallback in (False, True) for ru
 REASONS.append("This day is before the review.")
 
 
-def series_of(alert: Alert) -> Series:
-    return alert.series()
-
-
 def embedded_days(
     table: AccountDays, calendar: Calendar, alerts: Sequence[Alert], quiet: Iterable[Series]
 ) -> dict[Series, list[dict[str, Any]]]:
@@ -50,13 +46,15 @@ def embedded_days(
     room = min(WHOLE_SERIES, WHOLE_DAYS // ((last - first).days + 1))
     largest = np.argsort(-table.sums(np.abs(table.values[ACTUAL])), kind="stable")[:room]
     others = [alert.series(account) for alert in alerts for account in alert.accounts]
-    wanted = dict.fromkeys([*map(series_of, alerts), *others, *quiet, *(table.series[at] for at in largest)])
+    wanted = dict.fromkeys(
+        [*map(Alert.series, alerts), *others, *quiet, *(table.series[at] for at in largest)]
+    )
 
     spans = defaultdict(list, {series: [(first, last)] for series in list(wanted)[:room]})
     whole = set(spans)
     for alert in alerts:
-        if series_of(alert) not in whole:
-            spans[series_of(alert)].append((alert.start - BEFORE, min(alert.end + AFTER, last)))
+        if alert.series() not in whole:
+            spans[alert.series()].append((alert.start - BEFORE, min(alert.end + AFTER, last)))
 
     starts = np.array([event.start.toordinal() for event in calendar.events])
     ends = np.array([event.end.toordinal() for event in calendar.events])

@@ -39,11 +39,10 @@ def explanation(connection: Connection, account: str, day: int, entity: str | No
     if known and not chosen:
         held = listed(sorted({one.entity for one in known.values()}))
         raise InputError(printable(f"{account} has had no line in {listed([entity or ''])}, only in {held}"))
+    covering = queue.of_ids(connection, alerts.covering(connection, account, day)) if chosen else []
     for number, name in chosen.items():
         if revisions := totals.revisions(connection, number, day):
-            covering = alerts.covering(connection, account, day, day)
-            own = [event for event in covering if _is_of(event.data, name)]
-            standing = queue.of_ids(connection, [event.data.alert for event in own])
+            standing = [one for one in covering if _is_of(one.alert, name)]
             text = _text(revisions, lines.of_series(connection, number, day, day), standing)
             parts.append("\n".join(map(printable, text)))
     if not parts:
@@ -67,13 +66,11 @@ def _text(revisions: Sequence[StoredTotal], own: Lines, standing: Sequence[queue
         yield from ("", "History" if total.history else f"Revision {total.revision}")
         yield from _indented(_facts(total))
     if len(own):
-        yield from (
-            "",
-            "Lines" if len(own) <= LINES_SHOWN else f"The largest {LINES_SHOWN} of {len(own):,} lines",
-        )
+        yield ""
+        yield "Lines" if len(own) <= LINES_SHOWN else f"The largest {LINES_SHOWN} of {len(own):,} lines"
         yield from _largest(own)
     for one in standing:
-        told = words(one.alert, {one.alert.account: one.name or ""})
+        told = words(one.alert, one.names)
         yield from ("", f"Alert {one.alert.alert}, {one.change}: {told.headline}")
         yield from _indented(_about(one))
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import msgspec
 import pandas as pd
 
+from ledgerwatch.database.alerts import id_of
 from ledgerwatch.engine.alerts.stakes import Stake, counted_once
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.books.worth import weights
@@ -16,19 +17,10 @@ from ledgerwatch.engine.published import Alert, AlertEvent, Incident, IncidentEv
 from ledgerwatch.report.phrases import stake
 
 
-def stakes(alerts: Sequence[Alert], incident: str | None = None) -> dict[str, Decimal]:
-    """By currency. If they are of one `incident`, money that shows on both sides counts once."""
-    sums = counted_once(Stake(stake(one), one.currency or "", one.direction, incident) for one in alerts)
-    return dict(sorted(sums.items()))
-
-
-def at_stake(found: Sequence["Finding"]) -> dict[str, Decimal]:
-    """By currency, without what has been corrected."""
-    sums: dict[str, Decimal] = defaultdict(Decimal)
-    for finding in found:
-        for currency, amount in finding.stakes.items():
-            sums[currency] += amount
-    return dict(sorted(sums.items()))
+def by_worth(alerts: Sequence[Alert], rates: Rates | None = None) -> list[Alert]:
+    """The most at stake first, whatever their currencies."""
+    worth = weights((alert.currency or "" for alert in alerts), rates)
+    return sorted(alerts, key=lambda alert: -float(stake(alert)) * worth[alert.currency or ""])
 
 
 @dataclass(frozen=True)
@@ -38,10 +30,16 @@ class Finding:
     subject: Alert | Incident
     alerts: list[Alert]
 
+    @property
+    def incident(self) -> str | None:
+        return self.subject.incident if isinstance(self.subject, Incident) else None
+
     @cached_property
     def stakes(self) -> dict[str, Decimal]:
+        """By currency, without what has been corrected. Money on both sides of an incident counts once."""
         uncorrected = [alert for alert in self.alerts if not alert.corrected]
-        return stakes(uncorrected, getattr(self.subject, "incident", None))
+        own = (Stake(stake(one), one.currency or "", one.direction, self.incident) for one in uncorrected)
+        return dict(sorted(counted_once(own).items()))
 
 
 def findings(events: Sequence[AlertEvent | IncidentEvent], rates: Rates | None = None) -> list[Finding]:
@@ -59,26 +57,30 @@ def findings(events: Sequence[AlertEvent | IncidentEvent], rates: Rates | None =
                 if incident.start <= alert.start <= incident.end and alert.entity == incident.entity
             ]
             members += [alone.pop(alert.alert) for alert in begun[:unlisted]]
-        found.append(Finding(incident, sorted(members, key=stake, reverse=True)))
+        found.append(Finding(incident, by_worth(members, rates)))
     found += [Finding(alert, [alert]) for alert in alone.values()]
     worth = weights((currency for finding in found for currency in finding.stakes), rates)
     return sorted(found, key=lambda one: -sum(float(one.stakes[code]) * worth[code] for code in one.stakes))
 
 
+def at_stake(found: Sequence[Finding]) -> dict[str, Decimal]:
+    """By currency, without what has been corrected."""
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for finding in found:
+        for currency, amount in finding.stakes.items():
+            sums[currency] += amount
+    return dict(sorted(sums.items()))
+
+
 def latest(events: Sequence[AlertEvent | IncidentEvent]) -> dict[str, AlertEvent | IncidentEvent]:
     ordered = sorted(events, key=lambda event: event.data.revision)
-    return {identity(event.data): event for event in ordered}
-
-
-def identity(data: Alert | Incident) -> str:
-    return data.alert if isinstance(data, Alert) else f"incident-{data.incident}"
+    return {id_of(event.data): event for event in ordered}
 
 
 def alert_frame(found: Sequence[Finding]) -> pd.DataFrame:
     """One row for each alert. Amounts are floats; the events hold them exactly."""
     rows = [
-        msgspec.structs.asdict(alert)
-        | {"stake": stake(alert), "incident": getattr(finding.subject, "incident", None)}
+        msgspec.structs.asdict(alert) | {"stake": stake(alert), "incident": finding.incident}
         for finding in found
         for alert in finding.alerts
     ]

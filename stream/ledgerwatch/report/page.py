@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from ledgerwatch.database.alerts import id_of
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.lines import Rejected
@@ -19,8 +20,8 @@ from ledgerwatch.engine.stored import Coverage
 from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.report.account_days import EXPECTED, FLAGGED, AccountDays, unchecked
 from ledgerwatch.report.coverage import outcomes
-from ledgerwatch.report.embedded_days import REASONS, embedded_days, series_of
-from ledgerwatch.report.findings import Finding, at_stake, findings, identity, latest
+from ledgerwatch.report.embedded_days import REASONS, embedded_days
+from ledgerwatch.report.findings import Finding, at_stake, findings, latest
 from ledgerwatch.report.quiet import Swing, kept_quiet
 from ledgerwatch.report.scores import score
 from ledgerwatch.report.standalone import write_page
@@ -57,7 +58,7 @@ def write_report(
     quiet, alerts = kept_quiet(table, calendar), [alert for finding in found for alert in finding.alerts]
     swings = [swing for own in quiet.values() for swing in own]
     stretches = embedded_days(table, calendar, alerts, (swing.series for swing in swings))
-    every = sorted({*table.series, *stretches, *map(series_of, alerts)})
+    every = sorted({*table.series, *stretches, *map(Alert.series, alerts)})
     still_open = {name for name, event in latest(events).items() if event.change != "closed"}
     checks = [phrases.check_of(name) for name in sorted({alert.check for alert in alerts})]
     data = {
@@ -85,7 +86,6 @@ def write_report(
         major=sum(alert.severity == "major" for alert in alerts),
         stakes=at_stake(found),
         names=names or {},
-        words=alert_words.words,
         outcomes=outcomes(coverage),
         closed=bool(closing),
         flagged=int((table.values[FLAGGED] > 0).sum()),
@@ -114,7 +114,7 @@ def _finding(finding: Finding, still_open: set[str], names: Mapping[str, str]) -
             "advice": alert_words.words(subject, names).advice,
             "period": phrases.period(subject.start, subject.end),
             "stakes": finding.stakes,
-            "open": identity(subject) in still_open,
+            "open": id_of(subject) in still_open,
         }
     return {"incident": incident, "alerts": [_alert(alert, still_open, names) for alert in finding.alerts]}
 

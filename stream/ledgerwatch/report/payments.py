@@ -11,6 +11,7 @@ import pandas as pd
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.scoring.scorer import Scorers
+from ledgerwatch.wording import capital
 
 Suspect = Mapping[str, Any]
 """A row of `suspects`."""
@@ -47,6 +48,11 @@ def payment(suspect: Suspect, prefix: str = "") -> Payment:
     )
 
 
+def wrong_one(suspect: Suspect) -> str:
+    """The prefix of the payment that is the error: the later of a duplicate, the earlier of a wrong payee."""
+    return "earlier_" if suspect["kind"] == "wrong-payee" else ""
+
+
 def reasons(suspect: Suspect, scorers: Scorers) -> tuple[list[str], list[str]]:
     """The weightiest for, and against."""
     weighed = scorers[suspect["kind"]].why(suspect["features"])
@@ -59,7 +65,7 @@ def reasons(suspect: Suspect, scorers: Scorers) -> tuple[list[str], list[str]]:
 def why(suspect: Suspect, scorers: Scorers) -> str:
     speak_for, against = reasons(suspect, scorers)
     text = "; ".join(speak_for) or "the same amount"
-    return f"{text[0].upper()}{text[1:]}." + f" But {'; '.join(against)}." * bool(against)
+    return f"{capital(text)}. But {'; '.join(against)}." if against else f"{capital(text)}."
 
 
 def table(listed: Iterable[Suspect], scorers: Scorers) -> pd.DataFrame:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
+from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS, DAY_TOTAL, Check
 from ledgerwatch.engine.detect.totals.band import Rule
 from ledgerwatch.engine.published import Alert, Cause, FlowWarning, Total
-from ledgerwatch.wording import side_of
+from ledgerwatch.wording import printable, side_of
 
 Number = Decimal | float | str
 MINUS = "\N{MINUS SIGN}"
@@ -26,6 +27,10 @@ _UNJUDGED = {
     "warming-up": "Not judged: the account's habits were still being learned.",
     "inactive": "No total: the account had not begun, or had retired.",
 }
+
+
+def as_decimal(millionths: int) -> Decimal:
+    return Decimal(money.text(millionths))
 
 
 def exact(amount: Number) -> str:
@@ -60,6 +65,12 @@ def chance(probability: float) -> str:
 
 def day(when: date) -> str:
     return f"{when:%a} {when.day} {when:%b %Y}"
+
+
+def long_day(when: date | int) -> str:
+    """Such as `31 March 2025`."""
+    when = to_date(when) if isinstance(when, int) else when
+    return f"{when.day} {when:%B %Y}"
 
 
 def month(when: date | int) -> str:
@@ -128,7 +139,7 @@ def causes(found: Sequence[Cause]) -> str:
     text = "; ".join(
         f"{dimension(one.dimension).lower()} {one.value}: {_against_usual(one)}" for one in found
     )
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return printable(text)
 
 
 def warning_state(warning: FlowWarning) -> str:

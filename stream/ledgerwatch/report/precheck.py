@@ -8,6 +8,7 @@ from ledgerwatch.database.precheck import precheck
 from ledgerwatch.engine.payments.proposals import THIS_RUN
 from ledgerwatch.ingest.files.payment_run import PaymentRun
 from ledgerwatch.report.payments import Payment, Suspect, payment, why
+from ledgerwatch.report.phrases import long_day
 from ledgerwatch.wording import counted, sum_of
 
 
@@ -44,7 +45,7 @@ def check_run(connection: Connection, run: PaymentRun, are_invoices: bool = Fals
 def sentence(hold: Hold) -> str:
     earlier = hold.earlier
     if day := earlier.date:
-        twin = f"On {day.day} {day:%B %Y} the books have {sum_of(earlier.amount, earlier.currency)}"
+        twin = f"On {long_day(day)} the books have {sum_of(earlier.amount, earlier.currency)}"
     else:
         twin = f"Row {earlier.row} has {earlier.amount}"
     own = ", ".join(filter(None, [hold.counterparty, hold.reference, hold.amount]))

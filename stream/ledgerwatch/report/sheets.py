@@ -10,7 +10,6 @@ import xlsxwriter
 
 from ledgerwatch_models.errors import InputError
 
-MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 EXACT_DIGITS = 15
 """A spreadsheet's number holds no more, so a longer amount is written as text."""
 _PATTERNS = {Decimal: "#,##0.00####", date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", int: "#,##0"}
@@ -38,10 +37,9 @@ class Workbook:
             if at >= sheet.xls_rowmax:
                 raise InputError(f"the sheet {title} would pass a workbook's million rows. Use the API")
             for column, value in enumerate(row.values()):
+                too_long = isinstance(value, Decimal) and len(value.as_tuple().digits) > EXACT_DIGITS
                 # `write` would take text such as =1+1 for a formula, and an address for a link.
-                if isinstance(value, str) or (
-                    isinstance(value, Decimal) and len(value.as_tuple().digits) > EXACT_DIGITS
-                ):
+                if isinstance(value, str) or too_long:
                     sheet.write_string(
                         at, column, str(value), self._bold if isinstance(value, Bold) else None
                     )

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import orjson
 
-from ledgerwatch.report import phrases
-from ledgerwatch.wording import counted
+from ledgerwatch.report.templates import environment
 
 _ASSETS = Path(__file__).parent / "assets"
 
@@ -18,22 +16,9 @@ _ASSETS = Path(__file__).parent / "assets"
 def write_page(path: Path, template: str, scripts: Sequence[str] = (), **values: Any) -> None:
     """`template` extends frame.html. `scripts` are joined into one module, after the chart's."""
     script = _joined("day_chart.js", *scripts)
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    templates.filters |= {
-        "count": "{:,}".format,
-        "counted": counted,
-        "exact": phrases.exact,
-        "rounded": phrases.rounded,
-        "json": lambda value: orjson.dumps(value).decode(),
-    }
+    templates = environment(_ASSETS, undefined=jinja2.StrictUndefined)
     page = templates.get_template(template).render(
         values,
-        phrases=phrases,
         style=_joined("theme.css", "page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ledgerwatch.database.alerts import id_of
 from ledgerwatch.engine.books.rates import Rates
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import AlertEvent, Incident, IncidentEvent
 from ledgerwatch.report.account_days import unchecked
-from ledgerwatch.report.alert_words import Names, amounts, words
-from ledgerwatch.report.findings import Finding, at_stake, findings, identity, latest
+from ledgerwatch.report.alert_words import Names, amounts, names_in, words
+from ledgerwatch.report.findings import Finding, at_stake, findings, latest
 from ledgerwatch.report.scores import Scores
 from ledgerwatch.wording import counted, printable
 
@@ -47,26 +48,19 @@ def print_findings(
 
 def print_news(events: Sequence[AlertEvent | IncidentEvent], plan: Plan) -> None:
     """What opened, with the most money first, and then what late lines or later days changed."""
-    opened = {identity(event.data) for event in events if event.change == "opened"}
+    opened = {id_of(event.data) for event in events if event.change == "opened"}
     currencies = {event.data.currency or "" for event in events if isinstance(event, AlertEvent)}
     found = findings(
-        [event for event in events if identity(event.data) in opened], Rates(plan.rates, currencies)
+        [event for event in events if id_of(event.data) in opened], Rates(plan.rates, currencies)
     )
     print(f"{counted(len(found), 'new item')}:" if found else "Nothing new.", flush=True)
     names = names_in(plan)
     for finding in found:
-        subject = finding.subject
-        _print_finding(
-            finding, names, f"  [{subject.incident if isinstance(subject, Incident) else subject.alert}]"
-        )
+        _print_finding(finding, names, f"  [{id_of(finding.subject)}]")
     earlier = Counter(event.change for name, event in latest(events).items() if name not in opened)
     if earlier:
         changes = ", ".join(f"{count:,} {change}" for change, count in sorted(earlier.items()))
         print(f"Earlier alerts: {changes}. `ledgerwatch alerts` lists them.", flush=True)
-
-
-def names_in(plan: Plan) -> Names:
-    return {code: account.name for code, account in plan.accounts.items() if account.name}
 
 
 def _print_finding(finding: Finding, names: Names, suffix: str = "") -> None:

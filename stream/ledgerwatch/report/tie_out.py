@@ -1,15 +1,14 @@
 """Opening balances and tie-outs in words, for the commands and the app."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 
 from sqlalchemy import Connection
 
 from ledgerwatch.database import Database, account_tree, chart, months, stated
 from ledgerwatch.database import balances as stored_balances
-from ledgerwatch.engine import money
 from ledgerwatch.engine.books.balances import Balances, Difference, TieOut
-from ledgerwatch.engine.days import to_date
+from ledgerwatch.report import alert_words
+from ledgerwatch.report.phrases import as_decimal, long_day
 from ledgerwatch.wording import counted, printable, side_of, sum_of
 
 SHOWN = 20
@@ -17,12 +16,18 @@ SHOWN = 20
 
 def sided(amount: int, currency: str = "") -> str:
     """`GBP 4,500.00 credit`, from millionths."""
-    value = Decimal(money.text(amount))
+    value = as_decimal(amount)
     return f"{sum_of(value, currency)} {side_of(value)}" if amount else "nil"
 
 
+def subject(tie_out: TieOut) -> str:
+    """Such as `The trial balance of UK Ltd at 31 March 2025`."""
+    whose = f" of {tie_out.entity}" if tie_out.entity else ""
+    return f"The trial balance{whose} at {long_day(tie_out.day)}"
+
+
 def verdict(tie_out: TieOut) -> str:
-    """What follows `The trial balance`."""
+    """What follows its `subject`."""
     differing, unknown = len(tie_out.differences), len(tie_out.unknown)
     if differing:
         text = f"differs in {differing:,} of {counted(differing + tie_out.agreed, 'account')}."
@@ -37,25 +42,21 @@ def verdict(tie_out: TieOut) -> str:
     return text
 
 
-def dated(day: int) -> str:
-    return f"{to_date(day).day} {to_date(day):%B %Y}"
-
-
 def opening(balances: Balances, entity: str) -> str:
     """What a reader should know of the entity's opening balances, if anything."""
-    subject = f"The opening balances of {entity}" if entity else "The opening balances"
+    openings = f"The opening balances of {entity}" if entity else "The opening balances"
     match balances.sources[entity]:
         case "unknown":
-            began = dated(balances.began[entity])
+            began = long_day(balances.began[entity])
             return (
-                f"{subject} are unknown, so each balance is only what has moved since {began}. "
+                f"{openings} are unknown, so each balance is only what has moved since {began}. "
                 "Give --trial-balance one that is dated before that."
             )
         case "later trial balance":
-            first = dated(balances.days(entity)[0])
-            return f"{subject} are unknown, so they are worked back from the trial balance of {first}."
+            first = long_day(balances.days(entity)[0])
+            return f"{openings} are unknown, so they are worked back from the trial balance of {first}."
     if not balances.is_whole(entity):
-        return f"{subject} are known only for the accounts that the trial balance lists."
+        return f"{openings} are known only for the accounts that the trial balance lists."
     return ""
 
 
@@ -72,7 +73,7 @@ def _of_database(connection: Connection) -> list[str]:
     """How the stored trial balances fare, if there are any."""
     if not (days := stated.trial_balance_days(connection)):
         return []
-    tree, last = account_tree.read(connection), (months.span(connection) or (0, 0))[1]
+    tree, last = account_tree.read(connection), months.last_day(connection)
     found = stored_balances.read(connection, tree, chart.read(connection).of())
     return [*sentences(found, tree.names), *waiting([day for _, day in days], last)]
 
@@ -80,7 +81,7 @@ def _of_database(connection: Connection) -> list[str]:
 def waiting(days: Iterable[int], last: int) -> list[str]:
     """For trial balances that are dated after the last day which has closed."""
     first = min((day for day in days if day > last), default=None)
-    return [f"The trial balance at {dated(first)} waits for the lines up to that day."] if first else []
+    return [f"The trial balance at {long_day(first)} waits for the lines up to that day."] if first else []
 
 
 def sentences(balances: Balances, names: Mapping[str, str]) -> Iterator[str]:
@@ -94,7 +95,7 @@ def sentences(balances: Balances, names: Mapping[str, str]) -> Iterator[str]:
             yield f"The opening balances{whose} are known, and no later trial balance is due."
         shown: list[Difference] = []
         for tie_out in (one for one in tie_outs if one.differences or one is tie_outs[-1]):
-            yield f"The trial balance{whose} at {dated(tie_out.day)} {verdict(tie_out)}"
+            yield f"{subject(tie_out)} {verdict(tie_out)}"
             if shown and _gaps(tie_out.differences) == _gaps(shown):
                 yield "  They differ by the same amounts as before."
             else:
@@ -109,9 +110,8 @@ def _gaps(differences: list[Difference]) -> list[tuple[object, int]]:
 def _listed(differences: list[Difference], names: Mapping[str, str]) -> Iterator[str]:
     for one in differences[:SHOWN]:
         account, currency, _ = one.series
-        subject = f"{names[account]} ({account})" if account in names else account
         yield (
-            f"  {subject} differs by {sided(one.amount, currency)}: "
+            f"  {alert_words.account(account, names)} differs by {sided(one.amount, currency)}: "
             f"{sided(one.stated)} in the trial balance, {sided(one.ledger)} in the ledger."
         )
     if len(differences) > SHOWN:

@@ -1,6 +1,6 @@
 """The JSON API. Money is a decimal string."""
 
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Any
 
 import msgspec
@@ -94,7 +94,7 @@ def list_alerts(
     chosen = Filter(status, owner, account, check, incident, days_of(month) if month else None, entity)
     with visit.reading() as connection:
         found = queue.listed(connection, chosen, limit + 1, offset)
-    response = _json([_reviewed(visit, one) for one in found[:limit]])
+    response = as_json([_reviewed(visit, one) for one in found[:limit]])
     if len(found) > limit:
         response.headers["Link"] = f'<{visit.here(offset=offset + limit)}>; rel="next"'
     return response
@@ -106,7 +106,7 @@ def get_alert(visit: Visit, alert: str) -> Response:
         found = queue.of_ids(connection, [alert])
     if not found:
         raise HTTPException(404, "There is no such alert.")
-    return _json(_reviewed(visit, found[0]))
+    return as_json(_reviewed(visit, found[0]))
 
 
 @router.post("/alerts/{alert}/verdict", responses=gives(list[Entry]))
@@ -154,7 +154,7 @@ def read_trail(visit: Visit, page: Annotated[TrailPage, Query()]) -> Response:
     """The oldest first. To go on, give the last `sequence` as `after`."""
     with visit.reading() as connection:
         found = entries.matching(connection, page.filter(visit, connection), page.after)
-        return _json(list(islice(found, page.limit)))
+        return as_json(list(islice(found, page.limit)))
 
 
 @router.get("/trail.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
@@ -168,14 +168,10 @@ def download_trail(visit: Visit, chosen: Annotated[Narrowing, Query()]) -> Respo
 def read_totals(visit: Visit, account: Text, start: Day, end: Day, entity: Text = "") -> Response:
     """An account's closed days, in each of its currencies and, unless one is named, entities."""
     with visit.reading() as connection:
-        numbers = [
-            number
-            for number, one in series.of_account(connection, account).items()
-            if entity in ("", one.entity)
-        ]
-        return _json(
-            [day for one in numbers for day in totals.of_series(connection, one, to_day(start), to_day(end))]
-        )
+        own = series.of_account(connection, account).items()
+        numbers = [number for number, one in own if entity in ("", one.entity)]
+        days = (totals.of_series(connection, number, to_day(start), to_day(end)) for number in numbers)
+        return as_json(list(chain(*days)))
 
 
 @router.get("/lines", responses=gives(list[line_table.Line]))
@@ -190,7 +186,7 @@ def read_lines(
             raise HTTPException(404, "Nothing has been posted to that account in that currency.")
         if len(numbers) > 1:
             raise HTTPException(400, "Several entities have that account. Name one as `entity`.")
-        return _json(line_table.of_series(connection, numbers[0], (to_day(day), to_day(day)), page).lines)
+        return as_json(line_table.of_series(connection, numbers[0], (to_day(day), to_day(day)), page).lines)
 
 
 def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
@@ -199,7 +195,7 @@ def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
         change=one.change,
         status=one.status,
         stake=str(phrases.stake(one.alert)),
-        headline=alert_words.headline(one.alert, {one.alert.account: one.name or ""}),
+        headline=alert_words.headline(one.alert, one.names),
         advice=phrases.check_of(one.alert.check).advice,
         verdict=one.verdict,
         decided_by=one.who,
@@ -214,8 +210,8 @@ def _reviewed(visit: Visit, one: Standing) -> ReviewedAlert:
 
 def _added(visit: Visit, done: range) -> Response:
     with visit.reading() as connection:
-        return _json(entries.numbered(connection, done))
+        return as_json(entries.numbered(connection, done))
 
 
-def _json(value: object) -> Response:
+def as_json(value: object) -> Response:
     return Response(msgspec.json.encode(value), media_type="application/json")

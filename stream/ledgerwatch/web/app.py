@@ -38,6 +38,7 @@ from ledgerwatch.web.pages import (
     warnings,
 )
 from ledgerwatch.web.visit import Site
+from ledgerwatch.wording import capital
 from ledgerwatch_models.errors import InputError
 
 MAX_BODY_BYTES = 1_000_000
@@ -124,5 +125,4 @@ def _explain(request: Request, error: Exception) -> Response:
             f"{fault['loc'][-1]}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()
         ]
         return failure(request, 422, "; ".join(faults[:5]))
-    text = str(error)
-    return failure(request, 404 if isinstance(error, UnknownAlert) else 400, f"{text[:1].upper()}{text[1:]}.")
+    return failure(request, 404 if isinstance(error, UnknownAlert) else 400, f"{capital(str(error))}.")

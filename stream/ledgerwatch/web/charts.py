@@ -6,13 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from ledgerwatch.database import entries, plan
+from ledgerwatch.database import adjustments
 from ledgerwatch.database.totals import StoredTotal
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.report import phrases
 from ledgerwatch.report.day_chart import ChartDay, day_chart
 from ledgerwatch.web.visit import address
-from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.history import Series
 
 
@@ -25,14 +24,9 @@ def chart(
 ) -> dict[str, Any]:
     first, last = map(to_date, span)
     label = f"{series.account}: actual and expected amounts, {phrases.period(first, last)}"
-    events = [
-        event
-        for event in _events(connection, series.entity, first.year, last.year)
-        if event.touches(series.account, series.entity)
-    ]
-    link = (
-        address("/account", account=series.account, currency=series.currency, entity=series.entity) + "&day="
-    )
+    calendar = adjustments.plan_in_force(connection).of(series.entity).calendar(first.year, last.year)
+    events = [event for event in calendar.events if event.touches(series.account, series.entity)]
+    link = address("/account", **series._asdict()) + "&day="
     drawn = map(_debits if _nets_to_nothing(days) else _chart_day, days)
     return day_chart(label, (first, last), drawn, events, focus, link)
 
@@ -48,14 +42,6 @@ def _debits(total: StoredTotal) -> ChartDay:
         f"These are its debits, since they and the credits cancel. The net was {phrases.exact(total.amount)}."
     )
     return ChartDay(total.date, total.debits, reason=reason)
-
-
-def _events(connection: Connection, entity: str, first_year: int, last_year: int) -> list[Event]:
-    added = [entry.adjusted.event for entry in entries.adjustments(connection)]
-    return [
-        *plan.read(connection, []).of(entity).calendar(first_year, last_year).events,
-        *filter(None, added),
-    ]
 
 
 def _chart_day(total: StoredTotal) -> ChartDay:

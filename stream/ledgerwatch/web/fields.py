@@ -1,13 +1,16 @@
 """What people may type, and its limits."""
 
+from collections.abc import Sequence
 from datetime import date
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from ledgerwatch.database.conflicts import VERSION_PATTERN
 from ledgerwatch.database.reviews import MAX_COMMENT, MAX_NAME
 from ledgerwatch.engine.days import month_end, to_day
+
+T = TypeVar("T")
 
 
 def _storable(text: str) -> str:
@@ -43,3 +46,8 @@ Version = Annotated[str, StringConstraints(pattern=VERSION_PATTERN)]
 def days_of(month: str) -> tuple[int, int]:
     first = to_day(date.fromisoformat(f"{month}-01"))
     return first, month_end(first)
+
+
+def page_of(items: Sequence[T], page: int, size: int) -> tuple[Sequence[T], bool]:
+    """Also whether there are more."""
+    return items[(page - 1) * size : page * size], len(items) > page * size

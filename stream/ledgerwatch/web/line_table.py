@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from ledgerwatch.database import lines as stored_lines
@@ -66,7 +67,7 @@ def of_series(
     found = stored_lines.of_series(connection, number, *days)
     order = np.argsort(-np.abs(money.to_floats(found.rows["amount"])), kind="stable")
     for cause in causes[:1]:
-        others = pc.not_equal(found.detail(cause.dimension), cause.value).to_numpy(zero_copy_only=False)
+        others = ~_having(found, cause.dimension, cause.value)
         order = order[np.argsort(others[order], kind="stable")]
     shown = _with_other_sides(connection, _spelled(found.take(order[(page - 1) * PAGE : page * PAGE])))
     return _table(connection, shown, len(found), page, days[0])
@@ -75,7 +76,7 @@ def of_series(
 def latest_of(connection: Connection, number: int, days: tuple[int, int], counterparty: str) -> LineTable:
     """A few of one counterparty's lines, to hold an odd one against."""
     found = stored_lines.of_series(connection, number, *days)
-    own = np.flatnonzero(pc.equal(found.detail("counterparty"), counterparty).to_numpy(zero_copy_only=False))
+    own = np.flatnonzero(_having(found, "counterparty", counterparty))
     shown = _with_other_sides(connection, _spelled(found.take(own[::-1][:LATEST_SHOWN])))
     return replace(_table(connection, shown, len(own), 1, days[0]), paged=False)
 
@@ -96,6 +97,16 @@ def of_search(connection: Connection, found: Found, skip: int) -> LineTable:
         earlier = to_date(int(days[end])), int(np.sum(days[:end] == days[end]))
     table = _table(connection, _spelled(found.lines.take(order[skip:end])), len(days), 1, LAST_DAY)
     return replace(table, paged=False, earlier=earlier)
+
+
+def in_entity(lines: Lines, entity: str) -> NDArray[np.bool_]:
+    """Entities may number their journals alike, so a journal's lines have to be told apart."""
+    own = np.array([entity_of(name) == entity for name in lines.names], bool)
+    return np.asarray(own[lines.rows["series"]])
+
+
+def _having(lines: Lines, detail: str, value: str) -> NDArray[np.bool_]:
+    return np.array(pc.equal(lines.detail(detail), value))
 
 
 def _table(connection: Connection, shown: list[Line], count: int, page: int, first: int) -> LineTable:
@@ -122,9 +133,7 @@ def _with_other_side(line: Line, found: Lines) -> Line:
     if "journal" not in line.details:
         return line
     amounts = money.to_floats(found.rows["amount"])
-    own = pc.equal(found.detail("journal"), line.details["journal"]).to_numpy(zero_copy_only=False)
-    # Entities may number their journals alike.
-    own &= np.array([entity_of(name) == line.entity for name in found.names], bool)[found.rows["series"]]
+    own = _having(found, "journal", line.details["journal"]) & in_entity(found, line.entity)
     opposite = np.flatnonzero(own & ((amounts < 0) != line.is_credit))
     # In a batch of many payments, the line of the same size is most likely this one's own counterpart.
     sizes = np.abs(amounts[opposite])
@@ -140,15 +149,8 @@ def _spelled(lines: Lines) -> list[Line]:
         account, currency, entity = series_of(lines.names[row["series"]])
         name = row["id"].decode(errors="ignore")
         details = {detail: values[at] for detail, values in columns.items() if values[at]}
+        identifier = "" if name.startswith(UNNAMED) else name
         spelled.append(
-            Line(
-                to_date(int(row["day"])),
-                account,
-                currency,
-                amount,
-                "" if name.startswith(UNNAMED) else name,
-                details,
-                entity=entity,
-            )
+            Line(to_date(int(row["day"])), account, currency, amount, identifier, details, entity=entity)
         )
     return spelled

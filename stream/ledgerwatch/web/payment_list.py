@@ -1,7 +1,7 @@
 """The app's list of suspect payments: found in the stored books, and joined with what people made of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,17 +10,20 @@ import polars as pl
 from sqlalchemy import Connection
 from xxhash import xxh3_64_hexdigest
 
-from ledgerwatch.database import Database, line_store, marks, parties, payment_reviews, queue
+from ledgerwatch.database import Database, adjustments, line_store, marks, payment_reviews, queue
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.payment_reviews import Decided, Status
 from ledgerwatch.database.queue import Filter, Standing
+from ledgerwatch.engine.books.rates import Rates
+from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.payments.entries import entries_of
 from ledgerwatch.engine.payments.listing import WORTH_A_LOOK, ranking
 from ledgerwatch.engine.payments.suspects import FEATURES
+from ledgerwatch.engine.published import Alert
 from ledgerwatch.engine.scoring.scorer import Scorers, probability
 from ledgerwatch.report import phrases
-from ledgerwatch.report.payments import Payment, Suspect, payment, reasons
+from ledgerwatch.report.payments import Payment, Suspect, payment, reasons, wrong_one
 from ledgerwatch.web.slow_work import SlowWork
 from ledgerwatch.wording import sum_of
 
@@ -47,7 +50,7 @@ class Finder:
 
     def found(self) -> Found | None:
         with self._database.reading() as connection:
-            overruled = parties.overruled(connection)
+            overruled = adjustments.parties(connection)
             stamps = [marks.read(connection, name) for name in (marks.LINES_STORED, marks.LINES_FROM)]
         found = self._work.result((*stamps, *overruled.items()), partial(self._find, overruled))
         return found or (self._latest and replace(self._latest, stale=True))
@@ -82,6 +85,10 @@ class Item:
         return "recovered" if self.suspect["corrected_day"] and said != "dismissed" else said
 
     @property
+    def likely_loss(self) -> float:
+        return float(self.suspect["size"] * self.suspect["probability"])
+
+    @property
     def pair(self) -> tuple[Payment, Payment]:
         return payment(self.suspect, "earlier_"), payment(self.suspect)
 
@@ -101,43 +108,60 @@ class Item:
 def items(connection: Connection, found: Found, entity: str = "") -> list[Item]:
     """Those that are worth a look or were decided on, the likeliest first."""
     scorers, decisions = payment_reviews.scorers(connection), payment_reviews.standing(connection)
-    alerts = {
-        (one.alert.entity or "", to_day(one.alert.end), round(float(phrases.stake(one.alert)), 2)): one
-        for kind in FEATURES
-        for one in queue.listed(connection, Filter(check=kind))
-        if one.change != "withdrawn"
-    }
+    raised = (one for kind in FEATURES for one in queue.listed(connection, Filter(check=kind)))
+    alerts = [one for one in raised if one.change != "withdrawn"]
     suspects = found.suspects.with_columns(
         probability=_probabilities(found.suspects, scorers),
         corrected_date=pl.col("corrected_day").cast(pl.Date),
     )
     if entity:
         suspects = suspects.filter((pl.col("entity") == entity) | (pl.col("earlier_entity") == entity))
-    known = pl.col("name").is_in(list(decisions)) | pl.col("size").round(2).is_in([key[2] for key in alerts])
+    sizes = [_key_of(one.alert)[-1] for one in alerts]
+    known = pl.col("name").is_in(list(decisions)) | pl.col("size").round(2).is_in(sizes)
     shown = suspects.filter((pl.col("probability") >= WORTH_A_LOOK) | known)
-    listed = []
-    for one in shown.sort("probability", descending=True, maintain_order=True).iter_rows(named=True):
-        alert = alerts.pop(
-            (
-                one["entity"],
-                one["day" if one["kind"] == "duplicate" else "earlier_day"],
-                round(one["size"], 2),
-            ),
-            None,
-        )
-        if alert or one["name"] in decisions or one["probability"] >= WORTH_A_LOOK:
-            listed.append(Item(one, scorers, decisions.get(one["name"]), alert))
-    return listed
+    rows = shown.sort("probability", descending=True, maintain_order=True).rows(named=True)
+    alert_of = _alerts_by_name(rows, alerts)
+    return [
+        Item(one, scorers, decisions.get(one["name"]), alert_of.get(one["name"]))
+        for one in rows
+        if one["name"] in alert_of or one["name"] in decisions or one["probability"] >= WORTH_A_LOOK
+    ]
+
+
+def _alerts_by_name(suspects: Iterable[Suspect], alerts: Iterable[Standing]) -> dict[str, Standing]:
+    """Each alert goes to one suspect of its day and amount. Journals and parties tell equal ones apart."""
+    alike = defaultdict(list)
+    for one in suspects:
+        alike[one["entity"], one[wrong_one(one) + "day"], round(one["size"], 2)].append(one)
+    found = {}
+    for standing in alerts:
+        if rivals := alike[_key_of(standing.alert)]:
+            rivals.remove(own := max(rivals, key=partial(_fit, standing.alert)))
+            found[own["name"]] = standing
+    return found
+
+
+def _key_of(alert: Alert) -> tuple[str, int, float]:
+    return alert.entity or "", to_day(alert.end), round(float(phrases.stake(alert)), 2)
+
+
+def _fit(alert: Alert, suspect: Suspect) -> tuple[bool, bool]:
+    parties = suspect["counterparty"], suspect["earlier_counterparty"]
+    return alert.counterparty in parties, suspect[wrong_one(suspect) + "journal"] in alert.journals
 
 
 def worth(chosen: Iterable[Item], weighed: bool = False) -> dict[str, float]:
     """By currency, the largest first. If `weighed`, each counts by its probability."""
     sums = defaultdict[str, float](float)
     for item in chosen:
-        sums[item.suspect["currency"]] += item.suspect["size"] * (
-            item.suspect["probability"] if weighed else 1
-        )
-    return dict(sorted(sums.items(), key=lambda pair: -pair[1]))
+        sums[item.suspect["currency"]] += item.likely_loss if weighed else item.suspect["size"]
+    weight = weights(sums)
+    return dict(sorted(sums.items(), key=lambda pair: -pair[1] * weight[pair[0]]))
+
+
+def most_to_recover(chosen: Sequence[Item], rates: Rates) -> list[Item]:
+    weight = weights((item.suspect["currency"] for item in chosen), rates)
+    return sorted(chosen, key=lambda item: -item.likely_loss * weight[item.suspect["currency"]])
 
 
 def _probabilities(suspects: pl.DataFrame, scorers: Scorers) -> pl.Series:

@@ -3,7 +3,6 @@
 The engine runs twice on the stored books, without the change and with it, so that nothing else differs.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from ledgerwatch.database import entries, lines, marks, past_days, queue, series, stated
+from ledgerwatch.database import adjustments, entries, lines, marks, past_days, queue, series, stated
 from ledgerwatch.database import plan as stored_plan
 from ledgerwatch.database.queue import Standing
 from ledgerwatch.engine.days import to_day
@@ -23,7 +22,7 @@ from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch.offline.replay import Replayed
 from ledgerwatch.offline.rerun import Afresh, read_books
 from ledgerwatch.report import phrases
-from ledgerwatch.report.findings import latest
+from ledgerwatch.report.findings import by_worth, latest
 from ledgerwatch.web.visit import Site
 from ledgerwatch_models.calendar.events import Event
 from ledgerwatch_models.errors import InputError
@@ -50,8 +49,8 @@ class Preview:
     only: int = 0
     """Past the limits, how many accounts it was tried on."""
     going: list[Standing] = field(default_factory=list)
-    coming: list[Alert] = field(default_factory=list)
-    changing: list[Alert] = field(default_factory=list)
+    coming: list[Standing] = field(default_factory=list)
+    changing: list[Standing] = field(default_factory=list)
     """As they would be, with other days or another amount."""
     staying: int = 0
     shifts: list[Shift] = field(default_factory=list)
@@ -94,7 +93,7 @@ def _plans(connection: Connection, change: Adjusted) -> tuple[Plan, Plan]:
     """As it stands, and with the change."""
     balances, rates = tuple(stated.trial_balances(connection)), tuple(stated.listed_rates(connection))
     given = replace(stored_plan.read(connection), trial_balance=balances, rates=rates)
-    in_force = [entry.adjusted for entry in entries.adjustments(connection)]
+    in_force = [entry.adjusted for entry in adjustments.in_force(connection)]
     newest = msgspec.structs.replace(change, sequence=entries.last_sequence(connection) + 1)
     return adjusted(given, in_force), adjusted(given, [*in_force, newest])
 
@@ -102,7 +101,7 @@ def _plans(connection: Connection, change: Adjusted) -> tuple[Plan, Plan]:
 def _alerts(run: Replayed) -> dict[str, Alert]:
     """Those that stand at its end, the most money first."""
     standing = [event.data for event in latest(run.events).values() if event.change != "withdrawn"]
-    found = sorted((one for one in standing if isinstance(one, Alert)), key=phrases.stake, reverse=True)
+    found = by_worth([one for one in standing if isinstance(one, Alert)])
     return {alert.alert: alert for alert in found}
 
 
@@ -110,22 +109,23 @@ def _compared(connection: Connection, before: dict[str, Alert], after: dict[str,
     kept = [alert for name, alert in after.items() if name in before]
     changing = [alert for alert in kept if _figures(alert) != _figures(before[alert.alert])]
     gone = [alert for name, alert in before.items() if name not in after]
+    # One that the live service raised under earlier settings, or under another id, is not stored.
+    stored = {one.alert.alert: one for one in queue.of_ids(connection, [alert.alert for alert in gone])}
+    names = stored_plan.names(connection, {alert.account for alert in (*gone, *after.values())})
+
+    def unstored(alert: Alert) -> Standing:
+        return Standing(alert, name=names.get(alert.account))
+
     return Preview(
-        going=_with_verdicts(connection, gone),
-        coming=[alert for name, alert in after.items() if name not in before],
-        changing=changing,
+        going=[stored.get(alert.alert) or unstored(alert) for alert in gone],
+        coming=[unstored(alert) for name, alert in after.items() if name not in before],
+        changing=list(map(unstored, changing)),
         staying=len(kept) - len(changing),
     )
 
 
 def _figures(alert: Alert) -> tuple[object, ...]:
     return alert.account, alert.start, alert.end, round(phrases.stake(alert))
-
-
-def _with_verdicts(connection: Connection, alerts: Sequence[Alert]) -> list[Standing]:
-    """One that the live service raised under earlier settings, or under another id, has none."""
-    stored = {one.alert.alert: one for one in queue.of_ids(connection, [alert.alert for alert in alerts])}
-    return [stored.get(alert.alert) or Standing(alert) for alert in alerts]
 
 
 def _shifts(event: Event, before: Replayed, after: Replayed) -> list[Shift]:

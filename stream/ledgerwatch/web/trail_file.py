@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
-from io import StringIO
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -14,7 +13,7 @@ from sqlalchemy import Connection
 from ledgerwatch.database import entries, queue
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.report import alert_words, phrases
-from ledgerwatch.report.csv_text import write_csv
+from ledgerwatch.web import downloads
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.fields import Day, Text
 from ledgerwatch.web.visit import Visit
@@ -46,11 +45,11 @@ class Narrowing(BaseModel):
 
 def as_csv(connection: Connection, found: Iterable[Entry]) -> Response:
     """Each alert is described as it now stands."""
-    listed, text = list(found), StringIO()
+    listed = list(found)
     standing = queue.of_ids(connection, list({entry.alert for entry in listed if entry.alert}))
     about = {
         one.alert.alert: {
-            "summary": alert_words.headline(one.alert, {one.alert.account: one.name or ""}),
+            "summary": alert_words.headline(one.alert, one.names),
             "stake": str(phrases.stake(one.alert)),
             "currency": one.alert.currency,
         }
@@ -60,7 +59,5 @@ def as_csv(connection: Connection, found: Iterable[Entry]) -> Response:
         vars(entry) | {"action": deed(entry, entry.subject)} | about.get(entry.alert or "", {})
         for entry in listed
     ]
-    write_csv(pd.DataFrame(rows, columns=_COLUMNS.split()), text)
     # The byte-order mark tells Excel that the text is UTF-8.
-    name = {"Content-Disposition": 'attachment; filename="ledgerwatch-trail.csv"'}
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=name)
+    return downloads.csv("ledgerwatch-trail.csv", pd.DataFrame(rows, columns=_COLUMNS.split()), "utf-8-sig")

@@ -13,24 +13,21 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 import jinja2
-import orjson
-from fastapi import Depends, Request
+from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Connection, select
 
-from ledgerwatch import wording
 from ledgerwatch.database import Database, account_tree, chart, entries, schema
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.credentials import Credential
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import modelled
-from ledgerwatch.report import alert_words, phrases
-from ledgerwatch.report.phrases import check_of
+from ledgerwatch.report.templates import environment
 from ledgerwatch.settings import Settings
 from ledgerwatch.web.deeds import deed
 from ledgerwatch.web.navigation import sections
 from ledgerwatch.web.notices import notice
-from ledgerwatch.web.payment_list import Finder
+from ledgerwatch.web.payment_list import Finder, Found
 from ledgerwatch.web.slow_work import SlowWork
 
 
@@ -84,12 +81,15 @@ class _Visit:
     def writing(self) -> AbstractContextManager[Connection]:
         return self.site.database.writing()
 
+    def payments(self) -> Found:
+        """For a form or a download, which cannot wait as a page does."""
+        if not (found := self.site.payments.found()):
+            raise HTTPException(503, "The books are still being read. Try again in a moment.")
+        return found
+
     def here(self, **changes: object) -> str:
         """This page's address with other parameters, and without the notice of what was just done."""
-        kept = {
-            name: value for name, value in self.request.query_params.items() if name not in ("done", "after")
-        }
-        return address(quote(self.request.url.path), **(kept | changes))
+        return address(quote(self.request.url.path), **(_lasting(self.request.url.query) | changes))
 
     def page(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         zone = ZoneInfo(self.site.settings.ledger.zone)
@@ -121,8 +121,9 @@ class _Visit:
     def _came_from(self) -> str:
         """The page that a form was sent from."""
         page = urlsplit(self.request.headers.get("Referer", "") if self.request.method == "POST" else "")
-        kept = {name: value for name, value in parse_qsl(page.query) if name not in ("done", "after")}
-        return "/" if page.path == self.request.url.path else local(address(page.path, **kept))
+        return (
+            "/" if page.path == self.request.url.path else local(address(page.path, **_lasting(page.query)))
+        )
 
 
 Visit = Annotated[_Visit, Depends(_Visit)]
@@ -131,6 +132,11 @@ Visit = Annotated[_Visit, Depends(_Visit)]
 def address(path: str, /, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path
+
+
+def _lasting(query: str) -> dict[str, object]:
+    """Its parameters, but for those that say what was just done."""
+    return {name: value for name, value in parse_qsl(query) if name not in ("done", "after")}
 
 
 def alert_url(subject: str) -> str:
@@ -153,31 +159,7 @@ def back_to(target: str, done: range | int, *, undone: bool = False) -> Redirect
 
 @cache
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.globals |= {
-        "phrases": phrases,
-        "alert_words": alert_words,
-        "address": address,
-        "check_of": check_of,
-        "deed": deed,
-    }
-    environment.filters |= {
-        "exact": phrases.exact,
-        "rounded": phrases.rounded,
-        "signed": phrases.signed,
-        "day": phrases.day,
-        "sided": phrases.sided,
-        "month": phrases.month,
-        "counted": wording.counted,
-        "glob": glob.escape,
-        "count": "{:,}".format,
-        "json": lambda value: orjson.dumps(value).decode(),
-        "alert_url": alert_url,
-    }
-    return environment
+    made = environment(Path(__file__).parent / "templates", lstrip_blocks=True, auto_reload=False)
+    made.globals |= {"address": address, "deed": deed}
+    made.filters |= {"glob": glob.escape, "alert_url": alert_url, "month_id": "{:%Y-%m}".format}
+    return made

@@ -8,11 +8,19 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
-from ledgerwatch.database import account_tree, balances, chart, entries, line_store, marks, schema, series
+from ledgerwatch.database import (
+    account_tree,
+    balances,
+    chart,
+    entries,
+    line_store,
+    marks,
+    series,
+    totals,
+)
 from ledgerwatch.database.chart import Charts
-from ledgerwatch.engine import money
 from ledgerwatch.engine.books.balances import TieOut
 from ledgerwatch.engine.books.frame import SERIES, concatenate
 from ledgerwatch.engine.books.keys import mix
@@ -20,8 +28,9 @@ from ledgerwatch.engine.days import Days, month_end, month_start, to_date, to_da
 from ledgerwatch.engine.lines import is_about
 from ledgerwatch.report.journal_tests.journals import keyed, summarise
 from ledgerwatch.report.journal_tests.rules import GROUPS, NEEDS, TESTS, Test
-from ledgerwatch_models.calendar.events import HOLIDAY, WORKDAY
+from ledgerwatch_models.calendar.events import HOLIDAY, WORKDAY, Calendar
 from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.history import Series
 
 MAX_SAMPLE = 1000
 AT_RANDOM = "At random"
@@ -107,8 +116,7 @@ def run(connection: Connection, request: Request, days: Days) -> Tested:
         raise InputError(
             " ".join([f"no lines are stored for {period}.", *_remarks(connection, request)]).rstrip(".")
         )
-    journals = summary.journals
-    journals = _with_natures(_with_calendar(journals, connection, charts, days), charts)
+    journals = _with_natures(_with_calendar(summary.journals, connection, charts, days), charts)
     lacking = _lacking(journals, request.first)
     tests = [test for test in TESTS if lacking.isdisjoint(test.needs)]
     journals = journals.with_columns(**GROUPS, period_end=request.last)
@@ -123,16 +131,17 @@ def run(connection: Connection, request: Request, days: Days) -> Tested:
         journals.group_by("entity", "currency").len("journals"),
         [one for one in _tie_outs(connection, request, charts) if one.entity in entities],
         _remarks(connection, request),
-        [
-            Outcome(test, int(journals[test.title].sum()))
-            if test in tests
-            else Outcome(test, None, next(NEEDS[need] for need in test.needs if need in lacking))
-            for test in TESTS
-        ],
+        [_outcome(test, journals, lacking) for test in TESTS],
         flagged,
         sample,
         _lines_of(connection, sample, own),
     )
+
+
+def _outcome(test: Test, journals: pl.DataFrame, lacking: set[str]) -> Outcome:
+    if unmet := [need for need in test.needs if need in lacking]:
+        return Outcome(test, None, NEEDS[unmet[0]])
+    return Outcome(test, int(journals[test.title].sum()))
 
 
 def _lacking(journals: pl.DataFrame, first: int) -> set[str]:
@@ -172,20 +181,18 @@ def _with_calendar(
     booked, off = pl.col("booked").dt.date(), pl.lit(False)
     years = to_date(min(months)).year, to_date(max(months)).year
     for entity in dates["entity"].unique():
-        events = [one for one in charts.plan.of(entity).calendar(*years).events if not one.accounts]
+        calendar = charts.plan.of(entity).calendar(*years)
         holiday, workday = (
-            booked.cast(pl.Int32).is_in(
-                [
-                    day
-                    for one in events
-                    if one.kind == kind
-                    for day in range(to_day(one.start), to_day(one.end) + 1)
-                ]
-            )
-            for kind in (HOLIDAY, WORKDAY)
+            booked.cast(pl.Int32).is_in(_days_of(calendar, kind)) for kind in (HOLIDAY, WORKDAY)
         )
         off |= (pl.col("entity") == entity) & (holiday | ((booked.dt.weekday() > _FRIDAY) & ~workday))
     return _looked_up(journals, dates, "entity", "day").with_columns(day_off=off)
+
+
+def _days_of(calendar: Calendar, kind: str) -> list[int]:
+    """Of the events of this kind that hold for every account."""
+    events = (one for one in calendar.events if one.kind == kind and not one.accounts)
+    return [day for one in events for day in range(to_day(one.start), to_day(one.end) + 1)]
 
 
 def _with_natures(journals: pl.DataFrame, charts: Charts) -> pl.DataFrame:
@@ -208,16 +215,12 @@ def _sample(journals: pl.DataFrame, tests: list[Test], request: Request) -> pl.D
     """One from each test in turn, and one from all journals. The seed and a journal's key alone rank it."""
     ranked = journals.with_columns(rank=mix(np.uint64(request.seed), journals["key"].to_numpy()))
     strata = {test.title: pl.col(test.title) for test in tests} | {AT_RANDOM: pl.lit(True)}
-    draws = [
-        [
-            (key, name)
-            for key in ranked.select("key", "rank", chosen=within)
-            .filter("chosen")
-            .bottom_k(request.sample, by="rank")
-            .sort("rank")["key"]
-        ]
-        for name, within in strata.items()
-    ]
+    draws = []
+    for name, within in strata.items():
+        first = (
+            ranked.select("key", "rank", chosen=within).filter("chosen").bottom_k(request.sample, by="rank")
+        )
+        draws.append([(key, name) for key in first.sort("rank")["key"]])
     drawn: dict[int, str] = {}
     for key, name in filter(None, (draw for turn in zip_longest(*draws) for draw in turn)):
         if len(drawn) < request.sample:
@@ -242,14 +245,10 @@ def _with_totals(
     accounts: pl.DataFrame, connection: Connection, request: Request, charts: Charts
 ) -> pl.DataFrame:
     """The day totals were added up apart from the stored lines, so they show whether any is missing."""
-    own, posting = schema.totals.c, series.every(connection)
-    limbs = (func.sum(own[f"debits_{limb}"] - own[f"credits_{limb}"]) for limb in ("high", "low"))
-    query = select(own.series, *limbs).where(own.day.between(request.first, request.last), own["count"] != 0)
-    rows = [
-        (*(getattr(posting[number - 1], field) for field in SERIES), int(high) * money.BASE + int(low))
-        for number, high, low in connection.execute(query.group_by(own.series))
-    ]
-    stored = pl.DataFrame(rows, {**dict.fromkeys(SERIES, pl.String), "stored": pl.Int128}, orient="row")
+    posting, nets = series.every(connection), totals.nets(connection, request.first, request.last)
+    rows = [(*posting[number - 1], net) for number, net in nets.items()]
+    columns = {**dict.fromkeys(Series._fields, pl.String), "stored": pl.Int128}
+    stored = pl.DataFrame(rows, columns, orient="row")
     accounts = accounts.join(stored, on=SERIES, how="full", coalesce=True).fill_null(0).sort(SERIES)
     listed = (
         charts.plan.of(entity).accounts.get(code) for entity, code in accounts["entity", "account"].rows()

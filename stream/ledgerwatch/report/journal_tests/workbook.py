@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from ledgerwatch.engine import money
 from ledgerwatch.engine.books.frame import column_of, dimensions
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.report import phrases, tie_out
 from ledgerwatch.report.journal_tests.population import Tested
+from ledgerwatch.report.phrases import as_decimal
 from ledgerwatch.report.sheets import Cells, Workbook
 from ledgerwatch.wording import counted
 
@@ -43,8 +43,7 @@ def agreement(tested: Tested) -> Iterator[str]:
         else f"The lines agree with the day totals in all {accounts}."
     )
     for one in tested.tie_outs:
-        whose = f" of {one.entity}" if one.entity else ""
-        yield f"The trial balance{whose} at {tie_out.dated(one.day)} {tie_out.verdict(one)}"
+        yield f"{tie_out.subject(one)} {tie_out.verdict(one)}"
     if not tested.tie_outs:
         yield "No trial balance is dated in the period, so the lines have not been tied to one."
     yield from tested.remarks
@@ -101,17 +100,15 @@ def _summary(tested: Tested) -> Iterator[tuple[str, object]]:
 
 def _accounts(tested: Tested) -> Iterator[Cells]:
     stated = {tuple(one.series): one.amount for own in tested.tie_outs for one in own.differences}
+    tied = {one.entity for one in tested.tie_outs}
     for row in tested.accounts.iter_rows(named=True):
         place = {"Entity": row["entity"], "Account": row["account"], "Name": row["name"]}
         cells = place | {"Currency": row["currency"], "Lines": row["lines"]} | _sides(row)
-        cells["Day totals"] = _exact(row["stored"])
-        cells["Difference"] = _exact(row["debits"] - row["credits"] - row["stored"])
-        if any(one.entity == row["entity"] for one in tested.tie_outs):
-            cells["Trial balance differs by"] = _exact(
-                stated.get((row["account"], row["currency"], row["entity"]), 0)
-            )
-        elif tested.tie_outs:
-            cells["Trial balance differs by"] = None
+        cells["Day totals"] = as_decimal(row["stored"])
+        cells["Difference"] = as_decimal(row["debits"] - row["credits"] - row["stored"])
+        if tested.tie_outs:
+            gap = stated.get((row["account"], row["currency"], row["entity"]), 0)
+            cells["Trial balance differs by"] = as_decimal(gap) if row["entity"] in tied else None
         yield cells
 
 
@@ -144,8 +141,8 @@ def _sample(tested: Tested) -> Iterator[Cells]:
             "Account": line["account"],
             "Name": names.get((line["entity"], line["account"])),
             "Currency": line["currency"],
-            "Debit": _exact(amount) if amount >= 0 else None,
-            "Credit": _exact(-amount) if amount < 0 else None,
+            "Debit": as_decimal(amount) if amount >= 0 else None,
+            "Credit": as_decimal(-amount) if amount < 0 else None,
             "Counterparty": line["counterparty"],
             "Reference": line["reference"],
             "Description": line["memo"],
@@ -168,8 +165,4 @@ def _booked(journal: dict[str, Any]) -> object:
 
 def _sides(row: dict[str, Any]) -> Cells:
     debits, credits = row["debits"], row["credits"]
-    return {"Debits": _exact(debits), "Credits": _exact(credits), "Net": _exact(debits - credits)}
-
-
-def _exact(millionths: int) -> Decimal:
-    return Decimal(money.text(millionths))
+    return {"Debits": as_decimal(debits), "Credits": as_decimal(credits), "Net": as_decimal(debits - credits)}

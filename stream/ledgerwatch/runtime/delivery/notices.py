@@ -10,6 +10,7 @@ from typing import Literal, get_args
 
 import msgspec
 
+from ledgerwatch.database.alerts import id_of
 from ledgerwatch.engine.days import DAY_MS
 from ledgerwatch.engine.published import (
     Alert,
@@ -116,7 +117,7 @@ class Notices:
             self._hear_warning(event, now)
             return
         data, change, time = event.data, event.change, _instant(event.time)
-        key = int(data.alert if isinstance(data, Alert) else data.incident, 16)
+        key = int(id_of(data), 16)
         if change != "opened" and key not in self._notices:
             return  # It is over and dealt with.
         notice = self._notices.get(key) or Notice("open", time)

@@ -94,14 +94,9 @@ class Rounds:
         return wanted and not notice.resolved and self._notices.is_recent(notice)
 
     def _escalates(self, notice: Notice) -> bool:
-        grown = notice.subject.severity == "major" != notice.labels["severity"]
-        return (
-            self._settings.alertmanager.escalate
-            and grown
-            and not notice.warning
-            and not notice.resolved
-            and not notice.escalated
-        )
+        if not self._settings.alertmanager.escalate or notice.warning or notice.resolved or notice.escalated:
+            return False
+        return notice.reaches("major") and notice.labels["severity"] != "major"
 
     def _end(self, notice: Notice) -> int | None:
         """When to resolve it."""
@@ -121,9 +116,11 @@ class Rounds:
         starts, ends = (
             datetime.fromtimestamp(at / 1000, UTC) for at in (notice.fired, max(notice.fired, end))
         )
-        link, facts = wording.link(notice, self._settings.serve.address), (notice.subject, notice.state)
+        link, facts = wording.link(notice, self._settings.serve.url), (notice.subject, notice.state)
         if key not in self._worded or self._worded[key][0] != facts:
             self._worded[key] = facts, wording.annotations(notice, link)
         annotations = self._worded[key][1]
-        twins = [notice.labels, *[notice.labels | {"severity": "major"}] * notice.escalated]
+        twins = (
+            [notice.labels, notice.labels | {"severity": "major"}] if notice.escalated else [notice.labels]
+        )
         return [Posted(labels, annotations, starts, ends, link) for labels in twins]

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ledgerwatch.database.alerts import id_of
+from ledgerwatch.engine.books.worth import weights
 from ledgerwatch.engine.published import Alert, FlowWarning, Incident
 from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.runtime.delivery.notices import Notice, Subject
@@ -21,8 +23,8 @@ _WARNING_ENDS = {"recovered": "Recovered", "handed-over": "Now an alert", "expir
 
 def message(new: Sequence[Notice], resolved: Sequence[Notice], earlier: int, settings: Settings) -> Message:
     """`earlier` counts the items that were told before, and are not resolved."""
-    site, ledger = settings.serve.address, settings.kafka.prefix
-    new = sorted(new, key=lambda one: (not one.reaches("major"), not one.reaches("moderate"), -_stake(one)))
+    site, ledger = settings.serve.url, settings.kafka.prefix
+    new = _most_pressing_first(new)
     items = [
         Paragraph([f"{one.subject.severity.title()}: {_headline(one)}", *_details(one)], link(one, site))
         for one in new[:_LISTED]
@@ -44,7 +46,7 @@ def link(notice: Notice, site: str) -> str:
     subject = notice.subject
     if isinstance(subject, FlowWarning):
         return f"{site}/warnings/{subject.warning}"
-    return f"{site}/alerts/{subject.alert if isinstance(subject, Alert) else subject.incident}"
+    return f"{site}/alerts/{id_of(subject)}"
 
 
 def labels(subject: Subject, ledger: str) -> dict[str, str]:
@@ -75,6 +77,17 @@ def annotations(notice: Notice, address: str) -> dict[str, str]:
         account = ["--"] * subject.account.startswith("-") + [subject.account]
         lines.append("In a terminal: " + shlex.join(["ledgerwatch", "explain", *account, str(subject.end)]))
     return said | {"description": "\n".join([*map(printable, lines), f"Review: {address}"])}
+
+
+def _most_pressing_first(notices: Sequence[Notice]) -> list[Notice]:
+    """By severity, and then by the money at stake, whatever its currency."""
+    weight = weights(one.alert.currency or "" for one in notices if one.alert)
+
+    def rank(notice: Notice) -> tuple[bool, bool, float]:
+        worth = float(_stake(notice)) * weight[notice.alert.currency or ""] if notice.alert else 0
+        return not notice.reaches("major"), not notice.reaches("moderate"), -worth
+
+    return sorted(notices, key=rank)
 
 
 def _news(notices: Sequence[Notice]) -> str:

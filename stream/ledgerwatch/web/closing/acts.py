@@ -27,10 +27,8 @@ def explain(
     version: str,
 ) -> int:
     """`seen` are the actual figure and its mark as the author saw them, in case they have moved since."""
-    written, subject = (
-        entries.of_month(connection, close.month),
-        (close.entity, found.line.account, found.line.currency),
-    )
+    written = entries.of_month(connection, close.month)
+    subject = close.entity, found.line.account, found.line.currency
     if lock := lock_on(written, close.entity):
         signed = f"{lock.who} has signed off {phrases.month(close.month)}"
         raise HTTPException(409, f"{signed}, so your explanation was not saved. Reopen the month first.")
@@ -45,14 +43,12 @@ def explain(
 def vouched_for(close: Close) -> dict[str, Any]:
     """What the trail itself says of a sign-off."""
     statement = close.statement
-    profit = (
-        None if statement.currency is None else money.text(-(statement.total("month", *RESULTS).actual or 0))
-    )
+    profit = -(statement.total("month", *RESULTS).actual or 0)
     return close.alerts | {
         "entity": close.entity,
         "digest": close.digest,
         "currency": statement.currency,
-        "profit": profit,
+        "profit": None if statement.currency is None else money.text(profit),
     }
 
 

@@ -18,7 +18,7 @@ from ledgerwatch.engine.days import Days, month_end, to_date, to_day
 from ledgerwatch.engine.lines import NO_TIME
 from ledgerwatch.report import tie_out
 from ledgerwatch.web.deeds import deed
-from ledgerwatch.wording import counted
+from ledgerwatch.wording import capital, counted, utc_text
 
 _BUDGETS = "budget", (("month", "Budget"), ("year", "Budget to date"))
 _OF_RESULTS = (
@@ -151,17 +151,25 @@ def since_digest(
 def _moved(signed: Statement, now: Statement) -> Iterator[Moved]:
     then, today = ({(line.account, line.currency): line for line in one.lines} for one in (signed, now))
     for key in sorted(then.keys() | today.keys()):
-        if (pair := (then.get(key), today.get(key)))[0] == pair[1]:
-            continue
-        line = today.get(key) or then[key]
-        for figure, periods in _OF_RESULTS if line.is_result else _OF_BALANCES:
-            # A later period is named only if it changed by something else.
-            said = 0
-            for period, title in periods:
-                was, is_now = (getattr(getattr(one, period), figure) or 0 if one else 0 for one in pair)
-                if is_now - was not in (0, said) and not (said and line.is_result and period == "balance"):
-                    yield Moved(line, title, was, is_now)
-                    said = is_now - was
+        was, is_now = then.get(key), today.get(key)
+        if was != is_now:
+            yield from _moved_in(is_now or then[key], was, is_now)
+
+
+def _moved_in(line: Line, signed: Line | None, now: Line | None) -> Iterator[Moved]:
+    """A later period is named only if it changed by something else."""
+    for figure, periods in _OF_RESULTS if line.is_result else _OF_BALANCES:
+        said = 0
+        for period, title in periods:
+            was, is_now = _figure(signed, period, figure), _figure(now, period, figure)
+            is_implied = said and line.is_result and period == "balance"
+            if is_now - was not in (0, said) and not is_implied:
+                yield Moved(line, title, was, is_now)
+                said = is_now - was
+
+
+def _figure(line: Line | None, period: str, figure: str) -> int:
+    return 0 if line is None else getattr(getattr(line, period), figure) or 0
 
 
 def _about_books(signed: Signed, now: Signed) -> Iterator[Event]:
@@ -181,8 +189,7 @@ def _about_books(signed: Signed, now: Signed) -> Iterator[Event]:
         # One that comes later and agrees only confirms what was signed.
         earlier = [other.differences for other in signed.tie_outs if other.entity == one.entity]
         if one.differences and [one.differences] != earlier:
-            whose = f" of {one.entity}" if one.entity else ""
-            yield Event(f"The trial balance{whose} at {tie_out.dated(one.day)} now {tie_out.verdict(one)}")
+            yield Event(f"{tie_out.subject(one)} now {tie_out.verdict(one)}")
 
 
 def _about_alerts(connection: Connection, signed: Signed, now: Signed) -> Iterator[Event]:
@@ -204,8 +211,8 @@ def _about_alerts(connection: Connection, signed: Signed, now: Signed) -> Iterat
 def _deeds(written: list[Entry], after: int) -> Iterator[Event]:
     for entry in (entry for entry in written if entry.sequence > after):
         what = deed(entry, f"the alert on {entry.account_name or entry.account}")
-        yield Event(f"{what[0].upper()}{what[1:]}.", entry.who, entry.at, entry.comment, entry.alert)
+        yield Event(f"{capital(what)}.", entry.who, entry.at, entry.comment, entry.alert)
 
 
 def _instant(milliseconds: int) -> str:
-    return datetime.fromtimestamp(milliseconds // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc_text(datetime.fromtimestamp(milliseconds // 1000, UTC))

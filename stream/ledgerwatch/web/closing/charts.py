@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ledgerwatch.engine.books.statement import RESULTS, Basis, Statement
-from ledgerwatch.web.closing.tables import shown
+from ledgerwatch.report.phrases import as_decimal
 
 MOST_STEPS = 7
 _LEAST_LENGTH = 0.4
@@ -42,7 +42,11 @@ def bridge(statement: Statement, basis: Basis, title: str) -> list[Bar]:
     def bar(name: str, start: int, end: int, kind: str) -> Bar:
         left, right = (100 * (one - low) / (high - low or 1) for one in sorted((start, end)))
         return Bar(
-            name, shown(end - start), min(left, 100 - _LEAST_LENGTH), max(right - left, _LEAST_LENGTH), kind
+            name,
+            as_decimal(end - start),
+            min(left, 100 - _LEAST_LENGTH),
+            max(right - left, _LEAST_LENGTH),
+            kind,
         )
 
     moves = zip(steps, pairwise(levels), strict=True)
@@ -60,7 +64,7 @@ def over_time(balances: Mapping[int, int]) -> dict[int, Bar]:
     return {
         month: Bar(
             "",
-            shown(amount),
+            as_decimal(amount),
             min((high - max(amount, 0)) * scale, 100 - _LEAST_LENGTH),
             max(abs(amount) * scale, _LEAST_LENGTH),
             "worse" if amount < 0 else "whole",

@@ -15,7 +15,7 @@ from ledgerwatch.database.reviews import AWAITING
 from ledgerwatch.database.sign_offs import Signed
 from ledgerwatch.database.statements import MonthBooks
 from ledgerwatch.engine import money
-from ledgerwatch.engine.books.statement import Basis, Line
+from ledgerwatch.engine.books.statement import Basis, Line, Statement
 from ledgerwatch.engine.days import month_end
 from ledgerwatch.engine.published import Alert
 from ledgerwatch.report import phrases, tie_out
@@ -63,7 +63,7 @@ class Close:
         self.written = entries.of_month(connection, self.month)
 
     def rule(self, basis: Basis | None, percent: float, least: float | None) -> Rule:
-        basis = basis or ("budget" if self.statement.has("budget") else "expected")
+        basis = basis or usual_basis(self.statement)
         return Rule(basis, percent, variances.least_amount(self.statement) if least is None else least)
 
     def large(self, rule: Rule) -> list[Variance]:
@@ -179,19 +179,23 @@ class Close:
 
     def _explanation(self, entry: Entry) -> Explanation:
         entity, account, currency = subject_of(entry)
-        basis, outdated = entry.details.get("basis"), ""
-        if basis and entity == self.entity and (line := self.lines.get((account, currency))):
-            then, now = (
-                (money.millionths(Decimal(entry.details[name])) for name in ("actual", "mark")),
-                Variance(line, basis),
-            )
-            for title, was, is_now in zip(
-                ("The month", f"The figure for {AGAINST[basis]}"), then, (now.actual, now.mark), strict=True
-            ):
-                if was != is_now and not outdated:
-                    figures = [phrases.exact(money.text(amount * line.sign)) for amount in (was, is_now)]
-                    outdated = f"{title} was {figures[0]} when this was written, and is now {figures[1]}."
+        basis, line = entry.details.get("basis"), self.lines.get((account, currency))
+        outdated = _outdated(entry, Variance(line, basis)) if basis and line and entity == self.entity else ""
         return Explanation(entry, entity, account, currency, basis, outdated)
+
+
+def _outdated(explanation: Entry, now: Variance) -> str:
+    """The first of the two figures that it was written about which has moved since."""
+    for title, name in ("The month", "actual"), (f"The figure for {AGAINST[now.basis]}", "mark"):
+        amounts = money.millionths(Decimal(explanation.details[name])), getattr(now, name)
+        if amounts[0] != amounts[1]:
+            was, is_now = (phrases.exact(money.text(amount * now.line.sign)) for amount in amounts)
+            return f"{title} was {was} when this was written, and is now {is_now}."
+    return ""
+
+
+def usual_basis(statement: Statement) -> Basis:
+    return "budget" if statement.has("budget") else "expected"
 
 
 def subject_of(explanation: Entry) -> tuple[str, str, str]:

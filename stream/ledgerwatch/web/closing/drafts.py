@@ -63,15 +63,12 @@ def analyse(connection: Connection, books: MonthBooks, found: Variance) -> Analy
         if len(values) < 2 and dimension != "counterparty":
             continue
         parts = {value: (current[value] - usual[value]) / found.amount for value in values if value}
-        leading = sorted(
-            (value for value in parts if parts[value] >= LEAST_PART), key=lambda value: -parts[value]
-        )
-        explained = min(sum(parts[value] for value in leading[:MOST_DRIVERS]), 1)
+        large = [value for value in parts if parts[value] >= LEAST_PART]
+        leading = sorted(large, key=lambda value: -parts[value])[:MOST_DRIVERS]
+        explained = min(sum(parts[value] for value in leading), 1)
         # A counterparty says whom to ask, so another dimension has to explain clearly more.
         if explained > most * 1.5:
-            best = [
-                Driver(dimension, value, current[value], usual[value]) for value in leading[:MOST_DRIVERS]
-            ]
+            best = [Driver(dimension, value, current[value], usual[value]) for value in leading]
             most = explained
     return Analysis(earlier, before[""][""], best)
 
@@ -110,9 +107,8 @@ def _sums(connection: Connection, books: MonthBooks, found: Variance, span: list
             sums["entity"][series.entity] += round(amounts.sum())
             for dimension in own.details.keys() - _FREE_TEXT:
                 table = pa.table({"value": own.details[dimension], "amount": amounts})
-                for row in (
-                    table.group_by("value", use_threads=False).aggregate([("amount", "sum")]).to_pylist()
-                ):
+                grouped = table.group_by("value", use_threads=False).aggregate([("amount", "sum")])
+                for row in grouped.to_pylist():
                     sums[dimension][row["value"]] += round(row["amount_sum"])
     return sums
 
@@ -128,18 +124,18 @@ class _Words:
         # "Rose" and "fell" would mislead for a balance on the other side, like accumulated depreciation.
         self._rises = self._is_bank or (line.type is not None and (line.balance.actual or 0) * line.sign >= 0)
         compared = months.year_before if found.basis == "last_year" else months.month_before
-        self._earlier = f"in {phrases.month(compared(books.month))}"
+        earlier = f"in {phrases.month(compared(books.month))}"
+        self._basis = {"expected": "expected", "budget": "budgeted"}.get(found.basis, earlier)
 
     def result(self) -> str:
         found = self._found
-        mark = {"expected": "expected", "budget": "budgeted"}.get(found.basis, self._earlier)
         opening = f"{self._name} came to {self._flow(found.actual, self._unit)} in {self._month}"
         if found.share is None or found.share >= 10 or found.actual * self._sign <= 0:
-            return f"{opening}, against {self._flow(found.mark)} {mark}."
+            return f"{opening}, against {self._flow(found.mark)} {self._basis}."
         if not found.amount:
-            return f"{opening}, as {mark}."
+            return f"{opening}, as {self._basis}."
         more = "more" if found.share > 0 else "less"
-        return f"{opening}, {_size(found.amount)} ({abs(found.share):.0%}) {more} than {mark}."
+        return f"{opening}, {_size(found.amount)} ({abs(found.share):.0%}) {more} than {self._basis}."
 
     def movement(self) -> str:
         found = self._found
@@ -151,11 +147,7 @@ class _Words:
             )
         else:
             moved = f"had {self._flow(found.actual, self._unit)}"
-        mark = self._change(found.mark)
-        if found.basis in ("expected", "budget"):
-            verb = "expected" if found.basis == "expected" else "budgeted"
-            return f"{self._name} {moved} in {self._month}, against {mark} {verb}."
-        return f"{self._name} {moved} in {self._month}, against {mark} {self._earlier}."
+        return f"{self._name} {moved} in {self._month}, against {self._change(found.mark)} {self._basis}."
 
     def standing_gap(self, usual: int, reference: str) -> str:
         """For the part of the variance that the earlier months had too."""
@@ -181,11 +173,9 @@ class _Words:
     def _change(self, amount: int) -> str:
         if not amount:
             return "no movement"
-        return (
-            f"a {'rise' if amount * self._sign > 0 else 'fall'} of {_size(amount)}"
-            if self._rises
-            else self._flow(amount)
-        )
+        if not self._rises:
+            return self._flow(amount)
+        return f"a {'rise' if amount * self._sign > 0 else 'fall'} of {_size(amount)}"
 
     def _flow(self, amount: int, unit: str = "") -> str:
         if not amount:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Literal
 
-from ledgerwatch.engine import money
 from ledgerwatch.engine.books.statement import RESULTS, Basis, Figures, Line, Period, Statement, added
+from ledgerwatch.report.phrases import as_decimal
 from ledgerwatch.wording import counted
 
 TITLES = {
@@ -35,7 +35,7 @@ class Row:
     def __getitem__(self, figure: str) -> Decimal | None:
         """As a statement shows it."""
         amount = getattr(self.figures, figure)
-        return None if amount is None else shown(amount * self.sign)
+        return None if amount is None else as_decimal(amount * self.sign)
 
     def variance(self, basis: Basis) -> Decimal | None:
         actual, mark = self["actual"], self[basis]
@@ -49,10 +49,6 @@ class Row:
         """On the profit."""
         gap = self.variance(basis)
         return "" if not gap or self.type not in RESULTS else "better" if gap * self.sign < 0 else "worse"
-
-
-def shown(amount: int) -> Decimal:
-    return Decimal(money.text(amount))
 
 
 def of_line(line: Line, period: Period = "month") -> Row:
@@ -107,11 +103,8 @@ def balance_sheet(statement: Statement, most: int | None = None) -> Iterator[Row
     equity = added([*(line.balance for line in statement.of_type("equity")), *statement.unclosed.values()])
     yield Row("result", "Total equity", equity, -1)
     if (apart := added([net_assets.figures, equity])).actual:
-        yield Row(
-            "total",
-            "Debits that have no credit",
-            Figures(apart.actual, None, None, apart.last_month, apart.last_year),
-        )
+        figures = Figures(apart.actual, None, None, apart.last_month, apart.last_year)
+        yield Row("total", "Debits that have no credit", figures)
 
 
 def _section(statement: Statement, kind: str | None, period: Period, most: int | None) -> Iterator[Row]:

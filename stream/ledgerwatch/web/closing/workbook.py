@@ -9,13 +9,13 @@ from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Filter, Standing
 from ledgerwatch.engine.books.statement import BASES, Basis, Statement
 from ledgerwatch.engine.days import Days, month_end, to_date
-from ledgerwatch.report import phrases, tie_out
-from ledgerwatch.report.phrases import check_of
+from ledgerwatch.report import alert_words, phrases, tie_out
+from ledgerwatch.report.phrases import as_decimal, check_of
 from ledgerwatch.report.sheets import Bold, Cells, Workbook
 from ledgerwatch.web.closing import drafts, tables
 from ledgerwatch.web.closing.changes import Changes
 from ledgerwatch.web.closing.close import AGAINST, Close, Explanation, Rule
-from ledgerwatch.web.closing.tables import Row, shown
+from ledgerwatch.web.closing.tables import Row
 from ledgerwatch.web.closing.variances import Variance
 from ledgerwatch.web.deeds import deed
 
@@ -79,7 +79,7 @@ def _summary(close: Close, rule: Rule, who: str) -> Iterator[tuple[str, object]]
     for tied in close.now.tie_outs:
         yield (
             f"Trial balance {tied.entity}".strip(),
-            f"At {tie_out.dated(tied.day)} it {tie_out.verdict(tied)}",
+            f"At {phrases.long_day(tied.day)} it {tie_out.verdict(tied)}",
         )
     yield from (("Not counted", alert.summary) for alert in close.uncounted)
     yield "Alerts to review", close.alerts["open"]
@@ -127,9 +127,9 @@ def _differences(close: Close) -> Iterator[Cells]:
                     "Account": one.series.account,
                     "Name": close.books.tree.names.get(one.series.account),
                     "Currency": one.series.currency,
-                    "Trial balance (debit)": shown(one.stated),
-                    "Ledger (debit)": shown(one.ledger),
-                    "Difference (debit)": shown(one.amount),
+                    "Trial balance (debit)": as_decimal(one.stated),
+                    "Ledger (debit)": as_decimal(one.ledger),
+                    "Difference (debit)": as_decimal(one.amount),
                     "Finding": finding,
                 }
 
@@ -190,12 +190,12 @@ def _changes(changes: Changes) -> Iterator[Cells]:
             "Comment": event.comment,
         }
     for line, figure, signed, now in changes.figures:
-        amounts = {"Signed": shown(signed * line.sign), "Now": shown(now * line.sign)}
-        yield (
-            blank
-            | {"What": f"{line.name or line.account}: {figure.lower()}", "Account": line.account}
-            | amounts
-        )
+        yield blank | {
+            "What": f"{line.name or line.account}: {figure.lower()}",
+            "Account": line.account,
+            "Signed": as_decimal(signed * line.sign),
+            "Now": as_decimal(now * line.sign),
+        }
 
 
 def _postings(changes: Changes, days: Days, names: dict[str, str]) -> Iterator[Cells]:
@@ -208,8 +208,8 @@ def _postings(changes: Changes, days: Days, names: dict[str, str]) -> Iterator[C
             "Account": posting.account,
             "Name": names.get(posting.account),
             "Currency": posting.currency,
-            "Debit": shown(posting.amount) if posting.amount > 0 else None,
-            "Credit": shown(-posting.amount) if posting.amount < 0 else None,
+            "Debit": as_decimal(posting.amount) if posting.amount > 0 else None,
+            "Credit": as_decimal(-posting.amount) if posting.amount < 0 else None,
             "Line": posting.about,
             "Entered by": posting.user,
             "Entered (UTC)": _time(posting.posted),
@@ -217,7 +217,7 @@ def _postings(changes: Changes, days: Days, names: dict[str, str]) -> Iterator[C
         }
 
 
-def _alert(standing: Standing) -> dict[str, object]:
+def _alert(standing: Standing) -> Cells:
     alert = standing.alert
     return {
         "Alert": alert.alert,
@@ -236,7 +236,7 @@ def _alert(standing: Standing) -> dict[str, object]:
         "Decided by": standing.who,
         "Decided (UTC)": _time(standing.at),
         "Comment": standing.comment,
-        "Finding": alert.summary,
+        "Finding": alert_words.headline(alert, standing.names),
         "Causes": "; ".join(map(phrases.cause, alert.causes)),
         "Owner": standing.assignee or alert.owner,
         "Raised (UTC)": _time(standing.opened_at),
@@ -244,12 +244,12 @@ def _alert(standing: Standing) -> dict[str, object]:
     }
 
 
-def _entry(entry: Entry) -> dict[str, object]:
+def _entry(entry: Entry) -> Cells:
     return {
         "Number": str(entry.sequence),
         "When (UTC)": _time(entry.at),
         "Who": entry.who,
-        "Action": deed(entry, "the alert" if entry.account else "the incident"),
+        "Action": deed(entry, entry.subject),
         "Alert": entry.alert,
         "Revision": entry.revision,
         "Account": entry.account,

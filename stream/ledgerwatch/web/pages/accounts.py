@@ -1,6 +1,5 @@
 """The chart of accounts, and any one account."""
 
-from datetime import date
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,12 +8,14 @@ from sqlalchemy import Connection
 
 from ledgerwatch.database import months, plan, queue, series, totals
 from ledgerwatch.database.account_tree import TOP
+from ledgerwatch.database.month_sums import months_to
 from ledgerwatch.database.queue import Filter
 from ledgerwatch.engine.days import month_end, month_start, to_date, to_day
 from ledgerwatch.engine.plan import Account
 from ledgerwatch.web import charts, line_table
-from ledgerwatch.web.fields import Day, Month, Page, Text, days_of
+from ledgerwatch.web.fields import Day, Month, Page, Text, days_of, page_of
 from ledgerwatch.web.visit import Visit
+from ledgerwatch_models.history import Series
 
 router = APIRouter(include_in_schema=False)
 PAGE = 100
@@ -55,10 +56,11 @@ def accounts(
     if entity:
         nodes = np.where([one.entity == entity for one in tree.posting], nodes, TOP)
     figures = by_series.rolled_up(nodes)
+    shown, more = page_of(range(len(figures)), page, PAGE)
     return visit.page(
         "accounts.html",
-        rows=[figures.row(at) for at in range(len(figures))[(page - 1) * PAGE : page * PAGE]],
-        more=page * PAGE < len(figures),
+        rows=[figures.row(at) for at in shown],
+        more=more,
         tree=tree,
         closed=figures.closed,
         under="" if q.strip() else under,
@@ -84,14 +86,7 @@ def account(
         known = series.of_account(connection, account)
         if not known:
             raise HTTPException(404, f"Nothing has been posted to an account {account}.")
-        number = max(
-            known,
-            key=lambda one: (
-                known[one].entity == entity != "",
-                known[one].entity != "",
-                known[one].currency == currency,
-            ),
-        )
+        number = _likeliest(known, entity, currency)
         own = Filter(account=account, entity=known[number].entity)
         picker = month_picker(connection, f"{day:%Y-%m}" if day else month)
         tree = visit.site.tree(connection)
@@ -104,8 +99,9 @@ def account(
             "tally": queue.tally(connection, own),
         }
         if picker:
-            last = to_day(picker["through"] or to_date(month_end(to_day(picker["month"]))))
-            span = _first_of(picker["month"], shown), max(last, to_day(picker["month"]))
+            chosen = to_day(picker["month"])
+            last = to_day(picker["through"]) if picker["through"] else month_end(chosen)
+            span = months_to(chosen, shown)[0], max(last, chosen)
             days = totals.of_series(connection, number, *span)
             values["chart"] = charts.chart(connection, known[number], days, span, (day, day) if day else None)
             values["days"] = [total for total in reversed(days) if total.date >= picker["month"]]
@@ -131,6 +127,11 @@ def earlier(
     )
 
 
-def _first_of(last_month: date, count: int) -> int:
-    year, month = divmod(last_month.year * 12 + last_month.month - count, 12)
-    return to_day(date(year, month + 1, 1))
+def _likeliest(known: dict[int, Series], entity: str, currency: str | None) -> int:
+    """Books that were parted into entities keep their earlier series, so one with an entity comes first."""
+
+    def fit(number: int) -> tuple[bool, ...]:
+        one = known[number]
+        return one.entity != "", one.entity == entity, one.currency == currency
+
+    return max(known, key=fit)

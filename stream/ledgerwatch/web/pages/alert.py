@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 from sqlalchemy import Connection
 
@@ -12,7 +11,6 @@ from ledgerwatch.database import alerts, entries, line_search, marks, plan, queu
 from ledgerwatch.database.entries import Entry
 from ledgerwatch.database.queue import Filter, Standing
 from ledgerwatch.engine.days import to_day
-from ledgerwatch.engine.lines import entity_of
 from ledgerwatch.engine.published import Alert, IncidentEvent
 from ledgerwatch.report import alert_words, phrases
 from ledgerwatch.web import charts, line_table
@@ -100,9 +98,8 @@ def _evidence(connection: Connection, alert: Alert, account: str, page: int | No
     """The chart of one of its accounts and, if a page is given, the lines."""
     own = alert.series(account)
     number, holders = series.id_of(connection, *own), series.of_account(connection, account).values()
-    if not alert.entity and (
-        parted := [one for one in holders if one.entity and one.currency == own.currency]
-    ):
+    parted = [one for one in holders if one.entity and one.currency == own.currency]
+    if parted and not alert.entity:
         return {"account": account, "parted": parted}  # It was raised before the books were kept by entity.
     if number is None:
         return {"account": account}
@@ -112,12 +109,12 @@ def _evidence(connection: Connection, alert: Alert, account: str, page: int | No
     posted = [first - to_day(total.date) for total in days if total.count and total.date < alert.start]
     is_sparse = sum(ago <= DAYS_BEFORE for ago in posted) < min(FEW_POSTINGS, len(posted))
     span = first - (SPARSE_DAYS_BEFORE if is_sparse else DAYS_BEFORE), until
-    return {
-        "account": account,
-        "chart": alert_words.has_chart(alert)
-        and charts.chart(connection, own, days, span, (alert.start, alert.end)),
-        "lines": page and line_table.of_series(connection, number, (first, last), page, alert.causes),
-    }
+    evidence: dict[str, Any] = {"account": account}
+    if alert_words.has_chart(alert):
+        evidence["chart"] = charts.chart(connection, own, days, span, (alert.start, alert.end))
+    if page:
+        evidence["lines"] = line_table.of_series(connection, number, (first, last), page, alert.causes)
+    return evidence
 
 
 def _journals(connection: Connection, alert: Alert) -> dict[str, LineTable]:
@@ -125,9 +122,7 @@ def _journals(connection: Connection, alert: Alert) -> dict[str, LineTable]:
     tables, last = {}, to_day(alert.end)
     for name in dict.fromkeys(alert.journals[:JOURNALS_SHOWN]):
         found = line_search.find(connection, line_search.journal(name), PAGE, (0, last)).lines
-        own = np.array([entity_of(one) == (alert.entity or "") for one in found.names], bool)[
-            found.rows["series"]
-        ]
+        own = line_table.in_entity(found, alert.entity or "")
         # The twin of a duplicate may be another entity's.
         if len(found := found.take(own) if own.any() else found):
             latest = found.take(found.rows["day"] == found.rows["day"].max())

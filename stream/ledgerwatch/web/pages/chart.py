@@ -1,6 +1,5 @@
 """Each account's type and role, what they were inferred from, and a way to overrule them."""
 
-from io import StringIO
 from typing import Annotated, Literal
 
 import pandas as pd
@@ -8,14 +7,13 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from ledgerwatch.database import conflicts, entries, series, trail
+from ledgerwatch.database import adjustments, series
 from ledgerwatch.database.chart import Charts
-from ledgerwatch.database.entries import Entry
 from ledgerwatch.engine.books.account_names import ROLES, TYPES, AccountType, Role
 from ledgerwatch.engine.plan import Account
 from ledgerwatch.engine.stored import Adjusted, Overruled
-from ledgerwatch.report.csv_text import write_csv
-from ledgerwatch.web.fields import Page, Text, Version
+from ledgerwatch.web import adjusting, downloads
+from ledgerwatch.web.fields import Page, Text, Version, page_of
 from ledgerwatch.web.visit import Visit, back_to
 from ledgerwatch_models.errors import InputError
 
@@ -43,7 +41,7 @@ class Overruling(BaseModel):
 def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
     with visit.reading() as connection:
         charts, posting = visit.site.charts(connection), series.every(connection)
-        said = _overrulings(connection)
+        said = adjustments.on_accounts(connection)
     chart, listed = charts.of(choice.entity), charts.plan.of(choice.entity).accounts
     codes = {one.account for one in posting if choice.entity in ("", one.entity)}
     named = {code: listed.get(code, Account()).name for code in codes}
@@ -58,12 +56,12 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         "inferred": [row for row in rows if row[2].inferred],
         "unknown": [row for row in rows if not row[2].type],
     }
-    start = (choice.page - 1) * PAGE
+    shown, more = page_of(views[choice.view], choice.page, PAGE)
     return visit.page(
         "chart.html",
         choice=choice,
-        rows=views[choice.view][start : start + PAGE],
-        more=len(views[choice.view]) > start + PAGE,
+        rows=shown,
+        more=more,
         counts={view: len(own) for view, own in views.items()},
         numbering=chart.numbering,
         types=TYPES,
@@ -79,25 +77,14 @@ def overrule(visit: Visit, form: Annotated[Overruling, Form()]) -> Response:
     with visit.writing() as connection:
         if not series.of_account(connection, form.account):
             raise InputError(f"nothing has been posted to an account {form.account!r}")
-        rivals = [entry for code, entry in _overrulings(connection).items() if code == form.account]
-        kept = conflicts.standing(rivals, visit.who, form.version, change=change)
-        return back_to(form.back, kept[-1].sequence if kept else trail.adjust(connection, visit.who, change))
+        return back_to(form.back, adjusting.save(connection, visit.who, change, form.version))
 
 
 @router.get("/accounts.csv")
 def download(visit: Visit) -> Response:
     """An accounts file with every type and role filled in, to edit and pass as `--accounts`."""
     with visit.reading() as connection:
-        write_csv(_as_file(visit.site.charts(connection), connection), text := StringIO())
-    headers = {"Content-Disposition": 'attachment; filename="accounts.csv"'}
-    return Response(text.getvalue(), media_type="text/csv", headers=headers)
-
-
-def _overrulings(connection: Connection) -> dict[str, Entry]:
-    """The latest for each account."""
-    return {
-        said.account: entry for entry in entries.adjustments(connection) if (said := entry.adjusted.overruled)
-    }
+        return downloads.csv("accounts.csv", _as_file(visit.site.charts(connection), connection))
 
 
 def _as_file(charts: Charts, connection: Connection) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from io import StringIO
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -12,10 +11,8 @@ from sqlalchemy import Connection
 from ledgerwatch.database import queue
 from ledgerwatch.database.queue import Filter, Standing
 from ledgerwatch.report import reversing
-from ledgerwatch.report.csv_text import write_csv
-from ledgerwatch.web import payment_list
-from ledgerwatch.web.fields import Page, Text
-from ledgerwatch.web.pages.duplicates import as_file, found_now
+from ledgerwatch.web import downloads, payment_list
+from ledgerwatch.web.fields import Page, Text, page_of
 from ledgerwatch.web.payment_list import Found, Item
 from ledgerwatch.web.visit import Visit
 
@@ -43,13 +40,14 @@ def show(visit: Visit, entity: Text = "", page: Page = 1) -> Response:
         return visit.page("reading_payments.html")
     with visit.reading() as connection:
         errors = _uncorrected(connection, found, entity)
-        rows = [(error, error.lines(connection)) for error in errors[(page - 1) * PAGE : page * PAGE]]
+        shown, more = page_of(errors, page, PAGE)
+        rows = [(error, error.lines(connection)) for error in shown]
     return visit.page(
         "corrections.html",
         rows=rows,
         count=len(errors),
         page=page,
-        more=len(errors) > page * PAGE,
+        more=more,
         entered_again=reversing.ENTERED_AGAIN,
     )
 
@@ -57,15 +55,14 @@ def show(visit: Visit, entity: Text = "", page: Page = 1) -> Response:
 @router.get("/journal.csv")
 def draft(visit: Visit, error: Text = "", entity: Text = "") -> Response:
     """Of one error, or else of all that can be drafted."""
-    found = found_now(visit)
+    found = visit.payments()
     with visit.reading() as connection:
         chosen = [one for one in _uncorrected(connection, found, entity) if error in ("", one.name)]
         wrong = [lines for one in chosen if (lines := one.lines(connection)) is not None]
     if not wrong:
         raise HTTPException(404, "There is nothing to reverse. Perhaps it has been corrected since.")
     today = datetime.now(ZoneInfo(visit.site.settings.ledger.zone)).date()
-    write_csv(reversing.journal(wrong, today), text := StringIO())
-    return as_file(text.getvalue(), "reversing-journal.csv")
+    return downloads.csv("reversing-journal.csv", reversing.journal(wrong, today))
 
 
 def _uncorrected(connection: Connection, found: Found, entity: str) -> list[Uncorrected]:

@@ -1,18 +1,16 @@
 """Likely duplicate and misdirected payments, and the decisions on them."""
 
-from io import StringIO
 from typing import Annotated, get_args
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from pydantic import BaseModel
 
-from ledgerwatch.database import payment_reviews, plan, reviews
+from ledgerwatch.database import payment_reviews, plan, reviews, stated
 from ledgerwatch.database.payment_reviews import Status
 from ledgerwatch.report import payments
-from ledgerwatch.report.csv_text import write_csv
-from ledgerwatch.web import payment_list
-from ledgerwatch.web.fields import Comment, Page, Text, Version
-from ledgerwatch.web.payment_list import Found, Item
+from ledgerwatch.web import downloads, payment_list
+from ledgerwatch.web.fields import Comment, Page, Text, Version, page_of
+from ledgerwatch.web.payment_list import Item
 from ledgerwatch.web.visit import Visit, back_to
 
 router = APIRouter(prefix="/duplicates", include_in_schema=False)
@@ -42,10 +40,10 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         by_status: dict[Status, list[Item]] = {status: [] for status in get_args(Status)}
         for item in payment_list.items(connection, found, choice.entity):
             by_status[item.status].append(item)
-        chosen, start = by_status[choice.status], (choice.page - 1) * PAGE
+        chosen = by_status[choice.status]
         if choice.largest:
-            chosen = sorted(chosen, key=lambda item: -item.suspect["size"] * item.suspect["probability"])
-        shown = chosen[start : start + PAGE]
+            chosen = payment_list.most_to_recover(chosen, stated.rates(connection))
+        shown, more = page_of(chosen, choice.page, PAGE)
         names = plan.names(connection, [one.account for item in shown for one in item.pair])
     return visit.page(
         "duplicates.html",
@@ -55,13 +53,13 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         worth=payment_list.worth,
         items=shown,
         names=names,
-        more=len(chosen) > start + PAGE,
+        more=more,
     )
 
 
 @router.post("")
 def decide(visit: Visit, form: Annotated[Decision, Form()]) -> Response:
-    found = found_now(visit)
+    found = visit.payments()
     with visit.writing() as connection:
         named = (
             item for item in payment_list.items(connection, found) if item.suspect["name"] == form.payment
@@ -83,21 +81,8 @@ def decide(visit: Visit, form: Annotated[Decision, Form()]) -> Response:
 
 @router.get("/list.csv")
 def download(visit: Visit, entity: Text = "") -> Response:
-    found = found_now(visit)
+    found = visit.payments()
     with visit.reading() as connection:
         listed, scorers = payment_list.items(connection, found, entity), payment_reviews.scorers(connection)
     table = payments.table((item.suspect for item in listed), scorers)
-    write_csv(table.assign(status=[item.status for item in listed]), text := StringIO())
-    return as_file(text.getvalue(), "duplicates.csv")
-
-
-def found_now(visit: Visit) -> Found:
-    if not (found := visit.site.payments.found()):
-        raise HTTPException(503, "The books are still being read. Try again in a moment.")
-    return found
-
-
-def as_file(text: str, name: str) -> Response:
-    return Response(
-        text, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    return downloads.csv("duplicates.csv", table.assign(status=[item.status for item in listed]))

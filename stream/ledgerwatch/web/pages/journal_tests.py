@@ -10,7 +10,7 @@ from ledgerwatch.database import entries, marks, months
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.report.journal_tests import workbook
 from ledgerwatch.report.journal_tests.population import MAX_SAMPLE, Request, Tested, run
-from ledgerwatch.report.sheets import MEDIA_TYPE
+from ledgerwatch.web import downloads
 from ledgerwatch.web.fields import Day, Number, Page, Text
 from ledgerwatch.web.visit import Visit
 from ledgerwatch_models.errors import InputError
@@ -60,10 +60,7 @@ def show(visit: Visit, choice: Annotated[Choice, Query()]) -> Response:
         waiting.headers["Refresh"] = "1"
         return waiting
     if choice.workbook:
-        name = f'attachment; filename="journal-tests-{first}-to-{last}.xlsx"'
-        return Response(
-            workbook.to_workbook(tested), media_type=MEDIA_TYPE, headers={"Content-Disposition": name}
-        )
+        return downloads.workbook(f"journal-tests-{first}-to-{last}.xlsx", workbook.to_workbook(tested))
     title = choice.test if choice.test in tested.titles else ""
     listed = tested.foremost(choice.page * PAGE + 1, title) if title else tested.sample
     return visit.page(

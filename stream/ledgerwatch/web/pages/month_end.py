@@ -14,11 +14,11 @@ from ledgerwatch.database.statements import View, books_of
 from ledgerwatch.engine.books.statement import BASES, Basis, Statement
 from ledgerwatch.engine.days import month_end, to_day
 from ledgerwatch.report import tie_out
-from ledgerwatch.report.sheets import MEDIA_TYPE
+from ledgerwatch.web import downloads
 from ledgerwatch.web.closing import acts, changes, charts, drafts, tables, variances, workbook
-from ledgerwatch.web.closing.close import AGAINST, Close, lock_on, standing
+from ledgerwatch.web.closing.close import AGAINST, Close, lock_on, standing, usual_basis
 from ledgerwatch.web.closing.variances import Variance
-from ledgerwatch.web.fields import Comment, Month, Number, Page, Text, Version, days_of
+from ledgerwatch.web.fields import Comment, Month, Number, Page, Text, Version, days_of, page_of
 from ledgerwatch.web.pages.accounts import month_picker
 from ledgerwatch.web.visit import Visit, address, back_to
 from ledgerwatch_models.errors import InputError
@@ -94,24 +94,24 @@ def overview(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
         close = _close(visit, connection, to_day(picker["month"]), scope.entity)
         rule = close.rule(scope.basis, scope.percent, scope.least)
         large = close.large(rule)
+        shown, more = page_of(large, scope.page, PAGE)
+        postings = close.changes.lines(visit.site.settings.days, CHANGES_SHOWN) if close.changes else ()
         subjects = {(close.entity, one.line.account, one.line.currency) for one in large}
         return visit.page(
             "month_end.html",
             rule=rule,
-            variances=large[(scope.page - 1) * PAGE :][:PAGE],
+            variances=shown,
             count=len(large),
             explained=sum(
                 not one.outdated for subject, one in close.explanations.items() if subject in subjects
             ),
             others=[one for subject, one in close.explanations.items() if subject not in subjects],
-            more=scope.page * PAGE < len(large),
+            more=more,
             bridge=charts.bridge(close.statement, rule.basis, f"Profit, {AGAINST[rule.basis]}"),
             awaited=months.awaited(connection, month_end(close.month)),
             members=_members(close),
             lock=lock_on(close.written, close.entity),
-            postings=list(close.changes.lines(visit.site.settings.days, CHANGES_SHOWN))
-            if close.changes
-            else [],
+            postings=list(postings),
             most=CHANGES_SHOWN,
             **_shared(close, scope, picker, close.statement),
         )
@@ -124,7 +124,7 @@ def profit_and_loss(visit: Visit, scope: Annotated[StatementScope, Query()]) -> 
         rows = tables.profit_and_loss(statement, scope.period, None if scope.whole else ACCOUNTS_SHOWN)
         return visit.page(
             "profit_and_loss.html",
-            basis=scope.basis or ("budget" if statement.has("budget") else "expected"),
+            basis=scope.basis or usual_basis(statement),
             **_paged(list(rows), scope),
             **_shared(close, scope, picker, statement),
         )
@@ -189,7 +189,7 @@ def explain(visit: Visit, form: Annotated[Explained, Form()]) -> Response:
 def sign_off(visit: Visit, form: Annotated[Act, Form()]) -> Response:
     first, last = days_of(form.month)
     with visit.reading() as connection:
-        if (months.span(connection) or (0, 0))[1] < last:
+        if months.last_day(connection) < last:
             raise InputError("the month's last day has not closed, so it cannot be signed off yet")
         close = _close(visit, connection, first, form.entity)
         if form.seen != close.digest:
@@ -216,16 +216,12 @@ def reopen(visit: Visit, form: Annotated[Act, Form()]) -> Response:
 @router.get("/workbook")
 def download(visit: Visit, scope: Annotated[Scope, Query()]) -> Response:
     with visit.reading() as connection:
-        close = _close(
-            visit, connection, to_day((picker := _picked(connection, scope))["month"]), scope.entity
-        )
+        month = _picked(connection, scope)["month"]
+        close = _close(visit, connection, to_day(month), scope.entity)
         rule = close.rule(scope.basis, scope.percent, scope.least)
         content = workbook.of_month(close, rule, visit.who, visit.site.settings.days)
-    whose = "".join(
-        letter for letter in f"-{close.entity}" if letter.isascii() and (letter.isalnum() or letter == "-")
-    )
-    name = f'attachment; filename="ledgerwatch-{picker["month"]:%Y-%m}{whose.rstrip("-")}.xlsx"'
-    return Response(content, media_type=MEDIA_TYPE, headers={"Content-Disposition": name})
+    whose = f"-{close.entity}" if close.entity else ""
+    return downloads.workbook(f"ledgerwatch-{month:%Y-%m}{whose}.xlsx", content)
 
 
 def _close(visit: Visit, connection: Connection, month: int, entity: str, currency: str = "") -> Close:
@@ -265,8 +261,10 @@ def _variance(visit: Visit, connection: Connection, subject: Subject) -> tuple[C
 
 
 def _members(close: Close) -> list[Member]:
+    if close.entity or len(close.books.balances.began) < 2:
+        return []
     members = []
-    for name in close.books.entities if not close.entity and len(close.books.balances.began) > 1 else ():
+    for name in close.books.entities:
         entry = standing(close.written, name) if name else None
         signed = entry and sign_offs.read(close.connection, entry.sequence)
         since = signed and changes.postings_since(close.connection, close.books.tree, signed, close.now.lines)
@@ -275,8 +273,8 @@ def _members(close: Close) -> list[Member]:
 
 
 def _paged(rows: list[tables.Row], scope: StatementScope) -> dict[str, Any]:
-    size = ACCOUNTS_A_PAGE if scope.whole else len(rows)
-    return {"rows": rows[(scope.page - 1) * size :][:size], "more": scope.page * size < len(rows)}
+    shown, more = page_of(rows, scope.page, ACCOUNTS_A_PAGE if scope.whole else len(rows))
+    return {"rows": shown, "more": more}
 
 
 def _shared(close: Close, scope: Scope, picker: dict[str, Any], statement: Statement) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel
 from rapidfuzz import process, utils
 
-from ledgerwatch.database import conflicts, parties, trail
+from ledgerwatch.database import adjustments
 from ledgerwatch.engine.stored import Adjusted, SameParty
+from ledgerwatch.web import adjusting
 from ledgerwatch.web.asking import Choice, Question
 from ledgerwatch.web.fields import Page, Text, Version
-from ledgerwatch.web.pages.duplicates import found_now
 from ledgerwatch.web.visit import Visit, back_to
 
 router = APIRouter(prefix="/parties", include_in_schema=False)
@@ -31,7 +31,7 @@ def show(visit: Visit, q: Text = "", page: Page = 1) -> Response:
     if not (found := visit.site.payments.found()):
         return visit.page("reading_payments.html")
     with visit.reading() as connection:
-        said, in_force = parties.said(connection), parties.overruled(connection)
+        said, in_force = adjustments.on_parties(connection), adjustments.parties(connection)
     said = {name: said[name] for name in in_force}
     name = pl.col("counterparty")
     of_interest = (
@@ -57,7 +57,7 @@ def show(visit: Visit, q: Text = "", page: Page = 1) -> Response:
 
 @router.post("")
 def overrule(visit: Visit, form: Annotated[Ruling, Form()]) -> Response:
-    names = found_now(visit).spellings["counterparty"].to_list()
+    names = visit.payments().spellings["counterparty"].to_list()
     for field, typed in ("name", form.name), ("same_as", form.same_as):
         if typed not in names and (typed or field == "name"):
             nearest = process.extract(typed, names, processor=utils.default_process, limit=NAMES_OFFERED)
@@ -65,6 +65,4 @@ def overrule(visit: Visit, form: Annotated[Ruling, Form()]) -> Response:
             raise Question(f"No line names {typed}", "Give the name as the ledger spells it.", choices)
     change = Adjusted(0, party=SameParty(form.name, form.same_as))
     with visit.writing() as connection:
-        rivals = [entry for name, entry in parties.said(connection).items() if name == form.name]
-        kept = conflicts.standing(rivals, visit.who, form.version, change=change)
-        return back_to(form.back, kept[-1].sequence if kept else trail.adjust(connection, visit.who, change))
+        return back_to(form.back, adjusting.save(connection, visit.who, change, form.version))

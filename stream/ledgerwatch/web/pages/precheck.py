@@ -79,11 +79,11 @@ def check_upload(visit: Visit, upload: Uploaded) -> Response:
 )
 def precheck(visit: Visit, upload: Uploaded) -> Response:
     """Checks proposed payments against the books and each other. A file that cannot be read gets 400."""
-    return Response(msgspec.json.encode(_check(visit, upload)), media_type="application/json")
+    return api.as_json(_check(visit, upload))
 
 
 def _check(visit: Visit, upload: Upload) -> Checked:
-    suffix = re.search(r"\.[A-Za-z]{1,8}\Z|\Z", upload.name)
+    suffix = re.search(r"\.[A-Za-z]{1,8}\Z", upload.name)
     with TemporaryDirectory() as folder:
         path = Path(folder, f"run{suffix[0] if suffix else ''}")
         path.write_bytes(upload.content)

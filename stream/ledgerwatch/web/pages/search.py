@@ -10,15 +10,14 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from ledgerwatch.database import entries, line_index, line_search, queue
+from ledgerwatch.database import adjustments, line_index, line_search, queue
 from ledgerwatch.database.account_tree import AccountTree
 from ledgerwatch.database.line_search import LAST_DAY, Wanted
 from ledgerwatch.database.queue import Filter
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import to_date, to_day
 from ledgerwatch.engine.lines import Lines, series_of
-from ledgerwatch.engine.plan import Plan
-from ledgerwatch.engine.plan_messages import adjusted
+from ledgerwatch.report.phrases import as_decimal
 from ledgerwatch.web import line_table
 from ledgerwatch.web.fields import Day, Number, Page, Text
 from ledgerwatch.web.visit import Visit, alert_url
@@ -91,11 +90,8 @@ def wanted_by(text: str) -> dict[str, Wanted]:
 @router.get("/party")
 def party(visit: Visit, asked: Annotated[Party, Query()]) -> Response:
     with visit.reading() as connection:
-        overruled = adjusted(Plan(), [entry.adjusted for entry in entries.adjustments(connection)]).parties
-        tree, spellings = (
-            visit.site.tree(connection),
-            line_search.spellings(connection, asked.name, overruled),
-        )
+        tree = visit.site.tree(connection)
+        spellings = line_search.spellings(connection, asked.name, adjustments.parties(connection))
         enough = line_table.PAGE if asked.until else SUMMED_LINES
         found = _find(connection, tree, line_search.party(spellings), asked, enough)
         values: dict[str, Any] = {
@@ -170,8 +166,8 @@ def _by_series(found: Lines) -> list[dict[str, Any]]:
     rows = [
         {
             "series": series_of(name),
-            "debits": Decimal(money.text(debits)),
-            "credits": Decimal(money.text(credits)),
+            "debits": as_decimal(debits),
+            "credits": as_decimal(credits),
             "count": count,
         }
         for name, (debits, credits, count) in zip(found.names, sums, strict=True)
