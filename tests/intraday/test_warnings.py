@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.warnings.replays import lines_of
-from ledgerwatch.engine.days import Days
+from ledgerwatch.engine.days import Days, to_day
+from ledgerwatch.engine.intraday.quarters import DAY, first_quarter
 from ledgerwatch.engine.intraday.traffic import Traffic
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.state import State
@@ -139,3 +140,16 @@ def test_the_busiest_accounts_are_followed_however_many_came_before_them():
     names = [traffic.flows[number].name for number in range(len(traffic.flows))]
     start = days.end(20149) // 900_000
     assert (len(names), traffic.read(start, start + 96)["lines"][names.index("cards")].sum()) == (101, 360)
+
+
+def test_accounts_that_are_equally_busy_do_not_take_turns_to_be_followed():
+    table, traffic = shop([f"a{number}" for number in range(600)], "10min"), Traffic(Days(), State())
+    table, followed = table[during(table, "03-03", "03-06")], []
+    for day, lines in table.groupby(table["timestamp"].dt.floor("D")):
+        for _, batch in lines.groupby(lines["timestamp"].dt.floor("2h")):
+            traffic.add(lines_of(batch, Days()), 0, range(0))
+            followed.append([traffic.flows[number].name for number in range(1, len(traffic.flows))])
+        end = first_quarter(Days(), to_day(day.date()) + 1)
+        traffic.flows.weigh(traffic.read(end - 7 * DAY, end)["lines"])
+    assert len(followed[0]) == 100
+    assert followed == [followed[0]] * 18

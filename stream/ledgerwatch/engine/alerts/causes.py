@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ledgerwatch.engine.books.keys import Ints, Mask
+from ledgerwatch.engine.detect.robust import quantile
 from ledgerwatch.engine.money import estimate
 from ledgerwatch.engine.published import Cause
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer[Any]]
+from ledgerwatch_models.history import Floats
 
 MOST_CAUSES = 5
 LEAST_PART = 0.2
@@ -108,13 +108,11 @@ def _explaining(
         yield float(scores[at]) * 0.7**rank, at, float(actual[at]), float(expected[at])
 
 
-def _dues(
-    alert: _Alert, index: Ints, days: Ints, amounts: Floats, count: int
-) -> tuple[NDArray[np.bool_], Floats, Floats]:
+def _dues(alert: _Alert, index: Ints, days: Ints, amounts: Floats, count: int) -> tuple[Mask, Floats, Floats]:
     """For each value: whether it keeps a rhythm, what is due on the alert's days, and how surely on them."""
     when, totals = _last_postings(index, days, amounts, count)
     gaps = np.diff(when, axis=1)
-    gap, usual = _median(gaps), _median(totals)
+    gap, usual = (quantile(rows, ~np.isnan(rows), halfway=True) for rows in (gaps, totals))
     even = np.abs(gaps - gap[:, None]) <= UNEVENNESS * gap[:, None]
     rhythmic = (gap >= SHORTEST_RHYTHM) & (even.sum(axis=1) >= RHYTHM_GAPS - 1)
 
@@ -139,10 +137,3 @@ def _last_postings(index: Ints, days: Ints, amounts: Floats, count: int) -> tupl
     last_days[value[kept], -from_end[kept]] = day[kept]
     last_totals[value[kept], -from_end[kept]] = totals[kept]
     return last_days, last_totals
-
-
-def _median(rows: Floats) -> Floats:
-    """Of each row without its NaNs: far quicker than `nanmedian` on short rows, and silent on empty ones."""
-    ordered, present = np.sort(rows, axis=1), (~np.isnan(rows)).sum(axis=1)
-    at = np.arange(len(rows))
-    return np.asarray((ordered[at, (present - 1) // 2] + ordered[at, present // 2]) / 2)

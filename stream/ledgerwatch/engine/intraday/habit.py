@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ledgerwatch.engine.detect.totals.cusum import Mask
+from ledgerwatch.engine.books.keys import Mask
+from ledgerwatch.engine.detect.robust import quantile
 from ledgerwatch.engine.intraday.quarters import DAY, HOUR, smoothed
 from ledgerwatch.engine.intraday.silence import Pace, learn_pace
 from ledgerwatch.engine.lines import Rows
@@ -61,8 +62,8 @@ def learn(cells: Rows, days: Rows) -> Habit | None:
     sums = windows(cells)
     usual = np.zeros((*sums.shape[:2], 7, DAY))
     for weekday in np.flatnonzero(opened):
-        usual[:, :, weekday] = _quantile(sums[:, :, weekdays == weekday], 0.5, axis=2)
-    hour = np.maximum(_quantile(sums[:, -1, :, -1] / hours, 0.5, axis=1), 0.01)
+        usual[:, :, weekday] = quantile(sums[:, :, weekdays == weekday].swapaxes(2, 3), None, halfway=True)
+    hour = np.maximum(quantile(sums[:, -1, :, -1] / hours, None, halfway=True), 0.01)
     chance = _chance(sums[LINES, 0], usual[LINES, 0, weekdays])
     cushion = hour * (_CUSHION_SHARE + chance * _CUSHION_LINES / hour[LINES])
     return Habit(
@@ -106,19 +107,9 @@ def _tolerance(sums: Floats, usual: Floats, cushion: Floats) -> Floats:
     ratios = log_ratio(sums, usual, cushion) * trading
     # The mean absolute deviation, with the wildest days held back.
     sizes = np.abs(ratios)
-    sizes = np.minimum(sizes, _quantile(sizes, 0.9, axis=2)[:, :, None])
-    spread = (
-        1.4 * smoothed(sizes.sum(axis=2), HOUR + 1) / np.maximum(smoothed(trading.sum(axis=2), HOUR + 1), 1)
-    )
-    spread = np.maximum(spread, _LEAST_SPREAD)
+    sizes = np.minimum(sizes, quantile(sizes.swapaxes(2, 3), None, 0.9, halfway=True)[:, :, None])
+    total, days = smoothed(sizes.sum(axis=2), HOUR + 1), smoothed(trading.sum(axis=2), HOUR + 1)
+    spread = np.maximum(1.4 * total / np.maximum(days, 1), _LEAST_SPREAD)
     strays = ratios / spread[:, :, None]
-    worst = _quantile(np.stack([-strays.min(axis=3), strays.max(axis=3)]), 0.75, axis=3)
+    worst = quantile(np.stack([-strays.min(axis=3), strays.max(axis=3)]), None, 0.75, halfway=True)
     return np.asarray(np.maximum(SHIFT_SPREADS, _TIMES_STRAY * worst)[..., None] * spread)
-
-
-def _quantile(values: Floats, share: float, axis: int) -> Floats:
-    """On many short axes, sorting is several times quicker than `np.quantile`."""
-    ordered, place = np.sort(values, axis), share * (values.shape[axis] - 1)
-    return np.asarray(
-        (ordered.take(int(np.floor(place)), axis) + ordered.take(int(np.ceil(place)), axis)) / 2
-    )

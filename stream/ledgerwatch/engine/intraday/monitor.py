@@ -9,7 +9,7 @@ from ledgerwatch.engine.intraday.flows import FEED
 from ledgerwatch.engine.intraday.habit import LINES
 from ledgerwatch.engine.intraday.handover import heir
 from ledgerwatch.engine.intraday.quarters import HOUR, QUARTER_MS, day_of, first_quarter, utc_text
-from ledgerwatch.engine.intraday.reading import LOOK_BACK, Reading
+from ledgerwatch.engine.intraday.reading import LOOK_BACK
 from ledgerwatch.engine.intraday.readings import KEPT_DAYS, Readings
 from ledgerwatch.engine.intraday.traffic import Traffic
 from ledgerwatch.engine.intraday.trouble import Quarter, Trouble
@@ -27,7 +27,7 @@ _SPOILS_A_DAY = 0.1
 """A stop explains a day's shortfalls once it has taken this share of the day's usual lines."""
 
 
-class Standing(msgspec.Struct):
+class Episode(msgspec.Struct):
     trouble: Trouble
     name: str
     """The flow's, whose number may be given to another."""
@@ -47,7 +47,7 @@ class Monitoring(msgspec.Struct):
     """Earlier lines are history, and not late."""
     told_stop: int | None = None
     """The feed's last stop that an incident has told of. A warning would only repeat it."""
-    standing: dict[int, Standing] = {}
+    standing: dict[int, Episode] = {}
     calm_from: dict[int, int] = {}
     """These two are by flow."""
 
@@ -76,7 +76,8 @@ class Monitor:
         if len(own.ticks) < self._rules.partitions:
             return []
         end = min(own.ticks.values())
-        start = max(own.judged or end, -((FRESH_MS - own.wall) // QUARTER_MS) - 1)
+        first_fresh = (own.wall - FRESH_MS - 1) // QUARTER_MS
+        start = max(own.judged or end, first_fresh)
         own.judged = max(own.judged, end)
         news: list[Warned | DaySoFar] = []
         while start < end and (self._traffic or own.standing):
@@ -102,17 +103,17 @@ class Monitor:
     ) -> list[Warned]:
         """Hands open warnings over to what is notified of the day."""
         own, news, end = self._own, [], first_quarter(self._days, day + 1)
-        for standing in own.standing.values():
-            due = not standing.warning.outcome and standing.trouble.since < self._days.end(day)
-            if due and (id_ := heir(standing.warning, day, notified)):
-                news.append(self._close(standing, "handed-over", max(own.judged, end), id_))
+        for episode in own.standing.values():
+            due = not episode.warning.outcome and episode.trouble.since < self._days.end(day)
+            if due and (id_ := heir(episode.warning, day, notified)):
+                news.append(self._close(episode, "handed-over", max(own.judged, end), id_))
         if stop and any(isinstance(one, IncidentEvent) and one.data.stopped for one in notified):
             own.told_stop = stop
         own.kept_from = max(own.kept_from, first_quarter(self._days, day - KEPT_DAYS))
         self._traffic.forget_before(own.kept_from)
         if self._traffic:
             week = self._traffic.read(first_quarter(self._days, day + 1 - LOOK_BACK), end)
-            self._traffic.flows.weigh(week["lines"].sum(axis=1) / LOOK_BACK)
+            self._traffic.flows.weigh(week["lines"])
         return news
 
     def save(self) -> None:
@@ -129,67 +130,62 @@ class Monitor:
             for at in np.flatnonzero(reading.stopped | reading.shifted.any(axis=(0, 1, 2))).tolist():
                 suspects.setdefault(start + at, []).append(flow)
         news: list[Warned | DaySoFar] = []
-        charted = [standing for standing in own.standing.values() if not standing.warning.outcome]
+        charted = [episode for episode in own.standing.values() if not episode.warning.outcome]
         for number in quarters:
             quarter = Quarter(flows, readings, number, number - start)
-            news += self._end_troubles(quarter, readings, number)
+            news += self._end_troubles(quarter)
             if number not in suspects:
                 continue
-            known = [standing.trouble for standing in own.standing.values()]
+            known = [episode.trouble for episode in own.standing.values()]
             for trouble in quarter.new_troubles(suspects[number], known, own.calm_from):
-                standing = self._begin(trouble, quarter, readings[trouble.flow], number, plan)
-                if not standing.warning.outcome:
-                    charted.append(standing)
-                    news.append(self._event(standing.warning, "opened", number + 1))
-        for one in charted:
-            if to_day(one.warning.date) == day and (reading_ := readings.get(one.trouble.flow)):
-                news.append(
-                    describe.day_so_far(
-                        one.warning.warning, one.trouble, reading_, start, quarters.stop - start
-                    )
-                )
+                episode = self._begin(trouble, quarter, plan)
+                if not episode.warning.outcome:
+                    charted.append(episode)
+                    news.append(self._event(episode.warning, "opened", number + 1))
+        for episode in charted:
+            warning, trouble = episode.warning, episode.trouble
+            if to_day(warning.date) == day and trouble.flow in readings:
+                reading, passed = readings[trouble.flow], quarters.stop - start
+                news.append(describe.day_so_far(warning.warning, trouble, reading, start, passed))
         return news
 
-    def _begin(
-        self, trouble: Trouble, quarter: Quarter, reading: Reading, number: int, plan: Plan
-    ) -> Standing:
+    def _begin(self, trouble: Trouble, quarter: Quarter, plan: Plan) -> Episode:
         flows = self._traffic.flows
-        flow = flows[trouble.flow]
+        flow, reading = flows[trouble.flow], quarter.readings[trouble.flow]
         accounts = [trouble.flow] if flow.scope == "account" else quarter.accounts(trouble)
         sharing, named = [flows[one] for one in accounts], accounts[0] if len(accounts) == 1 else None
-        warning = describe.warning(trouble, flow, sharing, reading, number, self._days, plan, self._entity)
+        warning = describe.warning(
+            trouble, flow, sharing, reading, quarter.number, self._days, plan, self._entity
+        )
         if trouble.flow == FEED and trouble.since == self._own.told_stop:
             warning = msgspec.structs.replace(warning, outcome="handed-over")
-        self._own.standing[trouble.flow] = standing = Standing(trouble, flow.name, warning, named)
-        return standing
+        self._own.standing[trouble.flow] = episode = Episode(trouble, flow.name, warning, named)
+        return episode
 
-    def _end_troubles(self, quarter: Quarter, readings: dict[int, Reading], number: int) -> list[Warned]:
-        own, news = self._own, []
-        for flow, standing in list(own.standing.items()):
-            followed = flow in readings and self._traffic.flows[flow].name == standing.name
-            recovered = followed and quarter.is_over(standing.trouble, standing.named)
-            if (
-                followed
-                and not recovered
-                and number * QUARTER_MS < standing.trouble.since + LOOK_BACK * DAY_MS
-            ):
+    def _end_troubles(self, quarter: Quarter) -> list[Warned]:
+        own, news, end = self._own, [], quarter.number + 1
+        for flow, episode in list(own.standing.items()):
+            if not (outcome := self._outcome(episode, quarter)):
                 continue
-            if not standing.warning.outcome:
-                news.append(self._close(standing, "recovered" if recovered else "expired", number + 1))
+            if not episode.warning.outcome:
+                news.append(self._close(episode, outcome, end))
             del own.standing[flow]
-            # The hour after an outage may hold its backlog. One flow's trouble also shows in others' windows.
-            own.calm_from |= dict.fromkeys(self._touched(flow, readings), number + 1 + HOUR)
+            # The hour after an outage may hold its backlog.
+            own.calm_from |= dict.fromkeys(quarter.touched(flow), end + HOUR)
         return news
 
-    def _touched(self, flow: int, readings: dict[int, Reading]) -> list[int]:
-        flows = self._traffic.flows
-        return [
-            one for one in readings if one == flow or {flows[one].scope, flows[flow].scope} != {"account"}
-        ]
+    def _outcome(self, episode: Episode, quarter: Quarter) -> Outcome | None:
+        """None while its trouble goes on."""
+        trouble = episode.trouble
+        if trouble.flow not in quarter.readings or self._traffic.flows[trouble.flow].name != episode.name:
+            return "expired"
+        if quarter.is_over(trouble, episode.named):
+            return "recovered"
+        return "expired" if quarter.number * QUARTER_MS >= trouble.since + LOOK_BACK * DAY_MS else None
 
-    def _close(self, standing: Standing, outcome: Outcome, quarter: int, alert: str | None = None) -> Warned:
-        standing.warning = msgspec.structs.replace(standing.warning, outcome=outcome, alert=alert)
-        return self._event(standing.warning, "closed", quarter)
+    def _close(self, episode: Episode, outcome: Outcome, quarter: int, alert: str | None = None) -> Warned:
+        episode.warning = msgspec.structs.replace(episode.warning, outcome=outcome, alert=alert)
+        return self._event(episode.warning, "closed", quarter)
 
     def _event(self, warning: FlowWarning, change: str, quarter: int) -> Warned:
         event = WarningEvent(

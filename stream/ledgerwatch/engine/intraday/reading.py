@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ledgerwatch.engine.books.keys import Mask
 from ledgerwatch.engine.days import Days
-from ledgerwatch.engine.detect.totals.cusum import Mask
 from ledgerwatch.engine.intraday import habit as habits
 from ledgerwatch.engine.intraday.habit import LINES, MONEY, WINDOWS, Habit
 from ledgerwatch.engine.intraday.occasions import Occasion
@@ -77,9 +77,8 @@ class Reading:
         self._usual = habit.usual[:, :, self._weekdays[-1]][..., week.clock[self._today]]
         self.expected = self._usual * self.level[:, None, None]
         evidence, last = silence(cells, self._hazard())
-        self.last_line = ((week.first + last) * QUARTER_MS + cells["last"][last])[self._today] * (
-            last[self._today] >= 0
-        )
+        last = last[self._today]
+        self.last_line = np.where(last >= 0, (week.first + last) * QUARTER_MS + cells["last"][last], 0)
         silent_ms = (np.array(week.today) + 1) * QUARTER_MS - self.last_line
         self._evidence = evidence[self._today]
         due = habit.pace.lines[self._weekdays[-1], week.clock[self._today]]
@@ -188,7 +187,6 @@ class Reading:
         """Lines that come in batches, with their true times, look like silence until the next batch."""
         lines = self._cells["lines"]
         busy = np.cumsum(lines > 0)
-        last_late = np.maximum.accumulate(
-            np.where((lines > 0) & (2 * self._cells["late"] > lines), busy, -HOUR)
-        )
+        mostly_late = (lines > 0) & (2 * self._cells["late"] > lines)
+        last_late = np.maximum.accumulate(np.where(mostly_late, busy, -HOUR))
         return np.asarray(busy - last_late >= HOUR)[self._today]

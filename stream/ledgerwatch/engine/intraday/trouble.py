@@ -33,15 +33,15 @@ class Trouble(msgspec.Struct, frozen=True):
 class Quarter:
     """One quarter of the day's readings."""
 
-    def __init__(self, flows: Flows, readings: Mapping[int, Reading], quarter: int, at: int) -> None:
-        self._flows, self._readings, self._quarter, self._at = flows, readings, quarter, at
+    def __init__(self, flows: Flows, readings: Mapping[int, Reading], number: int, at: int) -> None:
+        """`at` is its place in the day."""
+        self._flows, self.readings, self.number, self._at = flows, readings, number, at
 
     def is_over(self, trouble: Trouble, named: int | None) -> bool:
-        reading = self._readings[trouble.flow]
+        reading = self.readings[trouble.flow]
         if trouble.kind == "stopped":
-            return bool(
-                self._readings.get(named or trouble.flow, reading).last_line[self._at] > trouble.since
-            )
+            awaited = self.readings.get(named or trouble.flow, reading)
+            return bool(awaited.last_line[self._at] > trouble.since)
         return bool(reading.recovered[trouble.side, trouble.measure, self._at])
 
     def new_troubles(
@@ -52,7 +52,7 @@ class Quarter:
         if any(one.kind == "stopped" and not self._is_covered(one, known) for one in found):
             found += [
                 Trouble(flow, "stopped", int(reading.last_line[self._at]))
-                for flow, reading in self._readings.items()
+                for flow, reading in self.readings.items()
                 if self._flows[flow].scope != "account" and reading.silence[self._at] >= _NEARLY_STOPPED
             ]
         shifted_accounts = sum(one.kind != "stopped" and self._width(one) == 0 for one in found)
@@ -75,23 +75,25 @@ class Quarter:
                 return trouble.flow == FEED or bool(reading.silence[self._at] >= _NEARLY_STOPPED)
             return bool(reading.shifted[trouble.side, :, :, self._at].any())
 
-        return [
-            flow
-            for flow, one in self._readings.items()
-            if self._flows[flow].scope == "account" and shares(one)
-        ]
+        accounts = (flow for flow in self.readings if self._flows[flow].scope == "account")
+        return [flow for flow in accounts if shares(self.readings[flow])]
+
+    def touched(self, flow: int) -> list[int]:
+        """The flows in whose windows this one's trouble shows. Two accounts share no line."""
+        if self._flows[flow].scope != "account":
+            return list(self.readings)
+        return [one for one in self.readings if one == flow or self._flows[one].scope != "account"]
 
     def _trouble(self, flow: int, calm_from: int) -> Iterator[Trouble]:
-        reading = self._readings[flow]
+        reading = self.readings[flow]
         if reading.stopped[self._at]:
             yield Trouble(flow, "stopped", int(reading.last_line[self._at]))
             return
         for side, measure, window in np.argwhere(reading.shifted[..., self._at]).tolist():
-            start = reading.window_start(window, self._quarter)
+            start = reading.window_start(window, self.number)
             if start >= calm_from:
-                yield Trouble(
-                    flow, "surged" if side == ABOVE else "slumped", start * QUARTER_MS, measure, window
-                )
+                kind: WarningKind = "surged" if side == ABOVE else "slumped"
+                yield Trouble(flow, kind, start * QUARTER_MS, measure, window)
                 return
 
     def _is_covered(self, trouble: Trouble, standing: list[Trouble]) -> bool:
@@ -112,7 +114,7 @@ class Quarter:
         return bool(narrower) and sum(map(self._lines, narrower)) >= _EXPLAINS * self._lines(trouble)
 
     def _lines(self, trouble: Trouble) -> float:
-        reading = self._readings.get(trouble.flow)
+        reading = self.readings.get(trouble.flow)
         return float(reading.expected[LINES, -1, -1]) if reading else 0
 
     def _width(self, trouble: Trouble) -> int:
