@@ -95,6 +95,6 @@ def test_a_silent_shop_is_one_item_with_the_accounts_that_its_journals_touch(bac
     stores = journals("stores", dates("D"), {"store sales": -50_000, "tax": -4_000})
     lines = books(web[~web["date"].between("2025-10-13", "2025-10-19")], stores)
     (alert,) = backtest(lines, "2025-10-08", "2025-10-22")
-    assert told([alert])[0][2:] == ("10-13", "10-19")
+    assert (alert.check, *told([alert])[0][2:]) == ("missing-batch", "10-13", "10-19")
     assert sorted(alert.accounts) == ["tax", "web offset", "web sales"]
     assert abs(float(alert.expected)) == pytest.approx(7 * 65_000, rel=0.05)

@@ -13,8 +13,8 @@ def test_the_demo_catches_what_it_planted_and_lets_the_promotion_pass(command):
     out, _ = command("demo")
     assert "it was expected: no alert" in out
     missed = [line for line in out.splitlines() if "MISSED" in line]
-    assert out.count("  caught  ") + out.count("  misnamed  ") + len(missed) == 12
-    assert out.count("  caught  ") >= 10
+    assert out.count("  caught  ") + len(missed) == 12
+    assert out.count("  caught  ") >= 11
     # Its supplier's bills vary so much that the slip looks ordinary, and the demo says so.
     assert all("Decimal slipped" in line for line in missed)
     assert Path("demo-report/report.html").stat().st_size > 20_000

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.detect.totals.band import Thresholds
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.side_files import Account
@@ -240,3 +241,20 @@ def test_the_least_amount_goes_by_the_money_of_the_whole_alert():
         (True, "lone-day"),
         (False, "immaterial"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("amount", "length", "off", "check"),
+    [
+        (0, 7, [], "missing-batch"),
+        (0, 7, ["missing-batch"], "day-total"),
+        (0, 1, [], "day-total"),
+        (60, 7, [], "day-total"),
+    ],
+)
+def test_days_without_an_account_s_daily_line_are_a_missing_batch(amount, length, off, check):
+    service = Service(steady(FEW), plan=Plan(checks=Checks(off=off)))
+    sales = {f"03-{day:02}": amount for day in range(3, 3 + length)}
+    service.live(LIVE, "2025-03-11", usual(FEW, sales=sales))
+    (alert,) = service.alerts()
+    assert (alert["check"], alert["start"], alert["end"]) == (check, "2025-03-03", f"2025-{max(sales)}")

@@ -42,3 +42,14 @@ def test_an_incident_is_resolved_with_the_last_of_its_alerts_however_long_that_t
     assert told(incidents.review(verdict("0a", "reversed"))) == ["incident.reopened"]
     assert told(incidents.review(verdict("0a", "error"))) == ["incident.reviewed"]
     assert incidents.review(verdict("0b", "error")) == []
+
+
+def test_an_incident_that_was_withdrawn_comes_back_with_one_of_its_alerts():
+    incidents, ids = Incidents(Rules(), State()), ["0a", "0b"]
+    for id_ in ids:
+        incidents.hear(DAY, alert("opened", alert=id_))
+        incidents.hear(DAY, alert("withdrawn", alert=id_))
+    assert told(incidents.settle(DAY, silent=True, watched=2)) == ["incident.opened", "incident.withdrawn"]
+    incidents.hear(DAY + 1, alert("opened", alert="0a", revision=3))
+    incidents.hear(DAY + 1, alert("closed", alert="0a", revision=4))
+    assert told(incidents.settle(DAY + 1, silent=False, watched=2)) == ["incident.opened", "incident.closed"]

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.alerts import corrections
+from ledgerwatch.engine.alerts import remedies
 from ledgerwatch.engine.alerts.lifecycle import Alerts
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.books.keys import Ints
 from ledgerwatch.engine.books.understood import Part
+from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.examiner import Examiner
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
+from ledgerwatch.engine.published import Corrected
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,14 @@ class Correcting:
     def may_follow(self, finding: Finding, day: int) -> bool:
         """Whether the late lines that have just come may correct it, rather than withdraw it."""
         if finding.awaited:
-            return day - finding.end > corrections.MERELY_LATE_DAYS
+            return day - finding.end > remedies.MERELY_LATE_DAYS
         return bool(finding.lines) and not self.books.progress.withdrawing
 
     def _take_remedies(self, rows: Ints, scope: Scope) -> None:
-        for key, own in self.alerts.remedied(lambda: corrections.offered(scope, rows)).items():
+        for key, own in self.alerts.remedied(lambda: remedies.offered(scope, rows)).items():
             signal = self.alerts.signal(key)
             is_batch = signal and signal.finding and signal.finding.whole
-            needed = min(signal.alert.count, corrections.REMEDIED_LINES) / 2 if signal and is_batch else 1
+            needed = min(signal.alert.count, remedies.REMEDIED_LINES) / 2 if signal and is_batch else 1
             if len(own) >= needed:
                 self._correct(key, own, scope)
 
@@ -52,10 +54,10 @@ class Correcting:
             return
         posted = set(Group.PAIR.keys(scope.memory.lines[rows]).tolist())
         for finding, pair in missing:
-            if pair in posted and (came := corrections.came(scope, finding, rows)):
+            if pair in posted and (came := remedies.came(scope, finding, rows)):
                 self._take_arrival(finding.key, came, scope)
 
-    def _take_arrival(self, key: int, came: corrections.Came, scope: Scope) -> None:
+    def _take_arrival(self, key: int, came: remedies.Came, scope: Scope) -> None:
         signal = self.alerts.signal(key)
         if came.merely_late and not (signal and self.verdicts.is_error(signal.within)):
             self.examiner.drop(key)
@@ -71,8 +73,9 @@ class Correcting:
         self.examiner.drop(key)
         if not signal:
             return
-        corrected = corrections.corrected_by(scope, int(rows[0]))
+        corrected = Corrected(to_date(int(lines.day[rows[0]])), scope.text("journal", int(rows[0])))
         signal.alert = msgspec.structs.replace(signal.alert, corrected=corrected)
-        signal.open, signal.remedies = signal.open and not signal.finding, []
+        signal.remedies = []
+        signal.open &= not signal.finding  # A run goes on for as long as its days are flagged.
         self.alerts.put(signal)
         self.verdicts.learn_correction(signal)

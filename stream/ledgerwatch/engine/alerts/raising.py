@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from ledgerwatch.engine.alerts import across
 from ledgerwatch.engine.alerts.at_once import Today
 from ledgerwatch.engine.alerts.correcting import Correcting
-from ledgerwatch.engine.alerts.lifecycle import Alerts, number
-from ledgerwatch.engine.alerts.merging import recurrences, same_run
-from ledgerwatch.engine.alerts.runs import is_news, must_wait
-from ledgerwatch.engine.alerts.signals import Signal, alone, explain_run, lines_behind, of_finding, of_run
+from ledgerwatch.engine.alerts.lifecycle import Alerts
+from ledgerwatch.engine.alerts.merging import is_in_any, missed_together, recurrences, run_link
+from ledgerwatch.engine.alerts.runs import explain, is_news, must_wait
+from ledgerwatch.engine.alerts.signals import Signal, alone, lines_behind, number, of_finding, of_run
 from ledgerwatch.engine.alerts.verdicts import Verdicts
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
@@ -20,9 +20,10 @@ from ledgerwatch.engine.days import month_start, to_day
 from ledgerwatch.engine.detect.balances import intercompany
 from ledgerwatch.engine.detect.balances.fold import Fold
 from ledgerwatch.engine.detect.check import DAY_TOTAL
+from ledgerwatch.engine.detect.checks import renamed
 from ledgerwatch.engine.detect.checks.catalogue import OF_BALANCES, idle_reasons
 from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Examiner
-from ledgerwatch.engine.detect.finding import Finding, Revisions, covers
+from ledgerwatch.engine.detect.finding import Finding, Revisions
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.life import News
 from ledgerwatch.engine.messages import RunNews
@@ -77,13 +78,14 @@ class Raising:
 
     def _raise_early(self, finding: Finding, day: int, plan: Plan) -> list[News]:
         """By itself: what it belongs with is for the close to say."""
-        signal = alone(msgspec.structs.replace(finding, links=[]), plan, self.books.progress.size)
+        signal = alone(replace(finding, links=[]), plan, self.books.progress.size)
         if finding.key in self._alerts or self._recurrences(signal) or not self._is_wanted(signal, plan):
             return []
         if signal.stake < signal.least:
             return []
-        signal.open, self._early[finding.key,] = finding.end >= day, True
+        signal.open = finding.end >= day
         self._alerts.put(signal)
+        self._early[finding.key,] = True
         return list(self._alerts.reconcile(day))
 
     def begin_history(self, until: int) -> None:
@@ -98,7 +100,8 @@ class Raising:
         progress = self.books.progress
         if progress.live_from or (until := self.books.next_history(live_from)) is None:
             return False
-        since, intake = progress.closed, self._take_in(until, plan, history=True)
+        since = progress.closed
+        intake = self._take_in(until, plan, history=True)
         self._examiner.learn(self._examiner.history(intake, since, live_from, plan))
         return True
 
@@ -107,24 +110,14 @@ class Raising:
         while self.learn(day, plan):
             pass
         self.books.progress.live_from = self.books.progress.live_from or day
-        before, intake = dict(self._examiner.standing), self._take_in(day, plan)
-        # What a restatement set aside comes back, unless this close withdraws it.
-        self._take_findings({key: f for key, f in before.items() if key not in self._alerts}, plan)
-        self._correcting.take(intake, self._examiner.scope(plan))
-        taught = self._verdicts.taught()
-        changes = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
-        unconfirmed: Revisions = {key: None for (key,) in self._early}
-        self._take_findings(unconfirmed | changes | self._check_balances(day, plan), plan)
-        self._early.replace({})
+        intake = self._take_in(day, plan)
+        revised = self._examine(intake, day, plan)
         self._end_findings(day)
-        held = [signal for (key,) in self._held if (signal := self._alerts.signal(key))]
-        self._held.replace({})
-        for signal in held:
-            self._weigh_run(signal, plan)
+        self._weigh_held_runs(plan)
         self._take_runs(runs, plan)
-        for key, finding in changes.items():
-            self._reconsider_runs(finding or before[key], plan)
-        self._prefer_runs_to_a_silent_feed(changes.values())
+        for finding in revised:
+            self._reconsider_runs(finding, plan)
+        self._prefer_runs_to_a_silent_feed(revised)
         news = list(self._alerts.reconcile(day))
         if day == month_start(day):
             self._alerts.forget_before(day - self._remembered_days)
@@ -134,11 +127,7 @@ class Raising:
 
     def restate(self, run: RunNews, plan: Plan) -> list[News]:
         if run.change == "withdrawn" and (old := self._alerts.signal(number(run.alert.alert))) and old.within:
-            # The checks see the late lines only at the next close, which brings back whatever still holds.
-            fellows = self._alerts.signals_of(old.within)
-            for signal in fellows if sum(not each.finding for each in fellows) == 1 else ():
-                if signal.finding and not self._correcting.may_follow(signal.finding, run.day):
-                    self._alerts.remove(number(signal.alert.alert))
+            self._set_aside(self._alerts.signals_of(old.within), run.day)
         self._take_runs([run], plan, early=True)
         return list(self._alerts.reconcile(run.day))
 
@@ -176,13 +165,24 @@ class Raising:
         self._today = None
         self._weighed_early.replace({})
 
+    def _examine(self, intake: Intake, day: int, plan: Plan) -> list[Finding]:
+        """Gives the findings of lines and batches that are new, changed or withdrawn."""
+        before = dict(self._examiner.standing)
+        # What a restatement set aside comes back, unless this close withdraws it.
+        self._take_findings({key: one for key, one in before.items() if key not in self._alerts}, plan)
+        self._correcting.take(intake, self._examiner.scope(plan))
+        taught = self._verdicts.taught()
+        revisions = self._examiner.close(intake, plan, taught.scorers, taught.errors, taught.least)
+        unconfirmed: Revisions = {key: None for (key,) in self._early}
+        self._take_findings(unconfirmed | revisions | self._check_balances(day, plan), plan)
+        self._early.replace({})
+        return [finding or before[key] for key, finding in revisions.items()]
+
     def _check_balances(self, day: int, plan: Plan) -> Revisions:
         size = self.books.progress.size
         material = {currency: size.material_in(currency) for currency in self.books.progress.currencies}
-        changes = self._balances.close(day, plan, material)
-        return {
-            key: one if one and one.check not in plan.checks.off else None for key, one in changes.items()
-        }
+        revisions, off = self._balances.close(day, plan, material), plan.checks.off
+        return {key: one if one and one.check not in off else None for key, one in revisions.items()}
 
     def _end_findings(self, day: int) -> None:
         for signal in self._alerts.open_signals():
@@ -190,29 +190,59 @@ class Raising:
                 signal.open = False
                 self._alerts.put(signal)
 
-    def _take_findings(self, changes: Revisions, plan: Plan) -> None:
-        for key, finding in changes.items():
+    def _take_findings(self, revisions: Revisions, plan: Plan) -> None:
+        standing = self._examiner.standing.values()
+        batches = [one for one in standing if one.whole]
+        for key, finding in revisions.items():
             old = self._alerts.signal(key)
+            # A balance that was put right can go wrong again.
             if old and old.alert.corrected and not (finding and finding.check in OF_BALANCES):
                 continue
-            if finding is None or finding.check == DAY_TOTAL or not finding.series:
+            if finding and finding.check != DAY_TOTAL and finding.series:
+                self._alerts.put(self._signal(finding, old, batches, plan))
+            else:
                 self._alerts.remove(key)
-                continue
-            signal = of_finding(finding, self._examiner.scope(plan))
-            goes_on = max(finding.end, finding.open_until) >= self.books.progress.closed
-            signal.open = goes_on and not finding.corrected
-            signal.heeded = self._is_wanted(signal, plan)
-            if finding.awaited and not self._is_raised(signal):
-                signal.heeded &= not any(covers(batch, finding) for batch in self._examiner.standing.values())
-            signal.links = [*signal.links, *self._recurrences(signal)]
-            signal.links += same_run(finding, self._examiner.standing.values())
-            self._alerts.put(signal)
+        if any(finding and finding.awaited for finding in revisions.values()):
+            for link, run in missed_together(standing).items():
+                self._link(run, link)
+
+    def _signal(self, finding: Finding, old: Signal | None, batches: Sequence[Finding], plan: Plan) -> Signal:
+        signal = of_finding(finding, self._examiner.scope(plan))
+        goes_on = max(finding.end, finding.open_until) >= self.books.progress.closed
+        signal.open = goes_on and not finding.corrected
+        signal.heeded = self._is_wanted(signal, plan)
+        signal.links = [*signal.links, *self._recurrences(signal)]
+        if finding.awaited and not (old and old.within) and is_in_any(signal, batches):
+            signal.heeded = False
+        # What was missed together stays one item, when some of it comes.
+        if finding.awaited and old and (link := run_link(finding.awaited)) in old.links:
+            signal.links.append(link)
+        return signal
+
+    def _link(self, findings: Iterable[Finding], link: int) -> None:
+        for finding in findings:
+            if (signal := self._alerts.signal(finding.key)) and link not in signal.links:
+                signal.links.append(link)
+                self._alerts.put(signal)
 
     def _recurrences(self, signal: Signal) -> list[int]:
-        own = self._alerts.in_series(signal.series[0])
         # One that was raised early has no links yet.
-        undecided = [one for one in own if one.links and not self._verdicts.is_decided(one.within)]
+        alike = (one for one in self._alerts.alike(signal) if one.links)
+        undecided = (one for one in alike if not self._verdicts.is_decided(one.within))
         return recurrences(signal, undecided, self._examiner.standing.values())
+
+    def _set_aside(self, fellows: Sequence[Signal], day: int) -> None:
+        """An alert's findings go with its last run. The next close brings back whatever still holds."""
+        if sum(not signal.finding for signal in fellows) == 1:
+            for signal in fellows:
+                if signal.finding and not self._correcting.may_follow(signal.finding, day):
+                    self._alerts.remove(signal.key)
+
+    def _weigh_held_runs(self, plan: Plan) -> None:
+        held = [signal for (key,) in self._held if (signal := self._alerts.signal(key))]
+        self._held.replace({})
+        for signal in held:
+            self._weigh_run(signal, plan)
 
     def _take_runs(self, runs: Iterable[RunNews], plan: Plan, *, early: bool = False) -> None:
         for run in runs:
@@ -224,49 +254,50 @@ class Raising:
             if run.change == "withdrawn":
                 self._alerts.remove(key)
                 continue
-            alert = msgspec.structs.replace(run.alert, corrected=old.alert.corrected if old else None)
+            alert = replace(run.alert, corrected=old.alert.corrected if old else None)
             is_open = was_open if run.change == "updated" else run.change == "opened"
             self._weigh_run(of_run(alert, is_open=is_open), plan, early=early and not (old and old.within))
 
     def _reconsider_runs(self, finding: Finding, plan: Plan) -> None:
-        if finding.check in (DAY_TOTAL, "renamed"):
-            for signal in (each for name in finding.series for each in self._alerts.in_series(name)):
-                if not signal.finding and to_day(signal.alert.end) >= finding.start:
-                    self._weigh_run(signal, plan)
+        if finding.check in (DAY_TOTAL, renamed.CHECK.name):
+            for name in finding.series:
+                for run in self._runs_since(name, finding.start):
+                    self._weigh_run(run, plan)
 
     def _weigh_run(self, signal: Signal, plan: Plan, *, early: bool = False) -> None:
         """It is `early` if the checks have yet to see the lines behind it."""
         scope = self._examiner.scope(plan)
         signal.heeded = DAY_TOTAL not in plan.checks.off and is_news(signal, scope, self._examiner)
         if early:
-            self._held[number(signal.alert.alert),] = True
+            self._held[signal.key,] = True
             signal.heeded &= not must_wait(signal, scope, self._alerts.in_series(signal.series[0]))
         signal.heeded |= bool(signal.alert.corrected)
         if signal.heeded:
-            explain_run(signal, scope)
+            explain(signal, scope)
             signal.heeded = self._is_wanted(signal, plan)
         self._alerts.put(signal)
 
     def _is_wanted(self, signal: Signal, plan: Plan) -> bool:
         """A verdict keeps new alerts from being raised. It withdraws none."""
         direction = plan.account(signal.alert.account).direction
-        new_and_normal = not self._is_raised(signal) and self._verdicts.is_normal(signal)
-        return direction in (None, signal.alert.direction) and not new_and_normal
-
-    def _is_raised(self, signal: Signal) -> bool:
-        old = self._alerts.signal(number(signal.alert.alert))
+        if direction not in (None, signal.alert.direction):
+            return False
+        if not self._verdicts.is_normal(signal):
+            return True
+        old = self._alerts.signal(signal.key)
         return bool(old and old.within)
 
-    def _prefer_runs_to_a_silent_feed(self, findings: Iterable[Finding | None]) -> None:
+    def _prefer_runs_to_a_silent_feed(self, findings: Iterable[Finding]) -> None:
         """Where most accounts alert by themselves, they make the incident of a silent feed."""
         for finding in findings:
-            if not (finding and finding.whole_feed and (silence := self._alerts.signal(finding.key))):
+            if not (finding.whole_feed and (silence := self._alerts.signal(finding.key))):
                 continue
-            alerting = sum(self._has_run_since(name, finding.start) for name in finding.series)
+            runs = (self._runs_since(name, finding.start) for name in finding.series)
+            alerting = sum(any(run.heeded for run in own) for own in runs)
             if 2 * alerting >= len(finding.series):
                 silence.heeded = False
                 self._alerts.put(silence)
 
-    def _has_run_since(self, series: str, day: int) -> bool:
-        runs = (one for one in self._alerts.in_series(series) if not one.finding)
-        return any(run.heeded and to_day(run.alert.end) >= day for run in runs)
+    def _runs_since(self, series: str, day: int) -> list[Signal]:
+        signals = self._alerts.in_series(series)
+        return [signal for signal in signals if not signal.finding and to_day(signal.alert.end) >= day]

@@ -8,12 +8,10 @@ from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.books.keys import Ints, Keys, bits, mix
 from ledgerwatch.engine.books.understood import Part, Understood, by_account, by_pair
 from ledgerwatch.engine.books.undoing import TWO_SIDED
-from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks.missing_entry import CAUGHT_UP, SKIPPED
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.detect.streams import WATCHED_GAPS
-from ledgerwatch.engine.published import Corrected
 from ledgerwatch_models.history import Floats
 
 MERELY_LATE_DAYS = 7
@@ -74,10 +72,6 @@ def came(scope: Scope, finding: Finding, new: Ints) -> Came | None:
     if sizes[doubled].sum() >= CAUGHT_UP * awaited.usual and (doubled & is_new).any():
         return Came(rows[doubled & is_new], merely_late=False)
     return None
-
-
-def corrected_by(scope: Scope, row: int) -> Corrected:
-    return Corrected(to_date(int(scope.memory.lines.day[row])), scope.text("journal", row))
 
 
 def _keys(lines: Understood, party: Keys | np.uint64, amounts: Floats) -> Keys:

@@ -4,25 +4,19 @@ import msgspec
 import numpy as np
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.alerts.corrections import remedies
-from ledgerwatch.engine.alerts.explaining import causes_of_finding, causes_of_run, of_account
-from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.alerts.explaining import causes_of_finding, of_account
+from ledgerwatch.engine.alerts.remedies import remedies
 from ledgerwatch.engine.books.keys import Keys, text_key
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import to_date, to_day
-from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
-from ledgerwatch.engine.detect.totals.describe import named
 from ledgerwatch.engine.lines import series_name, series_of
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert
 
 EXPLAINS = 0.3
 """A line or finding explains a run if it comes to this share of the run's gap."""
-SHORTFALL = 0.2
-"""Under this share of the expected total, what was due did not come."""
-PERIODIC_DAYS = 5
 
 
 class Signal(msgspec.Struct, kw_only=True):
@@ -39,10 +33,30 @@ class Signal(msgspec.Struct, kw_only=True):
     """The alert that it is part of."""
     least: float = 0
     """The `min_amount` of its account. A run has met that already."""
+    silent: bool = False
+    """It is a run of days with no line at all, in an account that is posted to daily."""
+
+    @property
+    def key(self) -> int:
+        return number(self.alert.alert)
+
+    @property
+    def days(self) -> tuple[int, int]:
+        """Its first and its last."""
+        return to_day(self.alert.start), to_day(self.alert.end)
+
+    @property
+    def gap(self) -> float:
+        return float(self.alert.actual) - float(self.alert.expected)
 
     @property
     def stake(self) -> float:
-        return abs(float(self.alert.actual) - float(self.alert.expected))
+        return abs(self.gap)
+
+
+def number(alert: str) -> int:
+    """An alert's id, as a key of state."""
+    return int(alert, 16)
 
 
 def code_key(series: str) -> int:
@@ -110,42 +124,10 @@ def of_run(alert: Alert, *, is_open: bool) -> Signal:
     return Signal(alert=alert, open=is_open, series=[series_name(*alert.series())])
 
 
-def explain_run(signal: Signal, scope: Scope) -> None:
-    """Adds what only the books can say: its name and severity, its causes, and the entries behind it."""
-    alert, series = signal.alert, series_key(scope, signal.series[0])
-    rows = of_account(scope, series, to_day(alert.start), to_day(alert.end))
-    shares = scope.memory.lines.amount[rows] / (float(alert.actual) - float(alert.expected) or np.inf)
-    rows = rows[(shares >= EXPLAINS) & (shares <= 1 / EXPLAINS)][:10]
-    signal.alert = msgspec.structs.replace(
-        named(alert, scope.plan.account(alert.account).name),
-        severity=scope.size.severity(signal.stake, alert.currency or "") or alert.severity,
-        causes=causes_of_run(alert, scope, series),
-    )
-    signal.links, signal.series = describing.entry_links(scope, rows), signal.series[:1]
-    if (last := _last_to_come(alert, scope, series)) is not None:
-        fellows = describing.series_of_rows(scope, describing.entry_of(scope, last))
-        signal.series = list(dict.fromkeys([*signal.series, *fellows]))
-        if to_day(alert.start) - scope.memory.lines.day[last] >= PERIODIC_DAYS:
-            signal.links += describing.missing_links(scope, last, to_day(alert.start))
-    signal.remedies = remedies(scope, rows, 1) if len(rows) else []
-
-
 def lines_behind(signal: Signal, scope: Scope) -> list[int]:
     """The identities of those that it doubts."""
     if signal.finding:
         return signal.finding.lines
-    days = to_day(signal.alert.start), to_day(signal.alert.end)
-    lines = scope.memory.lines[of_account(scope, series_key(scope, signal.series[0]), *days)]
+    rows = of_account(scope, series_key(scope, signal.series[0]), *signal.days)
+    lines = scope.memory.lines[rows]
     return list(lines.identity[np.abs(lines.amount) >= signal.stake / 10].tolist())
-
-
-def _last_to_come(alert: Alert, scope: Scope, series: Keys) -> int | None:
-    """If what was due did not come, the row of the last line like it."""
-    expected, start = float(alert.expected), to_day(alert.start)
-    if abs(float(alert.actual)) >= SHORTFALL * abs(expected):
-        return None
-    past, exists = scope.memory.sums(Group.ACCOUNT).latest(series, start - 1, 5)
-    shares = past["net"] / expected
-    alike = past["day"][exists & (shares * ((alert.end - alert.start).days + 1) > 0.5) & (shares < 2)]
-    rows = of_account(scope, series, int(alike[0]), int(alike[0])) if len(alike) else alike
-    return int(rows[np.abs(scope.memory.lines.amount[rows]).argmax()]) if len(rows) else None

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from ledgerwatch.engine.alerts.lifecycle import number
 from ledgerwatch.engine.alerts.merging import MUCH_LARGER, ranked
-from ledgerwatch.engine.alerts.signals import Signal, of_run
-from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.alerts.signals import Signal, number, of_run
+from ledgerwatch.engine.days import YEAR, to_day
+from ledgerwatch.engine.detect.checks import missing_batch
 from ledgerwatch.engine.detect.checks.catalogue import CHECKS
 from ledgerwatch.engine.detect.weighing import shipped_scorers
 from ledgerwatch.engine.parts import Parts
@@ -41,11 +41,10 @@ class Precedent(msgspec.Struct, frozen=True):
     day: int
 
     def covers(self, other: "Precedent") -> bool:
-        if self.kind[0] == "missing-batch" and not _same_occasion(other.day - self.day):
+        if self.kind[0] == missing_batch.CHECK.name and not _same_occasion(other.day - self.day):
             return False
-        return (
-            other.stake < MUCH_LARGER * self.stake and other.surprise <= self.surprise + MUCH_MORE_SURPRISING
-        )
+        is_larger = other.stake >= MUCH_LARGER * self.stake
+        return not is_larger and other.surprise <= self.surprise + MUCH_MORE_SURPRISING
 
 
 class Example(msgspec.Struct, frozen=True):
@@ -79,7 +78,7 @@ class Taught:
 class Verdicts:
     def __init__(self, state: State) -> None:
         self._saved = Parts(state, "lesson", Lesson)
-        self._lessons = {key: lesson for key in self._saved if (lesson := self._saved.get(key))}
+        self._lessons = {key: self._saved[key] for key in self._saved}
         self._normal: defaultdict[Kind, list[tuple[int, Precedent]]] | None = None
         """With the alert that each was in."""
         self._taught: Taught | None = None
@@ -188,6 +187,6 @@ def _precedent(signal: Signal) -> Precedent:
 
 def _same_occasion(days_apart: int) -> bool:
     """That weekday soon after, or that time of year. A Christmas shutdown excuses no outage in June."""
-    return (days_apart % 7 == 0 and 0 <= days_apart <= 35) or (
-        days_apart > 300 and (days_apart + 10) % 365 <= 20
-    )
+    same_weekday = days_apart % 7 == 0 and 0 <= days_apart <= 35
+    same_season = days_apart > 300 and (days_apart + 10) % YEAR <= 20
+    return same_weekday or same_season
