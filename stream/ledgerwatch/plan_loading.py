@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 from ledgerwatch.engine.books.balances import is_whole
 from ledgerwatch.engine.books.rates import MissingRate, Rates
@@ -18,40 +19,34 @@ from ledgerwatch.ingest.files.stated_files import BUDGET, TRIAL_BALANCE
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.settings import Settings
 from ledgerwatch.wording import listed
-from ledgerwatch_models.calendar.events import Calendar
 from ledgerwatch_models.history import Series
 
 
 @dataclass(frozen=True)
-class StatedFiles:
-    """The trial balances, the budget and the rates, as files or frames."""
+class SideFiles:
+    """The tables that go with a history, as files or frames."""
 
     options: FileOptions
+    events: Tabular | None = None
+    accounts: Tabular | None = None
     trial_balances: Sequence[Tabular] = ()
     budget: Tabular | None = None
     rates: Tabular | None = None
 
     @staticmethod
-    def of(settings: Settings) -> "StatedFiles":
+    def of(settings: Settings, **given: Any) -> "SideFiles":
+        """Those that the settings name, where none is `given`."""
         named = settings.forecast
-        return StatedFiles(settings.files, named.trial_balances, named.budget, named.rates)
-
-    def instead(
-        self, trial_balance: Tabular | Sequence[Tabular] | None, budget: Tabular | None, rates: Tabular | None
-    ) -> "StatedFiles":
-        """With those that are given in place of its own."""
-        if trial_balance is None:
-            trial_balance = self.trial_balances
-        return StatedFiles(
-            self.options,
-            [trial_balance] if isinstance(trial_balance, Tabular) else trial_balance,
-            self.budget if budget is None else budget,
-            self.rates if rates is None else rates,
+        files = SideFiles(
+            settings.files, named.events, named.accounts, named.trial_balances, named.budget, named.rates
         )
+        return replace(files, **{name: table for name, table in given.items() if table is not None})
 
     def read_into(self, plan: Plan) -> Plan:
         return replace(
             plan,
+            events=plan.events if self.events is None else read_events(self.events, self.options),
+            accounts=plan.accounts if self.accounts is None else read_accounts(self.accounts, self.options),
             trial_balance=stated_files.read_trial_balances(self.trial_balances, self.options),
             budget=() if self.budget is None else stated_files.read_budget(self.budget, self.options),
             rates=() if self.rates is None else stated_files.read_rates(self.rates, self.options),
@@ -75,20 +70,17 @@ class StatedFiles:
                     raise stated_files.refusal(sources, layout, self.options, *fault)
 
 
-def load_plan(settings: Settings, stated: StatedFiles | None = None) -> Plan:
-    forecast = settings.forecast
+def load_plan(settings: Settings, files: SideFiles | None = None) -> Plan:
     plan = Plan(
-        read_events(forecast.events, settings.files) if forecast.events else Calendar(),
-        tuple(forecast.calendars),
-        read_accounts(forecast.accounts, settings.files) if forecast.accounts else {},
-        settings.thresholds,
-        settings.thresholds_for,
-        settings.checks,
+        calendars=tuple(settings.forecast.calendars),
+        thresholds=settings.thresholds,
+        thresholds_for=settings.thresholds_for,
+        checks=settings.checks,
         entities=settings.entities,
     )
     for entity in "", *plan.entities:
         plan.of(entity).calendar(2025, 2025)  # refuses an unknown name now, rather than at a month's start
-    return (stated or StatedFiles.of(settings)).read_into(plan)
+    return (files or SideFiles.of(settings)).read_into(plan)
 
 
 def with_history(plan: Plan, file: HistoryFile) -> Plan:

@@ -10,7 +10,7 @@ from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.engine.plan_messages import assembled, plan_parts
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.plan_loading import StatedFiles
+from ledgerwatch.plan_loading import SideFiles
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Series
 
@@ -23,7 +23,7 @@ def read(tmp_path):
     def read(kind, text, ledger=None, accounts=()):
         path = tmp_path / "given.csv"
         path.write_text(text)
-        files = StatedFiles(FileOptions(), **{kind: [path] if kind == "trial_balances" else path})
+        files = SideFiles(FileOptions(), **{kind: [path] if kind == "trial_balances" else path})
         plan = files.read_into(Plan(accounts=dict.fromkeys(accounts, Account())))
         if ledger:
             files.check(plan, ledger)
@@ -71,7 +71,7 @@ def test_a_budget_has_a_row_or_a_column_for_each_month(read, text):
 def test_a_workbook_may_head_its_months_with_dates(tmp_path):
     months = {datetime(2025, 1, 1): [100], datetime(2025, 2, 1): [0.1]}
     pd.DataFrame({"Account": [6100]} | months).to_excel(tmp_path / "budget.xlsx", index=False)
-    plan = StatedFiles(FileOptions(), budget=tmp_path / "budget.xlsx").read_into(Plan())
+    plan = SideFiles(FileOptions(), budget=tmp_path / "budget.xlsx").read_into(Plan())
     assert [(one.month, one.amount) for one in plan.budget] == [(JANUARY, 100_000_000), (FEBRUARY, 100_000)]
 
 

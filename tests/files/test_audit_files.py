@@ -11,7 +11,7 @@ from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.lines import Lines
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files import xml_records
-from ledgerwatch.ingest.files.history import CutOff
+from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch.plan_loading import with_history
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import read, saved, totals

@@ -6,8 +6,9 @@ import pytest
 
 from ledgerwatch.engine.days import Days
 from ledgerwatch.ingest.files.options import FileOptions
-from ledgerwatch.ingest.files.overlap import history_paths, row_hashes
+from ledgerwatch.ingest.files.overlap import history_paths
 from ledgerwatch.ingest.files.transactions import read_transactions
+from ledgerwatch.ingest.overlap.hashes import row_hashes
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import UTC, read, saved, totals
 
@@ -113,3 +114,16 @@ def test_each_line_is_sent_with_its_details_and_an_id_that_an_overlapping_export
         "counterparty": "Ace",
         "Project": "P",
     }
+
+
+def test_a_code_that_was_saved_as_a_float_is_the_same_account(tmp_path):
+    rows = "account,date,amount\n4000{0},2025-03-03,5\n4000{0},2025-03-04,6\n4000.10,2025-03-04,1\n"
+    saved(tmp_path, rows.format(""), "ledger-2025-03-04.csv")
+    saved(tmp_path, rows.format(".0") + "4000.0,2025-03-05,7\n", "ledger-2025-03-05.csv")
+    assert totals(tmp_path) == {
+        ("4000", "2025-03-03"): 5,
+        ("4000", "2025-03-04"): 6,
+        ("4000", "2025-03-05"): 7,
+        ("4000.10", "2025-03-04"): 1,
+    }
+    assert "Took '4000.0' for '4000'" in read(tmp_path).summary

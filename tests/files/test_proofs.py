@@ -13,7 +13,7 @@ import pytest
 
 from ledgerwatch.cli.file_flags import _settings
 from ledgerwatch.ingest.files import grids
-from ledgerwatch.ingest.files.history import CutOff
+from ledgerwatch.ingest.files.refusals import CutOff
 from ledgerwatch_models.errors import InputError
 from tests.files.reading import read, saved, totals
 

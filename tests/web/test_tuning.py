@@ -16,7 +16,8 @@ from ledgerwatch.engine.plan_messages import adjusted
 from ledgerwatch.engine.stored import Adjusted
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings
-from ledgerwatch.watch.run import Job, run
+from ledgerwatch.watch.job import Job
+from ledgerwatch.watch.run import run
 from ledgerwatch.web import previews
 from ledgerwatch_models.calendar.events import Calendar, Event
 from ledgerwatch_models.errors import ServiceError

@@ -20,14 +20,12 @@ from ledgerwatch.cli.ledger_options import (
     Only,
     Rates,
     TrialBalance,
-    keep_inputs,
-    make_folder,
 )
+from ledgerwatch.cli.options import day_option
+from ledgerwatch.cli.outputs import keep_inputs, make_folder
 
 if TYPE_CHECKING:
     from ledgerwatch.settings import Settings
-
-_DATE = ["%Y-%m-%d"]
 
 
 @reads_files
@@ -36,11 +34,11 @@ def backtest(
     history: HistoryPath,
     start: Annotated[
         datetime | None,
-        typer.Option("--from", formats=_DATE, help="The first day.", show_default="three months back"),
+        day_option("--from", help="The first day.", show_default="three months back"),
     ] = None,
     end: Annotated[
         datetime | None,
-        typer.Option("--to", formats=_DATE, help="The last day.", show_default="the last full day"),
+        day_option("--to", help="The last day.", show_default="the last full day"),
     ] = None,
     as_of: AsOf = None,
     out: Annotated[Path, typer.Option(help="The folder for the report and its data.")] = Path("backtest"),

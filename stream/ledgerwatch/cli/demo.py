@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledgerwatch.cli.ledger_options import make_folder
 from ledgerwatch.cli.options import Config, Port
+from ledgerwatch.cli.outputs import make_folder
 
 if TYPE_CHECKING:
     from ledgerwatch.offline.demo import Demo
@@ -52,7 +52,8 @@ def _serve(books: "Demo", path: Path, settings: "Settings", own: "Settings", por
     from ledgerwatch.offline.demo import AS_OF, FIRST
     from ledgerwatch.plan_loading import load_plan
     from ledgerwatch.report.narrator import Narrator
-    from ledgerwatch.watch.run import Job, run
+    from ledgerwatch.watch.job import Job
+    from ledgerwatch.watch.run import run
     from ledgerwatch.web import server
     from ledgerwatch.web.visit import Site
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import keep_inputs, make_folder
+from ledgerwatch.cli.options import day_option
+from ledgerwatch.cli.outputs import keep_inputs, make_folder, writing_to
 
 if TYPE_CHECKING:
     from ledgerwatch.settings import Settings
@@ -22,9 +23,7 @@ def duplicates(
     ] = None,
     start: Annotated[
         datetime | None,
-        typer.Option(
-            "--from", formats=["%Y-%m-%d"], help="List from this day. Earlier lines are still twins."
-        ),
+        day_option("--from", help="List from this day. Earlier lines are still twins."),
     ] = None,
 ) -> None:
     """List likely duplicate and misdirected payments of any size, the likeliest first."""
@@ -35,5 +34,6 @@ def duplicates(
     found = find_duplicates(
         history or (), start and start.date(), settings, say=lambda text: typer.echo(text, err=True)
     )
-    found.save(out)
+    with writing_to(out):
+        found.save(out)
     print(f"{found.summary}\nList: {out}")

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Accounts, Calendars, Events, HistoryPath, Only, make_folder
+from ledgerwatch.cli.ledger_options import Accounts, Calendars, Events, HistoryPath, Only
+from ledgerwatch.cli.options import day_option
+from ledgerwatch.cli.outputs import make_folder
 from ledgerwatch_models.forecasting.forecast import Mode
 
 if TYPE_CHECKING:
@@ -19,9 +21,7 @@ def fit(
     settings: "Settings",
     history: HistoryPath,
     out: Annotated[Path, typer.Option(help="The folder to write, for --embeddings.")],
-    until: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The last day to learn from.")
-    ] = None,
+    until: Annotated[datetime | None, day_option(help="The last day to learn from.")] = None,
     events: Events = None,
     calendar: Calendars = None,
     accounts: Accounts = None,

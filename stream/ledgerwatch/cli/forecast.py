@@ -14,10 +14,9 @@ from ledgerwatch.cli.ledger_options import (
     HistoryPath,
     ModeOption,
     Only,
-    keep_inputs,
-    make_folder,
 )
 from ledgerwatch.cli.options import From, To
+from ledgerwatch.cli.outputs import keep_inputs, make_folder
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:

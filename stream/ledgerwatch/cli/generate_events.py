@@ -10,8 +10,9 @@ import orjson
 import typer
 
 from ledgerwatch.cli.options import Config
+from ledgerwatch.cli.outputs import writing_to
 from ledgerwatch.cli.simulate import FirstYear, Years
-from ledgerwatch_models.errors import InputError
+from ledgerwatch_models.errors import ServiceError
 
 KEY_VARIABLE = "LEDGERWATCH_LLM_KEY"
 
@@ -41,14 +42,12 @@ def generate_events(
     asked = LanguageModel(
         endpoint, model, os.environ.get(KEY_VARIABLE, "").strip(), attempts, timeout, report
     )
-    try:
+    span = range(first_year, first_year + years)
+    with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
-        span = range(first_year, first_year + years)
-        event_set = generate_event_set(asked, span, setting, anchor, most_events, report)
+        try:
+            event_set = generate_event_set(asked, span, setting, anchor, most_events, report)
+        except NoValidAnswer as error:
+            raise ServiceError(str(error)) from None
         out.write_bytes(orjson.dumps(event_set, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
-    except NoValidAnswer as error:
-        report(f"ledgerwatch: {error}")
-        raise typer.Exit(1) from error
-    except OSError as error:
-        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}") from error
     print(f"{out}: {len(event_set['events'])} events")

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Accounts, Calendars, TrialBalance, keep_inputs, make_folder
+from ledgerwatch.cli.ledger_options import Accounts, Calendars, TrialBalance
 from ledgerwatch.cli.options import From, To
+from ledgerwatch.cli.outputs import keep_inputs, make_folder, writing_to
 
 if TYPE_CHECKING:
     from ledgerwatch.database import Database
-    from ledgerwatch.offline.ledger import Ledger
     from ledgerwatch.settings import Settings
 
 
@@ -37,31 +37,25 @@ def journal_tests(
     """Run the auditor's journal-entry tests on a period, and draw a sample."""
     from ledgerwatch.database import open_database
     from ledgerwatch.engine.days import to_day
-    from ledgerwatch.offline.ledger import open_ledger
     from ledgerwatch.report.journal_tests.population import Request, run
     from ledgerwatch.report.journal_tests.workbook import agreement, to_workbook
-    from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.wording import counted, printable
     from ledgerwatch_models.errors import InputError
 
     keep_inputs(out, *history or (), accounts, *trial_balance or ())
     make_folder(out.parent)
-    if history:
-        given = {"needs_events": False, "trial_balance": trial_balance or None}
-        books = _stored(open_ledger(history, None, accounts, settings, Narrator(), calendar or (), **given))  # type: ignore[arg-type]
-    elif accounts or calendar or trial_balance:
+    if not history and (accounts or calendar or trial_balance):
         raise InputError(
             "--accounts, --calendar and --trial-balance go with exports. The database has its own"
         )
-    else:
-        books = open_database(settings, create=False)  # type: ignore[assignment]
+    settings = settings.with_forecast(accounts=accounts, calendars=calendar, trial_balance=trial_balance)
     request = Request(to_day(start.date()), to_day(end.date()), sample, seed, entity)
+    books = _stored(history, settings) if history else open_database(settings, create=False)
     with books as database, database.reading() as connection:
         tested = run(connection, request, settings.days)
-    try:
+    with writing_to(out):
         out.write_bytes(to_workbook(tested))
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
+
     print(*map(printable, agreement(tested)), "", sep="\n")
     for one in tested.outcomes:
         count, lacks = ("not run", f". {one.lacks}.") if one.lacks else (f"{one.count:,}", "")
@@ -71,14 +65,17 @@ def journal_tests(
 
 
 @contextmanager
-def _stored(ledger: "Ledger") -> Iterator["Database"]:
+def _stored(history: list[Path], settings: "Settings") -> Iterator["Database"]:
     """In a database that lasts as long as the tests, so that exports and stored lines are tested alike."""
     import numpy as np
 
     from ledgerwatch.database import open_url
     from ledgerwatch.engine.days import to_day
     from ledgerwatch.engine.stored import Counted, HistoryBegins
+    from ledgerwatch.offline.ledger import open_ledger
+    from ledgerwatch.report.narrator import Narrator
 
+    ledger = open_ledger(history, None, None, settings, Narrator(), needs_events=False)
     with tempfile.TemporaryDirectory() as folder, open_url(Path(folder) / "books.db") as database:
         database.write_plan(ledger.plan)
         database.write([HistoryBegins(to_day(ledger.file.last) + 1)])

@@ -1,22 +1,19 @@
 """Arguments of the commands that work on a history file."""
 
-import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
 
-from ledgerwatch_models.errors import InputError
+from ledgerwatch.cli.options import day_option
 from ledgerwatch_models.forecasting.forecast import Mode
 
 HistoryPath = Annotated[
     list[Path],
     typer.Argument(help="Files or folders with account, date and amount: CSV, Parquet, JSON Lines or xlsx."),
 ]
-AsOf = Annotated[
-    datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Know only what was known on this morning.")
-]
+AsOf = Annotated[datetime | None, day_option(help="Know only what was known on this morning.")]
 Events = Annotated[Path | None, typer.Option(help="Holidays, promotions and closes: name, start, end.")]
 Calendars = Annotated[
     list[str] | None,
@@ -42,17 +39,3 @@ ModeOption = Annotated[
 EmbeddingsPath = Annotated[
     Path | None, typer.Option(help="A folder from `fit`. Otherwise they are learned now.")
 ]
-
-
-def keep_inputs(output: Path, *inputs: Path | None) -> None:
-    if output.resolve() in [path.resolve() for path in inputs if path]:
-        raise InputError(f"--out would overwrite the input {output}")
-
-
-def make_folder(folder: Path) -> None:
-    """Finds out before the long work, not after it, whether the results can be written."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write in the folder {folder}: {error.strerror}") from None

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ledgerwatch.cli.ledger_options import make_folder
-from ledgerwatch.cli.options import Config
+from ledgerwatch.cli.options import Config, day_option
+from ledgerwatch.cli.outputs import make_folder
 
 
 def report(
-    since: Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="The first day to review.")],
+    since: Annotated[datetime, day_option(help="The first day to review.")],
     out: Annotated[Path, typer.Option(help="A folder for report.html and alerts.jsonl.")],
     config: Config = None,
 ) -> None:

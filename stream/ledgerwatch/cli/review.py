@@ -1,23 +1,19 @@
 """`ledgerwatch review`."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from ledgerwatch.cli.options import Config
 from ledgerwatch_models.errors import InputError
 
-
-class Choice(StrEnum):
-    ERROR = "error"
-    ONE_OFF = "one-off"
-    NORMAL = "normal"
+Verdict = Literal["error", "one-off", "normal"]
+"""As in `engine/published.py`, which takes too long to import for --help."""
 
 
 def review(
     alert: Annotated[str, typer.Argument(help="The id of an alert or an incident.")],
-    verdict: Annotated[Choice | None, typer.Option(help="What it turned out to be.")] = None,
+    verdict: Annotated[Verdict | None, typer.Option(help="What it turned out to be.")] = None,
     comment: Annotated[str, typer.Option(help="Why. It may also be given alone.")] = "",
     reverse: Annotated[bool, typer.Option("--reverse", help="Take its verdict back.")] = False,
     config: Config = None,
@@ -37,7 +33,7 @@ def review(
     with open_database(load_settings(config), create=False) as database, database.writing() as connection:
         before = queue.of_ids(connection, [alert]) or queue.listed(connection, queue.Filter(incident=alert))
         if verdict:
-            done = reviews.decide(connection, login_name(), [alert], verdict.value, comment)
+            done = reviews.decide(connection, login_name(), [alert], verdict, comment)
             said = f"Marked {counted(len(done), 'alert')} as {verdict}."
         elif reverse:
             done = reviews.reverse(connection, login_name(), [alert], comment)

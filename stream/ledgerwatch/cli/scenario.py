@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ledgerwatch.cli.file_flags import reads_files
-from ledgerwatch.cli.ledger_options import Calendars, Events, HistoryPath, keep_inputs, make_folder
+from ledgerwatch.cli.ledger_options import Calendars, Events, HistoryPath
+from ledgerwatch.cli.options import day_option
+from ledgerwatch.cli.outputs import keep_inputs, make_folder
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,18 +22,14 @@ def _control(text: str, default: str, **more: Any) -> Any:
     return typer.Option(help=text, show_default=default, rich_help_panel="Controls", **more)
 
 
-def _day(flag: str, text: str) -> Any:
-    return typer.Option(flag, formats=["%Y-%m-%d"], help=text)
-
-
 @reads_files
 def scenario(
     settings: "Settings",
     history: HistoryPath,
     out: Annotated[Path, typer.Option(help="A folder for the forecasts and the report.", file_okay=False)],
     account: Annotated[str | None, typer.Option(help="The account to forecast.")] = None,
-    start: Annotated[datetime | None, _day("--from", "The first day.")] = None,
-    end: Annotated[datetime | None, _day("--to", "The last day.")] = None,
+    start: Annotated[datetime | None, day_option("--from", help="The first day.")] = None,
+    end: Annotated[datetime | None, day_option("--to", help="The last day.")] = None,
     source: Annotated[str | None, typer.Option(help="The past event.", metavar="ACCOUNT:START..END")] = None,
     currency: Annotated[str | None, typer.Option(help="For an account with several.")] = None,
     entity: Annotated[str | None, typer.Option(help="For a ledger with several.")] = None,
@@ -61,11 +59,7 @@ def scenario(
 
     choices: dict[str, Any] = {"strength": strength, "delay": delay, "duration": duration, "cap": cap}
     choices |= {"link": link, "target_link": target_link, "bounds": bounds, "period": period}
-    choices |= {
-        "trend": None if trend is None else bool(trend),
-        "background": background,
-        "settings": settings,
-    }
+    choices |= {"trend": None if trend is None else bool(trend), "background": background}
     for name in what_if.OUTPUTS:
         keep_inputs(out / name, *history, events, native)
     if replay and any((account, start, end, source, currency, entity, events, calendar, model, native)):
@@ -73,16 +67,11 @@ def scenario(
             "--replay keeps the saved account, days, source and forecast; only controls can change"
         )
     if replay:
-        result = what_if.repeat(history, replay, **choices)
+        result = what_if.repeat(history, replay, settings=settings, **choices)
     elif account and start and end and source:
-        choices |= {
-            "currency": currency,
-            "entity": entity,
-            "events": events,
-            "model": model,
-            "native": native,
-        }
-        result = what_if.scenario(history, account, start, end, source, calendars=calendar or (), **choices)
+        choices |= {"currency": currency, "entity": entity, "events": events, "calendars": calendar or ()}
+        choices |= {"model": model, "native": native, "settings": settings}
+        result = what_if.scenario(history, account, start, end, source, **choices)
     else:
         raise InputError("a scenario needs --account, --from, --to and --source, or else --replay")
     make_folder(out)

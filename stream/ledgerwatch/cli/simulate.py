@@ -1,13 +1,12 @@
 """`ledgerwatch simulate`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ledgerwatch.cli.options import Config
+from ledgerwatch.cli.outputs import writing_to
 from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,7 +60,8 @@ def simulate(
     accounts, days = accounts or 1000, load_settings(config).days
     events = load_event_set(event_set) if event_set else None
     console = Console(stderr=True)
-    with _writing_to(out):
+    with writing_to(out):
+        out.mkdir(parents=True, exist_ok=True)
         with console.status(f"Simulating {accounts:,} accounts"):
             ledger = simulator.simulate(accounts, seed, years=span, anomalies=anomalies, event_set=events)
             _write_daily(ledger, out / "daily.csv")
@@ -76,22 +76,14 @@ def simulate(
     )
 
 
-@contextmanager
-def _writing_to(out: Path) -> Iterator[None]:
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {error.filename or out}: {error.strerror}") from error
-
-
 def _write_company(out: Path, seed: int, years: range, spoiled: bool) -> None:
     from ledgerwatch.report.csv_text import write_csv
     from ledgerwatch_models.simulator.company.books import simulate_company
     from ledgerwatch_models.simulator.company.errors import KINDS
 
     company = simulate_company(seed, years=years, errors=list(KINDS) if spoiled else [])
-    with _writing_to(out):
+    with writing_to(out):
+        out.mkdir(parents=True, exist_ok=True)
         for name, table in company.tables().items():
             write_csv(table, out / f"{name}.csv")
     lines = company.lines

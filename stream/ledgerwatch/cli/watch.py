@@ -1,6 +1,5 @@
 """`ledgerwatch watch`"""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -20,12 +19,11 @@ from ledgerwatch.cli.ledger_options import (
     Rates,
     TrialBalance,
 )
-from ledgerwatch_models.errors import InputError, ServiceError
+from ledgerwatch.cli.options import day_option
+from ledgerwatch_models.errors import InputError
 
 if TYPE_CHECKING:
     from ledgerwatch.settings import Settings
-
-_DATE = ["%Y-%m-%d"]
 
 
 @reads_files
@@ -48,16 +46,14 @@ def watch(
     ] = None,
     recent_days: Annotated[int, typer.Option(min=0, help="How far back the query's :since lies.")] = 45,
     as_of: Annotated[
-        datetime | None, typer.Option(formats=_DATE, help="Judge the days before this.", show_default="today")
+        datetime | None, day_option(help="Judge the days before this.", show_default="today")
     ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", help="Keep running, and take in files as they come.")
     ] = False,
     start: Annotated[
         datetime | None,
-        typer.Option(
-            "--from", formats=_DATE, help="The first run's first day.", show_default="three months back"
-        ),
+        day_option("--from", help="The first run's first day.", show_default="three months back"),
     ] = None,
     forget: Annotated[
         list[Path] | None,
@@ -81,7 +77,7 @@ def watch(
     from ledgerwatch.report.narrator import Narrator
     from ledgerwatch.report.terminal import print_news
     from ledgerwatch.report.tie_out import print_tie_outs
-    from ledgerwatch.watch.following import changes
+    from ledgerwatch.watch.following import keep_following
     from ledgerwatch.watch.job import Job
     from ledgerwatch.watch.run import run
     from ledgerwatch.watch.sql import Query
@@ -103,21 +99,9 @@ def watch(
         follow,
         Query(sql, query, recent_days) if sql and query else None,
     )
-    show = partial(print_news, plan=job.plan)
     with open_as_owner(settings, WATCH) as database:
-        if not follow:
-            run(job, database, Narrator(), show)
+        if follow:
+            keep_following(job, database)
+        else:
+            run(job, database, Narrator(), partial(print_news, plan=job.plan))
             print_tie_outs(database)
-            return
-        said: list[str] = []
-        for _ in changes(job, database):
-            try:
-                run(
-                    replace(job, plan=load_plan(settings)),
-                    database,
-                    Narrator(),
-                    lambda news: show(news) if news else None,
-                )
-                job, said = replace(job, forget=()), print_tie_outs(database, unless=said)
-            except (InputError, ServiceError) as error:
-                typer.echo(f"Waiting: {error}", err=True)

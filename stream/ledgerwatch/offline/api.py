@@ -22,7 +22,8 @@ from ledgerwatch.engine.forecast.schedule import SERIES_PER_FORECAST
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.forecasters import Given, Modelled, model_forecaster
 from ledgerwatch.ingest.files.forecasts import QUANTILES, read_forecasts
-from ledgerwatch.ingest.files.history import Exports, left_out
+from ledgerwatch.ingest.files.history import Exports
+from ledgerwatch.ingest.files.history_file import left_out
 from ledgerwatch.ingest.files.side_files import read_labels
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.backtest import Backtest
@@ -89,18 +90,14 @@ def forecast(
             f"The history ends on {ledger.file.last}. The {gap} days from then to {first} count as zero."
         )
     known = ledger.before(first)
-    chosen, forecaster = (
-        {known.series[row] for row in choose(known, only)},
-        model_forecaster(_model(ledger, mode)),
-    )
+    chosen = {known.series[row] for row in choose(known, only)}
+    forecaster = model_forecaster(_model(ledger, mode))
     given, made = _given(ledger, embeddings, first, narrator), list[Forecast]()
     for own in map(ledger.of, sorted({series.entity for series in chosen})):
         totals = own.before(first)
         rows = [row for row, series in enumerate(totals.series) if series in chosen]
-        learned, calendar = (
-            given or _learn(own, totals, narrator),
-            own.plan.calendar(totals.start.year, last.year),
-        )
+        learned = given or _learn(own, totals, narrator)
+        calendar = own.plan.calendar(totals.start.year, last.year)
         with narrator.task("Forecasting accounts", len(rows)) as advance:
             for at in range(0, len(rows), SERIES_PER_FORECAST):
                 part = rows[at : at + SERIES_PER_FORECAST]
@@ -179,21 +176,19 @@ def backtest(
         narrator.say(
             f"The history ends on {ledger.file.last}. Later days count as zero, and may raise alerts."
         )
-    work = len(watched) * len(pd.period_range(first, last, freq="M"))
     if not given:
+        work = len(watched) * len(pd.period_range(first, last, freq="M"))
         forecasts_from = Modelled(model_forecaster(model), _given(ledger, embeddings, first, narrator))
         narrator.say(_estimate(work, model.mode, len(watched)))
     renewals = len({renewal_start(day) for day in range(to_day(first), to_day(last) + 1)})
     with narrator.task("Forecasts", len(watched) * renewals) as advance:
         replayed = replay(
-            *(
-                ledger.file.chunks,
-                ledger.past,
-                (first, last),
-                ledger.settings.rules,
-                ledger.plan,
-                forecasts_from,
-            ),
+            ledger.file.chunks,
+            ledger.past,
+            (first, last),
+            ledger.settings.rules,
+            ledger.plan,
+            forecasts_from,
             only=watched.__contains__,
             as_of=morning,
             on_forecasts=advance,
@@ -238,7 +233,7 @@ def _estimate(account_months: int, mode: Mode, accounts: int) -> str:
 def _model(ledger: Ledger, mode: Mode | None) -> ForecastSettings:
     if mode not in (None, *get_args(Mode)):
         raise InputError(f"no mode {mode!r}. The modes are {', '.join(get_args(Mode))}")
-    return ledger.settings.forecast.model_copy(update={"mode": mode} if mode else {})
+    return ledger.settings.with_forecast(mode=mode).forecast
 
 
 def _given(

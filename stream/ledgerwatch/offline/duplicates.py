@@ -42,10 +42,7 @@ class Duplicates:
         return f"{text}, worth {worth}." if worth else f"{text}."
 
     def save(self, path: Path) -> None:
-        try:
-            write_csv(payments.table(self.listed.iter_rows(named=True), self.scorers), path)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        write_csv(payments.table(self.listed.iter_rows(named=True), self.scorers), path)
 
 
 def find_duplicates(

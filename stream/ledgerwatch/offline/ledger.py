@@ -15,11 +15,11 @@ from ledgerwatch.engine.aggregate.rhythm import rhythm_of
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.plan import Plan
-from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
-from ledgerwatch.ingest.files.side_files import read_accounts, read_events
+from ledgerwatch.ingest.files.history import Exports, read_history
+from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.offline.feed import known_by
-from ledgerwatch.plan_loading import StatedFiles, load_plan, with_history
+from ledgerwatch.plan_loading import SideFiles, load_plan, with_history
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.settings import Settings, load_settings
 from ledgerwatch.wording import counted, listed
@@ -41,8 +41,9 @@ class Ledger:
     def of(self, entity: str | None) -> "Ledger":
         """With one entity's totals and plan. None will do for the only one."""
         pasts = self.past.by_entity
-        found = [name for name in pasts if entity is None or name.casefold() == entity.casefold()]
-        if len(found := [entity] if entity in pasts else found) != 1:
+        alike = [name for name in pasts if entity is None or name.casefold() == entity.casefold()]
+        found = [entity] if entity in pasts else alike
+        if len(found) != 1:
             held = f"the entities {listed(pasts)}" if any(pasts) else "no entities"
             raise InputError(f"{self.file.name} has {held}" + ". Name one with --entity" * any(pasts))
         return replace(self, plan=self.plan.of(found[0]), past=pasts[found[0]])
@@ -56,6 +57,10 @@ class Ledger:
         known = known.select(np.flatnonzero(~np.isnan(known.amounts[:, -1])).tolist())
         quiet_days = ((0, 0), (0, whole.column(day) - known.days))
         return replace(known, amounts=np.pad(known.amounts, quiet_days))
+
+
+def as_settings(given: Settings | Path | str | None) -> Settings:
+    return given if isinstance(given, Settings) else load_settings(Path(given) if given else None)
 
 
 def open_ledger(
@@ -73,24 +78,16 @@ def open_ledger(
     rates: Tabular | None = None,
 ) -> Ledger:
     """The tables and `calendars` take the place of those that the settings name."""
-    if not isinstance(settings, Settings):
-        settings = load_settings(Path(settings) if settings else None)
-    given: dict[str, object] = {
-        name: None for name, source in (("events", events), ("accounts", accounts)) if source is not None
-    }
-    if calendars:
-        given["calendars"] = [calendars] if isinstance(calendars, str) else list(calendars)
-    stated = StatedFiles.of(settings).instead(trial_balance, budget, rates)
-    forecast = settings.forecast.model_copy(update=given)
-    plan = load_plan(settings.model_copy(update={"forecast": forecast}), stated)
-    if events is not None:
-        plan = replace(plan, events=read_events(events, settings.files))
-    if accounts is not None:
-        plan = replace(plan, accounts=read_accounts(accounts, settings.files))
-
+    calendars = [calendars] if isinstance(calendars, str) and calendars else list(calendars)
+    settings = as_settings(settings).with_forecast(calendars=calendars)
+    balances = [trial_balance] if isinstance(trial_balance, Tabular) else trial_balance
+    files = SideFiles.of(
+        settings, events=events, accounts=accounts, trial_balances=balances, budget=budget, rates=rates
+    )
+    plan = load_plan(settings, files)
     with narrator.task("Reading rows") as advance:
         file = read_history(history, settings.files, settings.days, on_rows=advance)
-    stated.check(plan, file.series)
+    files.check(plan, file.series)
     if as_of:
         file = _known_on(as_of, file, settings)
     if len(file.series) * (file.last - file.first).days > MAX_ACCOUNT_DAYS:

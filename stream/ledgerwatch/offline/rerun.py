@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -41,7 +41,7 @@ class StoredBooks:
     past: Past
     bands: dict[Series, Rows]
     """What each series was judged against, from `first` to the end of the last month."""
-    verdicts: Sequence[Reviewed] = field(default=())
+    verdicts: Sequence[Reviewed] = ()
 
     def rerun(self, plan: Plan, afresh: Afresh | None = None) -> Replayed:
         given = self._verdicts_by_day()

@@ -13,12 +13,12 @@ from ledgerwatch.forecasters import model_forecaster
 from ledgerwatch.ingest.files.forecasts import read_quantiles
 from ledgerwatch.ingest.files.history import Exports
 from ledgerwatch.ingest.files.table import Tabular
-from ledgerwatch.offline.ledger import Ledger, open_ledger
+from ledgerwatch.offline.ledger import Ledger, as_settings, open_ledger
 from ledgerwatch.offline.periods import as_date
 from ledgerwatch.report.csv_text import write_csv
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.report.scenario import write_scenario_report
-from ledgerwatch.settings import Settings, load_settings
+from ledgerwatch.settings import Settings
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.history import Floats, History
@@ -122,8 +122,7 @@ def repeat(
 ) -> WhatIf:
     """A saved scenario.json again, on the native forecast that it holds. `choices` override its own."""
     record = load_record(Path(saved))
-    if not isinstance(settings, Settings):
-        settings = load_settings(Path(settings) if settings else None)
+    settings = as_settings(settings)
     if not (entity := record.recipe.target.series.entity):  # It was made from all companies together.
         files = settings.files.model_copy(update={"columns": {**settings.files.columns, "entity": ""}})
         settings = settings.model_copy(update={"files": files})
@@ -147,7 +146,7 @@ def _forecast(ledger: Ledger, recipe: Recipe, model: str | None) -> Native:
     target, profiles = recipe.target, ledger.plan.profiles
     if (gap := (target.first - ledger.file.last).days - 1) > 31:
         raise InputError(f"{ledger.file.name} ends on {ledger.file.last}, over a month before {target.first}")
-    settings = ledger.settings.forecast.model_copy(update={"model": model} if model else {})
+    settings = ledger.settings.with_forecast(model=model).forecast
     known = ledger.before(target.first)
     if gap > 4:  # longer than a quiet weekend, so those days have not happened yet
         known.amounts[:, -gap:] = float("nan")

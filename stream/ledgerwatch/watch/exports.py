@@ -50,7 +50,8 @@ class Exports:
         if not own:
             raise InputError(f"--forget {path}: no such export has been taken in")
         self.statements.forget(str(path.resolve()))
-        gone = {id(one.export) for one in [one for one in own if one.question] or own}
+        held = [one for one in own if one.question]
+        gone = {id(one.export) for one in held or own}
         self.versions = [one for one in self.versions if id(one) not in gone]
 
     def read(self, paths: Sequence[Path], say: Callable[[str], None]) -> None:
@@ -97,13 +98,13 @@ class Exports:
     ) -> Export | None:
         name, options = str(path.resolve()), self._options
         try:
-            stamp, known = _stamp(path), latest.get(name)
+            stamp, known = stamp_of(path), latest.get(name)
             if known and (known.stamp, known.reading) == (stamp, self._reading):
                 return None
             # Exports differ a little, so one of many may lack a column that the others have.
             named = [*options.dimensions, *map(" + ".join, options.named.values())]
             file = read_history(path, options, self._settings.days, optional=named if one_of_many else ())
-            if _stamp(path) != stamp:
+            if stamp_of(path) != stamp:
                 raise InputError("it is still being written")
         except NoRows:
             return None  # the export of a quiet day
@@ -119,11 +120,8 @@ class Exports:
 
     def _place_of(self, export: Export) -> int:
         """The end, unless its name or its age shows it to be older than one that came before it."""
-        place, family, dated = (
-            len(self.versions),
-            naming.in_any_folder(export.family),
-            naming.dated(export.path),
-        )
+        place = len(self.versions)
+        family, dated = naming.in_any_folder(export.family), naming.dated(export.path)
         for at in reversed(range(place)):
             other = self.versions[at]
             akin = naming.in_any_folder(other.family) == family
@@ -146,6 +144,6 @@ def written_at(stamp: str) -> int:
     return int(stamp.split()[1]) // 10**6
 
 
-def _stamp(path: Path) -> str:
+def stamp_of(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns}"

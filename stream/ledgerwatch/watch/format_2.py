@@ -6,22 +6,21 @@ from pathlib import Path
 
 import msgspec
 
-from ledgerwatch.database import Database, lines, marks
+from ledgerwatch.database import lines, marks
 from ledgerwatch.engine.aggregate.lateness import lateness
 from ledgerwatch.engine.lines import Lines, entity_of
 from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.stored import Counted, HistoryBegins
 from ledgerwatch.ingest.files.history_file import HistoryFile
-from ledgerwatch.ingest.overlap.blocks import Blocks
 from ledgerwatch.pipeline.tasks import packed_lines
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.upgrade.entities import DIMENSION
 from ledgerwatch.watch import parting
-from ledgerwatch.watch.checkpoint import Checkpoint
-from ledgerwatch.watch.exports import Exports, written_at
-from ledgerwatch.watch.job import Job, WatchState
+from ledgerwatch.watch.exports import written_at
+from ledgerwatch.watch.job import Job
 from ledgerwatch.watch.ledger import Ledger, Standing
+from ledgerwatch.watch.memory import Memory, WatchState
 
 
 class _Export(msgspec.Struct):
@@ -38,22 +37,17 @@ class _Watch(msgspec.Struct):
     counted: dict[int, int] = {}
 
 
-def upgrade(
-    job: Job,
-    own: WatchState,
-    checkpoint: Checkpoint,
-    database: Database,
-    exports: Exports,
-    ledger: Ledger,
-    blocks: Blocks,
-) -> None:
+def upgrade(job: Job, memory: Memory) -> None:
+    own, checkpoint, ledger = memory.own, memory.checkpoint, memory.ledger
     if not len(checkpoint.state.table("lines", Lines)):
         return
     rules = job.settings.rules
-    if _take_exports(job, checkpoint, database, exports, ledger, blocks):
+    if _take_exports(job, memory):
         own.live_from = own.closed + 1
         checkpoint.start_afresh()
-        checkpoint.first += parting.messages(database, ledger.past().names, own.decided, own.closed, rules)
+        checkpoint.first += parting.messages(
+            memory.database, ledger.past().names, own.decided, own.closed, rules
+        )
     else:
         checkpoint.first += (((Topic.SUMMARIES, 0), value) for value in _history(ledger, own, rules))
 
@@ -66,13 +60,12 @@ def _history(ledger: Ledger, own: WatchState, rules: Rules) -> Iterator[bytes]:
             yield from packed_lines(Counted(past, lateness(past.rows, rules, 0, own.rhythm.batch_wait)))
 
 
-def _take_exports(
-    job: Job, checkpoint: Checkpoint, database: Database, exports: Exports, ledger: Ledger, blocks: Blocks
-) -> bool:
+def _take_exports(job: Job, memory: Memory) -> bool:
     """They are weighed by today's rules, so the run that follows corrects what was miscounted.
 
     True if they prove to have entities, so that the stored books have to be parted.
     """
+    checkpoint, exports = memory.checkpoint, memory.exports
     stored, table = checkpoint.state.table("lines", Lines), checkpoint.state.table("export", _Export)
     paths = [Path(table[key].path) for key in table]
     read = cache(lambda: parting.rereading([*paths, *job.exports()], job.settings))
@@ -104,7 +97,7 @@ def _take_exports(
         exports.settle()
 
     counted: Standing = {}
-    with database.reading() as connection:
+    with memory.database.reading() as connection:
         kept_from = marks.read(connection, marks.LINES_FROM) or 0
         watch = checkpoint.state.table("watch", _Watch)[()]
         for day, digest in watch.counted.items():
@@ -114,8 +107,8 @@ def _take_exports(
             whole = day >= kept_from and checkpoint.is_stored
             own = lines.of_days(connection, day, day) if whole else stored[digest,]
             if len(own):
-                counted[day] = [blocks.put([reread(own)])[day]]
-    ledger.count(counted, job.settings.rules, batch_wait=0)
+                counted[day] = [memory.blocks.put([reread(own)])[day]]
+    memory.ledger.count(counted, job.settings.rules, batch_wait=0)
     stored.replace({})
     table.replace({})
     return parted

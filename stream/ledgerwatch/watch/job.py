@@ -1,13 +1,10 @@
-"""What a run of `watch` is to do, and what it remembers of the runs before."""
+"""What a run of `watch` is to do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import msgspec
-
-from ledgerwatch.engine.aggregate.rhythm import Rhythm
 from ledgerwatch.engine.forecast.source import ForecastSource
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.ingest.files.overlap import history_paths
@@ -31,14 +28,3 @@ class Job:
     def exports(self) -> list[Path]:
         others = {path.resolve() for path in (*self.settings.forecast.files, *self.others) if path}
         return [path for path in history_paths(self.paths) if path.resolve() not in others]
-
-
-class WatchState(msgspec.Struct):
-    days: str
-    """The zone and cut-off."""
-    live_from: int = 0
-    closed: int = 0
-    rhythm: Rhythm = msgspec.field(default_factory=Rhythm)
-    decided: int = 0
-    shown: int = 0
-    """The last decision and the last event that have been dealt with."""

@@ -2,27 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from ledgerwatch.database import Database
 from ledgerwatch.database.alerts import Event, events_after
 from ledgerwatch.engine.aggregate.rhythm import OVERDUE_MS, rhythm_of
 from ledgerwatch.engine.days import DAY_MS, to_date, to_day
-from ledgerwatch.ingest.overlap.blocks import Blocks
 from ledgerwatch.pipeline.topics import Topic
 from ledgerwatch.report.narrator import Narrator
 from ledgerwatch.watch import format_2
-from ledgerwatch.watch.checkpoint import Checkpoint
-from ledgerwatch.watch.exports import Exports
-from ledgerwatch.watch.job import Job, WatchState
-from ledgerwatch.watch.ledger import Ledger, Standing, known_by
+from ledgerwatch.watch.job import Job
+from ledgerwatch.watch.ledger import Standing, known_by
+from ledgerwatch.watch.memory import Memory, WatchState
 from ledgerwatch.watch.notifying import Notifier, now_ms
 from ledgerwatch.watch.stages import advance
-from ledgerwatch.watch.stored_blocks import StoredBlocks
 from ledgerwatch_models.errors import InputError
-
-__all__ = ["Job", "run"]
 
 _EARLY_EXPORT_MS = 4 * 3_600_000
 """An export that is written this shortly before a day ends is taken for that day's."""
@@ -32,77 +26,69 @@ _STALE_DAYS = 31
 
 def run(job: Job, database: Database, narrator: Narrator, show: Callable[[list[Event]], None]) -> None:
     """`show` is given the events that are new."""
-    settings, checkpoint = job.settings, Checkpoint(database)
-    saved, days = (
-        checkpoint.state.table("watch", WatchState),
-        f"{settings.ledger.zone} {settings.ledger.cutoff}",
-    )
-    own = saved.get((), lambda: WatchState(days))
-    if own.days != days:
-        raise InputError(f"{database.name} was written with the zone and cut-off {own.days}. Set them back")
+    settings, memory = job.settings, Memory(database, job.settings)
+    own, checkpoint = memory.own, memory.checkpoint
     _require_in_order(job, own)
     notifier = Notifier(settings, checkpoint.state)
-    blocks = StoredBlocks(checkpoint)
-    exports, ledger = Exports(checkpoint.state, blocks, settings), Ledger(checkpoint.state, blocks)
-    format_2.upgrade(job, own, checkpoint, database, exports, ledger, blocks)
+    format_2.upgrade(job, memory)
     if checkpoint.afresh:
         narrator.say(f"Parted the stored books by company. Each is judged from {to_date(own.live_from)} on.")
-    _take_in(job, own, exports, narrator)
-    standing = _known(job, own, exports, blocks, narrator)
-    until = _last_day(job, own, standing, exports, narrator)
-    difference = ledger.count(standing, settings.rules, _batch_wait(job, own, standing, blocks))
-    narrator.say(difference.sentence())
-    service = advance(job, own, checkpoint, database, ledger, difference, exports.statements, until, narrator)
-    exports.save()
-    blocks.keep_only(chain(exports.blocks, ledger.blocks))
 
+    _take_in(job, memory, narrator)
+    standing = _known(job, memory, narrator)
+    until = _last_day(job, memory, standing, narrator)
+    difference = memory.ledger.count(standing, settings.rules, _batch_wait(job, memory, standing))
+    narrator.say(difference.sentence())
+    service = advance(job, memory, difference, until, narrator)
     notifier.hear(service.log[Topic.NOTIFICATIONS, 0].take(), until)
-    saved[()] = own
-    checkpoint.commit(service)
+    memory.commit_run(service)
     checkpoint.store(service)
 
     notifier.send()
-    checkpoint.commit()
+    memory.commit()
     show(_unshown(database, own))
-    saved[()] = own
-    checkpoint.commit()
+    memory.commit()
 
 
-def _take_in(job: Job, own: WatchState, exports: Exports, narrator: Narrator) -> None:
+def _take_in(job: Job, memory: Memory, narrator: Narrator) -> None:
+    exports = memory.exports
     for path in job.forget:
         exports.forget(path)
     exports.read(job.exports(), narrator.say)
-    file, since = job.query.read(job.settings, own.closed) if job.query else (None, None)
-    if job.query and file:
-        narrator.say(file.summary)
-        export = exports.version_of(file, str(job.query.path.resolve()))
-        export.family, export.live, export.since, export.written = "query", True, since, now_ms()
-        exports.add(export)
+    if job.query:
+        file, since = job.query.read(job.settings, memory.own.closed)
+        if file:
+            narrator.say(file.summary)
+            export = exports.version_of(file, str(job.query.path.resolve()))
+            export.family, export.live, export.since, export.written = "query", True, since, now_ms()
+            exports.add(export)
     exports.settle()
 
 
-def _known(job: Job, own: WatchState, exports: Exports, blocks: Blocks, narrator: Narrator) -> Standing:
+def _known(job: Job, memory: Memory, narrator: Narrator) -> Standing:
     """The ledger as it stood on the morning of `as_of`, or as it stands."""
+    exports = memory.exports
     standing = whole = exports.succession.standing
     if job.as_of:
         morning = to_day(job.as_of)
-        batch_wait = _batch_wait(job, own, {day: whole[day] for day in whole if day < morning}, blocks)
-        standing = known_by(whole, job.settings.days.end(morning - 1) + batch_wait, blocks)
+        batch_wait = _batch_wait(job, memory, {day: whole[day] for day in whole if day < morning})
+        standing = known_by(whole, job.settings.days.end(morning - 1) + batch_wait, memory.blocks)
     faults = [*exports.faults.values(), *(f"Held {one.question}." for one in exports.succession.held)]
     if not standing:
-        what = f"no rows from before {job.as_of}" if whole else "no export that can be read"
+        lacking = "no rows" if job.query else "no export that can be read"
+        what = f"no rows from before {job.as_of}" if whole else lacking
         where = job.query.path if job.query else ", ".join(map(str, job.paths))
-        raise InputError(" ".join([f"{'no rows' if job.query and not whole else what} in {where}.", *faults]))
+        raise InputError(" ".join([f"{what} in {where}.", *faults]))
     for fault in faults:
         narrator.say(fault)
     return standing
 
 
-def _batch_wait(job: Job, own: WatchState, standing: Standing, blocks: Blocks) -> int:
+def _batch_wait(job: Job, memory: Memory, standing: Standing) -> int:
     """A first run learns it from the last month's rows."""
-    if own.live_from:
-        return own.rhythm.batch_wait
-    recent = [blocks.lines(block) for day in list(standing)[-31:] for block in standing[day]]
+    if memory.own.live_from:
+        return memory.own.rhythm.batch_wait
+    recent = [memory.blocks.lines(block) for day in list(standing)[-31:] for block in standing[day]]
     return rhythm_of(recent, job.settings.days).batch_wait
 
 
@@ -116,9 +102,9 @@ def _require_in_order(job: Job, own: WatchState) -> None:
         )
 
 
-def _last_day(job: Job, own: WatchState, standing: Standing, exports: Exports, narrator: Narrator) -> int:
+def _last_day(job: Job, memory: Memory, standing: Standing, narrator: Narrator) -> int:
     """The last day to judge: yesterday, unless its export may still be on its way."""
-    days, now = job.settings.days, now_ms()
+    days, exports, now = job.settings.days, memory.exports, now_ms()
     last = (to_day(job.as_of) if job.as_of else days.day(now)) - 1
     if job.following and not job.as_of and not job.query:
         exported = days.day(_written(job.exports()) + _EARLY_EXPORT_MS) - 1
@@ -130,7 +116,7 @@ def _last_day(job: Job, own: WatchState, standing: Standing, exports: Exports, n
     if newest < last and (stale or now - faulty < DAY_MS):
         narrator.say(f"The exports end on {to_date(newest)}, so later days wait.")
         last = newest
-    return max(own.closed, last)
+    return max(memory.own.closed, last)
 
 
 def _written(paths: list[Path]) -> int:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from ledgerwatch.database import Database
 from ledgerwatch.engine.aggregate.lateness import lateness
 from ledgerwatch.engine.aggregate.rhythm import rhythm_of
 from ledgerwatch.engine.days import to_date, to_day
@@ -21,30 +20,20 @@ from ledgerwatch.pipeline.decisions import addressed
 from ledgerwatch.pipeline.local import LocalService
 from ledgerwatch.pipeline.tasks import packed_lines
 from ledgerwatch.pipeline.topics import Topic
-from ledgerwatch.plan_loading import StatedFiles
+from ledgerwatch.plan_loading import SideFiles
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch.watch.checkpoint import Checkpoint
-from ledgerwatch.watch.job import Job, WatchState
-from ledgerwatch.watch.ledger import Difference, Ledger
-from ledgerwatch.watch.stated import Statements
+from ledgerwatch.watch.job import Job
+from ledgerwatch.watch.ledger import Difference
+from ledgerwatch.watch.memory import Memory, WatchState
 from ledgerwatch.wording import counted, listed
 
 
-def advance(
-    job: Job,
-    own: WatchState,
-    checkpoint: Checkpoint,
-    database: Database,
-    ledger: Ledger,
-    difference: Difference,
-    statements: Statements,
-    until: int,
-    narrator: Narrator,
-) -> LocalService:
+def advance(job: Job, memory: Memory, difference: Difference, until: int, narrator: Narrator) -> LocalService:
     """Gives the stages people's decisions and the changed lines, and closes the days up to `until`."""
+    own, checkpoint, ledger = memory.own, memory.checkpoint, memory.ledger
     rules, first_run = replace(job.settings.rules, partitions=1, archive_bytes=0), not own.live_from
     past, changes = ledger.past(), difference.lines()
-    StatedFiles.of(job.settings).check(job.plan, list(map(series_of, past.names)))
+    SideFiles.of(job.settings).check(job.plan, list(map(series_of, past.names)))
     whole = HistoryFile("", ledger.chunks() if first_run or checkpoint.afresh else [], [], [])
     if first_run:
         chosen = job.settings.forecast.score_from or first_day_as_of(to_date(until + 1), whole.first)
@@ -56,20 +45,16 @@ def advance(
     assignment = Assignment(
         job.source, seed, live_from=own.live_from, on_failure=partial(_fall_back, narrator, set())
     )
-    service = LocalService(rules, statements.added_to(job.plan), assignment)
+    service = LocalService(rules, memory.exports.statements.added_to(job.plan), assignment)
     checkpoint.restore(service)
 
-    decisions = database.decisions(own.decided)
+    decisions = memory.database.decisions(own.decided)
     for address, value in addressed(decisions):
         service.log[address].append(None, value)
     own.decided = decisions[-1].sequence if decisions else own.decided
     if not first_run and not checkpoint.afresh:
-        _amend_history(
-            service,
-            own,
-            [lines for lines in changes if lines.rows["day"][0] < own.live_from],
-            difference.began,
-        )
+        earlier = [lines for lines in changes if lines.rows["day"][0] < own.live_from]
+        _amend_history(service, own, earlier, difference.began)
         service.settle()  # A changed plan applies to the days that are about to close.
 
     live = [Lines.concatenate([lines for lines in changes if lines.rows["day"][0] >= own.live_from])]
@@ -91,9 +76,8 @@ def _amend_history(service: LocalService, own: WatchState, changes: list[Lines],
     for lines in changes:
         # An older export that is added afterwards was not booked late.
         closed = own.closed if lines.rows["day"][0] >= earliest else 0
-        for packed in packed_lines(
-            Counted(lines, lateness(lines.rows, service.rules, closed, own.rhythm.batch_wait))
-        ):
+        late = lateness(lines.rows, service.rules, closed, own.rhythm.batch_wait)
+        for packed in packed_lines(Counted(lines, late)):
             for topic in Topic.SUMMARIES, Topic.DATABASE:
                 service.log[topic, 0].append(None, packed)
 

@@ -28,10 +28,8 @@ class StoredBlocks(Blocks):
 
     def keep_only(self, blocks: Iterable[Block]) -> None:
         """Stores those that are new with the next commit, and deletes all others."""
-        kept, stored = (
-            {block.digest for block in blocks},
-            set(self._index.get((), lambda: np.zeros(0)).tolist()),
-        )
+        kept = {block.digest for block in blocks}
+        stored = set(self._index.get((), lambda: np.zeros(0)).tolist())
         for digest in kept - stored:
             self._checkpoint.shelve(f"lines/{digest}", pack(self._lines[digest]))
             self._checkpoint.shelve(f"ids/{digest}", pack(self._ids[digest]))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -33,7 +33,7 @@ class Line:
     id: str
     details: dict[str, str]
     """Those that are not blank."""
-    other_side: Sequence["Line"] = field(default=())
+    other_side: Sequence["Line"] = ()
     more_sides: int = 0
     entity: str = ""
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ledgerwatch.ingest.names import tidy
+from ledgerwatch.ingest.names import account_name, currency_name, entity_name, tidy, unguarded
 
 Texts = Any  # an Arrow array of trimmed strings, without nulls
 Mask = NDArray[np.bool_]
@@ -30,6 +31,21 @@ def matching(texts: Texts, pattern: str) -> Mask:
 def keyword(text: str) -> str:
     """One spelling for a word that people type again and again, such as a kind or a profile."""
     return tidy(unicodedata.normalize("NFKC", text)).lower().rstrip(".")
+
+
+@lru_cache(maxsize=2**18)
+def cell_account(text: str) -> str:
+    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or text == UNCALCULATED:
+        raise ValueError("has lost digits in a spreadsheet. Export accounts as text")
+    return account_name(unguarded(text))
+
+
+def cell_entity(text: str) -> str:
+    return entity_name(unguarded(text))
+
+
+def cell_currency(text: str) -> str:
+    return currency_name(keyword(text))
 
 
 def column_texts(column: Any, number: bool) -> Texts:

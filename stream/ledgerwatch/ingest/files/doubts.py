@@ -36,9 +36,8 @@ class Doubts:
         self._amounts = sorted(table.positions.keys() & AMOUNTS, key=table.positions.__getitem__)
         watched = [] if table.export else [*self._unused, *table.positions.get("currency", ())]
         self._words = {at: set[str]() for at in watched}
-        guessed = "account" in table and "account" not in table.options.columns | table.export.get(
-            "columns", {}
-        )
+        named = table.options.columns | table.export.get("columns", {})
+        guessed = "account" in table and "account" not in named
         rivals = set(table.layout.usual("account")) - {"accountname"} if guessed else set()
         self._codes = {at: dict[str, str]() for at in self._unused if table.names[at] in rivals}
         chosen = set(map(plain, [*table.options.keep, *table.options.ignore]))
@@ -49,7 +48,15 @@ class Doubts:
         self.open_ending: OpenEnding | None = None
 
     def watch(self, batch: Batch) -> None:
-        table, grid, final = self._table, self._table.grid, len(self._table.names) - 1
+        self._note_columns(batch)
+        self._refuse_short_rows(batch)
+        self._refuse_split_amounts(batch)
+        ends_its_block = len(batch) and batch.rows[-1] - batch.first + 1 == len(batch.columns[0])
+        if self._table.grid.unterminated and ends_its_block:
+            self._watch_end(batch)
+
+    def _note_columns(self, batch: Batch) -> None:
+        """What the unused ones hold, for `settle`. One name for two account codes is refused at once."""
         for at, words in self._words.items():
             if len(words) <= _FEW:
                 words.update(map(keyword, batch.column(at).unique()[: 2 * _FEW].to_pylist()))
@@ -62,19 +69,23 @@ class Doubts:
             lines = zip(*(batch[name].to_pylist() for name in ("account", "date", *AMOUNTS)), strict=True)
             for ledger, line in zip(batch.column(at).to_pylist(), lines, strict=True):
                 ledgers[ledger].add(hash(line))
+
+    def _refuse_short_rows(self, batch: Batch) -> None:
+        table, grid = self._table, self._table.grid
         cells, places = batch.columns[table.positions[self._amounts[0]][0]], batch.rows - batch.first
         if short := [at for at in places[batch.blank(*AMOUNTS)] if grid.delimiter and cells[at] is None]:
             kind = CutOff if grid.unterminated and short[0] + 1 == len(cells) else InputError
             raise kind(f"{table.name}, row {batch.first + short[0]}: ends before its amount")
-        # An unquoted 1,234.50 passes the count of cells if a column has no name, or if every row has one.
+
+    def _refuse_split_amounts(self, batch: Batch) -> None:
+        """An unquoted 1,234.50 passes the count of cells if a column has no name, or if every row has one."""
+        table = self._table
         field, named = self._amounts[-1], max(at for at, name in enumerate(table.names) if name) + 1
-        if grid.delimiter == "," and len(batch.columns) > named:
+        if table.grid.delimiter == "," and len(batch.columns) > named:
             rest = matching(batch.column(table.positions[field][0] + 1), r"^\d\d(\d(\.\d+)?)?\)?$")
             split = matching(batch[field], r"^\D*\d+$") & rest
-            split &= matching(batch.column(named), ".") | (split.all() and named > final)
+            split &= matching(batch.column(named), ".") | (split.all() and named == len(table.names))
             batch.refuse(split, field, "seems to go on in the next cell. Put it in quotation marks")
-        if grid.unterminated and len(batch) and places[-1] + 1 == len(batch.columns[0]):
-            self._watch_end(batch)
 
     def _watch_end(self, batch: Batch) -> None:
         """With no line break after it, a last row with fewer cells or decimals than the rest is cut."""

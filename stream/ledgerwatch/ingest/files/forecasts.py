@@ -42,13 +42,8 @@ def read_quantiles(source: Tabular, options: FileOptions, window: Window) -> Nat
         raise InputError(f"{file.name}: needs one column for each quantile, named like q0.1, q0.5 and q0.9")
     months, quantiles = _months(file, columns, ordered=False), []
     account, currency, entity = window.series
-    wanted = (
-        window.series,
-        Series(account, "", entity),
-        Series(account, currency),
-        Series(account),
-        Series(""),
-    )
+    vaguer = Series(account, "", entity), Series(account, currency), Series(account), Series("")
+    wanted = window.series, *vaguer
     for day in (window.first + timedelta(at) for at in range(window.days)):
         month = months.get(day.replace(day=1), {})
         values = next((month[series][day.day - 1] for series in wanted if series in month), np.nan)

@@ -87,16 +87,39 @@ def find_header(name: str, grids: Iterable[Grid], layout: Layout, options: FileO
 
 
 def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
-    names, history = [plain(column) for column in grid.header], layout.kind == "history"
+    names = [plain(column) for column in grid.header]
+    if layout.kind != "history":
+        positions = _positions(names, layout, options, {}, set())
+        return Header(grid, {}, positions, _missing(layout, set(positions)))
+
     known = (one for one in _KNOWN["exports"] if all(locate(names, mark) for mark in one["marks"]))
-    export: dict[str, Any] = next(known, {}) if history else {}
+    export: dict[str, Any] = next(known, {})
     described: dict[str, str] = export.get("columns", {})
+    off = {field for field, name in (described | options.named).items() if not any(name)}
+    if options.account_from:
+        off.add("account")
+    positions, free = _positions(names, layout, options, described, off), _free(names, layout, options)
+    if not positions.keys() & {"date", "timestamp"} and "date" not in options.columns:
+        positions |= _last_resort(free, positions, layout)
+    elif _is_doubtful_date(free, positions, layout):
+        del positions["date"]
+    elsewhere = {"account"} if options.account_from or export.get("sections") else set()
+    return Header(grid, export, positions, _missing(layout, positions.keys() | elsewhere))
+
+
+def _free(names: list[str], layout: Layout, options: FileOptions) -> list[str]:
+    """With a blank for each column that the user has given to a field. A document's date may serve twice."""
+    named, shared = options.named, ("documentdate", *layout.usual("document_date"))
+    taken = {at for field in layout.fields() if field in named for at in locate(names, named[field])}
+    return ["" if at in taken and name not in shared else name for at, name in enumerate(names)]
+
+
+def _positions(
+    names: list[str], layout: Layout, options: FileOptions, described: dict[str, str], off: set[str]
+) -> dict[str, list[int]]:
+    """`described` are a known export's columns, and `off` the fields that are to have none."""
     given = {field: locate(names, own) for field, own in options.named.items()}
-    taken = {at for field in layout.fields() for at in given.get(field, ())}
-    taken -= {at for at in taken if names[at] in ("documentdate", *layout.usual("document_date"))}  # is both
-    free = ["" if at in taken else name for at, name in enumerate(names)]
-    off = {field for field, name in (described | options.named).items() if history and not any(name)}
-    off |= {"account"} if history and options.account_from else set()
+    free = _free(names, layout, options)
     positions: dict[str, list[int]] = {}
     for group in [*f"{layout.needs} {layout.optional}".split(), *sorted(described.keys() - layout.fields())]:
         fields = [field for field in group.split("|") if field not in off]
@@ -113,15 +136,13 @@ def _read(grid: Grid, layout: Layout, options: FileOptions) -> Header:
             positions |= {f: at for choice in choices[::-1] for f, at in choice.items() if f in _SIDES}
         else:
             positions |= list(best.items())[:1]
-    if history and not positions.keys() & {"date", "timestamp"} and "date" not in options.columns:
-        positions |= _last_resort(free, positions, layout)
-    elif history and _is_doubtful_date(free, positions, layout):
-        del positions["date"]
-    found = {*positions, *["account"] * bool(history and (options.account_from or export.get("sections")))}
+    return positions
+
+
+def _missing(layout: Layout, found: set[str]) -> list[str]:
+    """A debit column needs its credit column, and the other way round."""
     missing = [group.split("|")[0] for group in layout.needs.split() if found.isdisjoint(group.split("|"))]
-    if positions.keys() & _SIDES:
-        missing += _SIDES - positions.keys()
-    return Header(grid, export, positions, missing)
+    return [*missing, *(_SIDES - found)] if found & _SIDES else missing
 
 
 def _last_resort(names: list[str], positions: dict[str, list[int]], layout: Layout) -> dict[str, list[int]]:

@@ -10,14 +10,11 @@ from ledgerwatch.ingest.files.history_file import HistoryFile, left_out
 from ledgerwatch.ingest.files.history_rows import HistoryRows
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.overlap import combine, history_paths
-from ledgerwatch.ingest.files.reading import Export
-from ledgerwatch.ingest.files.refusals import CutOff
+from ledgerwatch.ingest.files.reading import Reader
 from ledgerwatch.ingest.files.stated_in_history import stated_by
 from ledgerwatch.ingest.files.table import Tabular
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
-
-__all__ = ["CutOff", "Exports", "HistoryFile", "NoRows", "left_out", "read_history"]
 
 Exports = Tabular | Sequence[Path | str]  # a table, a folder, or several files and folders
 
@@ -48,7 +45,7 @@ def read_history(
             header = listed(rows.table.grid.header)
             raise InputError(f"{rows.table.name}: no column called {listed(absent)}. It has {header}")
 
-    read = [Export(table, options, days, today).read(check_columns, on_rows) for table in tables]
+    read = [Reader(table, options, days, today).read(check_columns, on_rows) for table in tables]
     if len({company for _, company in read} - {""}) > 1 and "entity" not in options.columns:
         apart = options.model_copy(update={"columns": options.columns | {"entity": "company name"}})
         return read_history(source, apart, days, today, optional=optional)

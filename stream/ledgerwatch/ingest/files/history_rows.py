@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from functools import lru_cache
 from pathlib import Path
 from sys import intern
 
@@ -16,7 +15,13 @@ from xxhash import xxh3_64_hexdigest
 from ledgerwatch.engine.days import EARLIEST_DAY, FUTURE_DAYS, Days, to_date, to_day
 from ledgerwatch.engine.lines import ADD, DETAILS, LINE, MAX_DETAIL_CHARACTERS, Lines, Rejected, series_name
 from ledgerwatch.ingest.files.amounts import Amounts, SignedAmounts, Signs
-from ledgerwatch.ingest.files.cells import UNCALCULATED, keyword, matching
+from ledgerwatch.ingest.files.cells import (
+    cell_account,
+    cell_currency,
+    cell_entity,
+    keyword,
+    matching,
+)
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.datev import Datev
 from ledgerwatch.ingest.files.doubts import Doubts, own_currency
@@ -32,7 +37,6 @@ from ledgerwatch.ingest.files.report_rows import (
 )
 from ledgerwatch.ingest.files.subtotals import Subtotals
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table, Tabular
-from ledgerwatch.ingest.names import account_name, currency_name, entity_name, unguarded
 from ledgerwatch.wording import counted, listed
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats
@@ -45,24 +49,14 @@ _HEADINGS = Remedy(
     "If headings name the accounts, pass --account-from headings", {"account_from": "headings"}
 )
 _RUNNING_BALANCE = "running balance|running balance (xxx)|balance|balance (xxx)"
+_ID_BYTES = LINE["id"].itemsize
 _NO_LINES = {"total_row", "note_row", "opening_balance"}
-
-
-@lru_cache(maxsize=2**18)
-def cell_account(text: str) -> str:
-    if re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or text == UNCALCULATED:
-        raise ValueError("has lost digits in a spreadsheet. Export accounts as text")
-    return account_name(unguarded(text))
-
-
-def cell_entity(text: str) -> str:
-    return entity_name(unguarded(text))
 
 
 def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     """Distinct `series_name`s, and each row's index into them."""
     accounts, account = batch.distinct("account", cell_account)
-    codes, code = batch.distinct("currency", lambda text: currency_name(keyword(text)))
+    codes, code = batch.distinct("currency", cell_currency)
     entities, entity = batch.distinct("entity", cell_entity)
     shape = len(accounts), len(codes), len(entities)
     distinct, which = np.unique(np.ravel_multi_index((account, code, entity), shape), return_inverse=True)
@@ -71,6 +65,14 @@ def series_names(batch: Batch) -> tuple[list[str], NDArray[np.int32]]:
     names: dict[str, int] = {}  # interned, since every batch names most accounts again and all are kept
     index = np.array([names.setdefault(intern(name), len(names)) for name in spelled], np.int32)
     return list(names), index[which]
+
+
+def _fitting(identifier: bytes) -> bytes:
+    """One that is too long for a line ends in a digest of the whole."""
+    if len(identifier) <= _ID_BYTES:
+        return identifier
+    digest = xxh3_64_hexdigest(identifier).encode()
+    return identifier[: _ID_BYTES - len(digest)] + digest
 
 
 def _further_columns(table: Table) -> dict[str, list[int]]:
@@ -210,8 +212,8 @@ class HistoryRows:
 
     def _blocks(self) -> Iterator[Batch]:
         table = self.table
-        journal = table.export.get("dated_once")  # whose undated rows are lines
-        blocks = self._with_accounts() if journal else self._subtotals.left_out(self.rejected)
+        undated_are_lines = table.export.get("dated_once")
+        blocks = self._with_accounts() if undated_are_lines else self._subtotals.left_out(self.rejected)
         if table.options.fill_down or table.export.get("account_once"):
             blocks = filled_down(blocks, "account", self._dated, set())
         if table.options.fill_down or table.export.get("dated_once"):
@@ -233,9 +235,8 @@ class HistoryRows:
         names, rows["series"] = series_names(batch)
         rows["day"], rows["time"] = self._dates.read(batch, self._dated)
         rows["amount"], rows["place"], rows["action"] = self.amounts.signed(batch), batch.rows, ADD
-        if "id" in self.table:  # one that is too long for a line ends in a digest of the whole
-            ids, room = batch["id"].cast(pa.binary()).to_pylist(), LINE["id"].itemsize - 16
-            rows["id"] = [i if len(i) <= room + 16 else i[:room] + xxh3_64_hexdigest(i).encode() for i in ids]
+        if "id" in self.table:
+            rows["id"] = list(map(_fitting, batch["id"].cast(pa.binary()).to_pylist()))
         if (posted := ~batch.blank("posted_at")).any():
             days, instants = self._dates.read(batch.where(posted), "posted_at")
             known = np.flatnonzero(posted)[days >= EARLIEST_DAY]  # the others are placeholders

@@ -14,14 +14,11 @@ from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.overlap import naming
 from ledgerwatch.ingest.overlap.blocks import Blocks
 from ledgerwatch.ingest.overlap.export import export_of, oldest_first
-from ledgerwatch.ingest.overlap.hashes import row_hashes
 from ledgerwatch.ingest.overlap.repeated_ids import each_once
 from ledgerwatch.ingest.overlap.spelling import Spelling
 from ledgerwatch.ingest.overlap.succession import Succession
 from ledgerwatch.wording import counted
 from ledgerwatch_models.errors import InputError
-
-__all__ = ["combine", "history_paths", "row_hashes"]
 
 _ENDINGS = "tmp|temp|part|partial|filepart|crdownload|download|lock|swp|bak|md|pdf|html|docx|png|jpg"
 _NO_EXPORT = re.compile(rf"(?i)^[.~]|^__|^_success|~$|\.({_ENDINGS}|toml|ini|db|log)$")

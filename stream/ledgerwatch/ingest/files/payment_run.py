@@ -8,14 +8,13 @@ import pyarrow as pa
 
 from ledgerwatch.engine.books.frame import column_of
 from ledgerwatch.ingest.files.amounts import Amounts
-from ledgerwatch.ingest.files.cells import TYPED, keyword
+from ledgerwatch.ingest.files.cells import TYPED, cell_account, cell_currency, cell_entity
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.header import Layout
-from ledgerwatch.ingest.files.history_rows import cell_account, cell_entity
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.report_rows import TOTALS
 from ledgerwatch.ingest.files.table import Batch, Table, Tabular
-from ledgerwatch.ingest.names import currency_name, unguarded
+from ledgerwatch.ingest.names import unguarded
 from ledgerwatch_models.errors import InputError
 
 RUN = Layout(
@@ -60,7 +59,7 @@ def _lines(batch: Batch, amounts: Amounts, dates: Dates) -> pl.DataFrame:
         "counterparty": batch.each("counterparty", unguarded),
         "reference": batch.each("reference", unguarded),
         "given": batch.each("amount", lambda text: text.removesuffix(TYPED)),
-        "currency": batch.each("currency", lambda text: currency_name(keyword(text))),
+        "currency": batch.each("currency", cell_currency),
         "entity": batch.each("entity", cell_entity),
         "account": batch.each("account", lambda text: text and cell_account(text)),
         "document_date": dates.documents(batch),

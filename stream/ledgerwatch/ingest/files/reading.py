@@ -38,7 +38,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Export:
+class Reader:
     source: Tabular
     options: FileOptions
     days: Days

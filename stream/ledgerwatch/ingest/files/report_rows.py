@@ -63,6 +63,11 @@ def _verdict(batch: Batch, at: int, subject: str, dated: str, at_end: bool) -> t
     return None
 
 
+def lacks_date(batch: Batch, dated: str) -> Mask:
+    """`2025 Total` begins like a date, and is none."""
+    return ~matching(batch[dated], DATED) | matching(batch[dated], "(?i)total")
+
+
 def is_labelled(cells: list[str], name: str, when: str) -> bool:
     """As a total or a balance. Beside an account, a memo like "lump sum paid" is no label."""
     labels = [name, when, *(cell for cell in cells if not name or len(cell.split()) < 3)]
@@ -106,8 +111,7 @@ def _sections(table: Table, dated: str) -> tuple[list[int], list[str]]:
     labels = [at for at in (*range(column + 1), *table.positions.get("account", ())) if at not in figures]
     for batch in table.blocks():
         bare = batch.blank(*AMOUNTS)
-        undated = ~matching(batch[dated], DATED) | matching(batch[dated], "(?i)total")
-        for at in np.flatnonzero(bare | undated).tolist():
+        for at in np.flatnonzero(bare | lacks_date(batch, dated)).tolist():
             cells, row, current = batch.row_cells(at), int(batch.rows[at]), next(reversed(names))
             label = next(filter(None, map(cells.__getitem__, labels)), "")
             if (closed := latest.get(closed_by(label))) and (closed not in ends or not bare[at]):

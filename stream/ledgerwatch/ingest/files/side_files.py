@@ -20,10 +20,10 @@ from ledgerwatch.engine.lines import Rejected, series_of
 from ledgerwatch.engine.plan import Account
 from ledgerwatch.engine.published import Direction
 from ledgerwatch.ingest.files.amounts import Amounts
-from ledgerwatch.ingest.files.cells import keyword
+from ledgerwatch.ingest.files.cells import cell_account, cell_entity, keyword
 from ledgerwatch.ingest.files.dates import Dates
 from ledgerwatch.ingest.files.header import Layout
-from ledgerwatch.ingest.files.history_rows import cell_account, cell_entity, series_names
+from ledgerwatch.ingest.files.history_rows import series_names
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.report_rows import TOTALS, records
 from ledgerwatch.ingest.files.table import Batch, Table, Tabular
@@ -159,9 +159,8 @@ def _types_and_roles(batch: Batch) -> tuple[list[AccountType | None], list[Role 
     unknown = [bool(text) and not role for text, role in zip(roles, cast, strict=True)]
     batch.refuse(unknown, "role", f"is none of {', '.join(ROLES)} or none")
     implied = [meant.role if meant else None for meant in typed]
-    return [meant.type if meant else None for meant in typed], [
-        role or other for role, other in zip(cast, implied, strict=True)
-    ]
+    chosen = [role or other for role, other in zip(cast, implied, strict=True)]
+    return [meant.type if meant else None for meant in typed], chosen
 
 
 def read_labels(source: Tabular, options: FileOptions) -> pd.DataFrame:

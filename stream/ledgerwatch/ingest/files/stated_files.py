@@ -16,13 +16,12 @@ import pyarrow.compute as pc
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.stated import Budgeted, Rate, StatedBalance
 from ledgerwatch.engine.days import month_start, to_day
-from ledgerwatch.ingest.files.cells import keyword, matching
+from ledgerwatch.ingest.files.cells import cell_account, cell_currency, cell_entity, keyword, matching
 from ledgerwatch.ingest.files.header import Layout
-from ledgerwatch.ingest.files.history_rows import cell_account
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.files.side_files import SideFile
 from ledgerwatch.ingest.files.table import Batch, Tabular
-from ledgerwatch.ingest.names import currency_name, entity_name, tidy, unguarded
+from ledgerwatch.ingest.names import tidy, unguarded
 from ledgerwatch.wording import listed
 from ledgerwatch_models.errors import InputError
 
@@ -47,11 +46,10 @@ def read_trial_balances(sources: Sequence[Tabular], options: FileOptions) -> tup
             raise InputError(f"{file.name}: it has no rows")
         for batch in batches:
             # Beside a balance, debits and credits are the period's movements.
-            amounts = (
-                file.numbers.exact(batch, "balance", optional=True)
-                if "balance" in file
-                else _debits_less_credits(file, batch)
-            )
+            if "balance" in file:
+                amounts = file.numbers.exact(batch, "balance", optional=True)
+            else:
+                amounts = _debits_less_credits(file, batch)
             keys = zip(*_subjects(batch), map(to_day, file.dates(batch, "date")), strict=True)
             pairs = zip(keys, money.to_ints(amounts), strict=True)
             differs = [balances.setdefault(key, amount) != amount for key, amount in pairs]
@@ -134,9 +132,8 @@ def _first_days(texts: Iterable[str]) -> dict[str, str]:
     """The month of each date, if all are firsts. 01/02/2025 beside 01/03/2025 is then no day in January."""
     dated = {text: parts for text in texts if (parts := _YEAR_LAST.fullmatch(text))}
     for day, month in (1, 2), (2, 1):
-        if len(dated) > 1 and all(
-            int(parts[day]) == 1 and int(parts[month]) <= 12 for parts in dated.values()
-        ):
+        are_firsts = (int(parts[day]) == 1 and int(parts[month]) <= 12 for parts in dated.values())
+        if len(dated) > 1 and all(are_firsts):
             return {text: f"{parts[3]}-{parts[month]}" for text, parts in dated.items()}
     return {}
 
@@ -181,7 +178,7 @@ def read_rates(source: Tabular, options: FileOptions) -> tuple[Rate, ...]:
         # A float's shortest form is what was written, up to 15 digits.
         values = [Decimal(repr(value)) for value in file.numbers.floats(batch, "rate").tolist()]
         batch.refuse([value <= 0 for value in values], "rate", "is not above zero")
-        keys = zip(batch.each("currency", _currency), map(to_day, file.dates(batch, "date")), strict=True)
+        keys = zip(batch.each("currency", cell_currency), map(to_day, file.dates(batch, "date")), strict=True)
         differs = [rates.setdefault(key, value) != value for key, value in zip(keys, values, strict=True)]
         batch.refuse(differs, "currency", "is listed earlier for the same date, with another rate")
         _limit(file, len(rates))
@@ -204,13 +201,9 @@ def refusal(
 def _subjects(batch: Batch) -> tuple[list[str], list[str], list[str]]:
     return (
         batch.each("account", cell_account),
-        batch.each("currency", _currency),
-        batch.each("entity", entity_name),
+        batch.each("currency", cell_currency),
+        batch.each("entity", cell_entity),
     )
-
-
-def _currency(text: str) -> str:
-    return currency_name(keyword(text))
 
 
 def _text(cell: str) -> str:

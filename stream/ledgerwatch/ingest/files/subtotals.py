@@ -10,8 +10,8 @@ import numpy as np
 
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.ingest.files.amounts import SIGNS, Amounts
-from ledgerwatch.ingest.files.cells import Mask, keyword, matching
-from ledgerwatch.ingest.files.report_rows import A_TOTAL, DATED, TOTALS, closed_by, is_labelled
+from ledgerwatch.ingest.files.cells import keyword
+from ledgerwatch.ingest.files.report_rows import A_TOTAL, TOTALS, closed_by, is_labelled, lacks_date
 from ledgerwatch.ingest.files.table import AMOUNTS, Batch, Table
 from ledgerwatch_models.errors import InputError
 
@@ -72,14 +72,11 @@ class Subtotals:
     def left_out(self, aside: list[Rejected]) -> Iterator[Batch]:
         """The blocks, without the subtotals that have no label."""
         for batch in self._blocks():
-            if (self._undated(batch) & ~batch.blank(*AMOUNTS)).any():
+            if (lacks_date(batch, self._dated) & ~batch.blank(*AMOUNTS)).any():
                 totals = np.isin(batch.rows, self._unlabelled)
                 aside += batch.rejected(totals, *A_TOTAL)
                 batch = batch.where(~totals)
             yield batch
-
-    def _undated(self, batch: Batch) -> Mask:
-        return ~matching(batch[self._dated], DATED) | matching(batch[self._dated], "(?i)total")
 
     @cached_property
     def _unlabelled(self) -> list[int]:
@@ -108,7 +105,7 @@ class Subtotals:
         credit = -credit if (credit < 0).sum() > (credit > 0).sum() else credit  # they carry their signs
         nets = np.where(amount > 0, amount * sides, amount) + debit - credit
         texts = (batch.each(name, keyword) for name in ("account", "currency"))
-        marks = self._undated(batch).tolist(), (~batch.blank(*_OF_AN_ENTRY)).tolist()
+        marks = lacks_date(batch, self._dated).tolist(), (~batch.blank(*_OF_AN_ENTRY)).tolist()
         rows = zip(nets.tolist(), *texts, *marks, strict=True)
         for at, (net, account, currency, undated, detailed) in enumerate(rows):
             if isnan(net):  # no number, which is refused elsewhere if it matters

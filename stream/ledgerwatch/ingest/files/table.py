@@ -138,10 +138,8 @@ class Table:
             # What is left may separate thousands, and is settled as in any other file.
             point = r"\.(\d+)" if self.grid.delimiter == "," else r"\.(\d\d?|\d{4,})"
             for decimals in point, r",(\d\d?|\d{4,})":
-                parts = [
-                    pc.replace_substring_regex(one, rf"^(-?\d+){decimals}$", rf"\1.\2{TYPED}")
-                    for one in parts
-                ]
+                pattern = rf"^(-?\d+){decimals}$"
+                parts = [pc.replace_substring_regex(one, pattern, rf"\1.\2{TYPED}") for one in parts]
         texts, joiner = parts[0], " " if DATE_FIELDS.fullmatch(field) else ":"
         if len(parts) > 1:
             texts = pc.replace_substring_regex(pc.binary_join_element_wise(*parts, joiner), "^:+$|^ | $", "")

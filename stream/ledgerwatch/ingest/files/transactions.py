@@ -10,7 +10,8 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.days import Days
 from ledgerwatch.engine.lines import UNNAMED, Lines, series_of
 from ledgerwatch.ingest.files.grids import BLOCK_ROWS
-from ledgerwatch.ingest.files.history import Exports, HistoryFile, read_history
+from ledgerwatch.ingest.files.history import Exports, read_history
+from ledgerwatch.ingest.files.history_file import HistoryFile
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.ingest.overlap.hashes import id_hashes, numbered, repeated, row_hashes
 from ledgerwatch.upgrade.entities import as_first_read

@@ -1,11 +1,14 @@
 """One name for each series, however each export spells it."""
 
+import re
 from collections.abc import Iterable
 
 import msgspec
 import numpy as np
 
 from ledgerwatch.engine.lines import Lines, series_name, series_of
+
+_AS_A_FLOAT = re.compile(r"[1-9][0-9]*\.0")
 
 
 class Spelling(msgspec.Struct):
@@ -59,7 +62,10 @@ class Spelling(msgspec.Struct):
         return Lines(distinct.tolist(), rows, lines.details)
 
     def _key(self, account: str) -> str:
-        return account if self.case_sensitive else account.casefold()
+        if self.case_sensitive:
+            return account
+        # A program that took the codes for numbers writes 4000 as 4000.0.
+        return account.removesuffix(".0") if _AS_A_FLOAT.fullmatch(account) else account.casefold()
 
     def _place(self, account: str, entity: str) -> str:
         return series_name(self._key(account), "", entity)

@@ -157,21 +157,14 @@ class Succession:
         """An id counts once, whichever exports and days hold it."""
         own = self._sources.get(outcome.source, {})
         suspects = {day: ids.of(block) for day, block in arriving.items() if own.get(day) != block}
-        days = set().union(*suspects.values())
-        places = [
-            (own, day)
-            for own in self._sources
-            for day in sorted(days)
-            if day in after.get(own, self._sources[own])
-        ]
+        days = sorted(set().union(*suspects.values()))
+        sources = self._sources | after
+        places = [(source, day) for source in self._sources for day in days if day in sources[source]]
         if not places:
             return
-        holders = [self._changing(after, source) for source, _ in places]
         new_days = [day for day in suspects if suspects[day]]
-        slots = [
-            *zip(holders, (day for _, day in places), strict=True),
-            *((arriving, day) for day in new_days),
-        ]
+        slots = [(self._changing(after, source), day) for source, day in places]
+        slots += [(arriving, day) for day in new_days]
         chunks = [self._blocks.lines(holder[day]) for holder, day in slots]
         paths = [self._path_of(source, day) for source, day in places] + [outcome.export.path] * len(new_days)
         kept, outcome.replaced = each_once(chunks, paths, self._options)
@@ -198,12 +191,8 @@ class Succession:
 
     def _supersedes(self, later: Outcome, held: Export) -> bool:
         export = later.export
-        if (
-            later.question
-            or export.family != held.family
-            or export.first > held.first
-            or export.last < held.last
-        ):
+        covers = export.first <= held.first and export.last >= held.last
+        if later.question or export.family != held.family or not covers:
             return False
         seen = Comparison(export, export.days, held.days, self._blocks, self._days)
         return 2 * seen.repeats > seen.rows

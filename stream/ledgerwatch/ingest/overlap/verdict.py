@@ -88,11 +88,8 @@ def _share_of_all(meeting: Meeting) -> float:
 def _has_its_shape(meeting: Meeting) -> bool:
     """It has the days and the size of its source's last export, so it hardly adds to that."""
     seen = meeting.seen
-    if (
-        not meeting.own
-        or meeting.export.first > meeting.earlier.first
-        or not 0 < seen.rows <= 2 * len(seen.new)
-    ):
+    starts_later = meeting.export.first > meeting.earlier.first
+    if not meeting.own or starts_later or not 0 < seen.rows <= 2 * len(seen.new):
         return False
     return meeting.habit.repeated or len(np.unique(seen.new.rows["day"])) > 3
 
