@@ -10,7 +10,6 @@ import numpy as np
 
 from ledgerwatch.engine.books.account_names import (
     NUMBERINGS,
-    TYPES,
     AccountType,
     Meaning,
     Numbering,
@@ -108,12 +107,6 @@ class Behaviour:
             return "expense" if self.debits > self.credits else "revenue"
         return "asset" if self.debits > self.credits else "liability"
 
-    def suits(self, kind: AccountType) -> bool:
-        """Equipment is only ever debited, like an expense, but an expense does not go both ways."""
-        if self.type in ("asset", "liability"):
-            return kind in ("asset", "liability")
-        return Nature(kind).sign == Nature(self.type).sign
-
     @property
     def role(self) -> Role | None:
         often = max(_LEAST_MONTHS, self.months / 3)
@@ -166,9 +159,8 @@ class Chart:
 
     def nature(self, code: str) -> Nature:
         if code not in self._natures:
-            self._natures[code] = self._infer(
-                code if code in self._accounts else self._renamed.get(code, code)
-            )
+            present = code if code in self._accounts else self._renamed.get(code, code)
+            self._natures[code] = self._infer(present)
         return self._natures[code]
 
     def has_telling_name(self, code: str) -> bool:
@@ -181,33 +173,23 @@ class Chart:
         """The usual chart that the codes follow, if the accounts' names and behaviour bear one out."""
         codes = {*self._accounts, *self._behaviour}
         named = {code: found[0] for code in codes if (found := self._stated_type(code))}
-        behaving = {code: one for code, one in self._behaviour.items() if one.type and code not in named}
-
-        # A numbering reads only a code's start, so a large chart's accounts are weighed in a few groups.
-        suited: dict[str | None, list[AccountType]] = {}
-        groups: Counter[tuple[str, tuple[AccountType, ...]]] = Counter(
-            (code[:4], (kind,)) for code, kind in named.items()
-        )
-        for code, one in behaving.items():
-            if (behaves := one.type) not in suited:
-                suited[behaves] = [kind for kind in TYPES if one.suits(kind)]
-            groups[code[:4], tuple(suited[behaves])] += 1
-
-        def fit(numbering: Numbering) -> float:
-            votes = [
-                (own in kinds, count)
-                for (start, kinds), count in groups.items()
-                if (own := numbering.type(start))
-            ]
-            return (
-                sum(count for fits, count in votes if fits) / sum(count for _, count in votes)
-                if votes
-                else _FITS
-            )
-
-        spending = sum(one.type == "expense" for one in behaving.values())
+        unnamed = ((code, one.type) for code, one in self._behaviour.items() if code not in named)
+        behaving = {code: kind for code, kind in unnamed if kind}
+        spending = sum(kind == "expense" for kind in behaving.values())
         if spending > _SPENDING * (len(behaving) + len(named)):
             return None  # a list of payments has no balance sheet, and its codes may be anything
+        # A numbering reads only a code's start, so a large chart's accounts are weighed in a few groups.
+        groups: Counter[tuple[str, tuple[AccountType, ...]]] = Counter()
+        groups.update((code[:4], (kind,)) for code, kind in named.items())
+        groups.update((code[:4], _types_like(behaves)) for code, behaves in behaving.items())
+
+        def fit(numbering: Numbering) -> float:
+            votes = Counter[bool]()
+            for (start, kinds), count in groups.items():
+                if kind := numbering.type(start):
+                    votes[kind in kinds] += count
+            return votes[True] / votes.total() if votes else _FITS
+
         best = max(NUMBERINGS, key=fit)
         return best if fit(best) >= _FITS else None
 
@@ -286,3 +268,10 @@ class Chart:
         behaviour = self._behaviour.get(code, Behaviour(0, 0))
         shown = behaviour.role or ("prepayment" if kind == "asset" and behaviour.is_drawn_down else None)
         return shown, "behaviour" if shown else None
+
+
+def _types_like(behaves: AccountType) -> tuple[AccountType, ...]:
+    """Equipment is only ever debited, like an expense, but an expense does not go both ways."""
+    if behaves in ("asset", "liability"):
+        return "asset", "liability"
+    return IN_CREDIT if behaves in IN_CREDIT else ("asset", "expense")

@@ -1,7 +1,7 @@
 """Balances, from opening balances and lines, and their tie-out to trial balances."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
@@ -116,11 +116,8 @@ class Balances:
         left_out = [series for series, amount in books.items() if amount and series not in stated]
         compared = [*stated, *left_out] if is_whole(stated) else list(stated)
         apart = {series for series in compared if _differ(stated[series], books.get(series, 0))}
-        unknown = (
-            set()
-            if entity in self._whole
-            else self._unknown([series for series in compared if stated[series] or series in apart], apart)
-        )
+        telling = [series for series in compared if stated[series] or series in apart]
+        unknown = set() if entity in self._whole else self._unknown(telling, apart)
         found = [Difference(series, stated[series], books.get(series, 0)) for series in sorted(apart)]
         found.sort(key=lambda one: -abs(one.amount))
         return TieOut(
@@ -158,7 +155,8 @@ class Balances:
                 return "lines"
             self._opening[entity] = dict(stated)
             self.opened[entity] = max(earlier)
-            self._whole |= {entity} if is_whole(stated) else set()
+            if is_whole(stated):
+                self._whole.add(entity)
             return "trial balance"
         if any(amount and self._type_of(series.account) == "equity" for series, amount in first_day.items()):
             self._whole.add(entity)
@@ -168,7 +166,8 @@ class Balances:
         first = self._first[entity] = self.tie_out(entity, days[0])
         self._opening[entity] = dict.fromkeys(self._stated[entity][first.day], 0)
         self._opening[entity] |= {one.series: one.amount for one in first.unknown}
-        self._whole |= set() if first.unlisted else {entity}
+        if not first.unlisted:
+            self._whole.add(entity)
         return "later trial balance" if first.unknown else "lines"
 
     def _unknown(self, compared: list[Series], apart: set[Series]) -> set[Series]:
@@ -177,9 +176,8 @@ class Balances:
         for series in compared:
             if not self.is_known(series):
                 kinds[self._is_result(series)].add(series)
-        return {
-            series for own in kinds.values() if 2 * len(own & apart) >= len(own) for series in own & apart
-        }
+        mostly_apart = [own for own in kinds.values() if 2 * len(own & apart) >= len(own)]
+        return apart & set().union(*mostly_apart)
 
     def _as_closed(self, entity: str, day: int) -> tuple[Amounts, int | None]:
         """The books as the trial balance would show them.
@@ -194,21 +192,27 @@ class Balances:
         if results and not any(books.get(series) for series in results):  # printed before the closing entry
             reopened = {series: -stated[series] for series in results}
             readings.append((self._swept(books, reopened, stated), None))
-        fewest, start = min(_count_apart(stated, reading) for reading, _ in readings), month_start(day + 1)
+        fewest = min(_count_apart(stated, reading) for reading, _ in readings)
         # A year's end moves most results at once, so a few stray differences are not worth the search.
-        for _ in range(13 if 2 * fewest >= max(len(results), 1) else 0):
-            before = self.at(entity, start - 1)
+        if 2 * fewest >= max(len(results), 1):
+            readings += self._closed_at_each_month(entity, day, books)
+        return min(readings, key=lambda reading: _count_apart(stated, reading[0]))
+
+    def _closed_at_each_month(self, entity: str, day: int, books: Amounts) -> Iterator[tuple[Amounts, int]]:
+        """The books, had a year begun in each of the last 13 months, until one agrees."""
+        stated, start = self._stated[entity][day], month_start(day + 1)
+        for _ in range(13):
             closed = {
                 series: amount
-                for series, amount in before.items()
+                for series, amount in self.at(entity, start - 1).items()
                 if self._is_result(series)
                 or (amount and stated[series] == books.get(series, 0) - amount != 0)
             }
-            readings.append((self._swept(books, closed, stated), start))
-            if start <= self.began[entity] or not _count_apart(stated, readings[-1][0]):
-                break
+            swept = self._swept(books, closed, stated)
+            yield swept, start
+            if start <= self.began[entity] or not _count_apart(stated, swept):
+                return
             start = month_start(start - 1)
-        return min(readings, key=lambda reading: _count_apart(stated, reading[0]))
 
     def _swept(self, books: Amounts, closed: Amounts, stated: Counter[Series]) -> Amounts:
         """With the `closed` amounts moved to the account in which the trial balance seems to hold them."""

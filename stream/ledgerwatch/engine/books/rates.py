@@ -31,7 +31,7 @@ class Rates:
         self._unrated = sorted(set(currencies) - self._rates.keys())
         # A table may list the group's own currency at 1. Any currency that it leaves out is then missing.
         candidates = at_par[:1] or self._unrated
-        self.currency = candidates[0] if len(candidates) == 1 else None if candidates else ""
+        self.currency = None if len(candidates) > 1 else "".join(candidates)
         """The group's: None if several lack a rate, and empty if nothing names it."""
 
     def on(self, currency: str, day: int) -> Decimal:

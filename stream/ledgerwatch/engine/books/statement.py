@@ -6,11 +6,13 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from ledgerwatch.engine.books.account_names import AccountType
+
 Basis = Literal["budget", "expected", "last_month", "last_year"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 Period = Literal["month", "year", "balance"]
 RESULTS = ("revenue", "expense")
-IN_CREDIT = ("revenue", "liability", "equity")
+IN_CREDIT: tuple[AccountType, ...] = ("revenue", "liability", "equity")
 """A statement shows these as positive when they are credits."""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ledgerwatch.engine.days import YEAR
 from ledgerwatch.engine.detect.check import DAY_TOTAL
+from ledgerwatch.engine.detect.checks import drift
 from ledgerwatch.engine.detect.finding import Finding, covers
 from ledgerwatch.engine.lines import Rows
 
@@ -60,7 +61,7 @@ def _apart(findings: Sequence[Finding], standing: Iterable[Finding]) -> Iterator
     for finding in findings:
         near = (batch for day in range(finding.start, finding.end + 1) for batch in batches.get(day, ()))
         others = (batch for batch in near if batch.surprise > finding.surprise and batch.key != finding.key)
-        if finding.check == "drift" or not any(covers(batch, finding) for batch in others):
+        if finding.check == drift.CHECK.name or not any(covers(batch, finding) for batch in others):
             yield finding
 
 

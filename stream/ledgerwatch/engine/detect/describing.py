@@ -11,10 +11,9 @@ from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.books.keys import Ints, bits, key_of, mix
 from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.detect.finding import Finding
+from ledgerwatch.engine.detect.finding import Finding, largest_line
 from ledgerwatch.engine.detect.scope import Scope
-from ledgerwatch.engine.lines import UNNAMED, Rows, series_name
-from ledgerwatch.engine.published import Largest
+from ledgerwatch.engine.lines import Rows, series_name
 from ledgerwatch.wording import sum_of
 
 LISTED_LINES, LISTED_ACCOUNTS = 3, 500
@@ -28,12 +27,11 @@ def on_entry(scope: Scope, check: str, row: Row, summary: str, *, meant: float =
     rows, amount = entry_of(scope, row), scope.memory.lines.amount[row]
     debits, credits = _sides(scope, rows)
     actual = max(debits, credits) * (1 if amount >= 0 else -1)
+    own_first = series_of_rows(scope, np.array([row])) + series_of_rows(scope, rows)
     found = {
         "key": key_of(check, scope.memory.lines.identity[row]),
         "day": int(scope.memory.lines.known[row]),
-        "series": list(
-            dict.fromkeys([*series_of_rows(scope, np.array([row])), *series_of_rows(scope, rows)])
-        ),
+        "series": list(dict.fromkeys(own_first)),
         "actual": money.text(actual),
         "expected": round(meant * actual / money.MILLION, 6),
     }
@@ -54,19 +52,19 @@ def on_lines(scope: Scope, check: str, chosen: ArrayLike, summary: str, **given:
     """Unless `expected` is given, these rows should not be there at all."""
     lines, rows = scope.memory.lines, np.atleast_1d(chosen)
     rows = rows[np.argsort(-np.abs(lines.amount[rows]), kind="stable")]
-    largest, (debits, credits) = rows[:LISTED_LINES], _sides(scope, rows)
+    largest, text = rows[:LISTED_LINES].tolist(), scope.memory.text
+    debits, credits = _sides(scope, rows)
     # Whole journals net to nothing, so one side stands for them: that of the account with most at stake.
     balanced = 2 * abs(debits - credits) < max(debits, credits)
-    series, start, end = series_of_rows(scope, rows), int(lines.day[rows].min()), int(lines.day[rows].max())
-    links = entry_links(scope, largest) + party_links(scope, rows[:1], lines.day[rows[:1]])
-    is_reorganised = scope.reorganised(lines.series[rows[:1]], lines.day[rows[:1]])[0] > 0
-    ids, amounts = (
-        [scope.memory.text.item(row, name) for row in largest.tolist()] for name in ("id", "exact")
-    )
+    start, end = int(lines.day[rows].min()), int(lines.day[rows].max())
+    links = entry_links(scope, rows[:LISTED_LINES]) + party_links(scope, rows[:1], lines.day[rows[:1]])
+    if scope.reorganised(lines.series[rows[:1]], lines.day[rows[:1]])[0] > 0:
+        links += reorganisation_links(start)
+    journals = dict.fromkeys(scope.text("journal", row) for row in largest)
     found = {
         "key": key_of(check, lines.identity[rows[0]]),
         "day": end,
-        "series": series,
+        "series": series_of_rows(scope, rows),
         "start": start,
         "end": end,
         "actual": money.text(debits if balanced else debits - credits),
@@ -74,27 +72,19 @@ def on_lines(scope: Scope, check: str, chosen: ArrayLike, summary: str, **given:
         "count": len(rows),
         "debits": money.text(debits),
         "credits": money.text(credits),
-        "largest": [
-            Largest("" if id_.startswith(UNNAMED) else id_, money.text(amount))
-            for id_, amount in zip(ids, amounts, strict=True)
-        ],
-        "journals": [
-            journal for journal in dict.fromkeys(scope.text("journal", row) for row in largest) if journal
-        ],
+        "largest": [largest_line(text.item(row, "id"), text.item(row, "exact")) for row in largest],
+        "journals": [journal for journal in journals if journal],
         "about": shared(scope, rows),
         "lines": lines.identity[rows[:REMEMBERED_LINES]].tolist(),
-        "links": links + (reorganisation_links(start) if is_reorganised else []),
+        "links": links,
     }
     return Finding(check=check, summary=summary, **(found | given))
 
 
 def absence(scope: Scope, check: str, usual: Ints, summary: str, **given: Any) -> Finding:
     """On the lack of lines like the `usual` ones."""
-    found: dict[str, Any] = {
-        "series": series_of_rows(scope, usual),
-        "about": shared(scope, usual),
-        "actual": "0.00",
-    }
+    series, about = series_of_rows(scope, usual), shared(scope, usual)
+    found: dict[str, Any] = {"series": series, "about": about, "actual": "0.00"}
     return Finding(check=check, summary=summary, absent=True, **(found | given))
 
 
@@ -103,9 +93,8 @@ def entry_of(scope: Scope, row: Row) -> Ints:
     if not lines.journal[row]:
         return np.array([row])
     rows = scope.memory.dated(int(lines.day[row]), int(lines.day[row]))
-    return np.asarray(
-        rows[(lines.entry[rows] == lines.entry[row]) & (lines.currency[rows] == lines.currency[row])]
-    )
+    together = (lines.entry[rows] == lines.entry[row]) & (lines.currency[rows] == lines.currency[row])
+    return np.asarray(rows[together])
 
 
 def telling_line(scope: Scope, row: Row) -> int:
@@ -141,11 +130,8 @@ def series_of_rows(scope: Scope, rows: Ints) -> list[str]:
 def shared(scope: Scope, rows: Ints) -> dict[str, str]:
     """The dimensions on which these rows agree. An entry's other side need not name its party."""
     lines, about = scope.memory.lines, {}
-    for name, keys in (
-        ("counterparty", lines.party),
-        ("department", lines.department),
-        ("source", lines.source),
-    ):
+    dimensions = {"counterparty": lines.party, "department": lines.department, "source": lines.source}
+    for name, keys in dimensions.items():
         one_entry = name == "counterparty" and (lines.entry[rows] == lines.entry[rows[:1]]).all()
         own = rows[keys[rows] != 0] if one_entry else rows
         if len(own) and keys[own[0]] and (keys[own] == keys[own[0]]).all():
@@ -189,17 +175,15 @@ def account_of(scope: Scope, row: Row) -> str:
 
 def amount_of(scope: Scope, row: Row, amount: float | None = None) -> str:
     """Of its whole entry, unless another is given. Such as `GBP 41,200.00`."""
-    return sum_of(
-        float(scope.memory.lines.gross[row] if amount is None else amount), scope.text("currency", row)
-    )
+    shown = scope.memory.lines.gross[row] if amount is None else amount
+    return sum_of(float(shown), scope.text("currency", row))
 
 
 def phrase(scope: Scope, row: Row, amount: float | None = None) -> str:
     """Such as `GBP 41,200.00 for Anvil Textiles in Stock`."""
-    party = next(
-        filter(None, (scope.text("counterparty", one) for one in [row, *entry_of(scope, row)[:5]])), ""
-    )
-    return f"{amount_of(scope, row, amount)}{f' for {party}' if party else ''} in {account_of(scope, row)}"
+    parties = (scope.text("counterparty", one) for one in [row, *entry_of(scope, row)[:5]])
+    whose = next((f" for {party}" for party in parties if party), "")
+    return f"{amount_of(scope, row, amount)}{whose} in {account_of(scope, row)}"
 
 
 def group_name(scope: Scope, group: Group, row: Row) -> str:

@@ -2,6 +2,8 @@
 
 import msgspec
 
+from ledgerwatch.engine import money
+from ledgerwatch.engine.lines import UNNAMED
 from ledgerwatch.engine.published import Cause, Corrected, Largest, OpenItem, Reason
 
 CERTAIN = 99.0
@@ -74,6 +76,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
 
 Revisions = dict[int, Finding | None]
 """By key: what is new, changed or corrected, and None for what no longer holds."""
+
+
+def largest_line(id_: str, amount: int) -> Largest:
+    """An id that was made up for a row with none is not shown."""
+    return Largest("" if id_.startswith(UNNAMED) else id_, money.text(amount))
 
 
 def covers(batch: Finding, finding: Finding) -> bool:

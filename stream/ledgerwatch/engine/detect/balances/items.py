@@ -57,8 +57,12 @@ class Habit(msgspec.Struct):
 
     def usual_days(self, otherwise: int) -> int:
         """Within which everything cleared in three months of four."""
-        ranked = sorted(self.longest.values())
-        return ranked[3 * len(ranked) // 4] if ranked else otherwise
+        return upper_quartile(self.longest.values(), otherwise)
+
+
+def upper_quartile(days: Iterable[int], otherwise: int) -> int:
+    ranked = sorted(days)
+    return ranked[3 * len(ranked) // 4] if ranked else otherwise
 
 
 def units(millionths: int) -> Decimal:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ledgerwatch.engine.books.rates import MissingRate, Rates
-from ledgerwatch.engine.detect.balances.items import Item
+from ledgerwatch.engine.detect.balances.items import Item, upper_quartile
 from ledgerwatch.engine.detect.balances.uncleared import GRACE_DAYS, UNTRIED_DAYS
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.wording import sum_of
@@ -73,8 +73,7 @@ class Mirrors(msgspec.Struct):
         return self.dealings.get(entity, {}).get(partner) or Dealings()
 
     def is_ripe(self, entry: Entry, today: int) -> bool:
-        lags = sorted(self.between(entry.entity, entry.partner).lags)
-        usual = lags[3 * len(lags) // 4] if lags else UNTRIED_DAYS
+        usual = upper_quartile(self.between(entry.entity, entry.partner).lags, UNTRIED_DAYS)
         return bool(entry.differs) or entry.item.day + usual + GRACE_DAYS < today
 
     def rate(self, entry: Entry, entity: str, currency: str, table: Rates) -> float | None:
@@ -167,11 +166,8 @@ class Mirrors(msgspec.Struct):
         """Returns their difference, if they have one. It is the later one's, or else the smaller one's."""
         rate = self.rate(other, one.entity, one.currency, table)
         odd = self.between(one.entity, other.entity).odd_rate if one.currency != other.currency else 0
-        agreed = (
-            rate is None
-            or self._agree(one, other, table)
-            or abs(odd / _ratio(one, other) - 1) < RATE_TOLERANCE
-        )
+        has_moved = abs(odd / _ratio(one, other) - 1) < RATE_TOLERANCE
+        agreed = rate is None or has_moved or self._agree(one, other, table)
         if not (one.differs or other.differs):
             self._learn(one, other, agreed)
             self._learn(other, one, agreed)
@@ -190,9 +186,8 @@ class Mirrors(msgspec.Struct):
         dealings = self.dealings.setdefault(one.entity, {}).setdefault(other.entity, Dealings())
         dealings.series, self.partners[one.stream] = one.series, other.entity
         dealings.sizes = _latest(dealings.sizes, abs(float(one.item.amount)))
-        dealings.lags = _latest(
-            dealings.lags, max(one.known, other.known) - min(one.item.day, other.item.day)
-        )
+        lag = max(one.known, other.known) - min(one.item.day, other.item.day)
+        dealings.lags = _latest(dealings.lags, lag)
         if one.currency != other.currency:
             dealings.odd_rate = 0 if agreed else _ratio(one, other)
             dealings.rates = _latest(dealings.rates, _ratio(one, other)) if agreed else dealings.rates

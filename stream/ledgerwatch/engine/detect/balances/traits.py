@@ -122,9 +122,8 @@ class Traits:
         np.add.at(month_ends, self.rows["present"][: year.balances.shape[1]], year.balances.T)
         for number in np.flatnonzero(self.rows["known"] & (self.rows["side"] != 0)).tolist():
             row = self.rows[number]
-            row["steady"] = wrong_side.is_steady(
-                month_ends[number] * row["side"], trivial(number), row["trusted"]
-            )
+            on_its_side = month_ends[number] * row["side"]
+            row["steady"] = wrong_side.is_steady(on_its_side, trivial(number), row["trusted"])
 
     def save(self) -> None:
         if self._changed:

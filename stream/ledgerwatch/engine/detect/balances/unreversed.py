@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from itertools import islice
 from math import inf
 
@@ -57,9 +58,8 @@ class Accruals(Watched):
         left = _settled(self.items, self._side, inf)
         of_cost = Counter(item.against for item in left)
         stayed = Counter(item.against for item in left if item.day < today - usual - GRACE_DAYS)
-        account_reverses = sum(habit.lines for habit in self.habits.values()) >= max(
-            _LINES_FOR_A_RULE, 4 * stayed.total()
-        )
+        cleared = sum(habit.lines for habit in self.habits.values())
+        account_reverses = cleared >= max(_LINES_FOR_A_RULE, 4 * stayed.total())
 
         def is_overdue(item: Item) -> bool:
             habit = self.habits.get(item.against, Habit())
@@ -99,21 +99,29 @@ def _settled(items: Iterable[Item], side: int, until: float) -> list[Item]:
                 alike[key].append(at)
             continue
         amount = item.amount
-        for earlier in (alike[key] for key in keys):
-            while earlier and amount:
-                if accrual := left.get(earlier[-1]):
-                    taken = min(amount, -accrual.amount, key=abs)
-                    left[earlier[-1]], amount = (
-                        replace(accrual, amount=accrual.amount + taken),
-                        amount - taken,
-                    )
-                if not accrual or not left[earlier[-1]].amount:
-                    left.pop(earlier.pop(), None)
+        for key in keys:
+            amount = _release(amount, alike[key], left)
         if left and amount == item.amount and not item.against:  # an invoice or a payment
             nearest = min(islice(reversed(left), _RECENT), key=lambda at: abs(left[at].amount + amount))
             if abs(float(amount / left[nearest].amount) + 1) <= _NEAR:
                 del left[nearest]
     return list(left.values())
+
+
+def _release(amount: Decimal, earlier: list[int], left: dict[int, Item]) -> Decimal:
+    """Takes it off the `earlier` accruals that are `left`, the latest first. Gives what is over."""
+    while earlier and amount:
+        at = earlier.pop()
+        if not (accrual := left.get(at)):
+            continue
+        taken = min(amount, -accrual.amount, key=abs)
+        amount -= taken
+        if rest := accrual.amount + taken:
+            left[at] = replace(accrual, amount=rest)
+            earlier.append(at)
+        else:
+            del left[at]
+    return amount
 
 
 def _problem(name: str, items: Sequence[Item], setting: Setting, usual: int) -> Problem:

@@ -10,7 +10,9 @@ import msgspec
 from ledgerwatch.engine import money
 from ledgerwatch.engine.aggregate.sums import LARGEST_LINES
 from ledgerwatch.engine.days import to_date
-from ledgerwatch.engine.lines import UNNAMED, series_of
+from ledgerwatch.engine.detect.check import DAY_TOTAL
+from ledgerwatch.engine.detect.finding import largest_line
+from ledgerwatch.engine.lines import series_of
 from ledgerwatch.engine.messages import Note
 from ledgerwatch.engine.published import Alert, Largest, Severity
 from ledgerwatch.wording import on_days, roughly, side_of, sum_of
@@ -44,30 +46,21 @@ class FlaggedDay(msgspec.Struct, frozen=True):
 
 def flagged_day(day: int, direction: int, window: Any, state: Any, note: Note) -> FlaggedDay:
     debits, credits = (str(money.to_ints(window[side])[0]) for side in ("debits", "credits"))
-    lower, expected, upper = (float(state["band"][edge]) for edge in ("lower", "expected", "upper"))
-    largest = [
-        Largest("" if id_.startswith(UNNAMED.encode()) else id_.decode(errors="ignore"), money.text(amount))
-        for id_, amount in zip(
-            window["largest_ids"].tolist(), money.to_ints(window["largest_amounts"]), strict=True
-        )
-        if amount
-    ]
-    materiality = float(state["verdict"]["materiality"])
-    count = int(window["count"])
+    lines = zip(window["largest_ids"].tolist(), money.to_ints(window["largest_amounts"]), strict=True)
     return FlaggedDay(
-        day,
-        direction,
-        debits,
-        credits,
-        count,
-        largest,
-        lower,
-        expected,
-        upper,
-        materiality,
-        note,
-        bool(state["fallback"]),
-        float(state["thresholds"]["min_amount"]),
+        day=day,
+        direction=direction,
+        debits=debits,
+        credits=credits,
+        count=int(window["count"]),
+        largest=[largest_line(id_.decode(errors="ignore"), amount) for id_, amount in lines if amount],
+        lower=float(state["band"]["lower"]),
+        expected=float(state["band"]["expected"]),
+        upper=float(state["band"]["upper"]),
+        materiality=float(state["verdict"]["materiality"]),
+        note=note,
+        fallback=bool(state["fallback"]),
+        least=float(state["thresholds"]["min_amount"]),
     )
 
 
@@ -80,7 +73,6 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
     largest = sorted((line for day in run for line in day.largest), key=lambda line: -abs(float(line.amount)))
     steered = [day.note.analogues for day in run if day.note.analogues is not None]
     analogues = _distinct(steered) if steered else None
-    fallback = any(day.fallback for day in run)
     alert = Alert(
         alert=id_,
         revision=0,
@@ -104,8 +96,8 @@ def describe(id_: str, name: str, run: Sequence[FlaggedDay]) -> Alert:
         largest=largest[:LARGEST_LINES],
         analogues=analogues,
         owner=run[-1].note.owner,
-        check="day-total",
-        fallback=fallback,
+        check=DAY_TOTAL,
+        fallback=any(day.fallback for day in run),
     )
     return msgspec.structs.replace(alert, summary=sentence(alert, _occasion(run, analogues)))
 

@@ -17,7 +17,13 @@ from ledgerwatch.engine.detect.totals.day_state import DAY, LOOK_BACK, NEW_SERIE
 from ledgerwatch.engine.detect.totals.expectations import Expectations
 from ledgerwatch.engine.detect.totals.flags import Flags
 from ledgerwatch.engine.detect.totals.scoring import Scoring
-from ledgerwatch.engine.detect.totals.series_life import end_warm_up, enrol, note_lines, progress_of
+from ledgerwatch.engine.detect.totals.series_life import (
+    end_warm_up,
+    enrol,
+    note_lines,
+    progress_of,
+    start_new,
+)
 from ledgerwatch.engine.entities import numbered
 from ledgerwatch.engine.messages import (
     RECENT_DAYS,
@@ -184,15 +190,14 @@ class TotalsDetector:
         watched = ~retired & (series["scored_from"] <= closed + 1)
         waiting_from = np.where(series["cursor"] == NEVER, series["first"], day_state.due_at(series))
         unscored = np.maximum(np.minimum(closed, series["retires"]) + 1 - waiting_from, 0)
-        counts = (
-            watched,
-            ~watched & ~retired,
-            retired,
-            watched & series["fallback"],
-            series["open"],
-            unscored,
+        return Census(
+            watched=int(watched.sum()),
+            warming_up=int((~watched & ~retired).sum()),
+            retired=int(retired.sum()),
+            on_fallback=int((watched & series["fallback"]).sum()),
+            open_runs=int(series["open"].sum()),
+            unscored_days=int(unscored.sum()),
         )
-        return Census(*(int(count.sum()) for count in counts))
 
     def save(self) -> None:
         self._saved[()] = self._own
@@ -202,9 +207,8 @@ class TotalsDetector:
     def _rejudge(self, block: int, slots: Slots, forecasts: Forecasts, positions: Slots) -> None:
         """A fallback's band is wide, so the days that it judged are judged again, as if restated."""
         earliest = self._own.closed - self._rules.restatement_days
-        if not (
-            replaced := self._expectations.replace_fallback(block, slots, forecasts, positions, earliest)
-        ):
+        replaced = self._expectations.replace_fallback(block, slots, forecasts, positions, earliest)
+        if not replaced:
             return
         names = self._windows.series.named(block, np.unique(np.concatenate(list(replaced.values()))))
         self.outputs.append(Rejudged(names, forecasts.start))
@@ -238,24 +242,19 @@ class TotalsDetector:
         own, series = self._own, self._series.write(block)
         np.minimum(series["retires"], self._rules.last_day, out=series["retires"])
         if self.started:
-            new = (series["cursor"] == NEVER) & (series["first"] != NEVER)
-            series["cursor"][new] = series["first"][new]
-            new &= series["scored_from"] == NEVER
-            series["scored_from"][new] = np.maximum(series["first"][new] + own.warm_up, own.live_from)
+            start_new(series, own.live_from, own.warm_up)
+        named = partial(self._windows.series.named, block)
+        deadline = own.uptime + self._rules.forecast_deadline_ms
         wanted: list[tuple[int, Slots]] = []
         while True:
             scoring.advance(own.closed)
-            wanted += self._expectations.request(
-                series, own.closed, own.uptime + self._rules.forecast_deadline_ms
-            )
+            wanted += self._expectations.request(series, own.closed, deadline)
             stood_in = self._expectations.stand_in(block, series, own.closed, own.uptime, own.live_from)
-            self.outputs += [
-                StoodIn(self._windows.series.named(block, slots), day) for day, slots in stood_in
-            ]
             if not stood_in:
                 break
+            self.outputs += [StoodIn(named(slots), day) for day, slots in stood_in]
         self._report(block, scoring, restated=restated)
-        self.outputs += [Wanted(self._windows.series.named(block, slots), day) for day, slots in wanted]
+        self.outputs += [Wanted(named(slots), day) for day, slots in wanted]
         self._progress[block] = progress_of(series, own.closed)
         self._awaiting_turn.discard(block)
 
@@ -264,7 +263,8 @@ class TotalsDetector:
         self._flags.findings.clear()
         for day, slots in scoring.revised():
             names, windows, states = self._publish(block, day, slots)
-            if (closed := revisions.for_forecaster(day, names, windows, states, restated=restated)).names:
+            closed = revisions.for_forecaster(day, names, windows, states, restated=restated)
+            if closed.names:
                 self.outputs.append(closed)
 
     def _publish(self, block: int, day: int, slots: Slots) -> tuple[list[str], np.ndarray, np.ndarray]:

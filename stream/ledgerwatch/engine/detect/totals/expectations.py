@@ -6,6 +6,7 @@ from ledgerwatch.engine import money
 from ledgerwatch.engine.aggregate.sums import net
 from ledgerwatch.engine.aggregate.windows import WindowStore
 from ledgerwatch.engine.blocks import BlockStore, Slots
+from ledgerwatch.engine.books.keys import Mask
 from ledgerwatch.engine.days import closing_from, renewal_end
 from ledgerwatch.engine.detect.totals.day_state import Notes, lacks_forecast
 from ledgerwatch.engine.detect.totals.fallback import fallback_bands
@@ -34,12 +35,8 @@ class Expectations:
         timely = (start <= own["cursor"]) & (own["cursor"] <= end)
         better = (own["version"] != versions) | (own["fallback"] > forecasts.fallback)
         taken = timely & ((own["covered"] < own["cursor"]) | better)
-        slots, positions, versions, cursors = (
-            slots[taken],
-            positions[taken],
-            versions[taken],
-            own["cursor"][taken],
-        )
+        slots, positions, versions = slots[taken], positions[taken], versions[taken]
+        cursors = series["cursor"][slots]
         for day in range(int(cursors.min(initial=end + 1)), end + 1):
             unscored = cursors <= day
             self._file(day, block, slots[unscored], forecasts, positions[unscored])
@@ -68,18 +65,15 @@ class Expectations:
         away = series["fallback"] & (series["version"] == FALLBACK_VERSION)
         series["deadline"][lacking & ~away] = deadline
         series["wanted"][lacking] = cursor[lacking]
-        return [
-            (day, np.flatnonzero(lacking & (cursor == day))) for day in np.unique(cursor[lacking]).tolist()
-        ]
+        return _by_cursor(series, lacking)
 
     def stand_in(
         self, block: int, series: Rows, closed: int, now: int, live_from: int
     ) -> list[tuple[int, Slots]]:
         """For each series that has waited past its deadline. Gives each first day with its series."""
-        cursor, given = series["cursor"], []
-        overdue = lacks_forecast(series) & (cursor <= closed) & (series["deadline"] <= now)
-        for day in np.unique(cursor[overdue]).tolist():
-            slots = np.flatnonzero(overdue & (cursor == day))
+        overdue = lacks_forecast(series) & (series["cursor"] <= closed) & (series["deadline"] <= now)
+        given = _by_cursor(series, overdue)
+        for day, slots in given:
             recent = self._recent(block, series, day, live_from)[slots]
             bands = fallback_bands(recent, renewal_end(day) - day + 1)
             before = self._days.read(day - 1, block)[slots]
@@ -95,7 +89,6 @@ class Expectations:
                 fallback=True,
             )
             self.accept(block, series, slots, stand_in, np.arange(len(slots)))
-            given.append((day, slots))
         return given
 
     def forget_before(self, day: int) -> None:
@@ -125,3 +118,8 @@ class Expectations:
                 amounts = np.where(np.isnan(known), amounts, known)
             columns.append(amounts)
         return np.stack(columns, axis=1)
+
+
+def _by_cursor(series: Rows, chosen: Mask) -> list[tuple[int, Slots]]:
+    cursor = series["cursor"]
+    return [(day, np.flatnonzero(chosen & (cursor == day))) for day in np.unique(cursor[chosen]).tolist()]

@@ -29,12 +29,14 @@ def day_totals(day: int, names: list[str], windows: Rows, states: Rows, notes: N
         rows[field] = windows[field]
     for field in "revision", "status", "flagged", "fallback", "thresholds", "version":
         rows[field] = states[field]
+    scored = states["status"] == Status.SCORED
     for edge in _EDGES:
-        rows[edge] = np.where(states["status"] == Status.SCORED, states["band"][edge], 0)
+        rows[edge] = np.where(scored, states["band"][edge], 0)
     rows["hints"] = states["band"][list(HINTS.names or ())]
     reached = (states["flagged"] != 0) & (verdict["direction"] == 0)
     too_small = (states["flagged"] == 0) & (verdict["direction"] != 0)
-    rows["rule"] = np.select([reached, too_small], [Rule.LATER_DAY, Rule.IMMATERIAL], verdict["rule"])
+    rows["rule"] = verdict["rule"]
+    rows["rule"][reached], rows["rule"][too_small] = Rule.LATER_DAY, Rule.IMMATERIAL
     rows["materiality"] = verdict["materiality"]
     keys, rows["note"] = np.unique(states["note"], return_inverse=True)
     return DayTotals(day, names, rows, [notes.get(day, key) for key in keys.tolist()])

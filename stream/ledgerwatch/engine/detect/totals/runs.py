@@ -18,6 +18,14 @@ class ToldRun(Told):
     anchor: int
     """Its first day when it opened."""
 
+    def heir(self, runs: list[Run]) -> int | None:
+        """The first day of the run that goes on as it. Where it has been split, the part with its anchor."""
+        if self.state == "withdrawn":
+            return None
+        overlapping = [run for run in runs if run[0].day <= self.last and self.first <= run[-1].day]
+        anchored = [run for run in overlapping if run[0].day <= self.anchor <= run[-1].day]
+        return (anchored or overlapping)[0][0].day if overlapping else None
+
 
 class Runs(msgspec.Struct):
     flagged: dict[int, FlaggedDay] = {}
@@ -37,20 +45,15 @@ class Runs(msgspec.Struct):
     def reconcile(self, name: str, scored: int) -> Iterator[News]:
         """Yields what changed, now that days up to `scored` stand as in `flagged` and `idle`."""
         runs = self._runs()
-        heirs: dict[int, str] = {}
+        ids: dict[int, str] = {}
         for id_, told in sorted(self.told.items(), key=lambda item: item[1].first):
-            if told.state == "withdrawn":
-                continue
-            overlapping = [run for run in runs if run[0].day <= told.last and told.first <= run[-1].day]
-            heir = min(
-                overlapping, key=lambda run: not run[0].day <= told.anchor <= run[-1].day, default=None
-            )
-            if heir is None or heir[0].day in heirs:
+            heir = told.heir(runs)
+            if heir is None or heir in ids:
                 yield from told.withdraw()
             else:
-                heirs[heir[0].day] = id_
+                ids[heir] = id_
         for run in runs:
-            id_ = heirs.get(run[0].day) or self._new_id(name, run[0].day)
+            id_ = ids.get(run[0].day) or self._new_id(name, run[0].day)
             alert, first, last = describe(id_, name, run), run[0].day, run[-1].day
             told = self.told.setdefault(id_, ToldRun(alert, "withdrawn", first, last, anchor=first))
             told.first, told.last = first, last

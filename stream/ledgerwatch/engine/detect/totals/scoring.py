@@ -16,8 +16,6 @@ from ledgerwatch.engine.detect.totals.cusum import MAX_REACH
 from ledgerwatch.engine.detect.totals.day_state import Status, due_at, in_use
 from ledgerwatch.engine.lines import Rows
 
-_JUDGED = ("evidence", "verdict", "default_evidence", "default_reach")
-
 UpdateRuns = Callable[[int, int, int], list[int]]
 """Takes a slot, the first day whose verdict changed, and the day of that change. Gives the days reflagged."""
 
@@ -94,40 +92,38 @@ class Scoring:
         if not len(slots):
             return slots
         states = self._days.write(day, self._block)
-        verdicts, reaches = states["verdict"][slots], states["default_reach"][slots]
-        changed = self._score(day, slots)
-        differs = (states["verdict"][slots] != verdicts) | (states["default_reach"][slots] != reaches)
-        self.revise(day, slots[differs])
-        return changed
+        old = states.take(slots)
+        self._score(day, slots)
+        new = states.take(slots)
+        revised = (new["verdict"] != old["verdict"]) | (new["default_reach"] != old["default_reach"])
+        self.revise(day, slots[revised])
+        moved = (new["evidence"] != old["evidence"]) | (new["default_evidence"] != old["default_evidence"])
+        return slots.compress(revised | moved)
 
     def _look_again(self, slot: int, since: int, at: int) -> None:
         for day in self._update_runs(slot, since, at):
             self.revise(day, np.array([slot]))
 
-    def _score(self, day: int, slots: Slots) -> Slots:
-        """Returns the slots whose result changed."""
+    def _score(self, day: int, slots: Slots) -> None:
         states = self._days.write(day, self._block)
-        bands = states["band"][slots]
         # A day on which a series was retired has no forecast at all.
-        slots = slots.compress(~np.isnan(bands["expected"]) & (states["note"][slots] != 0))
-        if not len(slots):
-            return slots
+        has_forecast = ~np.isnan(states["band"]["expected"]) & (states["note"] != 0)
+        if not len(slots := slots[has_forecast[slots]]):
+            return
         own, before = states.take(slots), self._days.read(day - 1, self._block).take(slots)
         actual = money.to_floats(net(self._windows.read(day, self._block)))[slots]
         evidence, verdict = judge_day(actual, own["band"], own["thresholds"], before["evidence"])
-        # What later forecasts leave out goes by the default thresholds, so an edit recomputes no forecast.
-        default_evidence, default_verdict = evidence, verdict
-        edited = (own["thresholds"] != DEFAULT_THRESHOLDS).any()
-        if edited or (before["evidence"] != before["default_evidence"]).any():
-            defaults = np.full(len(slots), DEFAULT_THRESHOLDS)
-            default_evidence, default_verdict = judge_day(
-                actual, own["band"], defaults, before["default_evidence"]
-            )
-        reach = np.where(default_verdict["direction"] != 0, default_verdict["reach"], 0)
-
-        changed = np.zeros(len(slots), dtype=bool)
-        for field, values in zip(_JUDGED, (evidence, verdict, default_evidence, reach), strict=True):
-            changed |= own[field] != values
-            states[field][slots] = values
+        states["evidence"][slots], states["verdict"][slots] = evidence, verdict
         states["status"][slots] = Status.SCORED
-        return slots.compress(changed)
+        # What later forecasts leave out goes by the default thresholds, so an edit recomputes no forecast.
+        if not _all_by_default(own, before):
+            defaults = np.full(len(slots), DEFAULT_THRESHOLDS)
+            evidence, verdict = judge_day(actual, own["band"], defaults, before["default_evidence"])
+        states["default_evidence"][slots] = evidence
+        states["default_reach"][slots] = np.where(verdict["direction"] != 0, verdict["reach"], 0)
+
+
+def _all_by_default(own: Rows, before: Rows) -> bool:
+    """As bytes, since NumPy compares records one field at a time."""
+    unedited = own["thresholds"].tobytes() == DEFAULT_THRESHOLDS.tobytes() * len(own)
+    return unedited and before["evidence"].tobytes() == before["default_evidence"].tobytes()

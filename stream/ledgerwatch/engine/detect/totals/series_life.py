@@ -32,13 +32,12 @@ class BlockProgress:
 
 
 def progress_of(series: Rows, closed: int) -> BlockProgress:
-    waiting = series[lacks_forecast(series) & (series["cursor"] <= closed)]
-    series = series[in_use(series)]
+    waiting, used = lacks_forecast(series) & (series["cursor"] <= closed), in_use(series)
     next_close = np.maximum.reduce([due_at(series), series["scored_from"], series["scored_at"]])
     return BlockProgress(
-        int(series["cursor"].min(initial=NEVER)),
-        int(next_close.min(initial=NEVER)),
-        int(waiting["deadline"].min(initial=np.iinfo(np.int64).max)),
+        cursor=int(series["cursor"][used].min(initial=NEVER)),
+        undecided=int(next_close[used].min(initial=NEVER)),
+        deadline=int(series["deadline"][waiting].min(initial=np.iinfo(np.int64).max)),
     )
 
 
@@ -51,6 +50,14 @@ def note_lines(series: Rows, slots: Slots, day: int) -> None:
     series["first"][slots] = np.minimum(own["first"], day)
     retires = day + np.where(only_day, QUIET_DAYS_AFTER_ONE, QUIET_DAYS)
     series["retires"][slots] = np.maximum(own["retires"], retires)
+
+
+def start_new(series: Rows, live_from: int, warm_up: int) -> None:
+    """Those that have had their first total get a cursor, and a day from which to be scored."""
+    new = (series["cursor"] == NEVER) & (series["first"] != NEVER)
+    series["cursor"][new] = series["first"][new]
+    new &= series["scored_from"] == NEVER
+    series["scored_from"][new] = np.maximum(series["first"][new] + warm_up, live_from)
 
 
 def enrol(series: Rows, slots: Slots, initial: InitialSeries, positions: Slots) -> None:
