@@ -4,6 +4,7 @@ import pandas as pd
 
 from ledgerwatch.engine import state
 from ledgerwatch.engine.alerts.signals import Signal
+from ledgerwatch.engine.plan import Account, Plan
 from tests.checks.ledgers import Watching, books, dates, double_entry, entry
 
 
@@ -32,9 +33,11 @@ def test_the_work_grows_no_faster_than_the_parties(monkeypatch):
     assert 0 < read[1] < 5 * read[0]
 
 
-def test_the_rest_stay_one_item_when_one_party_is_paid():
+def test_the_rest_stay_one_item_when_one_party_is_paid_and_they_are_reworded():
     watching = Watching(books(double_entry(), payment_run(3)), "2025-10-01").through("2025-10-06")
     (whole,) = watching.alerts
     watching.add(entry("2025-10-07", "6600", "1000", 7500, "Firm 0"))
+    watching.plan = Plan(accounts={"6600": Account(name="Rent")})
     (rest,) = watching.through("2025-10-20").alerts
     assert (rest.alert, whole.expected, rest.expected) == (whole.alert, "22500.00", "15000.00")
+    assert "in Rent" in rest.summary
