@@ -4,11 +4,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from ledgerwatch.engine.alerts.across import purchases
 from ledgerwatch.engine.alerts.group import Group
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.keys import text_key
 from ledgerwatch.engine.books.size import Size
-from ledgerwatch.engine.messages import Shared
+from ledgerwatch.engine.messages import Purchases
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Corrected
 from ledgerwatch.engine.state import State
@@ -138,7 +139,7 @@ def test_one_invoice_in_two_companies_is_an_alert_of_the_later_until_it_is_rever
     def close(entity, lines):
         own = frame.to_frame(as_counted(lines).lines).with_columns(entity=pl.lit(entity))
         day = day_of(f"{lines['date'].iloc[0]:%F}")
-        return Group(state).close(day, [Shared(entity, day, own, size)], Plan())
+        return Group(state).close(day, [Purchases(entity, day, purchases(own, Plan(), size), size)], Plan())
 
     assert close("UK", bill("2025-10-02", "J9")) == close("SUB", bill("2025-10-03", "J2", "555")) == []
     (_, alert), _ = close("SUB", bill(DAY, "J3", "123", "ORMOND PAPER"))

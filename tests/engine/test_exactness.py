@@ -185,7 +185,7 @@ def test_state_levels_off():
         sizes.append(
             sum(
                 len(value)
-                for stage in (*service.partitions, *service.alert_stages, service.settle_stage)
+                for stage in (*service.partitions, *service.alert_stages, *service.settle_stages)
                 for key, value in stage.saved.items()
                 if not key.startswith(kept_for_years)
             )

@@ -7,30 +7,36 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from ledgerwatch.database import marks, open_url
+from ledgerwatch.database.share import Share
 from ledgerwatch.engine.aggregate.past import total
 from ledgerwatch.engine.alerts import settling
 from ledgerwatch.engine.alerts.group import Group
-from ledgerwatch.engine.alerts.settling import SettleStage
+from ledgerwatch.engine.alerts.settling import SettleStage, ToSettle
 from ledgerwatch.engine.alerts.stage import ToAlerts
 from ledgerwatch.engine.books.size import Size
-from ledgerwatch.engine.days import to_day
+from ledgerwatch.engine.days import DAY_MS, to_date, to_day
 from ledgerwatch.engine.entities import home_of
 from ledgerwatch.engine.forecast.initial import Seed
 from ledgerwatch.engine.lines import entity_of
-from ledgerwatch.engine.messages import Reported, Shared
+from ledgerwatch.engine.messages import PlanPart, Purchases, Reported, Shared
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert, Incident
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Counted, Settled
+from ledgerwatch.engine.stored import Counted, Settled, ToDatabase
 from ledgerwatch.forecasters import Modelled
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.ingest.files.options import FileOptions
 from ledgerwatch.offline.replay import replay
 from ledgerwatch.pipeline.runner import apply_changes
+from ledgerwatch.pipeline.storing import Storing
 from ledgerwatch.pipeline.topics import Topic, read_message
+from ledgerwatch.runtime.storing import stored_by
+from ledgerwatch.settings import Settings
 from ledgerwatch_models.forecasting.forecaster import Forecaster
-from tests.engine.service import Service, days
+from tests.database.contents import contents
+from tests.engine.service import Service, days, line
 from tests.entities.group import LAST, LIVE, SIZES, books, group
 from tests.forecasting.test_forecaster import Echo
 from tests.plain_forecasts import PlainForecasts
@@ -100,9 +106,9 @@ def test_the_forecasting_model_learns_nothing_from_another_company():
     )
 
 
-def live(between=lambda service: None):
+def live(between=lambda service: None, partitions=3):
     chunks = chunks_of(group(last=LIVE - timedelta(1)))
-    service = Service(Seed(total(chunks, Rules()), lambda: chunks), partitions=3)
+    service = Service(Seed(total(chunks, Rules()), lambda: chunks), partitions=partitions)
     table = group(first=LIVE).rename(columns={"date": "timestamp"}).astype({"amount": str})
     for day in days(LIVE, LAST):
         service.wait(f"{day}T12:00")
@@ -126,17 +132,65 @@ def test_the_live_service_equals_the_backtest_and_each_task_reads_only_its_own_e
 
     service = live(stumble)
     assert by_id(service.read("alerts")) == by_id(json.loads(msgspec.json.encode(together.events)))
-    read = [
-        {
-            entity_of(name)
-            for message in service.log[Topic.SUMMARIES, number].messages
-            if isinstance(counted := read_message(message.value, ToAlerts), Counted)
-            for name in counted.lines.names
-        }
+    for topic, kinds in (Topic.SUMMARIES, ToAlerts), (Topic.DATABASE, ToDatabase | PlanPart):
+        read = [entities_in(service.log[topic, number], kinds) for number in range(3)]
+        assert sorted(entity for entities in read for entity in entities) == sorted(SIZES)
+        assert max(map(len, read)) < len(SIZES)
+
+
+def entities_in(partition, kinds):
+    records = [read_message(message.value, kinds) for message in partition.messages]
+    named = [one.lines if isinstance(one, Counted) else one for one in records]
+    return {entity_of(name) for one in named for name in getattr(one, "names", ())}
+
+
+def test_writers_that_take_their_turns_in_any_order_store_what_one_would(tmp_path):
+    service = live()
+    queued = [service.log[Topic.DATABASE, number].take() for number in range(3)]
+    with open_url(tmp_path / "one.db") as alone, open_url(tmp_path / "three.db") as shared:
+        Storing(alone, "log").write(live(partitions=1).log[Topic.DATABASE, 0].take(), 1)
+        for number in 2, 0, 1:
+            with shared.reading() as connection:
+                assert marks.read(connection, marks.SETTLED) is None
+            writer = Storing(shared, "log", Share(number, 3))
+            for at in range(0, len(queued[number]), 25):
+                writer.write(queued[number][at : at + 25], at + 1)
+        with shared.reading() as connection:
+            assert marks.read(connection, marks.SETTLED) == to_day(LAST)
+        stored, expected = contents(shared), contents(alone)
+    assert {entity_of(name) for name, *_ in stored["lines"]} == set(SIZES)
+    for table in "lines", "months", "events", "alerts", "incidents":
+        assert stored[table] == expected[table], table
+
+
+@pytest.mark.parametrize(
+    ("url", "first", "other"), [(None, [0, 1, 2, 3], []), ("postgresql://localhost/books", [0, 2], [1, 3])]
+)
+def test_workers_share_the_storing_unless_the_database_is_one_machines_file(url, first, other):
+    settings = Settings(database={"url": url} if url else {})
+    assert (stored_by({0, 2}, settings), stored_by({1, 3}, settings)) == (first, other)
+
+
+def test_invoices_that_two_companies_booked_are_found_whichever_settle_task_has_their_supplier():
+    suppliers = ["Ormond Paper", "Hollin", "Anvil Textiles", "Pier Freight", "Quarry Stone", "Larch Timber"]
+
+    def book(service):
+        entity = {"03-03": "Birch GmbH", "03-06": "Cedar Inc"}.get(str(to_date(service.now // DAY_MS))[5:])
+        for number, supplier in enumerate(suppliers if entity else ()):
+            invoice = {"entity": entity, "currency": "GBP", "counterparty": supplier, "journal": f"P{number}"}
+            day, amount = to_date(service.now // DAY_MS), 41_873.41 + 1111 * number
+            service.send([line("stock", day, round(amount, 2), reference=f"INV-77{number}31", **invoice)])
+
+    service = live(book)
+    found = [alert for alert in service.alerts() if "was booked in Birch GmbH" in alert["summary"]]
+    assert sorted(alert["counterparty"] for alert in found) == sorted(suppliers)
+    heard = [
+        {party for one in records if isinstance(one, Purchases) for party in one.lines["counterparty"]}
         for number in range(3)
+        for records in [[read_message(one, ToSettle) for one in service.log[Topic.FINDINGS, number].take()]]
     ]
-    assert sorted(entity for entities in read for entity in entities) == sorted(SIZES)
-    assert max(map(len, read)) < len(SIZES)
+    assert sorted(party for parties in heard for party in parties) == sorted(suppliers)
+    assert max(map(len, heard)) < len(suppliers)
 
 
 @pytest.mark.parametrize("pattern", ["Company {}", "{:04d}", "E{}"])

@@ -133,7 +133,7 @@ def test_topics_made_by_hand_need_no_permission_to_create_but_must_show_their_se
 def test_an_upgrade_adds_partitions_and_says_what_to_do_without_the_permission(deployment, secure):
     earlier, grown = manual.topics(deployment.prefix, 2), f"{deployment.prefix}.summaries"
     del earlier[f"{deployment.prefix}.findings"]
-    for name in grown, f"{deployment.prefix}.group-state":
+    for name in grown, f"{deployment.prefix}.group-state", f"{deployment.prefix}.database":
         earlier[name]["num_partitions"] = 1
     with deployment.admin() as admin:
         admin.create_topics(earlier, wait_for_metadata=True)

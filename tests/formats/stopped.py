@@ -27,8 +27,8 @@ def load(number):
     for topic, partition, messages in logs:
         held = LocalPartition([Message(*message) for message in messages], len(messages))
         service.log[topic.removeprefix("lw."), partition] = held
-    # Before format 3 there was one alert task, and no task after it.
-    for runner, (saved, offset) in zip(service.runners, states, strict=number > 2):
+    # Tasks that have been added since come last, and start with nothing.
+    for runner, (saved, offset) in zip(service.runners, states, strict=False):
         # The first file holds the offset apart from the state, where the runner keeps it on Kafka.
         runner.saved = {"position": bytes([number]) + pack(("", offset))[1:]} | saved
     return service

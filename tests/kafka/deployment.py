@@ -154,9 +154,10 @@ class Deployment:
         """Every committed JSON message so far, through another client library than the product reads with."""
         return list(self._read(topic, lambda message: json.loads(message.value)))
 
-    def records(self, topic, kind):
+    def records(self, topic, kind, partition=None):
         """Those of an internal topic."""
-        return list(self._read(topic, lambda message: read_message(message.value, kind)))
+        read = self._read(topic, lambda message: (message.partition, read_message(message.value, kind)))
+        return [record for number, record in read if partition in (None, number)]
 
     def compacted_bytes(self, topic):
         """What the broker's cleaner leaves of a changelog."""

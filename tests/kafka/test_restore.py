@@ -27,7 +27,7 @@ def test_on_a_quiet_feed_a_restored_database_catches_up(deployment, tmp_path):
 
     async def story(live, backup):
         await topics.prepare(settings)
-        writing = asyncio.create_task(DatabaseWriter(settings).run())
+        writing = asyncio.create_task(DatabaseWriter(settings, [0]).run())
         async with asyncio.timeout(60), connection.producer(settings.kafka) as producer:
             await producer.send_and_wait(topic, pack(counted(line("rent", "1"))), partition=0)
             await stored_up_to(1)

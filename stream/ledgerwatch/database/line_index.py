@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Integer, Row, and_, func, sele
 
 from ledgerwatch.database import blocks, bulk
 from ledgerwatch.database.schema import block_terms, line_blocks, party_names
+from ledgerwatch.database.share import Share
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.keys import Keys, mix, text_keys
 
@@ -72,11 +73,10 @@ class KnownParties:
         return given.join(self._known, on="name", maintain_order="left")["term"].to_numpy()
 
 
-def index_some(connection: Connection, closed: int, known: KnownParties) -> bool:
+def index_some(connection: Connection, share: Share, closed: int, known: KnownParties) -> bool:
     """Gives filters to some blocks that lack them, the latest first. Returns whether more may be left."""
-    lacking = (
-        select(*_BLOCK).select_from(_INDEXED).where(block_terms.c.day.is_(None), line_blocks.c.day <= closed)
-    )
+    lacking = select(*_BLOCK).select_from(_INDEXED).where(block_terms.c.day.is_(None))
+    lacking = lacking.where(line_blocks.c.day <= closed, share.has_batch(line_blocks.c.batch))
     chosen, size = [], 0
     for block in connection.execute(lacking.order_by(line_blocks.c.day.desc()).limit(_BLOCKS_AT_ONCE)).all():
         if size < _LINES_AT_ONCE:

@@ -14,6 +14,7 @@ from ledgerwatch.database import plan as stored_plan
 from ledgerwatch.database.connection import Lock
 from ledgerwatch.database.migrations import migrate
 from ledgerwatch.database.series import SeriesIds
+from ledgerwatch.database.share import WHOLE, Share
 from ledgerwatch.engine.days import to_day
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.stored import Decision, Settled, ToDatabase
@@ -51,7 +52,12 @@ class Database:
             return marks.read(connection, marks.position_of(log))
 
     def write(
-        self, records: Sequence[ToDatabase], log: str | None = None, start: int | None = None, end: int = 0
+        self,
+        records: Sequence[ToDatabase],
+        log: str | None = None,
+        start: int | None = None,
+        end: int = 0,
+        share: Share = WHOLE,
     ) -> None:
         """Applies all the records and moves the log's position from `start` to `end`, or does nothing.
 
@@ -63,16 +69,16 @@ class Database:
                 if (stored := marks.read(connection, marks.position_of(log))) != start:
                     raise PositionMoved(f"the database {self.name} holds {log} up to {stored}, not {start}")
                 marks.write(connection, marks.position_of(log), end)
-            write.apply(connection, self._ids, records, importing=log is None)
+            write.apply(connection, self._ids, share, records, importing=log is None)
         if settled := [record.day for record in records if isinstance(record, Settled)]:
-            self._index(max(settled))
+            self._index(share, max(settled))
 
-    def _index(self, closed: int) -> None:
+    def _index(self, share: Share, closed: int) -> None:
         """A little at a time, so that other writers never wait long. A search is right without it."""
         more = True
         while more:
             with self.writing(Lock.STORE) as connection:
-                more = line_index.index_some(connection, closed, self._parties)
+                more = line_index.index_some(connection, share, closed, self._parties)
 
     def write_plan(self, plan: Plan) -> None:
         if self._plan is None or self._plan[0] is not plan:

@@ -18,6 +18,7 @@ from ledgerwatch.database import (
     write_totals,
 )
 from ledgerwatch.database.series import SeriesIds
+from ledgerwatch.database.share import Share
 from ledgerwatch.database.totals import SCORED
 from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.messages import Forecasts
@@ -35,36 +36,39 @@ from ledgerwatch.engine.stored import (
 )
 
 
-def apply(connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool) -> None:
+def apply(
+    connection: Connection, ids: SeriesIds, share: Share, records: Sequence[ToDatabase], importing: bool
+) -> None:
     ids.refresh(connection)
     # Only these two change what the other kinds mean, so between two of them those may be regrouped.
     start = 0
     for at, record in enumerate(records):
-        if isinstance(record, HistoryBegins):
-            _apply_together(connection, ids, records[start:at], importing)
-            _begin_history(connection, record.until)
+        if isinstance(record, HistoryBegins | Parted):
+            _apply_together(connection, ids, share, records[start:at], importing)
             start = at + 1
+        if isinstance(record, HistoryBegins):
+            _begin_history(connection, share, record.until)
         elif isinstance(record, Parted):
-            _apply_together(connection, ids, records[start:at], importing)
             parting.part(connection, record)
             ids.refresh(connection)
-            start = at + 1
-    _apply_together(connection, ids, records[start:], importing)
+    _apply_together(connection, ids, share, records[start:], importing)
 
 
-def _begin_history(connection: Connection, until: int) -> None:
+def _begin_history(connection: Connection, share: Share, until: int) -> None:
     for table in schema.line_blocks, schema.block_terms:
-        connection.execute(delete(table).where(table.c.day < until))
-    write_totals.forget_history(connection, until)
-    marks.write(connection, marks.HISTORY_UNTIL, until)
+        connection.execute(delete(table).where(table.c.day < until, share.has_batch(table.c.batch)))
+    write_totals.forget_history(connection, share, until)
+    marks.write(connection, share.own(marks.HISTORY_UNTIL), until)
 
 
 def _apply_together(
-    connection: Connection, ids: SeriesIds, records: Sequence[ToDatabase], importing: bool
+    connection: Connection, ids: SeriesIds, share: Share, records: Sequence[ToDatabase], importing: bool
 ) -> None:
-    until = marks.read(connection, marks.HISTORY_UNTIL) or 0
+    # A writer that an upgrade added has missed the history's beginning.
+    until = marks.read(connection, share.own(marks.HISTORY_UNTIL))
+    until = until or marks.read(connection, marks.HISTORY_UNTIL) or 0
     if counted := [record for record in records if isinstance(record, Counted) and len(record.lines)]:
-        _lines(connection, ids, counted, until)
+        _lines(connection, ids, share, counted, until)
     if closed := [record for record in records if isinstance(record, DayTotals)]:
         _totals(connection, ids, [record for record in closed if not record.added], until, importing)
         for added in (record for record in closed if record.added):
@@ -81,15 +85,25 @@ def _apply_together(
         elif isinstance(record, DaySoFar):
             warnings.write_chart(connection, record)
         elif isinstance(record, Settled):
-            marks.advance(connection, marks.SETTLED, record.day)
-            write_lines.tidy(connection, record.day)
+            _settle(connection, share, record.day)
+            write_lines.tidy(connection, share, record.day)
 
 
-def _lines(connection: Connection, ids: SeriesIds, records: list[Counted], until: int) -> None:
+def _settle(connection: Connection, share: Share, day: int) -> None:
+    """Readers are told of a day once every writer has stored it."""
+    if share.partitions > 1:
+        names = [f"{marks.SETTLED} in {partition}" for partition in range(share.partitions)]
+        marks.advance(connection, names[share.partition], day)
+        day = min(marks.read(connection, name) or 0 for name in names)
+    if day:
+        marks.advance(connection, marks.SETTLED, day)
+
+
+def _lines(connection: Connection, ids: SeriesIds, share: Share, records: list[Counted], until: int) -> None:
     table = blocks.concatenate(
         blocks.to_table(one.lines, ids.of(connection, one.lines.names), one.late) for one in records
     )
-    write_lines.add(connection, table)
+    write_lines.add(connection, share, table)
     if (is_history := table["day"].to_numpy() < until).any():
         write_totals.add_history(connection, blocks.to_rows(table.filter(is_history)))
 

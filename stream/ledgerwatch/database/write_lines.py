@@ -7,10 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import Connection, bindparam, delete, func, select
+from sqlalchemy import Connection, delete, func, select
 
 from ledgerwatch.database import blocks, bulk, marks
 from ledgerwatch.database.schema import block_terms, line_blocks
+from ledgerwatch.database.share import Share
 
 BLOCK_LINES = 4096
 MERGED_BATCHES = 16
@@ -19,24 +20,17 @@ MERGED_LINES = 250_000
 """No merge holds more lines than this in memory."""
 SMALL_BATCH = 2 * BLOCK_LINES
 
-_BATCHES = (
-    select(line_blocks.c.day, line_blocks.c.batch, func.sum(line_blocks.c.lines))
-    .where(line_blocks.c.day.in_(bindparam("days", expanding=True)))
-    .group_by(line_blocks.c.day, line_blocks.c.batch)
-    .order_by(line_blocks.c.day, line_blocks.c.batch)
-)
-
 Batches = list[tuple[int, int]]
 """A day's batches in the order in which they came: the number and size of each."""
 
 
-def add(connection: Connection, table: pa.Table) -> None:
+def add(connection: Connection, share: Share, table: pa.Table) -> None:
     """Each day's lines become one new batch. They say when they were stored, for a sign-off to go by."""
     now = max(time.time_ns() // 10**6, (marks.read(connection, marks.LINES_STORED) or 0) + 1)
     marks.write(connection, marks.LINES_STORED, now)
     table = table.append_column("stored", [np.full(len(table), now)])
-    stored = _batches(connection, np.unique(table["day"].to_numpy()).tolist())
-    numbers = {day: batches[-1][0] + 1 if batches else 0 for day, batches in stored.items()}
+    stored = _batches(connection, share, np.unique(table["day"].to_numpy()).tolist())
+    numbers = {day: batches[-1][0] + 1 if batches else share.first_batch for day, batches in stored.items()}
     for day, size in _insert(connection, table, numbers).items():
         _merge(connection, day, due([*stored[day], (numbers[day], size)]))
 
@@ -57,18 +51,20 @@ def due(batches: Batches) -> Batches:
     return batches[start:]
 
 
-def tidy(connection: Connection, day: int) -> None:
+def tidy(connection: Connection, share: Share, day: int) -> None:
     """Once a day has closed, few more lines will come, so its neighbouring small batches are merged."""
-    batches = _batches(connection, [day])[day]
+    batches = _batches(connection, share, [day])[day]
     for small, neighbours in groupby(batches, lambda batch: batch[1] < SMALL_BATCH):
         if small:
             _merge(connection, day, list(neighbours))
 
 
-def _batches(connection: Connection, days: Sequence[int]) -> dict[int, Batches]:
-    rows = connection.execute(_BATCHES, {"days": days})
-    found = {day: [(number, size) for _, number, size in own] for day, own in groupby(rows, itemgetter(0))}
-    return {day: found.get(day, []) for day in days}
+def _batches(connection: Connection, share: Share, days: Sequence[int]) -> dict[int, Batches]:
+    day, batch = line_blocks.c.day, line_blocks.c.batch
+    sizes = select(day, batch, func.sum(line_blocks.c.lines)).where(day.in_(days), share.has_batch(batch))
+    rows = connection.execute(sizes.group_by(day, batch).order_by(day, batch))
+    found = {one: [(number, size) for _, number, size in own] for one, own in groupby(rows, itemgetter(0))}
+    return {one: found.get(one, []) for one in days}
 
 
 def _merge(connection: Connection, day: int, batches: Batches) -> None:

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from ledgerwatch.database import bulk, marks, schema
 from ledgerwatch.database.schema import ESTIMATES, HISTORY, SUMS
+from ledgerwatch.database.share import Share
 from ledgerwatch.database.totals import SCORED, Context
 from ledgerwatch.engine import money
 from ledgerwatch.engine.days import month_start, to_date
@@ -118,10 +119,11 @@ def add_history(connection: Connection, lines: Rows) -> None:
         connection.execute(one, [{"d": day, "s": series} for day, series in emptied])
 
 
-def forget_history(connection: Connection, until: int) -> None:
+def forget_history(connection: Connection, share: Share, until: int) -> None:
     """Removes the totals before `until`, but for those that were scored."""
     totals, earlier = schema.totals, schema.earlier_totals
     unscored = (totals.c.day < until) & (totals.c.status != SCORED)
+    unscored &= share.has_series(connection, totals.c.series)
     own = select(totals).where(unscored, totals.c.day == earlier.c.day, totals.c.series == earlier.c.series)
     connection.execute(delete(earlier).where(earlier.c.day < until, own.exists()))
     days = connection.scalars(select(schema.days.c.day).where(schema.days.c.day < until)).all()

@@ -1,4 +1,4 @@
-"""Tells one entity's lines from another's, and says which alert task has each entity."""
+"""Tells one entity's lines from another's, and says which partition has each entity."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ledgerwatch.engine.lines import SEPARATOR, entity_of
+from ledgerwatch.engine.lines import SEPARATOR, Rows, entity_of
 from ledgerwatch.engine.stored import Counted
 
 T = TypeVar("T")
@@ -27,19 +27,25 @@ def numbered(names: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
     return list(entities), np.array(numbers, np.intp)
 
 
-def divided(counted: Counted, by: Callable[[str], T]) -> Iterator[tuple[T, Counted]]:
-    """The lines whose entities `by` puts together, in their order."""
-    entities, of_names = numbered(counted.lines.names)
+def grouped(
+    names: Sequence[str], by: Callable[[str], T], series: Rows | slice = slice(None)
+) -> Iterator[tuple[T, NDArray[np.intp]]]:
+    """The positions of the names whose entities `by` puts together, or of their rows among `series`."""
+    entities, of_names = numbered(names)
     groups = list(dict.fromkeys(map(by, entities)))
-    if len(groups) == 1:
-        yield groups[0], counted
-        return
     numbers = {group: number for number, group in enumerate(groups)}
-    of_rows = np.array([numbers[by(entity)] for entity in entities])[of_names][counted.lines.rows["series"]]
+    of_rows = np.array([numbers[by(entity)] for entity in entities], np.uint32)[of_names][series]
     ends = np.cumsum(np.bincount(of_rows, minlength=len(groups)))
     for group, rows in zip(groups, np.split(np.argsort(of_rows, kind="stable"), ends[:-1]), strict=True):
         if len(rows):
-            yield group, Counted(counted.lines.take(rows), counted.late[rows])
+            yield group, rows
+
+
+def divided(counted: Counted, by: Callable[[str], T]) -> Iterator[tuple[T, Counted]]:
+    """The lines whose entities `by` puts together, in their order."""
+    lines = counted.lines
+    for group, rows in grouped(lines.names, by, lines.rows["series"]):
+        yield group, counted if len(rows) == len(lines) else Counted(lines.take(rows), counted.late[rows])
 
 
 def qualified(identity: str, entity: str) -> str:

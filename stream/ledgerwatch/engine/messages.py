@@ -141,6 +141,12 @@ class Forecasts(Record, frozen=True):
     fallback: bool = False
     """The model failed or was overdue, and these are plain forecasts."""
 
+    def take(self, positions: Rows) -> "Forecasts":
+        lists = {name: getattr(self, name) for name in ("names", "delays", "versions")}
+        arrays = {name: getattr(self, name)[positions] for name in ("bands", "thresholds", "noted")}
+        chosen = {name: [values[at] for at in positions.tolist()] for name, values in lists.items()}
+        return msgspec.structs.replace(self, **chosen, **arrays)
+
 
 # From the forecaster to the alert stage and the database, by way of the first inbox partition.
 
@@ -250,19 +256,20 @@ class Summary(Record, frozen=True):
     """How many of the day's lines, and of the series that are scored, each entity has here."""
 
 
-# From an alert stage to the settle stage.
+# From an alert stage to the settle stages.
 
 
 class Shared(Record, frozen=True):
-    """Those of an entity's lines that may bear on another's, as known at the close of `day`.
-
-    Many come in several parts.
-    """
+    """An entity's lines with others of its group, as known at the close of `day`. Many come in parts."""
 
     entity: str
     day: int
     lines: pl.DataFrame
     size: Size
+
+
+class Purchases(Shared, frozen=True):
+    """Its `lines` are the entries of sizeable invoices, which another entity may have booked too."""
 
 
 class Reported(Record, frozen=True):

@@ -66,6 +66,10 @@ class DayTotals(Record, frozen=True):
     added: bool = False
     """The rows are no revisions, but what late lines of a file add to a day that the stages have let go."""
 
+    def take(self, positions: Rows) -> "DayTotals":
+        names = [self.names[at] for at in positions.tolist()]
+        return msgspec.structs.replace(self, names=names, rows=self.rows.take(positions))
+
 
 class Settled(Record, frozen=True):
     """`day` has closed in every partition, and its alerts have been raised."""

@@ -102,12 +102,15 @@ class LocalService:
             LocalRunner("group", self.log, (Topic.SUMMARIES, number), partial(AlertTask, rules, number))
             for number in range(rules.partitions)
         ]
-        self.settle_stage = LocalRunner("settle", self.log, (Topic.FINDINGS, 0), partial(SettleTask, rules))
+        self.settle_stages = [
+            LocalRunner("settle", self.log, (Topic.FINDINGS, number), partial(SettleTask, rules, number))
+            for number in range(rules.partitions)
+        ]
         self.restart_forecaster()
 
     @property
     def runners(self) -> list[LocalRunner]:
-        return [*self.partitions, *self.alert_stages, self.settle_stage]
+        return [*self.partitions, *self.alert_stages, *self.settle_stages]
 
     def restart_forecaster(self) -> None:
         self.schedule = Schedule(self.rules, frozenset(range(self.rules.partitions)), self.assignment)

@@ -1,8 +1,9 @@
-"""Writes the messages of the database topic. The database keeps the offset, in the same transaction."""
+"""Writes one partition of the database topic. The database keeps the offset, in the same transaction."""
 
 from collections.abc import Iterable
 
 from ledgerwatch.database import Database
+from ledgerwatch.database.share import WHOLE, Share
 from ledgerwatch.engine.messages import PlanPart
 from ledgerwatch.engine.plan_messages import assembled, gather
 from ledgerwatch.engine.stored import Settled, ToDatabase
@@ -10,12 +11,16 @@ from ledgerwatch.pipeline.topics import read_message
 
 
 class Storing:
-    def __init__(self, database: Database, log: str) -> None:
+    def __init__(self, database: Database, log: str, share: Share = WHOLE) -> None:
         """`log` names the topic. After any fault, build a new one and go on from its `position`."""
-        self._database, self._log = database, log
-        self.position = database.position(log)
+        self._database, self._log, self._share = database, share.own(log), share
+        self.position = database.position(self._log)
         self._plan_parts: list[PlanPart] = []
         self._records: list[ToDatabase] = []
+
+    def has_moved(self) -> bool:
+        """Whether the database is no longer where this left it."""
+        return self._database.position(self._log) != self.position
 
     def write(self, values: Iterable[bytes], end: int) -> None:
         for value in values:
@@ -30,7 +35,7 @@ class Storing:
         if self._plan_parts:
             return  # The rest of the plan comes next, and the offset must not pass its start.
         records, self._records = self._records, []
-        self._database.write(records, self._log, self.position, end)
+        self._database.write(records, self._log, self.position, end, self._share)
         self.position = end
         if settled := [record.day for record in records if isinstance(record, Settled)]:
             self._database.prune(max(settled))

@@ -9,15 +9,17 @@ from typing import Any, ClassVar
 import msgspec
 
 from ledgerwatch.engine.aggregate.route import partition_of
+from ledgerwatch.engine.alerts.across import by_supplier
 from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.alerts.settling import SettleStage, ToSettle
 from ledgerwatch.engine.alerts.stage import AlertStage, ToAlerts, entity_key
 from ledgerwatch.engine.detect.totals.revisions import published
-from ledgerwatch.engine.entities import divided, home_of
+from ledgerwatch.engine.entities import divided, grouped, home_of
 from ledgerwatch.engine.lines import Rejected
 from ledgerwatch.engine.messages import (
     Forecasts,
     PlanPart,
+    Purchases,
     Reported,
     RunNews,
     Shared,
@@ -45,7 +47,8 @@ _JSON = msgspec.json.Encoder()
 class _StageTask(ABC):
     inputs: ClassVar[Any]
 
-    def __init__(self, stage: Stage[Any, Any]) -> None:
+    def __init__(self, rules: Rules, partition: int, stage: Stage[Any, Any]) -> None:
+        self._partition, self._partitions = partition, rules.partitions
         self._stage, self._at_rest = stage, False
 
     def steps(self, fetched: Fetched) -> Iterator[Step]:
@@ -84,6 +87,11 @@ class _StageTask(ABC):
             self._address(output, step)
         self._stage.outputs.clear()
 
+    def _tell_all(self, step: Step, message: object, topic: Topic) -> None:
+        packed = pack(message)
+        for partition in range(self._partitions):
+            _send(step, packed, topic, partition)
+
     @abstractmethod
     def _address(self, output: Any, step: Step) -> None: ...
 
@@ -95,9 +103,8 @@ class PartitionTask(_StageTask):
 
     def __init__(self, rules: Rules, partition: int, state: State, *, totals_topic: bool = True) -> None:
         self.stage, self.state = PartitionStage(rules, partition, state), state
-        self._partition, self._totals_topic = partition, totals_topic
-        self._partitions, self._home = rules.partitions, partial(home_of, partitions=rules.partitions)
-        super().__init__(self.stage)
+        self._totals_topic, self._home = totals_topic, partial(home_of, partitions=rules.partitions)
+        super().__init__(rules, partition, self.stage)
 
     def _finish(self, step: Step, offset: int) -> Step:
         step.counts.update({("lines", outcome): count for outcome, count in self.stage.outcomes.items()})
@@ -111,39 +118,39 @@ class PartitionTask(_StageTask):
                 for home, counted in divided(output, by=self._home):
                     for packed in packed_lines(counted):
                         _send(step, packed, Topic.SUMMARIES, home)
-                        _send(step, packed, Topic.DATABASE)
+                        _send(step, packed, Topic.DATABASE, home)
             case HistoryBegins():
-                self._tell_every_alert_task(step, output)
-                _send(step, pack(output), Topic.DATABASE)
+                self._tell_all(step, output, Topic.SUMMARIES)
+                self._tell_all(step, output, Topic.DATABASE)
             case DayTotals():
-                _send(step, pack(output), Topic.DATABASE)
+                self._store(step, output)
                 if self._totals_topic:
                     totals = [(total.account.encode(), _JSON.encode(total)) for total in published(output)]
                     step.outbox[Topic.TOTALS, own] += totals
             case Forecasts():
-                _send(step, pack(output), Topic.DATABASE)
+                self._store(step, output)
             case RunNews():
                 _send(step, pack(output), Topic.SUMMARIES, self._home(output.alert.entity))
             case Summary() | PlanPart() | Tick():
-                self._tell_every_alert_task(step, output)
+                self._tell_all(step, output, Topic.SUMMARIES)
             case Rejected():
                 step.outbox[Topic.REJECTED, own].append((None, _JSON.encode(output)))
                 step.counts["rejections", output.code] += 1
             case _:
                 _send(step, pack(output), Topic.HISTORY, own)
 
-    def _tell_every_alert_task(self, step: Step, message: object) -> None:
-        packed = pack(message)
-        for partition in range(self._partitions):
-            _send(step, packed, Topic.SUMMARIES, partition)
+    def _store(self, step: Step, record: DayTotals | Forecasts) -> None:
+        for home, positions in grouped(record.names, by=self._home):
+            own = record if len(positions) == len(record.names) else record.take(positions)
+            _send(step, pack(own), Topic.DATABASE, home)
 
 
 class _AnnouncingTask(_StageTask):
     """Publishes, notifies and stores the events of a stage that raises alerts."""
 
-    def __init__(self, rules: Rules, stage: AlertStage | SettleStage) -> None:
-        self._partitions, self._announcing = rules.partitions, stage
-        super().__init__(stage)
+    def __init__(self, rules: Rules, partition: int, stage: AlertStage | SettleStage) -> None:
+        self._announcing = stage
+        super().__init__(rules, partition, stage)
 
     def _address(self, output: object, step: Step) -> None:
         if isinstance(output, Notification):
@@ -151,7 +158,7 @@ class _AnnouncingTask(_StageTask):
             key = event.data.alert if isinstance(event, AlertEvent) else event.data.incident
             step.outbox[Topic.NOTIFICATIONS, 0].append((key.encode(), self._with_names(event)))
             return
-        _send(step, pack(output), Topic.DATABASE)
+        _send(step, pack(output), Topic.DATABASE, self._partition)
         if isinstance(output, Warned):
             record = output.event.data.warning.encode(), _JSON.encode(output.event)
             for topic in [Topic.WARNINGS, *[Topic.NOTIFICATIONS] * output.live]:
@@ -182,7 +189,7 @@ class AlertTask(_AnnouncingTask):
     inputs = ToAlerts
 
     def __init__(self, rules: Rules, partition: int, state: State) -> None:
-        super().__init__(rules, AlertStage(rules, partition, state))
+        super().__init__(rules, partition, AlertStage(rules, partition, state))
         self._coverage = state.table("last-coverage", Coverage)
         self._show: Callable[[Coverage], object] = lambda coverage: None
 
@@ -194,29 +201,31 @@ class AlertTask(_AnnouncingTask):
 
     def _address(self, output: object, step: Step) -> None:
         match output:
-            case Shared(entity, day, lines, size):
-                for _, packed in in_parts(len(lines), lambda span: Shared(entity, day, lines[span], size)):
-                    _send(step, packed, Topic.FINDINGS)
+            case Purchases():
+                for partition, entries in by_supplier(output.lines, self._partitions):
+                    _share(step, msgspec.structs.replace(output, lines=entries), partition)
+            case Shared():
+                _share(step, output, 0)
             case Coverage(entity):
                 self._coverage[entity_key(entity),] = output
                 self._show(output)
-                _send(step, pack(output), Topic.DATABASE)
+                _send(step, pack(output), Topic.DATABASE, self._partition)
             case Reported():
-                _send(step, pack(output), Topic.FINDINGS)
+                self._tell_all(step, output, Topic.FINDINGS)
             case PlanPart():
-                _send(step, pack(output), Topic.FINDINGS)
-                _send(step, pack(output), Topic.DATABASE)
+                self._tell_all(step, output, Topic.FINDINGS)
+                _send(step, pack(output), Topic.DATABASE, self._partition)
             case _:
                 super()._address(output, step)
 
 
 class SettleTask(_AnnouncingTask):
-    """Reads the findings topic."""
+    """Reads one partition of the findings topic."""
 
     inputs = ToSettle
 
-    def __init__(self, rules: Rules, state: State) -> None:
-        super().__init__(rules, SettleStage(rules, state))
+    def __init__(self, rules: Rules, partition: int, state: State) -> None:
+        super().__init__(rules, partition, SettleStage(rules, state))
 
 
 def packed_lines(counted: Counted) -> Iterator[bytes]:
@@ -224,5 +233,11 @@ def packed_lines(counted: Counted) -> Iterator[bytes]:
     return (packed for _, packed in in_parts(len(lines), lambda span: Counted(lines.part(span), late[span])))
 
 
-def _send(step: Step, packed: bytes, topic: Topic, partition: int = 0) -> None:
+def _share(step: Step, shared: Shared, partition: int) -> None:
+    lines = shared.lines
+    for _, packed in in_parts(len(lines), lambda span: msgspec.structs.replace(shared, lines=lines[span])):
+        _send(step, packed, Topic.FINDINGS, partition)
+
+
+def _send(step: Step, packed: bytes, topic: Topic, partition: int) -> None:
     step.outbox[topic, partition].append((None, packed))

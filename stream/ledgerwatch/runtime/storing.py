@@ -7,14 +7,16 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import AsyncExitStack
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from ledgerwatch.database import Database
 from ledgerwatch.database.ownership import open_as_owner
+from ledgerwatch.database.share import Share
 from ledgerwatch.database.store import PositionMoved
 from ledgerwatch.engine.published import Total, read_event
 from ledgerwatch.pipeline.decisions import DECISIONS, addressed
@@ -35,10 +37,18 @@ _BYTES_TO_WAIT_A_SECOND_MORE = 2 * 2**20
 _IMPORTED_AT_ONCE = 20_000
 
 
+def stored_by(slots: Collection[int], settings: Settings) -> list[int]:
+    """The partitions that a worker stores. A SQLite file is one machine's, so one worker stores it all."""
+    url = settings.database.url
+    if url and not url.get_secret_value().startswith("sqlite"):
+        return sorted(slots)
+    return list(range(settings.kafka.partitions)) if 0 in slots else []
+
+
 class DatabaseWriter:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, partitions: Collection[int]) -> None:
         self._settings, self._kafka = settings, settings.kafka
-        self._source = topics.partition(settings.kafka, Topic.DATABASE, 0)
+        self._sources = [topics.partition(settings.kafka, Topic.DATABASE, number) for number in partitions]
         self._working = False
 
     async def run(self) -> None:
@@ -65,35 +75,43 @@ class DatabaseWriter:
         producer, consumer = connection.producer(self._kafka), connection.consumer(self._kafka, BulkConsumer)
         stack.push_async_callback(discard, producer, consumer)
         await asyncio.wait_for(asyncio.gather(producer.start(), consumer.start()), PATIENCE_SECONDS)
-        storing = await self._resume(database, consumer, upgraded=first_format == 1)
-        lag = metrics.LAG.labels("store", *self._source)
-        stack.callback(metrics.LAG.remove, "store", *self._source)
+        consumer.assign(self._sources)
+        storings = {}
+        for source in self._sources:
+            upgraded = first_format == 1 and source.partition == 0
+            storings[source] = await self._resume(database, consumer, source, upgraded=upgraded)
+            metrics.LAG.labels("store", *source)
+            stack.callback(metrics.LAG.remove, "store", *source)
         while True:
-            values = await self._fetch(consumer)
-            position = await consumer.position(self._source)
-            if values or position > (storing.position or 0):
-                await asyncio.to_thread(storing.write, values, position)
-            elif await asyncio.to_thread(database.position, self._source.topic) != storing.position:
-                raise PositionMoved(f"the database {database.name} was restored, and has to catch up")
-            lag.set(max(0, (consumer.last_stable_offset(self._source) or 0) - position))
-            await self._pass_on_decisions(database, producer)
+            fetched = await self._fetch(consumer)
+            for source, storing in storings.items():
+                position = await consumer.position(source)
+                if fetched[source] or position > (storing.position or 0):
+                    await asyncio.to_thread(storing.write, fetched.pop(source), position)
+                elif await asyncio.to_thread(storing.has_moved):
+                    raise PositionMoved(f"the database {database.name} was restored, and has to catch up")
+                lag = (consumer.last_stable_offset(source) or 0) - position
+                metrics.LAG.labels("store", *source).set(max(0, lag))
+                if source.partition == 0:
+                    await self._pass_on_decisions(database, producer)
             self._working = True
             metrics.DATABASE_UP.labels(self._kafka.prefix).set(1)
 
-    async def _resume(self, database: Database, consumer: AIOKafkaConsumer, *, upgraded: bool) -> Storing:
-        name = self._source.topic
-        storing = await asyncio.to_thread(Storing, database, name)
-        consumer.assign([self._source])
-        first = (await consumer.beginning_offsets([self._source]))[self._source]
+    async def _resume(
+        self, database: Database, consumer: AIOKafkaConsumer, source: TopicPartition, *, upgraded: bool
+    ) -> Storing:
+        name, share = source.topic, Share(source.partition, self._kafka.partitions)
+        storing = await asyncio.to_thread(Storing, database, name, share)
+        first = (await consumer.beginning_offsets([source]))[source]
         if lost := (storing.position or 0) < first:
             log.error("%s no longer holds all that %s lacks. Those days' lines are lost", name, database.name)
         if lost or (storing.position is None and upgraded):
-            await self._import(database)
+            await self._import(database, share)
             await asyncio.to_thread(storing.write, [], first)
-        consumer.seek(self._source, storing.position or 0)
+        consumer.seek(source, storing.position or 0)
         return storing
 
-    async def _import(self, database: Database) -> None:
+    async def _import(self, database: Database, share: Share) -> None:
         """The public topics are kept for ever, so totals and alerts can always be had again."""
         log.info("Copying the alerts and totals topics into %s", database.name)
         events = [
@@ -102,22 +120,24 @@ class DatabaseWriter:
         await asyncio.to_thread(database.write, list(stored_events(events)))
         decoder, totals = msgspec.json.Decoder(Total), []
         async for message in read_all(self._kafka, Topic.TOTALS.named(self._kafka)):
-            totals.append(decoder.decode(message.value))
+            if share.has_entity((total := decoder.decode(message.value)).entity):
+                totals.append(total)
             if len(totals) == _IMPORTED_AT_ONCE:
                 await asyncio.to_thread(database.write, list(stored_totals(totals)))
                 totals.clear()
         await asyncio.to_thread(database.write, list(stored_totals(totals)))
 
-    async def _fetch(self, consumer: AIOKafkaConsumer) -> list[bytes]:
+    async def _fetch(self, consumer: AIOKafkaConsumer) -> defaultdict[TopicPartition, list[bytes]]:
         """A write costs much the same for one message as for many, so a busy topic is gathered for longer."""
-        values: list[bytes] = []
-        size, until = 0, time.monotonic() + _BATCH_SECONDS
-        while size < _BATCH_BYTES and time.monotonic() < until:
-            for message in (await consumer.getmany(timeout_ms=500)).get(self._source, []):
-                values.append(message.value)
-                size += len(message.value)
-                until += len(message.value) / _BYTES_TO_WAIT_A_SECOND_MORE
-        return values
+        fetched: defaultdict[TopicPartition, list[bytes]] = defaultdict(list)
+        size, began = 0, time.monotonic()
+        while size < _BATCH_BYTES:
+            if time.monotonic() > began + _BATCH_SECONDS + size / _BYTES_TO_WAIT_A_SECOND_MORE:
+                break
+            for source, messages in (await consumer.getmany(timeout_ms=500)).items():
+                fetched[source] += [message.value for message in messages]
+                size += sum(len(message.value) for message in messages)
+        return fetched
 
     async def _pass_on_decisions(self, database: Database, producer: AIOKafkaProducer) -> None:
         passed = await asyncio.to_thread(database.position, DECISIONS)

@@ -94,7 +94,7 @@ def grow(kafka: KafkaSettings, counts: dict[str, int], *, trial: bool = False) -
             if error not in (errors.NoError, errors.InvalidPartitionsError):  # another service was quicker
                 cause = "this user lacks the permission Alter" if error in _FORBIDDEN else error.__name__
                 raise ServiceError(
-                    f"Cannot add partitions to {' and '.join(counts)}: {cause}. To do it by hand, for each: "
+                    f"Cannot add partitions to {', '.join(counts)}: {cause}. To do it by hand, for each: "
                     f"kafka-topics.sh --alter --topic {answer.name} --partitions {counts[answer.name]}"
                 )
         deadline = time.monotonic() + 60

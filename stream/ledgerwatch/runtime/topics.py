@@ -36,8 +36,8 @@ _KINDS = {
     Topic.SLOTS: kinds.ANY,
     Topic.LAYOUT: kinds.LOG,
 }
-_SINGLE = {Topic.WARNINGS, Topic.NOTIFICATIONS, Topic.FINDINGS, Topic.DATABASE, Topic.LAYOUT}
-_GROWN = (Topic.SUMMARIES, Topic.GROUP_STATE)
+_SINGLE = {Topic.WARNINGS, Topic.NOTIFICATIONS, Topic.LAYOUT}
+_GROWN = (Topic.SUMMARIES, Topic.FINDINGS, Topic.DATABASE, Topic.GROUP_STATE)
 """They had one partition before format 3. What it holds stays where it is: see `entities.home_of`."""
 
 

@@ -19,7 +19,7 @@ from ledgerwatch.runtime.earlier_series import sources_as_begun
 from ledgerwatch.runtime.membership import Membership
 from ledgerwatch.runtime.runner import KafkaRunner
 from ledgerwatch.runtime.service import together
-from ledgerwatch.runtime.storing import DatabaseWriter
+from ledgerwatch.runtime.storing import DatabaseWriter, stored_by
 from ledgerwatch.runtime.topics import Described
 from ledgerwatch.runtime.web import serving
 from ledgerwatch.settings import Settings
@@ -59,15 +59,18 @@ class Worker:
         return next((runner.stuck for runner, _ in self._running.values() if runner.stuck), None)
 
     async def _store(self) -> None:
-        """The worker that holds the first partition writes the database."""
+        def partitions() -> list[int]:
+            return stored_by(self._membership.slots or (), self._settings)
 
-        async def holding(first: bool) -> None:
-            while (0 in (self._membership.slots or ())) != first:
+        async def while_holding(held: list[int]) -> None:
+            while partitions() == held:
                 await asyncio.sleep(0.25)
 
         while True:
-            await holding(first=True)
-            await together(DatabaseWriter(self._settings).run(), holding(first=False))
+            if held := partitions():
+                await together(DatabaseWriter(self._settings, held).run(), while_holding(held))
+            else:
+                await while_holding(held)
 
     def _missing_sources(self) -> list[str]:
         return [
@@ -112,9 +115,9 @@ class Worker:
             )
             alerting = partial(AlertTask, settings.rules, slot)
             yield runner("group", own(Topic.SUMMARIES, slot), own(Topic.GROUP_STATE, slot), alerting)
+            settling = partial(SettleTask, settings.rules, slot)
+            yield runner("settle", own(Topic.FINDINGS, slot), own(Topic.GROUP_STATE, slot), settling)
         if 0 in slots:
-            settling = partial(SettleTask, settings.rules)
-            yield runner("settle", own(Topic.FINDINGS, 0), own(Topic.GROUP_STATE, 0), settling)
             delivering = partial(Delivering, settings, self._destinations)
             yield runner("deliver", own(Topic.NOTIFICATIONS, 0), own(Topic.GROUP_STATE, 0), delivering)
 

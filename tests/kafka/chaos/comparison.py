@@ -97,23 +97,25 @@ def _compare_events(deployment, topic, single):
 
 
 def _compare_settled(deployment, undisturbed):
-    """Each day is settled once and in order."""
+    """In each partition, each day is settled once and in order."""
 
     def days(records):
         return [record.day for record in records if isinstance(record, Settled)]
 
-    def settled():
-        return days(deployment.records("database", ToDatabase | PlanPart))
+    def settled(partition):
+        return days(deployment.records("database", ToDatabase | PlanPart, partition))
 
-    deployment.wait(lambda: len(settled()) >= len(days(undisturbed)), PATIENCE_SECONDS)
-    _assert_same("settled days", settled(), days(undisturbed))
+    for partition in range(PARTITIONS):
+        deployment.wait(lambda own=partition: len(settled(own)) >= len(days(undisturbed)), PATIENCE_SECONDS)
+        _assert_same("settled days", settled(partition), days(undisturbed))
 
 
 def _compare_shared(deployment, single):
     def lines(records):
         parts = [record for record in records if isinstance(record, Shared)]
-        rows = (part.lines.select("entity", "day", "id", "amount").rows() for part in parts)
-        return sorted(row for own in rows for row in own)
+        return sorted(
+            (row for part in parts for row in part.lines.drop("row", strict=False).rows()), key=repr
+        )
 
     expected = lines(read_message(value, ToSettle) for value in single.log[Topic.FINDINGS, 0].take())
     assert expected, "no line was shared"

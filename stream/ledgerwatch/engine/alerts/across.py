@@ -1,11 +1,12 @@
 """One invoice that two entities of a group have each booked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from ledgerwatch.engine.books.keys import key_of, text_key
+from ledgerwatch.engine.books.keys import key_of, text_key, text_keys
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks import duplicate
@@ -14,7 +15,7 @@ from ledgerwatch.engine.detect.examiner import STANDING_DAYS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.lines import series_name
 from ledgerwatch.engine.parts import Parts
-from ledgerwatch.engine.payments.entries import entries
+from ledgerwatch.engine.payments.entries import entries_of
 from ledgerwatch.engine.payments.listing import ranking
 from ledgerwatch.engine.payments.suspects import shipped_scorers
 from ledgerwatch.engine.plan import Plan
@@ -24,11 +25,25 @@ from ledgerwatch.wording import sum_of
 
 LEAST_ODDS = 0.0
 """No budget holds these back, so each must be likelier than not."""
-_ALIKE = ["currency", "party", "size"]
+_ALIKE_KEY = pl.struct("currency", "party", "size").hash().alias("alike")
 
 
-def is_shared(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.Series:
-    """The lines of sizeable purchases that name a party and a reference, and of their credit notes."""
+def purchases(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.DataFrame:
+    """As entries: its sizeable invoices that name a party and a reference, and their credit notes."""
+    lines = lines.filter(_is_purchase(lines, plan, size))
+    # A withdrawal is kept as the mirror of its entry, which then counts as reversed.
+    parts = lines.filter("withdrawn").with_columns(-pl.col("amount")), lines.filter(~pl.col("withdrawn"))
+    return entries_of(filter(len, parts), plan.parties)
+
+
+def by_supplier(entries: pl.DataFrame, partitions: int) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Each settle task compares the purchases from some of the suppliers. Its state depends on which."""
+    homes = text_keys(entries["party"]) % np.uint64(partitions)
+    for partition in np.unique(homes).tolist():
+        yield partition, entries.filter(homes == partition)
+
+
+def _is_purchase(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.Series:
     if (lines["reference"] == "").all():
         return pl.repeat(False, len(lines), eager=True)
     natures = {code: plan.chart.nature(code) for code in lines["account"].unique()}
@@ -53,31 +68,20 @@ def is_shared(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.Series:
 class Across:
     def __init__(self, state: State) -> None:
         self._saved = Parts(state, "purchases", pl.DataFrame)
-        self._entries = [self._saved[key] for key in self._saved]
-        self._new: list[pl.DataFrame] = []
+        self._entries = {day: self._saved[day].with_columns(_ALIKE_KEY) for day in self._saved}
 
-    def add(self, lines: pl.DataFrame, plan: Plan, size: Size) -> None:
-        """Of one entity, with its own plan and size."""
-        if not len(lines := lines.filter(is_shared(lines, plan, size))):  # The rest are between companies.
+    def close(self, day: int, bought: Sequence[pl.DataFrame], plan: Plan) -> Iterator[Finding]:
+        """Those that today's purchases bear on. A finding's `day` is when its last entry became known."""
+        if not bought:
             return
-        # A withdrawal is kept as the mirror of its entry, which then counts as reversed.
-        taken_back = lines.filter("withdrawn").with_columns(-pl.col("amount"))
-        parts = taken_back, lines.filter(~pl.col("withdrawn"))
-        self._new += [entries(part, plan.parties) for part in parts if len(part)]
-
-    def close(self, day: int, plan: Plan) -> Iterator[Finding]:
-        """Those that today's entries bear on. A finding's `day` is that on which its last entry was known."""
-        if not self._new:
-            return
-        new, self._new = pl.concat(self._new).filter(pl.col("day") >= day - STANDING_DAYS), []
-        self._saved[day] = new
-        for key in [key for key in self._saved if key < day - STANDING_DAYS]:
-            self._saved.delete(key)
-        self._entries = [pl.concat([*self._entries, new]).filter(pl.col("known") >= day - STANDING_DAYS)]
-        alike = self._entries[0].filter(pl.col("size").is_in(new["size"].implode()))
-        alike = alike.join(new, on=_ALIKE, how="semi", maintain_order="left")
-        in_two = pl.col("entity").n_unique().over(*_ALIKE, "document") > 1
-        if not len(alike := alike.filter(in_two.any().over(_ALIKE))):
+        self._saved[day] = new = pl.concat(bought).filter(pl.col("day") >= day - STANDING_DAYS)
+        self._entries[day] = new = new.with_columns(_ALIKE_KEY)
+        for old in [old for old in self._entries if old < day - STANDING_DAYS]:
+            self._saved.delete(old)
+            del self._entries[old]
+        alike = pl.concat(self._entries.values()).filter(pl.col("alike").is_in(new["alike"].implode()))
+        in_two = pl.col("entity").n_unique().over("alike", "document") > 1
+        if not len(alike := alike.filter(in_two.any().over("alike")).drop("alike")):
             return
         for one in ranking(alike, least=LEAST_ODDS).iter_rows(named=True):
             if one["entity"] != one["earlier_entity"] and one["document"]:

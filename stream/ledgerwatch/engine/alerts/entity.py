@@ -90,7 +90,7 @@ class EntityStage:
 
     def learn(self, day: int) -> list[FromEntity] | None:
         """Takes in a part of the history, before its first close. None if no part is left."""
-        return self._shared(day) if self._raising.learn(day, self.plan) else None
+        return [*self._raising.take_shared(day)] if self._raising.learn(day, self.plan) else None
 
     def close(self, day: int, lines: int, watched: int) -> list[FromEntity]:
         """The entity had so many `lines` on that day, and so many series were `watched`."""
@@ -110,17 +110,13 @@ class EntityStage:
         outputs += [*self._monitor.settle(day, notified, stop), *news]
         self.own.settled = day
         checks = [CheckRun(name, not why, why) for name, why in self._raising.coverage(self.plan).items()]
-        outputs += [Coverage(self.own.name, day, checks), *self._shared(day)]
+        outputs += [Coverage(self.own.name, day, checks), *self._raising.take_shared(day)]
         return outputs + self._tell_at_once(self._raising.at_once(self.plan))
 
     def save(self) -> None:
         self._raising.save()
         self._incidents.save()
         self._monitor.save()
-
-    def _shared(self, day: int) -> list[FromEntity]:
-        lines, size = self._raising.take_shared(), self._raising.books.progress.size
-        return [Shared(self.own.name, day, lines, size)] if len(lines) else []
 
     def _tell_at_once(self, news: list[News]) -> list[FromEntity]:
         """These wait for no close, and so join no incident."""

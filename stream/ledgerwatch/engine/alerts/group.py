@@ -12,7 +12,7 @@ from ledgerwatch.engine.detect.examiner import STANDING_DAYS
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.life import News
 from ledgerwatch.engine.lines import series_of
-from ledgerwatch.engine.messages import Shared
+from ledgerwatch.engine.messages import Purchases, Shared
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.state import State
 
@@ -25,17 +25,18 @@ class Group:
         self._sizes = self._saved_sizes.get((), dict)
 
     def close(self, day: int, shared: Sequence[Shared], plan: Plan) -> list[News]:
-        """Every entity has closed `day`. Those that shared any lines are here once each, in order of name."""
+        """Every entity has closed `day`. What each has shared is here whole, in order of name."""
         for one in shared:
             self._sizes[one.entity] = one.size
-            self._intercompany.add(one.lines, plan.of(one.entity))
-            self._across.add(one.lines, plan.of(one.entity), one.size)
+            if not isinstance(one, Purchases):
+                self._intercompany.add(one.lines, plan.of(one.entity))
         for key, finding in self._intercompany.close(day, plan).items():
             if finding:
                 self._take(finding, day, plan)
             else:
                 self._alerts.remove(key)
-        for finding in self._across.close(day, plan):
+        bought = [one.lines for one in shared if isinstance(one, Purchases)]
+        for finding in self._across.close(day, bought, plan):
             # Of the history, only what has been raised is revised.
             if finding.key in self._alerts or (finding.day >= day and not finding.corrected):
                 self._take(finding, day, plan)

@@ -13,7 +13,6 @@ from ledgerwatch.engine.alerts.merging import is_in_any, missed_together, recurr
 from ledgerwatch.engine.alerts.runs import explain, is_news, must_wait
 from ledgerwatch.engine.alerts.signals import Signal, alone, lines_behind, number, of_finding, of_run
 from ledgerwatch.engine.alerts.verdicts import Verdicts
-from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper, Intake
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.days import month_start, to_day
@@ -26,7 +25,7 @@ from ledgerwatch.engine.detect.examiner import STANDING_DAYS, Examiner
 from ledgerwatch.engine.detect.finding import Finding, Revisions
 from ledgerwatch.engine.detect.totals.day_state import LOOK_BACK
 from ledgerwatch.engine.life import News
-from ledgerwatch.engine.messages import RunNews
+from ledgerwatch.engine.messages import Purchases, RunNews, Shared
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
@@ -41,7 +40,7 @@ class Raising:
         self._correcting = Correcting(self.books, self._examiner, self._alerts, self._verdicts)
         self._balances_state = state.within("balances")
         self._balances = Fold(self._balances_state)
-        self._shared: list[pl.DataFrame] = []
+        self._shared: list[tuple[type[Shared], pl.DataFrame]] = []
         self._held = state.table("held", bool)
         """Runs to weigh again at the next close, when the checks will have seen the lines behind them."""
         self._early = state.table("early", bool)
@@ -141,10 +140,10 @@ class Raising:
         self.books.save()
         self._balances.save()
 
-    def take_shared(self) -> pl.DataFrame:
+    def take_shared(self, day: int) -> list[Shared]:
         """Of the lines that have been taken in since the last call, those that bear on other entities."""
-        shared, self._shared = self._shared, []
-        return frame.concatenate(shared)
+        shared, self._shared, books = self._shared, [], self.books.progress
+        return [kind(books.entity, day, lines, books.size) for kind, lines in shared if len(lines)]
 
     def coverage(self, plan: Plan) -> dict[str, str]:
         """For each check, why it did not run at the last close. Blank if it did."""
@@ -157,8 +156,10 @@ class Raising:
         self._forget_today()
         self._balances.add(intake.frame.sort("day", maintain_order=True), plan)
         if self.books.progress.entity and len(intake.frame):
-            purchases = across.is_shared(intake.frame, plan, self.books.progress.size)
-            self._shared += [intercompany.shared(intake.frame, plan), intake.frame.filter(purchases)]
+            self._shared += [
+                (Shared, intercompany.shared(intake.frame, plan)),
+                (Purchases, across.purchases(intake.frame, plan, self.books.progress.size)),
+            ]
         return intake
 
     def _forget_today(self) -> None:

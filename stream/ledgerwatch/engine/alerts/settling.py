@@ -1,7 +1,6 @@
-"""The settle stage. It hears only what the entities have found, and says when all have closed a day."""
+"""A settle stage. It compares what the entities share with it, and says when all have closed a day."""
 
-from itertools import groupby
-from operator import attrgetter
+from collections import defaultdict
 
 import msgspec
 
@@ -9,14 +8,14 @@ from ledgerwatch.engine.alerts.group import Group
 from ledgerwatch.engine.alerts.incidents import Notification
 from ledgerwatch.engine.books import frame
 from ledgerwatch.engine.life import alert_event
-from ledgerwatch.engine.messages import PlanPart, Reported, Shared
+from ledgerwatch.engine.messages import PlanPart, Purchases, Reported, Shared
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.plan_messages import StoredPlan
 from ledgerwatch.engine.rules import Rules
-from ledgerwatch.engine.state import Changes, State
+from ledgerwatch.engine.state import Changes, State, StateTable
 from ledgerwatch.engine.stored import Announced, Settled
 
-ToSettle = Shared | Reported | PlanPart
+ToSettle = Shared | Purchases | Reported | PlanPart
 
 
 class Reports(msgspec.Struct):
@@ -30,7 +29,8 @@ class Reports(msgspec.Struct):
 class SettleStage:
     def __init__(self, rules: Rules, state: State) -> None:
         self._rules, self._state = rules, state
-        self._saved, self._shared = state.table("reports", Reports), state.table("shared", Shared)
+        self._saved = state.table("reports", Reports)
+        self._shared: StateTable[Shared] = state.table("shared", Shared | Purchases)  # type: ignore[arg-type]
         self._own, self._plan = self._saved.get((), Reports), StoredPlan(state)
         self._group = Group(state.within("group"))
         self.outputs: list[Announced | Notification | Settled] = []
@@ -58,13 +58,13 @@ class SettleStage:
         if own.unsettled[0] > min(own.through.values()):
             return False
         day = own.unsettled.pop(0)
-        # Alert tasks report in any order.
-        parts = sorted((self._shared[key] for key in self._shared if key[0] <= day), key=attrgetter("entity"))
-        shared = []
-        for entity, group in groupby(parts, attrgetter("entity")):
-            own_parts = list(group)
-            lines = frame.concatenate([part.lines for part in own_parts])
-            shared.append(Shared(entity, day, lines, own_parts[-1].size))
+        parts = defaultdict(list)
+        for part in (self._shared[key] for key in self._shared if key[0] <= day):
+            parts[part.entity, isinstance(part, Purchases)].append(part)
+        shared = [  # Alert tasks report in any order.
+            msgspec.structs.replace(own[-1], lines=frame.concatenate([part.lines for part in own]))
+            for _, own in sorted(parts.items())
+        ]
         self._shared.delete_before(day + 1)
         for change, alert in self._group.close(day, shared, self._plan.plan):
             event = alert_event(self._rules, day, change, alert)
