@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ledgerwatch.engine.books import archive, bookkeeper
+from ledgerwatch.engine.books import archive, retention
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.detect import weighing
 from ledgerwatch_models.simulator.company.books import simulate_company
@@ -56,9 +56,9 @@ def test_a_late_copy_raises_an_alert_on_its_own_day():
     assert told(watching.through("2025-10-06").alerts) == [("duplicate", "rent", "10-01", "10-01")]
 
 
-@pytest.mark.parametrize("thinned_from", [10**9, 1000])
-def test_order_batching_restarts_and_later_lines_change_nothing(thinned_from, monkeypatch):
-    monkeypatch.setattr(bookkeeper, "THINNED_FROM", thinned_from)
+@pytest.mark.parametrize("latest", [10**9, 1000])
+def test_order_batching_restarts_and_later_lines_change_nothing(latest, monkeypatch):
+    monkeypatch.setattr(retention, "LATEST_LINES", latest)
     monkeypatch.setattr(archive, "BLOCK_LINES", 2000)
     monkeypatch.setattr(archive, "REWRITTEN_AT_ONCE", 1)
     lines = simulate_company(3, years=range(2024, 2026)).lines.query("date >= '2024-12-01'")
@@ -101,8 +101,8 @@ def test_forgetting_small_lines_changes_no_sum_and_no_alert(monkeypatch):
         ),
         [],
     )
-    for thinned_from in 10**9, 1000:
-        monkeypatch.setattr(bookkeeper, "THINNED_FROM", thinned_from)
+    for latest in 10**9, 1000:
+        monkeypatch.setattr(retention, "LATEST_LINES", latest)
         watching = Watching(lines, "2025-10-01").through("2025-10-08")
         memory = watching.raising.books.memory
         alerts = [(alert.alert, alert.check, alert.actual, alert.expected) for alert in watching.alerts]
@@ -113,8 +113,7 @@ def test_forgetting_small_lines_changes_no_sum_and_no_alert(monkeypatch):
     assert same == results
 
 
-def test_small_lines_are_forgotten_after_two_years_and_material_ones_after_ten(monkeypatch):
-    monkeypatch.setattr(bookkeeper, "THINNED_FROM", 0)
+def test_small_lines_are_forgotten_after_two_years_and_material_ones_after_ten():
     small = postings("cash", dates("D", "2015-01-01", "2025-09-30"), 100, 0.01)
     large = postings("cash", ["2015-06-01", "2016-06-01"], 9000)
     watching = Watching(books(small, large, small.assign(account="fees", amount=1)), "2025-10-01").through(

@@ -113,9 +113,7 @@ def _compare_settled(deployment, undisturbed):
 def _compare_shared(deployment, single):
     def lines(records):
         parts = [record for record in records if isinstance(record, Shared)]
-        return sorted(
-            (row for part in parts for row in part.lines.drop("row", strict=False).rows()), key=repr
-        )
+        return sorted(repr(row) for part in parts for row in part.lines.drop("row", strict=False).rows())
 
     expected = lines(read_message(value, ToSettle) for value in single.log[Topic.FINDINGS, 0].take())
     assert expected, "no line was shared"

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ledgerwatch.engine.books.keys import key_of, text_key, text_keys
+from ledgerwatch.engine.books.memory import SIZEABLE
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import to_date
 from ledgerwatch.engine.detect.checks import duplicate
@@ -55,7 +56,7 @@ def _is_purchase(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.Series:
     banks, payables = (
         [code for code, one in natures.items() if one.role == role] for role in ("bank", "payable")
     )
-    least = {code: duplicate.SIZEABLE * size.material_in(code) for code in lines["currency"].unique()}
+    least = {code: SIZEABLE * size.material_in(code) for code in lines["currency"].unique()}
     account, journal = pl.col("account"), pl.col("journal")
     entry = pl.when(journal != "").then(pl.struct("day", "journal").hash()).otherwise(pl.int_range(pl.len()))
     sizeable = pl.col("amount").abs() >= pl.col("currency").replace_strict(least, return_dtype=pl.Float64)

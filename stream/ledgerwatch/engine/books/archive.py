@@ -18,7 +18,8 @@ from ledgerwatch.engine.state import State
 BLOCK_LINES = 50_000
 REWRITTEN_AT_ONCE = 500_000
 """Lines in one commit. Thinning a large memory takes several."""
-_STORED = [name for name in COLUMNS if name not in ("size_bin", "series", "taught")]
+_IN_TEXT = ("day", "known", "amount")
+_STORED = [name for name in COLUMNS if name not in (*_IN_TEXT, "size_bin", "series", "taught")]
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -33,29 +34,30 @@ class Archive:
         """For a block, by serial number: the part and gap that its lines have since come to have."""
         self._starts = list(self._blocks)
         """Each block has the lines from this serial number up to the next block's."""
-        self._stale = state.table("stale", bool)
-        """Blocks that hold lines which have since been forgotten."""
+        self._forgotten = state.table("forgotten", np.ndarray)
+        """For a block, until it is next written: the serial numbers of the lines that it holds in vain."""
         self._unsaved_sums: dict[int, dict[Group, list[Rows]]] = {}
         self._marked: set[int] = set()
         self._saved_through: int | None = None
-
-    @property
-    def is_stale(self) -> bool:
-        return len(self._stale) > 0
 
     def load(self) -> Memory | None:
         blocks = [self._blocks[start] for start in self._starts]
         if not blocks:
             return None
         columns = {name: np.concatenate([block.columns.pop(name) for block in blocks]) for name in _STORED}
-        taught, bins = np.ones(len(columns["day"]), bool), size_bins(columns["amount"])
+        text = frame.concatenate([block.text for block in blocks]).rechunk()
+        columns |= {name: text[name].to_numpy() for name in _IN_TEXT}
+        taught, bins = np.ones(len(text), bool), size_bins(columns["amount"])
         lines = Understood(**columns, size_bin=bins, series=columns["posted_to"].copy(), taught=taught)
         for key in self._marks:
             for serial, (part, gap) in self._marks[key].items():
                 if lines.serial[row := min(int(lines.serial.searchsorted(serial)), len(lines) - 1)] == serial:
                     lines.part[row], lines.gap[row] = part, gap
         self._saved_through = int(lines.serial[-1])
-        return Memory(lines, frame.concatenate([block.text for block in blocks]), self.sums())
+        memory = Memory(lines, text, self.sums())
+        if forgotten := [self._forgotten[key] for key in self._forgotten]:
+            memory.keep(~np.isin(lines.serial, np.concatenate(forgotten)))
+        return memory
 
     def sums(self) -> dict[Group, Rows]:
         saved = [self._sums[key] for key in self._sums]
@@ -68,12 +70,13 @@ class Archive:
     def mark(self, serials: Ints) -> None:
         self._marked.update(serials.tolist())
 
-    def thinned(self, forgotten: Ints) -> None:
-        """Of the lines with these serial numbers."""
-        for block in np.flatnonzero(
-            np.bincount(np.searchsorted(self._starts, forgotten, "right") - 1)
-        ).tolist():
-            self._stale[self._starts[block],] = True
+    def forget(self, serials: Ints) -> None:
+        """Of saved lines, in order."""
+        by_block = np.split(serials, serials.searchsorted(self._starts)[1:])
+        for start, own in zip(self._starts, by_block, strict=False):
+            if len(own):
+                earlier = self._forgotten.get((start,), own[:0].copy)
+                self._forgotten[start,] = np.concatenate([earlier, own])
 
     def forget_sums(self, before: int) -> None:
         for key in [key for key in self._sums if key < before]:
@@ -83,7 +86,7 @@ class Archive:
         for parts in self._blocks, self._sums, self._marks:
             for key in list(parts):
                 parts.delete(key)
-        self._stale.replace({})
+        self._forgotten.replace({})
         self._starts, self._unsaved_sums, self._marked, self._saved_through = [], {}, set(), None
 
     def save(self, memory: Memory) -> None:
@@ -96,7 +99,7 @@ class Archive:
             self._write(memory, self._starts[-1], slice(first, first + BLOCK_LINES))
         self._unsaved_sums, self._marked = {}, set()
         self._saved_through = int(serials[-1]) if len(serials) else through
-        self._rewrite_stale(memory)
+        self._rewrite_thinned(memory)
 
     def _save_marks(self, memory: Memory, serials: list[int]) -> None:
         """Beside the block of their line, until that is next written."""
@@ -108,20 +111,23 @@ class Archive:
         for start, own in marks.items():
             self._marks[start] = (self._marks.get(start) or {}) | own
 
-    def _rewrite_stale(self, memory: Memory) -> None:
+    def _rewrite_thinned(self, memory: Memory) -> None:
+        """Each block takes in those that follow it, as far as they fit."""
         written = 0
-        for (start,) in self._stale:
-            later = self._starts[self._starts.index(start) + 1 :] or [2**62]
-            first, end = memory.lines.serial.searchsorted([start, later[0]]).tolist()
-            self._stale.delete((start,))
-            self._marks.delete(start)
+        while len(self._forgotten) and written < REWRITTEN_AT_ONCE:
+            (start,) = min(self._forgotten)
+            at = self._starts.index(start)
+            first, *ends = memory.lines.serial.searchsorted([*self._starts[at:], 2**62]).tolist()
+            joined = max(bisect_right(ends, first + BLOCK_LINES), 1)
+            for old in self._starts[at : at + joined]:
+                self._blocks.delete(old)
+                self._marks.delete(old)
+                self._forgotten.delete((old,))
+            end = ends[joined - 1]
+            self._starts[at : at + joined] = [start] if first < end else []
             if first < end:
                 self._write(memory, start, slice(first, end))
-            else:
-                self._blocks.delete(start)
-                self._starts.remove(start)
-            if (written := written + end - first) >= REWRITTEN_AT_ONCE:
-                return
+            written += end - first
 
     def _write(self, memory: Memory, start: int, rows: slice) -> None:
         columns = {name: getattr(memory.lines, name)[rows] for name in _STORED}

@@ -12,9 +12,10 @@ from ledgerwatch.engine.books.archive import Archive
 from ledgerwatch.engine.books.arrivals import Arrivals
 from ledgerwatch.engine.books.day_sums import Group, in_unbalanced_journals, summed
 from ledgerwatch.engine.books.keys import Ints, distinct, mix
-from ledgerwatch.engine.books.memory import KEPT_DAYS, REGULAR, SUMMED, Memory
+from ledgerwatch.engine.books.memory import REGULAR, SUMMED, Memory
+from ledgerwatch.engine.books.retention import KEPT_DAYS, still_needed
 from ledgerwatch.engine.books.size import Size
-from ledgerwatch.engine.books.understood import NO_TWIN, Part, Parties, Understood, by_twin, understand
+from ledgerwatch.engine.books.understood import NO_TWIN, Part, Understood, by_twin, understand
 from ledgerwatch.engine.books.undoing import reversed_by
 from ledgerwatch.engine.days import YEAR, month_start
 from ledgerwatch.engine.state import State
@@ -25,8 +26,6 @@ ACTIVE_DAYS = 273
 YOUNG_DAYS = 60
 """In a younger ledger nothing has a habit yet."""
 HISTORY_AT_ONCE = 150_000
-THINNED_FROM = 200_000
-"""Lines. A smaller memory is not worth thinning."""
 _TWINS = 4
 
 
@@ -40,8 +39,6 @@ class Progress(msgspec.Struct):
     """The first close since the history came. 0 until then."""
     serial: int = 0
     sums_from: int = 0
-    thinned_on: int = 0
-    thinned_to: int = 0
     size: Size = msgspec.field(default_factory=Size)
     unmeasured: bool = True
     """The size is measured again with the next lines."""
@@ -71,7 +68,8 @@ class Bookkeeper:
     def __init__(self, state: State) -> None:
         self._saved = state.table("books", Progress)
         self._archive, self.arrivals = Archive(state), Arrivals(state)
-        self.progress, self.parties = self._saved.get((), Progress), Parties()
+        self.progress = self._saved.get((), Progress)
+        self._overruled: Mapping[str, str] = {}
         self._memory: Memory | None = None
         self._unlearned: Collection[int] = ()
 
@@ -80,8 +78,6 @@ class Bookkeeper:
         if self._memory is None:
             self._memory = self._archive.load() or Memory(*self.understood(frame.concatenate([]))[:2], {})
             self._prepare(self._memory)
-            if self._archive.is_stale:
-                self._memory.forget(self.progress.thinned_on)
         return self._memory
 
     def add(self, counted: Counted) -> pl.DataFrame:
@@ -116,14 +112,9 @@ class Bookkeeper:
 
     def take_in(self, until: int, *, history: bool = False) -> Intake:
         own, memory = self.progress, self.memory
-        if len(memory.lines) > max(1.3 * own.thinned_to, THINNED_FROM):
-            self._thin()
-        if own.closed and month_start(until) > own.closed:
-            own.sums_from = own.closed - KEPT_DAYS
-            memory.forget_sums(own.sums_from)
-            self._archive.forget_sums(own.sums_from)
-        new_month, own.closed = month_start(until) > own.closed, until
-        arrived = self.arrivals.take(until)
+        if (new_month := month_start(until) > own.closed) and own.closed:
+            self._forget()
+        own.closed, arrived = until, self.arrivals.take(until)
         own.unmeasured, own.withdrawing = own.unmeasured or new_month or history, False
         if not len(arrived):
             return Intake(arrived, np.zeros(0, np.intp), np.zeros(0, np.int32))
@@ -173,8 +164,7 @@ class Bookkeeper:
 
     def overrule_parties(self, overruled: Mapping[str, str]) -> None:
         """For lines to come. Those that are remembered keep the party that they were given."""
-        if overruled != self.parties.overruled:
-            self.parties = Parties(overruled)
+        self._overruled = overruled
 
     def _prepare(self, memory: Memory) -> None:
         memory.forget_sums(self.progress.sums_from)
@@ -183,7 +173,7 @@ class Bookkeeper:
 
     def understood(self, arrived: pl.DataFrame) -> tuple[Understood, pl.DataFrame, Understood]:
         """The lines that were added, their text, and the withdrawals."""
-        lines, text = understand(arrived, self.parties)
+        lines, text = understand(arrived, self._overruled)
         if self._memory is not None:
             lines.series[:] = self._memory.first_code(lines.posted_to)
         withdrawn, text = text["withdrawn"].to_numpy(), text.drop("memo")
@@ -297,7 +287,10 @@ class Bookkeeper:
             self._count(self.memory.lines[found], -1)
             self.mark(found, Part.CLOSING)
 
-    def _thin(self) -> None:
-        self._archive.save(self.memory)
-        self._archive.thinned(self.memory.forget(self.progress.closed))
-        self.progress.thinned_on, self.progress.thinned_to = self.progress.closed, len(self.memory.lines)
+    def _forget(self) -> None:
+        own, memory = self.progress, self.memory
+        self._archive.save(memory)
+        self._archive.forget(memory.keep(still_needed(memory, own.closed, own.size)))
+        own.sums_from = own.closed - KEPT_DAYS
+        memory.forget_sums(own.sums_from)
+        self._archive.forget_sums(own.sums_from)

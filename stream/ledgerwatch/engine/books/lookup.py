@@ -22,6 +22,11 @@ def stamps(keys: Keys, days: ArrayLike) -> Keys:
     return (keys & ~_DAY_BITS) | np.maximum(days, 0).astype(np.uint64)
 
 
+def places_from_end(stamped: Keys) -> Ints:
+    """For each of these stamps, which are sorted, how many later ones its key has."""
+    return stamped.searchsorted(stamped | _DAY_BITS, "right") - 1 - np.arange(len(stamped))
+
+
 class Lookup:
     """Values in order of key and day. Every method broadcasts its arguments, and takes days as inclusive."""
 
@@ -58,10 +63,6 @@ class Lookup:
         """Only their high bits, which are enough to tell them apart."""
         return self.stamps & ~_DAY_BITS
 
-    def places_from_end(self, last: int) -> Ints:
-        """For each value, how many later ones its key has up to a day. Negative after that day."""
-        return self.stamps.searchsorted(stamps(self.stamps, last), "right") - 1 - np.arange(len(self.stamps))
-
     def first_values(self) -> NDArray[Any]:
         """The earliest of each key."""
         return self.values.take(np.flatnonzero(np.diff(self.keys, prepend=np.uint64(1))))
@@ -93,10 +94,11 @@ class Lookup:
     def _spans(self, keys: Keys, first: ArrayLike, last: ArrayLike) -> tuple[Ints, Ints]:
         """Where the values of each key between its two days start, and end."""
         low, high = stamps(keys, first), stamps(keys, last)
-        if low.size < _MANY or low.shape != high.shape:
+        if low.size < _MANY or low.shape != high.shape or not len(self.stamps):
             return self.stamps.searchsorted(low), self.stamps.searchsorted(high, "right")
         order, (starts, ends) = np.argsort(low, axis=None), np.zeros((2, low.size), np.intp)
-        starts[order] = self.stamps.searchsorted(low.take(order))
+        starts[order] = ends[order] = found = self.stamps.searchsorted(low.take(order))
+        order = order[self.stamps.take(found, mode="clip") <= high.take(order)]  # Most keys have nothing.
         ends[order] = self.stamps.searchsorted(high.take(order), "right")
         return starts.reshape(low.shape), ends.reshape(low.shape)
 

@@ -1,7 +1,6 @@
 """What the checks remember of one entity's books: the lines that their questions can reach, and day sums.
 
-Every line passes through it, and counts in the sums. A line is forgotten only once it is small, and so many
-have followed it in its account and for its party that no habit is read from it any more.
+Every line passes through it, and counts in the sums. `retention.py` says how long the line itself stays.
 """
 
 from collections.abc import Collection, Mapping
@@ -12,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ledgerwatch.engine.books import frame
-from ledgerwatch.engine.books.day_sums import DAY_SUM, ECHO_DAYS, DaySums, Group, summed
+from ledgerwatch.engine.books.day_sums import DAY_SUM, DaySums, Group, summed
 from ledgerwatch.engine.books.keys import Ints, Keys, Mask
 from ledgerwatch.engine.books.lookup import Lookup, stamps
 from ledgerwatch.engine.books.understood import (
@@ -28,11 +27,16 @@ from ledgerwatch.engine.books.understood import (
 )
 from ledgerwatch.engine.lines import Rows
 
-HABIT_LINES: dict[Grouping, int] = {by_pair: 20, by_party: 20, by_account: 200}
+HABIT_LINES: dict[Grouping, int] = {by_pair: 20, by_party: 20, by_account: 200, by_pair_size: 4}
 """A habit is read from so many of the latest lines."""
+HABIT_POSTINGS = 26
+"""And a rhythm from so many of a party's days in an account."""
 LARGE, REGULAR, SMALLEST = 0.5, 0.15, 0.05
-"""In material lines: those that are all remembered, that are missed if they stop, and that can alert."""
-KEPT_DAYS, MATERIAL_KEPT_DAYS = 750, 3660
+"""In material lines: those that set a precedent, that are missed if they stop, and that can alert."""
+SIZEABLE = 0.25
+"""A smaller duplicate is left to the list."""
+FLOORS = (REGULAR, 4 * REGULAR, 20 * REGULAR)
+"""A party's large postings may keep a rhythm that its small ones do not."""
 SUMMED = (Group.LEDGER, Group.DEPARTMENT, Group.SOURCE, Group.ACCOUNT, Group.JOURNAL)
 _MOST_CHUNKS = 50
 
@@ -50,7 +54,7 @@ class Memory:
         """Returns their rows. Their sums are added apart, once it is known which are closing entries."""
         held = len(self.lines)
         if held + len(new) > len(self._room):  # with room to spare, so that years are not copied each day
-            size = held + len(new) + held // 4
+            size = 2 * (held + len(new))
             self._room = Understood(*(_grown(getattr(self.lines, name), size) for name in COLUMNS))
         for name in COLUMNS:
             getattr(self._room, name)[held : held + len(new)] = getattr(new, name)
@@ -136,22 +140,17 @@ class Memory:
         self.lines.series[:] = self.first_code(self.lines.posted_to)
         self._sums[Group.ACCOUNT] = DaySums(self._under_first_codes(self._sums[Group.ACCOUNT].values))
 
-    def forget(self, today: int) -> Ints:
-        """Drops the lines that nothing will read again, and returns their serial numbers."""
-        lines, kept = self.lines, self.lines.share >= LARGE
-        kept |= (lines.known >= today - ECHO_DAYS - 1) | (lines.part == Part.CLOSING) | ~lines.taught
-        for grouping, most in HABIT_LINES.items() if not kept.all() else ():
-            lookup = self.rows(grouping)
-            kept[lookup.values[lookup.places_from_end(today) < most]] = True
-        kept &= lines.known >= today - np.where(lines.share >= 1, MATERIAL_KEPT_DAYS, KEPT_DAYS)
+    def keep(self, kept: Mask) -> Ints:
+        """Forgets the other lines, and returns their serial numbers."""
+        forgotten = self.lines.serial[~kept]
         self.forget_pair_sums()
-        if not kept.all():
-            self.lines = self._room = lines[kept]
+        if len(forgotten):
+            self.lines = self._room = self.lines[kept]
             self.text, rows = self.text.filter(kept), np.cumsum(kept, dtype=np.int32) - 1
             for lookup in self._lookups.values():
                 lookup.keep(kept[lookup.values])
                 lookup.values = rows[lookup.values]
-        return np.asarray(lines.serial[~kept])
+        return np.asarray(forgotten)
 
     def forget_pair_sums(self) -> None:
         """They are made again from the lines, when they are next asked for."""

@@ -14,6 +14,10 @@ FILLERS = (
 """Words that say nothing of who is meant, wherever they stand."""
 ENDINGS = "co cie lp pc pllc cic ag kg ug ev sa sas sl spa bv nv ab as asa aps oy"
 """Legal forms that could be a word or initials anywhere but at the end."""
+RESPELT = 0.9
+_MOST_KNOWN = 1_000_000
+_known: dict[str, str] = {}
+"""The keys of names that have been met, since spelling one out is slow and most come again."""
 
 
 def party_key(names: pl.Series, overruled: Mapping[str, str] | None = None) -> pl.Series:
@@ -24,9 +28,18 @@ def party_key(names: pl.Series, overruled: Mapping[str, str] | None = None) -> p
 
     `overruled` gives a name the party of another name or, with its own, a party to itself.
     """
-    distinct = names.unique().drop_nulls().cast(pl.String)
-    meant = distinct.replace(_as_meant(overruled)) if overruled else distinct
-    return names.cast(pl.String).replace_strict(distinct, _keys(meant), default="", return_dtype=pl.String)
+    coded = names.cast(pl.String).fill_null("").to_arrow().dictionary_encode()
+    meant = _as_meant(overruled or {})
+    distinct = [meant.get(name, name) for name in coded.dictionary.to_pylist()]
+    keys = dict(zip(distinct, map(_known.get, distinct), strict=True))
+    if new := [name for name, key in keys.items() if key is None]:
+        spelt = dict(zip(new, _keys(pl.Series(new)), strict=True))
+        keys |= spelt
+        if len(_known) > _MOST_KNOWN:
+            _known.clear()
+        _known.update(spelt)
+    spellings = pl.Series(names.name, [keys[name] for name in distinct], pl.String)
+    return spellings.gather(coded.indices.to_numpy())
 
 
 def _as_meant(overruled: Mapping[str, str]) -> dict[str, str]:
@@ -72,6 +85,3 @@ def likeness(keys: pl.Series, others: pl.Series) -> pl.Series:
     numbers = [side.str.replace_all(r"\D+", "") for side in (keys, others)]
     comparable = (numbers[0] == numbers[1]) & (keys != "")
     return pl.Series(ratios / 100 * comparable.to_numpy())
-
-
-RESPELT = 0.9

@@ -112,22 +112,7 @@ def size_bins(amounts: Floats) -> Ints:
     return np.asarray(bins + (amounts < 0) * np.int16(CREDIT_BINS))
 
 
-class Parties:
-    """The key of each name's party. Spelling a name out is slow, so each is done once."""
-
-    def __init__(self, overruled: Mapping[str, str] | None = None) -> None:
-        self.overruled = overruled or {}
-        self._keys: dict[str, int] = {"": 0}
-
-    def keys(self, names: pl.Series) -> Keys:
-        coded = names.to_arrow().dictionary_encode()
-        distinct = coded.dictionary.to_pylist()
-        if new := [name for name in distinct if name not in self._keys]:
-            self._keys.update(zip(new, map(text_key, party_key(pl.Series(new), self.overruled)), strict=True))
-        return np.asarray(np.array([self._keys[name] for name in distinct], np.uint64)[coded.indices])
-
-
-def understand(frame: pl.DataFrame, parties: Parties) -> tuple[Understood, pl.DataFrame]:
+def understand(frame: pl.DataFrame, overruled: Mapping[str, str]) -> tuple[Understood, pl.DataFrame]:
     """All that one day's lines say by themselves. Both are in an order that the lines' contents decide."""
     frame = frame.rechunk()
     count, day, amount = len(frame), frame["day"].to_numpy(), frame["amount"].to_numpy()
@@ -142,7 +127,9 @@ def understand(frame: pl.DataFrame, parties: Parties) -> tuple[Understood, pl.Da
     named = pl.concat_str(
         "account", pl.col("currency").replace("", None), separator=SEPARATOR, ignore_nulls=True
     )
-    series, party = text_keys(frame.select(named).to_series()), parties.keys(frame["counterparty"])
+    series, party = text_keys(frame.select(named).to_series()), keys["counterparty"]
+    if party.any():
+        party = text_keys(party_key(frame["counterparty"], overruled))
     # A withdrawal that names its line by id need not repeat the line's details.
     described = mix(keys["counterparty"], department, journal, keys["reference"])
     ids = frame["id"].cast(pl.Binary).to_numpy().astype("S40").view(np.uint64).reshape(count, 5)

@@ -1,11 +1,12 @@
 """How usual an amount is for a line's account and party. A party with few lines borrows from its account."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ledgerwatch.engine.books.keys import Ints, Keys, Mask, mix
-from ledgerwatch.engine.books.memory import Memory
+from ledgerwatch.engine.books.memory import HABIT_LINES, Memory
 from ledgerwatch.engine.books.understood import (
     CREDIT_BINS,
     Understood,
@@ -22,12 +23,11 @@ BORROWED = 2.0
 """How many lines the wider group's habit is worth."""
 ANY_SIZE = 0.01
 MOST_ZEROS = 7
-_PRECEDENTS = 4
 _BINS = 160
 _ALIKE = NEIGHBOURS[np.minimum(np.abs(np.arange(_BINS) - np.arange(_BINS)[:, None]), len(NEIGHBOURS) - 1)]
 _SIZES = np.arange(-CREDIT_BINS // 2, CREDIT_BINS // 2)
 _OF_DEBITS = np.clip(_SIZES + 12, 4, _BINS // 2 - 4)
-_INDEX_OF_BIN = np.roll(np.concatenate([_OF_DEBITS, _OF_DEBITS + _BINS // 2]), _SIZES[0])
+_INDEX_OF_BIN = np.roll(np.concatenate([_OF_DEBITS, _OF_DEBITS + _BINS // 2]), _SIZES[0]).astype(np.int16)
 """Debits are in the first half, and credits in the second. A bin may be negative."""
 
 
@@ -35,6 +35,7 @@ _INDEX_OF_BIN = np.roll(np.concatenate([_OF_DEBITS, _OF_DEBITS + _BINS // 2]), _
 class AccountHabit:
     """The latest lines of each account, once for each day on which it is asked."""
 
+    memory: Memory
     past: Ints
     exists: Mask
     of_line: Ints
@@ -43,7 +44,7 @@ class AccountHabit:
     @staticmethod
     def of(memory: Memory, lines: Understood) -> "AccountHabit":
         _, first, of_line = np.unique(mix(lines.series, lines.known), return_index=True, return_inverse=True)
-        return AccountHabit(*memory.habit(by_account, lines[first]), of_line)
+        return AccountHabit(memory, *memory.habit(by_account, lines[first]), of_line)
 
     @property
     def lines(self) -> Ints:
@@ -56,23 +57,38 @@ class AccountHabit:
         counts = held.searchsorted(distinct, side="right") - held.searchsorted(distinct)
         return np.asarray(counts[inverse].reshape(np.shape(values)))
 
-    def chance_of_size(self, memory: Memory, amounts: Floats) -> Floats:
+    @cached_property
+    def _sizes(self) -> Floats:
+        """(accounts, bins): how many of its lines are of about each size."""
         shape, own = (len(self.past), _BINS), np.arange(len(self.past))[:, None]
-        places = (own * _BINS + _INDEX_OF_BIN[memory.lines.size_bin[self.past]])[self.exists]
-        counts = np.bincount(places, minlength=_BINS * len(self.past)).reshape(shape)
-        alike = (counts @ _ALIKE)[self.of_line, _bins(amounts)]
+        places = (own * _BINS + _INDEX_OF_BIN[self.memory.lines.size_bin[self.past]])[self.exists]
+        return np.asarray(np.bincount(places, minlength=_BINS * len(self.past)).reshape(shape) @ _ALIKE)
+
+    def chance_of_size(self, amounts: Floats) -> Floats:
+        alike = self._sizes[self.of_line, _bins(amounts)]
         return np.asarray((alike + BORROWED * ANY_SIZE) / (self.lines + BORROWED))
 
 
-def chance_of_size(memory: Memory, lines: Understood, habit: tuple[Ints, Mask], amounts: Floats) -> Floats:
-    """(variants, lines): the chance of an amount of about each size, for each line's party in its account."""
-    (past, exists), in_account = habit, AccountHabit.of(memory, lines).chance_of_size(memory, amounts)
-    earlier = np.where(
-        exists, _INDEX_OF_BIN[memory.lines.size_bin[past]], 0
-    )  # No amount is near the first bin.
-    alike = np.array([_ALIKE.take(one[:, None] * _BINS + earlier).sum(axis=1) for one in _bins(amounts)])
-    own = (alike + BORROWED * in_account) / (exists.sum(axis=1) + BORROWED)
-    return np.asarray(np.where(lines.party != 0, own, in_account))
+class SizeHabit:
+    """Of each line's party in its account."""
+
+    def __init__(self, memory: Memory, lines: Understood, habit: tuple[Ints, Mask]) -> None:
+        past, exists = (each.T for each in habit)
+        self._account, self._named = AccountHabit.of(memory, lines), lines.party != 0
+        self._known = exists.sum(axis=0)
+        # No amount is near the first bin.
+        self._bins = np.ascontiguousarray(_INDEX_OF_BIN[memory.lines.size_bin[past]] * exists)
+
+    def chance(self, variants: Floats) -> Floats:
+        """(variants, lines): that of an amount of about each size."""
+        in_account = self._account.chance_of_size(variants)
+        if not self._named.any():
+            return in_account
+        apart = np.abs(self._bins - _bins(variants)[:, None])
+        steps = enumerate(-np.diff(NEIGHBOURS))
+        alike = sum(step * (apart <= reach).sum(axis=1, dtype=np.uint8) for reach, step in steps)
+        own = (alike + BORROWED * in_account) / (self._known + BORROWED)
+        return np.asarray(np.where(self._named, own, in_account))
 
 
 def _bins(amounts: Floats) -> Ints:
@@ -82,7 +98,7 @@ def _bins(amounts: Floats) -> Ints:
 def precedents(memory: Memory, lines: Understood, amounts: Floats) -> Floats:
     """The log of how many large lines of about this size the party has ever had in the account."""
     keys = mix(by_pair(lines)[:, None], size_bins(amounts)[:, None] + np.arange(-1, 2))
-    past, exists = memory.rows(by_pair_size).latest(keys, lines.day[:, None] - 1, _PRECEDENTS)
+    past, exists = memory.rows(by_pair_size).latest(keys, lines.day[:, None] - 1, HABIT_LINES[by_pair_size])
     return np.asarray(np.log1p((exists & memory.teaches(past)).sum(axis=(1, 2))))
 
 

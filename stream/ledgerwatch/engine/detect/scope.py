@@ -9,11 +9,13 @@ from ledgerwatch.engine.books.bookkeeper import YOUNG_DAYS, Progress
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.books.frame import column_of
 from ledgerwatch.engine.books.keys import Ints, Keys, Mask
-from ledgerwatch.engine.books.memory import Memory
+from ledgerwatch.engine.books.memory import SIZEABLE, Memory
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.books.understood import Understood, by_pair
 from ledgerwatch.engine.days import to_date, to_day
+from ledgerwatch.engine.detect.habits import SizeHabit
 from ledgerwatch.engine.lines import Rows
+from ledgerwatch.engine.payments.remembered import equal_before
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END
 from ledgerwatch_models.history import Floats
@@ -52,6 +54,16 @@ class Scope:
     def habit(self) -> tuple[Ints, Mask]:
         """Of each line's party in its account."""
         return self.memory.habit(by_pair, self.lines)
+
+    @cached_property
+    def sizes(self) -> SizeHabit:
+        return SizeHabit(self.memory, self.lines, self.habit)
+
+    @cached_property
+    def equal_pairs(self) -> tuple[Ints, Ints]:
+        """Rows of its sizeable lines, and of the earlier lines with their amounts."""
+        is_sizeable = self.in_material_lines(self.lines.amount, self.lines.currency) >= SIZEABLE
+        return equal_before(self.memory, self.rows[is_sizeable])
 
     @cached_property
     def feeds(self) -> list[Group]:

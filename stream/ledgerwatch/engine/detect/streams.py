@@ -6,21 +6,19 @@ import numpy as np
 
 from ledgerwatch.engine.books.day_sums import DaySums, Group
 from ledgerwatch.engine.books.keys import Ints, Keys, Mask, mix
-from ledgerwatch.engine.books.memory import LARGE, REGULAR
+from ledgerwatch.engine.books.memory import FLOORS, HABIT_POSTINGS, LARGE, REGULAR
 from ledgerwatch.engine.books.understood import by_pair, by_pair_size, by_twin, size_bins
 from ledgerwatch.engine.detect.robust import quantile
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch_models.history import Floats
 
-RECENT, FEWEST = 26, 5
+RECENT, FEWEST = HABIT_POSTINGS, 5
 """Postings."""
 SHORTEST, LONGEST = 5, 95
 """Days between the postings of a stream."""
 WATCHED_GAPS = 2.7
 """A stream is watched until the one after the missed one is late too."""
 LONGEST_DELAY = 20
-FLOORS = (REGULAR, 4 * REGULAR, 20 * REGULAR)
-"""In material lines. A party's large postings may keep a rhythm that its small ones do not."""
 ALIKE, NEARLY_EQUAL = 3.0, 1.25
 """Factors within which a posting follows a stream of day totals, and one of a fixed amount."""
 NOT_YET = 60_000
@@ -80,11 +78,12 @@ def _is_watched(scope: Scope, last: Ints, gap: Floats | Ints, following: Ints) -
 def _of_days(scope: Scope, postings: DaySums, pair: Ints, chosen: Ints) -> Streams | None:
     """Among the `chosen` postings, which are in order of pair and day."""
     keys, days = pair[chosen], postings.days[chosen]
-    at = FEWEST - 1 + np.flatnonzero(days[FEWEST - 1 :] >= scope.days[0] - _LOOK_BACK)
-    at = at[keys[at] == keys[at - FEWEST + 1]]
-    after = np.minimum(at + 1, len(keys) - 1)
-    following = np.where((after > at) & (keys[after] == keys[at]), days[after], NOT_YET)
-    at, following = (each[following >= scope.days[0] - LONGEST_DELAY] for each in (at, following))
+    is_followed = np.append(keys[1:] == keys[:-1], False)
+    following = np.where(is_followed, np.roll(days, -1), NOT_YET)
+    is_lately = (days >= scope.days[0] - _LOOK_BACK) & (following >= scope.days[0] - LONGEST_DELAY)
+    at = np.flatnonzero(is_lately & (following - days > SHORTEST))
+    at = at[(at >= FEWEST - 1) & (keys[at] == keys.take(at - FEWEST + 1, mode="clip"))]
+    following = following[at]
     gaps = np.sort(-np.diff(days[at[:, None] - np.arange(FEWEST)], axis=1), axis=1)
     at = at[_is_watched(scope, days[at], gaps[:, 1], following) & (gaps[:, 2] <= 2 * gaps[:, 1])]
     if not len(at):

@@ -25,12 +25,16 @@ class Comparison:
 
     def __init__(self, entries: pl.DataFrame, rows: Ints, twins: Ints) -> None:
         self.entries, self.rows, self.twins = entries, rows, twins
+        self._columns: dict[str, tuple[pl.Series, pl.Series]] = {}
 
     def only(self, chosen: Mask) -> "Comparison":
         return Comparison(self.entries, self.rows[chosen], self.twins[chosen])
 
     def both(self, column: str) -> tuple[pl.Series, pl.Series]:
-        return self.entries[column][self.rows], self.entries[column][self.twins]
+        if column not in self._columns:
+            values = self.entries[column].gather(np.concatenate([self.rows, self.twins]))
+            self._columns[column] = values.head(len(self.rows)), values.tail(len(self.rows))
+        return self._columns[column]
 
     def same(self, column: str) -> Mask:
         these, those = self.both(column)

@@ -114,7 +114,8 @@ def recurrences(memory: Memory, rows: Ints, twins: Ints) -> Ints:
     return _tally(memory, past, exists, np.abs(lines.day - memory.lines.day[twins])).as_soon
 
 
-def habit(memory: Memory, rows: Ints, twins: Ints, whole: Mask) -> Habit:
+def habit(memory: Memory, rows: Ints, twins: Ints, whole: Mask, numbered: Mask) -> Habit:
+    """How documents are numbered is looked at only for the pairs that are `numbered`."""
     every, lines, earlier = memory.lines, memory.lines[rows], memory.lines[twins]
     gaps, equals = np.abs(lines.day - earlier.day), memory.rows(by_twin)
     of_party, of_account = (memory.habit(grouping, lines) for grouping in (by_pair, by_account))
@@ -123,7 +124,10 @@ def habit(memory: Memory, rows: Ints, twins: Ints, whole: Mask) -> Habit:
     before = equals.count(by_twin(lines), 0, lines.day - 1)
     that_day = equals.count(by_twin(lines), lines.day, lines.day)
     first_day = np.where(of_account[1], every.day[of_account[0]], lines.day[:, None]).min(axis=1)
-    compared, in_turn = _numbering(memory, *of_account)
+    reused, compared, in_turn = np.zeros((3, len(rows)), int)
+    if len(at := np.flatnonzero(numbered)):
+        reused[at] = _reused(memory, of_party[0][at], of_party[1][at])
+        compared[at], in_turn[at] = _numbering(memory, of_account[0][at], of_account[1][at])
     return Habit(
         repeats=np.maximum(before + that_day - 1, lines.party == earlier.party),
         recurs=recurrences(memory, rows, twins),
@@ -133,7 +137,7 @@ def habit(memory: Memory, rows: Ints, twins: Ints, whole: Mask) -> Habit:
         party=_tally(memory, *of_party, gaps),
         account=_tally(memory, *of_account, gaps),
         days_spanned=lines.day - first_day,
-        reused=_reused(memory, *of_party),
+        reused=reused,
         compared=compared,
         in_turn=in_turn,
     )
@@ -156,10 +160,7 @@ def _reused(memory: Memory, past: Ints, exists: Mask) -> Ints:
 
 def _numbering(memory: Memory, past: Ints, exists: Mask) -> tuple[Ints, Ints]:
     distinct, index = np.unique(past, return_inverse=True)
-    references = memory.text["reference"].gather(distinct)
-    if (references == "").all():
-        return np.zeros(len(past), int), np.zeros(len(past), int)
-    documents = references.to_frame().select(_DOCUMENT).to_series()
+    documents = memory.text["reference"].gather(distinct).to_frame().select(_DOCUMENT).to_series()
     begun, parties = beginnings(documents)[index], memory.lines.party[past]
     stated = exists & (documents != "").to_numpy()[index]
     compared = stated[:, 1:] & stated[:, :-1] & (parties[:, 1:] != parties[:, :-1])

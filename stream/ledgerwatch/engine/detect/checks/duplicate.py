@@ -20,13 +20,6 @@ from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.payments import duplicate, remembered
 from ledgerwatch.engine.payments.suspects import STIFFNESS
 
-SIZEABLE = 0.25
-"""In material lines. What is smaller is left to the list."""
-
-
-def sizeable(scope: Scope) -> Ints:
-    return scope.rows[scope.in_material_lines(scope.lines.amount, scope.lines.currency) >= SIZEABLE]
-
 
 def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
     """If `exact`, a twin must have the same party and account."""
@@ -42,7 +35,8 @@ def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
     one_journal = (lines.journal != 0) & (lines.entry == earlier.entry)
     doubled = one_journal & _stands_twice(scope, rows)
     whole = ~one_journal & (lines.gross == earlier.gross)
-    habit = remembered.habit(memory, rows, twins, (whole | doubled) & (lines.journal != 0))
+    is_journal = (whole | doubled) & (lines.journal != 0)
+    habit = remembered.habit(memory, rows, twins, is_journal, numbered=pair.stated("document"))
     features = duplicate.describe(pair, habit)
     # An instalment has the next number, and a second unit's rent a regular amount under a new one.
     regular = (habit.repeats > 1) & (pair.apart("dated") != 0)
@@ -82,7 +76,7 @@ def find(scope: Scope, *, exact: bool = False) -> Iterator[Candidates]:
 def _plausible(scope: Scope, exact: bool) -> tuple[Ints, Ints]:
     """Each line with its latest twin, unless that is its habit, and with any under its own number."""
     memory, lines = scope.memory, scope.memory.lines
-    rows, twins = remembered.equal_before(memory, sizeable(scope))
+    rows, twins = scope.equal_pairs
     if not len(rows):
         return rows, twins
     in_place = lines.series[rows] == lines.series[twins]

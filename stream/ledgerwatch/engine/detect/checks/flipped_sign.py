@@ -10,7 +10,7 @@ from ledgerwatch.engine.books.understood import Understood, by_twin, twin_keys
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
 from ledgerwatch.engine.detect.finding import Finding
-from ledgerwatch.engine.detect.habits import AccountHabit, chance_of_size, precedents
+from ledgerwatch.engine.detect.habits import AccountHabit, precedents
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.scoring.scorer import Feature
 from ledgerwatch.wording import side_of
@@ -27,7 +27,7 @@ STAKE = 1.4
 def of_lines(scope: Scope) -> Iterator[Candidates]:
     """Proposes each line on the side that its party seldom has, or else its account."""
     memory, amounts = scope.memory, scope.lines.amount
-    as_posted, swapped = chance_of_size(memory, scope.lines, scope.habit, np.array([amounts, -amounts]))
+    as_posted, swapped = scope.sizes.chance(np.array([amounts, -amounts]))
     past, exists = scope.habit
     same = (exists & (memory.lines.amount[past] * amounts[:, None] > 0)).sum(axis=1)
     other = exists.sum(axis=1) - same

@@ -8,7 +8,7 @@ from ledgerwatch.engine.books.understood import by_twin, twin_keys
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
 from ledgerwatch.engine.detect.finding import Finding
-from ledgerwatch.engine.detect.habits import chance_of_size, precedents, trailing_zeros
+from ledgerwatch.engine.detect.habits import precedents, trailing_zeros
 from ledgerwatch.engine.detect.robust import centre_and_spread
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.scoring.scorer import Feature
@@ -23,7 +23,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     """Proposes each line that would be more usual with its point moved, at the place that fits best."""
     memory, amounts = scope.memory, scope.lines.amount
     variants = np.vstack([amounts, np.round(amounts / 10.0 ** PLACES[:, None], 6)])
-    chances = chance_of_size(memory, scope.lines, scope.habit, variants)
+    chances = scope.sizes.chance(variants)
     # A slip that makes an amount larger leaves a zero behind it.
     fits = chances[1:] * (trailing_zeros(amounts) >= PLACES[:, None])
     place = np.argmax(fits / 2.0 ** np.abs(PLACES[:, None]), axis=0)

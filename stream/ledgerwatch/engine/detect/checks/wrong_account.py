@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     of_department = account.count(memory.lines.department[account.past], scope.lines.department[at])
     kept = named[at] | (of_department == 0)
     at, of_department = at[kept], of_department[kept]
-    account = AccountHabit(account.past, account.exists, account.of_line[kept])
+    account = replace(account, of_line=account.of_line[kept])
     lines, rows, named = scope.lines[at], scope.rows[at], named[at]
     past, exists = memory.habit(by_party, lines)
     new, accounts = scope.lines, memory.lines.series[past]
@@ -74,7 +75,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
             "used_here": used_here[at] * named,
             "moved": (elsewhere & (memory.lines.amount[past] == lines.amount[:, None])).any(axis=1),
             "department_foreign": is_foreign * np.log1p(account.lines / np.maximum(departments, 1)),
-            "odd_size": np.clip(-np.log(account.chance_of_size(memory, lines.amount)), 1, 8),
+            "odd_size": np.clip(-np.log(account.chance_of_size(lines.amount)), 1, 8),
             "quiet_account": np.clip(-np.log(busyness + 1e-3), -3, 4),
             "settled_parties": np.log((account.lines + 1) / (parties + 1)) * named,
             "reorganised": scope.reorganised(lines.series, lines.day),

@@ -6,7 +6,6 @@ import numpy as np
 
 from ledgerwatch.engine.detect import describing
 from ledgerwatch.engine.detect.check import Candidates, Check
-from ledgerwatch.engine.detect.checks.duplicate import sizeable
 from ledgerwatch.engine.detect.finding import Finding
 from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.payments import remembered, wrong_payee
@@ -18,7 +17,7 @@ WITHIN_DAYS = 120
 def find(scope: Scope) -> Iterator[Candidates]:
     """One that was credited back first has been corrected already, and is only on the list."""
     memory = scope.memory
-    rows, twins = remembered.equal_before(memory, sizeable(scope))
+    rows, twins = scope.equal_pairs
     lines, earlier = memory.lines[rows], memory.lines[twins]
     _, row, equals = np.unique(rows, return_inverse=True, return_counts=True)
     kept = (lines.party != earlier.party) & (lines.party != 0) & (earlier.party != 0)
@@ -45,7 +44,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
             twins=[int(lines.identity[at])],
         )
 
-    habit = remembered.habit(memory, rows, twins, whole=lines.journal != 0)
+    habit = remembered.habit(memory, rows, twins, whole=lines.journal != 0, numbered=pair.same_document)
     yield Candidates(
         describe=describe,
         stakes=earlier.gross,
