@@ -20,11 +20,14 @@ MAX_RECORD_BYTES = 800_000
 T = TypeVar("T")
 _TEXT = pa.schema([("text", pa.string())])
 _LONG_FRAME = 1000
+_SMALL, _QUICK = pa.Codec("zstd", 1), pa.Codec("zstd", -3)
+"""Arrow's are a quarter quicker than cramjam's, but read only what they know the length of."""
 
 
 def pack(value: object, *, passing: bool = False) -> bytes:
     """Lines that are only `passing` through a queue are packed for speed, and not for size."""
-    return bytes([FORMAT]) + bytes(cramjam.zstd.compress(_ENCODER.encode(value), level=-3 if passing else 1))
+    codec = _QUICK if passing else _SMALL
+    return bytes([FORMAT]) + memoryview(codec.compress(_ENCODER.encode(value)))
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:

@@ -80,7 +80,8 @@ class Across:
         for old in [old for old in self._entries if old < day - STANDING_DAYS]:
             self._saved.delete(old)
             del self._entries[old]
-        alike = pl.concat(self._entries.values()).filter(pl.col("alike").is_in(new["alike"].implode()))
+        held = pl.concat(self._entries.values())
+        alike = held[held["alike"].is_in(new["alike"].implode()).arg_true()]
         in_two = pl.col("entity").n_unique().over("alike", "document") > 1
         if not len(alike := alike.filter(in_two.any().over("alike")).drop("alike")):
             return

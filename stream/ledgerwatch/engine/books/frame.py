@@ -9,10 +9,13 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from ledgerwatch.engine import money
-from ledgerwatch.engine.lines import REVERSE, Lines, series_columns
+from ledgerwatch.engine.lines import REVERSE, SEPARATOR, Lines, series_columns
 from ledgerwatch.engine.packing import with_constants
 
 SERIES = ("entity", "account", "currency")
+_JOINED = pl.concat_str("account", "currency", "entity", separator=SEPARATOR)
+SERIES_NAME = _JOINED.str.strip_chars_end(SEPARATOR)
+"""As `series_name` gives it."""
 TEXTS = ("journal", "counterparty", "reference", "memo", "document_date")
 """The details that every frame has, blank where the ledger lacks them."""
 SCHEMA = pl.Schema(
@@ -28,6 +31,7 @@ SCHEMA = pl.Schema(
         **dict.fromkeys(TEXTS, pl.String),
     }
 )
+_NONE = SCHEMA.to_frame()
 _DIMENSION = "dimension:"
 """Starts the name of a dimension's column, since a user's dimension may have any name."""
 
@@ -67,7 +71,9 @@ def dimensions(lines: pl.DataFrame) -> list[str]:
 def concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """A dimension that only some have is blank in the others."""
     if not frames:
-        return SCHEMA.to_frame()
+        return _NONE.clone()
+    if len(frames) == 1:
+        return frames[0]
     if all(frame.columns == frames[0].columns for frame in frames):
         return pl.concat(frames)
     return pl.concat(frames, how="diagonal").with_columns(pl.col(f"^{_DIMENSION}.*$").fill_null(""))

@@ -28,7 +28,7 @@ def party_key(names: pl.Series, overruled: Mapping[str, str] | None = None) -> p
 
     `overruled` gives a name the party of another name or, with its own, a party to itself.
     """
-    coded = names.cast(pl.String).fill_null("").to_arrow().dictionary_encode()
+    coded = names.cast(pl.String).to_arrow().fill_null("").dictionary_encode()
     meant = _as_meant(overruled or {})
     distinct = [meant.get(name, name) for name in coded.dictionary.to_pylist()]
     keys = dict(zip(distinct, map(_known.get, distinct), strict=True))
@@ -39,7 +39,7 @@ def party_key(names: pl.Series, overruled: Mapping[str, str] | None = None) -> p
             _known.clear()
         _known.update(spelt)
     spellings = pl.Series(names.name, [keys[name] for name in distinct], pl.String)
-    return spellings.gather(coded.indices.to_numpy())
+    return spellings[np.asarray(coded.indices)]
 
 
 def _as_meant(overruled: Mapping[str, str]) -> dict[str, str]:

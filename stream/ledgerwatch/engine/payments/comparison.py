@@ -32,13 +32,12 @@ class Comparison:
 
     def both(self, column: str) -> tuple[pl.Series, pl.Series]:
         if column not in self._columns:
-            values = self.entries[column].gather(np.concatenate([self.rows, self.twins]))
+            values = self.entries[column][np.concatenate([self.rows, self.twins])]
             self._columns[column] = values.head(len(self.rows)), values.tail(len(self.rows))
         return self._columns[column]
 
     def same(self, column: str) -> Mask:
-        these, those = self.both(column)
-        return (these == those).fill_null(False).to_numpy()
+        return _equal(*self.both(column))
 
     def stated(self, column: str) -> Mask:
         """By both."""
@@ -47,8 +46,8 @@ class Comparison:
 
     def apart(self, column: str) -> Floats:
         """NaN where either lacks it."""
-        these, those = self.both(column)
-        return (these - those).abs().cast(pl.Float64).to_numpy()
+        these, those = (one.to_numpy().astype(float) for one in self.both(column))
+        return np.asarray(np.abs(these - those))
 
     @cached_property
     def one_party(self) -> Mask:
@@ -67,12 +66,12 @@ class Comparison:
             name.str.to_lowercase().str.extract(r"^\W*(?:the )?(\pL{3,})\b")
             for name in self.both("counterparty")
         )
-        return (these == those).fill_null(False).to_numpy()
+        return _equal(these, those)
 
     @cached_property
     def digits(self) -> Floats:
         """The logarithm of the amount without its trailing zeros: 1,200.00 is as likely as 12."""
-        cents = (self.entries["size"].gather(self.rows) * 100).round().cast(pl.Int128).cast(pl.String)
+        cents = (self.both("size")[0] * 100).round().cast(pl.Int128).cast(pl.String)
         return np.asarray(
             np.log10(cents.str.strip_chars_end("0").str.zfill(1).cast(pl.Float64).to_numpy() + 1)
         )
@@ -120,3 +119,9 @@ class Comparison:
     def _distance(self) -> Floats:
         these, those = (number.cast(pl.Int128, strict=False) for number in self._numbers)
         return (these - those).abs().cast(pl.Float64).to_numpy()
+
+
+def _equal(these: pl.Series, those: pl.Series) -> Mask:
+    """A null equals nothing."""
+    equal = these == those
+    return (equal.fill_null(False) if equal.has_nulls() else equal).to_numpy()

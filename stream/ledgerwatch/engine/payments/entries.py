@@ -44,7 +44,9 @@ def entries(lines: pl.DataFrame, overruled: Mapping[str, str] | None = None) -> 
     lines = lines.with_columns(party=party_key(lines["counterparty"], overruled))
     lines = lines.with_columns(unit=pl.struct("posting", "party", "reference").hash())
     balanced = lines.select(_AMOUNT.sum().over("unit").round(6) == 0).to_series()
-    found = pl.concat([_whole(lines.filter(balanced)), _single(lines.filter(~balanced))], how="diagonal")
+    found = _whole(lines.filter(balanced))
+    if not balanced.all():
+        found = pl.concat([found, _single(lines.filter(~balanced))], how="diagonal")
     return found.sort("row").select(
         pl.col(name for name in SCHEMA if name not in ("document", "dated")),
         document=document_key(pl.col("reference")),

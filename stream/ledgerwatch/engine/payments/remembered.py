@@ -74,8 +74,8 @@ def _turns(memory: Memory, rows: Ints) -> Ints:
     """Their order of booking. Memory's own, within a day, is that of a hash."""
     distinct, index = np.unique(rows, return_inverse=True)
     lines, turns = memory.lines[distinct], np.zeros(len(distinct), int)
-    journals = memory.text["journal"].gather(distinct).to_numpy().astype(str)
-    times = memory.text["time"].gather(distinct).to_numpy()
+    journals = memory.text["journal"][distinct].to_numpy().astype(str)
+    times = memory.text["time"][distinct].to_numpy()
     keys = journals, np.char.str_len(journals), times, lines.part != Part.REVERSAL, lines.day, lines.known
     turns[np.lexsort(keys)] = np.arange(len(distinct))
     return np.asarray(turns[index])
@@ -83,7 +83,7 @@ def _turns(memory: Memory, rows: Ints) -> Ints:
 
 def same_number(memory: Memory, rows: Ints, twins: Ints) -> Mask:
     """Whether their references have the same digits: a quick and generous look."""
-    references = memory.text["reference"].gather(np.concatenate([rows, twins]))
+    references = memory.text["reference"][np.concatenate([rows, twins])]
     if (references == "").all():
         return np.zeros(len(rows), bool)
     numbers = references.to_frame().select(document_number(_DOCUMENT)).to_series()
@@ -151,7 +151,7 @@ def _tally(memory: Memory, past: Ints, exists: Mask, gaps: Ints) -> Tally:
 
 def _reused(memory: Memory, past: Ints, exists: Mask) -> Ints:
     """Lines of one journal share a reference by right."""
-    references = memory.text["reference"].gather(past.ravel())
+    references = memory.text["reference"][past.ravel()]
     stated = exists & (references != "").to_numpy().reshape(past.shape)
     hashes = references.hash().to_numpy().reshape(past.shape)
     journals = np.where(memory.lines.journal[past] != 0, memory.lines.entry[past], past.astype(np.uint64))
@@ -160,7 +160,7 @@ def _reused(memory: Memory, past: Ints, exists: Mask) -> Ints:
 
 def _numbering(memory: Memory, past: Ints, exists: Mask) -> tuple[Ints, Ints]:
     distinct, index = np.unique(past, return_inverse=True)
-    documents = memory.text["reference"].gather(distinct).to_frame().select(_DOCUMENT).to_series()
+    documents = memory.text["reference"][distinct].to_frame().select(_DOCUMENT).to_series()
     begun, parties = beginnings(documents)[index], memory.lines.party[past]
     stated = exists & (documents != "").to_numpy()[index]
     compared = stated[:, 1:] & stated[:, :-1] & (parties[:, 1:] != parties[:, :-1])

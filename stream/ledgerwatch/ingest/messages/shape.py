@@ -96,10 +96,7 @@ class Shape:
         document = np.repeat(np.arange(len(entries)), counts)
         position = np.arange(len(document)) - (np.cumsum(counts) - counts)[document]
         lines = _Structs(list(chain.from_iterable(entries)), self._attributes)
-        columns = {
-            path: np.fromiter(values, object, len(values))[document].tolist()
-            for path, values in headers.items()
-        }
+        columns = {path: _repeated(values, document) for path, values in headers.items()}
         for path, way in self._steps.items():
             if EACH in way:
                 columns[path] = lines.at(way[len(self._array) + 1 :])
@@ -157,6 +154,12 @@ def _graft(root: Tree, name: str, way: Steps) -> _Detail | None:
         if node is _RAW or not node:
             return _Detail(name, way[:depth], way[depth:], raw=node is _RAW)
     return None
+
+
+def _repeated(values: list[Any], positions: Ints) -> list[Any]:
+    if all_missing(values):
+        return [None] * len(positions)
+    return list(np.fromiter(values, object, len(values))[positions].tolist())
 
 
 def _past_limits(entries: list[list[Any]], headers: dict[str, list[Any]]) -> Iterator[tuple[int, str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat, starmap
+from itertools import repeat
 
 import msgspec
 import numpy as np
@@ -10,10 +10,10 @@ import polars as pl
 
 from ledgerwatch.engine import money
 from ledgerwatch.engine.books.accounts import Behaviour
-from ledgerwatch.engine.books.frame import SERIES
+from ledgerwatch.engine.books.frame import SERIES, SERIES_NAME
 from ledgerwatch.engine.books.keys import Ints
 from ledgerwatch.engine.days import month_end, month_start
-from ledgerwatch.engine.lines import Rows, series_name
+from ledgerwatch.engine.lines import Rows
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.state import State
 from ledgerwatch_models.history import Floats
@@ -55,19 +55,18 @@ class Postings:
 
     def add(self, lines: pl.DataFrame) -> int:
         """Returns the first day that they are dated."""
-        size = pl.col("amount").abs()
+        size, net = pl.col("amount").abs(), pl.col("net")
         sums = lines.group_by("day", *SERIES).agg(
             net=pl.col("exact").sum(),
             gross=size.sum(),
             late=(pl.col("known") - pl.col("day")).max(),
             journal=pl.col("journal").get(size.arg_max()),
         )
-        sums = sums.sort("day", *SERIES)
+        limbs = pl.col("high", "low").cast(pl.Int64)
+        sums = sums.with_columns(series=self._numbered(sums), high=net // money.BASE, low=net % money.BASE)
+        sums = sums.sort("day", "series").with_columns(limbs)
         rows = np.zeros(len(sums), _SUM)
-        named = zip(*(sums[field].to_list() for field in ("account", "currency", "entity")), strict=True)
-        rows["series"] = list(map(self.number, starmap(series_name, named)))
-        limbs = chain.from_iterable(map(divmod, sums["net"].to_list(), repeat(money.BASE)))
-        rows["net"] = np.fromiter(limbs, np.int64, 2 * len(rows)).reshape(-1, 2)
+        rows["series"], rows["net"] = sums["series"].to_numpy(), sums["high", "low"].to_numpy()
         rows["gross"], rows["late"] = sums["gross"].to_numpy().round(2), sums["late"].to_numpy()
         days, starts = np.unique(sums["day"].to_numpy(), return_index=True)
         journals = sums["journal"].to_list()
@@ -134,6 +133,14 @@ class Postings:
             self._saved_names[0], self._names_saved = self.names, len(self.names)
         if self._changed:
             self._saved_totals[0], self._changed = self.totals, False
+
+    def _numbered(self, sums: pl.DataFrame) -> Ints:
+        names = sums.select(name=SERIES_NAME)["name"]
+        numbers = np.fromiter(map(self._numbers.get, names.to_list(), repeat(-1)), np.int32, len(names))
+        if (is_new := numbers < 0).any():
+            for at in sums.with_row_index().filter(is_new).sort("day", *SERIES)["index"]:
+                numbers[at] = self.number(names[at])
+        return numbers
 
     def _month(self, month: int) -> money.Limbs:
         nets = np.zeros_like(self.totals)
