@@ -41,6 +41,8 @@ class Evidence:
     """Each line's value, or a code for it. Where two explain the same, the earlier dimension comes first."""
     name: Callable[[str, Any], str] = lambda dimension, value: str(value)
     """The text of a value or code. A blank is never a cause."""
+    whole_from: int = 0
+    """Earlier days may lack their small lines, and so say nothing of the usual shares."""
 
 
 def find_causes(evidence: Evidence, first: int, last: int, actual: float, expected: float) -> list[Cause]:
@@ -51,7 +53,7 @@ def find_causes(evidence: Evidence, first: int, last: int, actual: float, expect
         return []
     is_total = abs(amounts[days >= first].sum() - actual) < 0.01 + 1e-9 * abs(actual)
     alert = _Alert(first, last, actual - expected, expected if is_total else None)
-    weights = _recency(days, first, last)
+    weights = _recency(days, evidence.whole_from, first, last)
     scored = []
     for dimension, column in evidence.dimensions.items():
         values, index = np.unique(column[known], return_inverse=True)
@@ -73,12 +75,12 @@ class _Alert:
     """What all the lines of its days were expected to come to, if it says."""
 
 
-def _recency(days: Ints, first: int, last: int) -> Floats:
+def _recency(days: Ints, whole_from: int, first: int, last: int) -> Floats:
     """Weights that turn the earlier lines into a recent average for as many days as the alert has."""
-    earlier = np.arange(min(int(days.min()), first - 1), first)
+    earlier = np.arange(min(max(int(days.min()), whole_from), first - 1), first)
     by_day = 0.5 ** ((first - earlier) / HALF_LIFE)
     by_day *= (last - first + 1) / by_day.sum()
-    return np.asarray(np.append(by_day, 0.0).take(np.minimum(days, first) - earlier[0]))
+    return np.asarray(np.append(by_day, 0.0).take(np.clip(days - earlier[0], -1, len(by_day))))
 
 
 def _explaining(
