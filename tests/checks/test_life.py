@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from ledgerwatch.engine.books import archive, retention
+from ledgerwatch.engine.books.bookkeeper import Bookkeeper
 from ledgerwatch.engine.books.day_sums import Group
 from ledgerwatch.engine.detect import weighing
+from ledgerwatch.engine.packing import MAX_RECORD_BYTES
+from ledgerwatch.engine.state import State
 from ledgerwatch_models.simulator.company.books import simulate_company
 from tests.checks.ledgers import (
     Watching,
@@ -196,3 +199,25 @@ def test_lines_that_are_examined_in_parts_give_the_same_alerts(monkeypatch):
         found.append(Watching(lines.query("date >= '2025-07-01'"), "2025-10-01").through("2025-10-15").news)
     assert found[0]
     assert found[0] == found[1]
+
+
+def test_a_column_counts_from_the_close_of_its_first_line_however_early_that_came():
+    lines = trading().drop(columns="department")
+    later = postings("supplies", "2025-10-03", 1200, department="works")
+    early, punctual = (Watching(lines, "2025-10-01") for _ in range(2))
+    early.add(later)
+    punctual.through("2025-10-02").add(later)
+    memories = [one.through("2025-10-04").raising.books.memory for one in (early, punctual)]
+    sums = [memory.sums(Group.DEPARTMENT) for memory in memories]
+    assert sums[0].values.tolist() == sums[1].values.tolist()
+    assert set(sums[0].days) == {day_of("2025-10-03")}
+
+
+def test_a_hundred_thousand_renumbered_accounts_fit_a_brokers_records():
+    state, codes = State(), np.random.default_rng(0).integers(2**63, size=(100_000, 2)).tolist()
+    keeper = Bookkeeper(state)
+    keeper.renumber(dict(codes))
+    keeper.save()
+    saved = state.take_changes()
+    assert max(map(len, saved.values())) <= MAX_RECORD_BYTES
+    assert Bookkeeper(State(saved)).memory.first_code(np.array(codes[7][:1], np.uint64)) == codes[7][1]

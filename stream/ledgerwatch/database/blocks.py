@@ -51,14 +51,7 @@ def text(table: pa.Table, detail: str) -> pl.Series:
     """Blank where a line lacks it."""
     if _DETAIL + detail not in table.column_names:
         return pl.repeat("", len(table), eager=True)
-    return pl.Series(table[_DETAIL + detail]).fill_null("")
-
-
-def detail(table: pa.Table, name: str) -> pa.ChunkedArray:
-    """Blank where the lines lack it."""
-    if _DETAIL + name not in table.column_names:
-        return pa.chunked_array([pa.repeat("", len(table))])
-    return table[_DETAIL + name].fill_null("")
+    return pl.Series(table[_DETAIL + detail].fill_null(""))
 
 
 def series_with(block: bytes, detail: str, values: pa.StringArray) -> list[int]:

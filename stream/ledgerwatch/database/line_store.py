@@ -34,7 +34,7 @@ def picked(connection: Connection, pick: Callable[[pl.DataFrame], pl.Series]) ->
     """
     parts = []
     for table in _tables(connection, _stretches(connection, 0, _LAST_DAY, backwards=True)):
-        texts = {name: blocks.detail(table, name) for name in ("journal", "counterparty", "reference")}
+        texts = {name: blocks.text(table, name) for name in ("journal", "counterparty", "reference")}
         lines = pl.DataFrame({"day": table["day"], "size": _sizes(table), **texts})
         # A withdrawal need not name its line's party, so it comes with every line that it might take back.
         withdrawn = lines["size"].filter(pl.Series(table["action"]) == REVERSE)

@@ -101,7 +101,10 @@ class BlockStore:
         self._written.clear()
         self._unpacked.clear()
 
+    def _blank_block(self) -> Rows:
+        return self._blank.view(np.uint8).copy().view(self._blank.dtype)  # far quicker than field by field
+
     def _load(self, key: Key) -> Rows:
         if key not in self._unpacked:
-            self._unpacked[key] = self._table.get(key, self._blank.copy)
+            self._unpacked[key] = self._table.get(key, self._blank_block)
         return self._unpacked[key]

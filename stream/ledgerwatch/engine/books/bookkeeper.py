@@ -18,6 +18,7 @@ from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.books.understood import NO_TWIN, Part, Understood, by_twin, understand
 from ledgerwatch.engine.books.undoing import reversed_by
 from ledgerwatch.engine.days import YEAR, month_start
+from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Counted
 
@@ -45,9 +46,8 @@ class Progress(msgspec.Struct):
     withdrawing: bool = False
     """Some of the lines that wait for the next close take others back."""
     columns: set[str] = set()
-    """The details that any line has had, and `posted_at` if one came late."""
+    """The details that any line taken in has had, and `posted_at` if one came late."""
     currencies: set[str] = set()
-    first_codes: dict[int, int] = {}
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ class Bookkeeper:
         self._saved = state.table("books", Progress)
         self._archive, self.arrivals = Archive(state), Arrivals(state)
         self.progress = self._saved.get((), Progress)
+        self._saved_codes = Parts(state, "first-codes", dict[int, int])
+        self._first_codes = self._saved_codes.get(0) or {}
         self._overruled: Mapping[str, str] = {}
         self._memory: Memory | None = None
         self._unlearned: Collection[int] = ()
@@ -85,7 +87,8 @@ class Bookkeeper:
         if own.closed:
             lines = lines.with_columns(pl.col("known").clip(lower_bound=own.closed + 1))
         own.entity = lines["entity"][0]
-        own.columns |= {*counted.lines.details, *(["posted_at"] if (counted.late > 1).any() else [])}
+        if (counted.late > 1).any():
+            own.columns.add("posted_at")
         own.currencies |= set(lines["currency"].unique())
         own.withdrawing |= bool(lines["withdrawn"].any())
         self.arrivals.add(lines)
@@ -99,7 +102,8 @@ class Bookkeeper:
         self._archive.clear()
         old = self.progress
         self.progress = Progress(old.entity, columns=old.columns, currencies=old.currencies)
-        self._memory = None
+        self._saved_codes.delete(0)
+        self._memory, self._first_codes = None, {}
 
     def next_history(self, live_from: int) -> int | None:
         """The day up to which to take in the next part of the history, if any is left."""
@@ -118,6 +122,7 @@ class Bookkeeper:
         own.unmeasured, own.withdrawing = own.unmeasured or new_month or history, False
         if not len(arrived):
             return Intake(arrived, np.zeros(0, np.intp), np.zeros(0, np.int32))
+        own.columns |= frame.details_given(arrived)
         lines, text, withdrawals = self.understood(arrived)
         dated = np.unique(np.concatenate([lines.day, withdrawals.day]))
         opening = history and not own.born
@@ -150,8 +155,8 @@ class Bookkeeper:
                 self._memory.leave_unlearned(identities)
 
     def renumber(self, first_codes: dict[int, int]) -> None:
-        if first_codes != self.progress.first_codes:
-            self.progress.first_codes = first_codes
+        if first_codes != self._first_codes:
+            self._saved_codes[0] = self._first_codes = first_codes
             self._archive.save(self.memory)
             self._memory = Memory(self.memory.lines, self.memory.text, self._archive.sums())
             self._prepare(self._memory)
@@ -168,7 +173,7 @@ class Bookkeeper:
 
     def _prepare(self, memory: Memory) -> None:
         memory.forget_sums(self.progress.sums_from)
-        memory.renumber(self.progress.first_codes)
+        memory.renumber(self._first_codes)
         memory.leave_unlearned(self._unlearned)
 
     def understood(self, arrived: pl.DataFrame) -> tuple[Understood, pl.DataFrame, Understood]:

@@ -68,6 +68,10 @@ def dimensions(lines: pl.DataFrame) -> list[str]:
     return [name.removeprefix(_DIMENSION) for name in lines.columns if name.startswith(_DIMENSION)]
 
 
+def details_given(lines: pl.DataFrame) -> set[str]:
+    return {name for name in (*TEXTS, *dimensions(lines)) if (lines[column_of(name)] != "").any()}
+
+
 def concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """A dimension that only some have is blank in the others."""
     if not frames:

@@ -20,7 +20,7 @@ from ledgerwatch.engine.detect.scope import Scope
 from ledgerwatch.engine.scoring.scorer import Feature
 from ledgerwatch_models.history import Floats
 
-YEAR, FEWEST_WEEKS, LONGEST_WEEKS = 52, 3, 20
+YEAR_WEEKS, FEWEST_WEEKS, LONGEST_WEEKS = 52, 3, 20
 BASELINE = 26
 """Weeks before the drift, in every one of which the account has posted."""
 YARDSTICKS = 50
@@ -47,7 +47,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
     sundays = scope.days[(scope.days % 7 == SUNDAY) & (scope.days <= scope.last_day)]
     if not len(sundays):
         return
-    sums, span = scope.memory.sums(Group.ACCOUNT), YEAR + LONGEST_WEEKS + BASELINE
+    sums, span = scope.memory.sums(Group.ACCOUNT), YEAR_WEEKS + LONGEST_WEEKS + BASELINE
     first_day, last = int(sundays[0]) + 1 - 7 * span, int(sundays[-1])
     keys, days = np.unique(sums.values["key"][sums.days >= first_day], return_counts=True)
     keys, weeks = keys[days >= LONGEST_WEEKS + BASELINE], (last + 1 - first_day) // 7
@@ -146,8 +146,8 @@ def _steps(measured: Floats) -> _Steps:
     shares = (measured - level[:, None]) / np.where(change == 0, np.inf, change)[:, None]
     lasting = (quantile(shares, between(0, weeks), 0.15) > 0.5) & (quantile(shares, between(0, 3)) > 0.5)
     sudden = quantile(shares, between(weeks - 3, weeks)) - quantile(shares, between(weeks, weeks + 3)) > 0.6
-    before_last_year = between(YEAR + weeks, YEAR + weeks + BASELINE)
-    last_year = quantile(shares, between(YEAR, YEAR + weeks)) - quantile(shares, before_last_year)
+    before_last_year = between(YEAR_WEEKS + weeks, YEAR_WEEKS + weeks + BASELINE)
+    last_year = quantile(shares, between(YEAR_WEEKS, YEAR_WEEKS + weeks)) - quantile(shares, before_last_year)
     seasonal = before_last_year.any(axis=1) & (last_year > 0.4)
     deviations = change / np.maximum(spread, LEAST_SPREAD) * np.sqrt(np.minimum(weeks, 8) / 4)
     drifting = lasting & sudden & ~seasonal & (np.abs(change) >= LEAST_CHANGE)
