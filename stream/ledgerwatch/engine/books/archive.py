@@ -45,7 +45,7 @@ class Archive:
         if not blocks:
             return None
         columns = {name: np.concatenate([block.columns.pop(name) for block in blocks]) for name in _STORED}
-        text = frame.concatenate([block.text for block in blocks]).rechunk()
+        text = frame.concatenate([block.text for block in blocks])
         columns |= {name: text[name].to_numpy() for name in _IN_TEXT}
         taught, bins = np.ones(len(text), bool), size_bins(columns["amount"])
         lines = Understood(**columns, size_bin=bins, series=columns["posted_to"].copy(), taught=taught)

@@ -45,15 +45,19 @@ def mix(*parts: ArrayLike) -> Keys:
 
 
 def stable_order(keys: Keys) -> Ints:
-    """As a stable argsort. NumPy's unstable sorts use vector instructions, and are thrice as quick."""
+    """As a stable argsort, but several times quicker for hashes, since a plain sort uses vector instructions.
+
+    Each key's position takes the place of its lowest bits, which leaves few out of order.
+    """
     if len(keys) <= _MANY:
         return np.argsort(keys, kind="stable")
-    order = np.argsort(keys)
+    positions = np.uint64(2 ** len(keys).bit_length() - 1)
+    packed = keys & ~positions | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    order = (packed & positions).view(np.int64)
     ordered = keys.take(order)
-    if (differs := ordered[1:] != ordered[:-1]).all():
-        return order
-    order[1:] |= np.cumsum(differs) << 32
-    return np.sort(order) & 0xFFFFFFFF
+    is_sorted = (ordered[1:] >= ordered[:-1]).all()
+    return order if is_sorted else order.take(np.argsort(ordered, kind="stable"))
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:

@@ -96,7 +96,7 @@ class Lookup:
         low, high = stamps(keys, first), stamps(keys, last)
         if low.size < _MANY or low.shape != high.shape or not len(self.stamps):
             return self.stamps.searchsorted(low), self.stamps.searchsorted(high, "right")
-        order, (starts, ends) = np.argsort(low, axis=None), np.zeros((2, low.size), np.intp)
+        order, (starts, ends) = stable_order(low.ravel()), np.zeros((2, low.size), np.intp)
         starts[order] = ends[order] = found = self.stamps.searchsorted(low.take(order))
         order = order[self.stamps.take(found, mode="clip") <= high.take(order)]  # Most keys have nothing.
         ends[order] = self.stamps.searchsorted(high.take(order), "right")

@@ -14,6 +14,8 @@ from ledgerwatch.ingest.overlap.blocks import Block, Blocks
 from ledgerwatch.ingest.overlap.hashes import content_hashes, id_hashes, mix, repeated
 from ledgerwatch_models.errors import InputError
 
+_LAST_BITS = 42
+
 
 def each_once(
     chunks: Sequence[Lines], files: Sequence[str], options: FileOptions
@@ -64,9 +66,13 @@ class IdDays:
         self._blocks = blocks
         found = [(day, blocks.ids(block)) for day, block in new if block.has_ids]
         wanted = np.sort(np.concatenate([np.zeros(0, np.uint64), *(ids for _, ids in found)]))
+        # Its first bits turn nearly every id away, for far less than a search.
+        begins_alike = np.zeros(2 ** (64 - _LAST_BITS), bool)
+        begins_alike[wanted >> _LAST_BITS] = True
         for day, block in earlier if len(wanted) else ():
             if block.has_ids:
                 ids = blocks.ids(block)
+                ids = ids[begins_alike[ids >> _LAST_BITS]]
                 found.append((day, ids[wanted.take(np.searchsorted(wanted, ids), mode="clip") == ids]))
         ids = np.concatenate([wanted[:0], *(ids for _, ids in found)])
         days = np.repeat(np.array([day for day, _ in found], np.int32), [len(ids) for _, ids in found])
