@@ -1,9 +1,12 @@
 """What is not an error raises nothing, or one notice."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from ledgerwatch.engine.detect.budget import PAST, Budget
 from ledgerwatch.engine.detect.checks.catalogue import lacking
 from ledgerwatch.engine.detect.settings import Checks
 from ledgerwatch.engine.plan import Account, Plan
@@ -120,6 +123,16 @@ def test_false_alerts_keep_to_the_budget():
         for budget in (0.5, 100)
     )
     assert strict <= 1 < 4 <= loose
+
+
+def test_checks_that_use_up_the_budget_do_not_silence_one_that_has_been_quiet():
+    noise = [(check, surprise / 10) for check in (b"a", b"b", b"c") for surprise in range(50)]
+    found = [*noise, (b"quiet", -2), *[(b"seldom", -1 - rank / 10) for rank in range(3)]]
+    rows = [(number, number, 100, surprise, check) for number, (check, surprise) in enumerate(found)]
+    past = np.array(sorted(rows, key=lambda row: -row[3]), PAST)
+    thresholds = Budget(past, first=1).thresholds(yearly=30, live_from=366, today=366, errors=[])
+    passing = Counter(check for check, surprise in found if np.float32(surprise) > thresholds[check.decode()])
+    assert passing == {b"a": 9, b"b": 9, b"c": 9, b"quiet": 1, b"seldom": 2}
 
 
 def test_a_doubled_day_in_the_history_uses_one_alert_of_the_budget():

@@ -26,7 +26,8 @@ ACTIVE_DAYS = 273
 """An account is active if it has had a line in so many."""
 YOUNG_DAYS = 60
 """In a younger ledger nothing has a habit yet."""
-HISTORY_AT_ONCE = 150_000
+HISTORY_AT_ONCE = (150_000, 1_000_000)
+"""Lines. Within these bounds, a quarter of those remembered, since each part is merged with them."""
 _TWINS = 4
 
 
@@ -107,12 +108,12 @@ class Bookkeeper:
 
     def next_history(self, live_from: int) -> int | None:
         """The day up to which to take in the next part of the history, if any is left."""
-        count, until = 0, None
+        count, until, most = 0, None, np.clip(len(self.memory.lines) // 4, *HISTORY_AT_ONCE)
         for known, lines in self.arrivals.counts().items():
-            if known >= live_from or count >= HISTORY_AT_ONCE:
+            if known >= live_from or count >= most:
                 break
             count, until = count + lines, known
-        return live_from - 1 if until and count < HISTORY_AT_ONCE else until
+        return live_from - 1 if until and count < most else until
 
     def take_in(self, until: int, *, history: bool = False) -> Intake:
         own, memory = self.progress, self.memory

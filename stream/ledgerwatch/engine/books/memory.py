@@ -4,6 +4,7 @@ Every line passes through it, and counts in the sums. `retention.py` says how lo
 """
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ class Memory:
     def append(self, new: Understood, text: pl.DataFrame) -> Ints:
         """Returns their rows. Their sums are added apart, once it is known which are closing entries."""
         held = len(self.lines)
+        self.__dict__.pop("_closes", None)
         if held + len(new) > len(self._room):  # with room to spare, so that years are not copied each day
             size = 2 * (held + len(new))
             self._room = Understood(*(_grown(getattr(self.lines, name), size) for name in COLUMNS))
@@ -89,8 +91,8 @@ class Memory:
 
     def dated(self, first: int, last: int) -> Ints:
         """The rows that stand."""
-        start = self.known_from(first)
-        days = self.lines.day[start:]
+        start, (ends, earliest) = self.known_from(first), self._closes
+        days = self.lines.day[start : ends[earliest <= last].max(initial=0)]
         rows = start + np.flatnonzero((days >= first) & (days <= last))
         return np.asarray(rows[self.stands(rows)])
 
@@ -144,6 +146,7 @@ class Memory:
         """Forgets the other lines, and returns their serial numbers."""
         forgotten = self.lines.serial[~kept]
         self.forget_pair_sums()
+        self.__dict__.pop("_closes", None)
         if len(forgotten):
             self.lines = self._room = self.lines[kept]
             self.text, rows = self.text.filter(kept), np.cumsum(kept, dtype=np.int32) - 1
@@ -159,6 +162,15 @@ class Memory:
     def forget_sums(self, before: int) -> None:
         for group in SUMMED:
             self._sums[group].keep(self._sums[group].days >= before)
+
+    @cached_property
+    def _closes(self) -> tuple[Ints, Ints]:
+        """Where the rows that became known on each day end, and the earliest date among them."""
+        known = self.lines.known
+        if not len(known):
+            return known, known
+        starts = np.unique(known.searchsorted(np.arange(known[0], known[-1] + 1, dtype=known.dtype)))
+        return np.append(starts[1:], len(known)), np.minimum.reduceat(self.lines.day, starts)
 
     def _lookup(self, grouping: Grouping, first_row: int) -> Lookup:
         rows, lines = np.arange(first_row, len(self.lines), dtype=np.int32), self.lines[first_row:]

@@ -1,6 +1,7 @@
 """Which lines the checks go on remembering, as each month begins. Their day sums stay in any case."""
 
 import numpy as np
+import polars as pl
 
 from ledgerwatch.engine.books.day_sums import ECHO_DAYS, Group
 from ledgerwatch.engine.books.keys import Mask
@@ -41,4 +42,5 @@ def _in_a_rhythm(memory: Memory, size: Size) -> Mask:
     shares = np.abs(postings.values["net"]) / size.materials(postings.values["currency"])
     sizeable = (postings.stamps[shares >= floor] for floor in FLOORS)
     latest = np.concatenate([own[places_from_end(own) < HABIT_POSTINGS] for own in sizeable])
-    return np.isin(stamps(Group.PAIR.keys(memory.lines), memory.lines.day), latest)
+    posted = pl.Series(stamps(Group.PAIR.keys(memory.lines), memory.lines.day))
+    return posted.is_in(pl.Series(latest).implode()).to_numpy()

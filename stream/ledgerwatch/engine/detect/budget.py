@@ -16,7 +16,7 @@ FEWEST_DAYS = 180
 LARGEST_SHARE = 0.4
 """Of the budget, for any one check. So a check that misreads a ledger cannot silence the others."""
 FEWEST_ALERTS = 2
-"""However small a ledger's budget, one error of the past does not hide the next."""
+"""Each check is allowed so many, so that neither one past error nor the others' noise hides its next."""
 PAST = np.dtype([("key", "<u8"), ("place", "<u8"), ("day", "<i4"), ("surprise", "<f4"), ("check", "S20")])
 
 
@@ -35,7 +35,7 @@ class Budget(msgspec.Struct):
     def thresholds(
         self, yearly: float, live_from: int, today: int, errors: Collection[int]
     ) -> dict[str, float]:
-        """The surprise that findings must pass: under "" for all, and under each check's name for its own.
+        """The surprise that each check's findings must pass. A check that has found nothing has no bar.
 
         `yearly` is the number of false alerts that is borne. Findings that were `errors` use none of it.
         """
@@ -46,9 +46,14 @@ class Budget(msgspec.Struct):
         past = self.past[(self.past["day"] >= first) & (self.past["day"] < last)]
         past = past[~np.isin(past["key"], np.array([*errors], np.uint64))]
         names, check = np.unique(past["check"], return_inverse=True)
-        own = np.array([_allowing(past[check == at], LARGEST_SHARE * budget) for at in range(len(names))])
-        common = _allowing(past[past["surprise"] > own[check]], budget)
-        return {"": common} | dict(zip(names.astype(str).tolist(), own.tolist(), strict=True))
+        highest, lowest = (
+            np.array([_allowing(past[check == at], alerts) for at in range(len(names))])
+            for alerts in (FEWEST_ALERTS, LARGEST_SHARE * budget)
+        )
+        allowed = past["surprise"] > highest[check]
+        contending = ~allowed & (past["surprise"] > lowest[check])
+        common = _allowing(past[contending], budget - len(set(past["place"][allowed])))
+        return dict(zip(names.astype(str).tolist(), np.clip(common, lowest, highest).tolist(), strict=True))
 
 
 def _apart(findings: Sequence[Finding], standing: Iterable[Finding]) -> Iterator[Finding]:

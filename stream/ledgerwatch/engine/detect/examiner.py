@@ -1,6 +1,6 @@
 """Runs the checks on one entity's books as each day closes, and keeps the findings that stand."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
 import numpy as np
@@ -92,17 +92,11 @@ class Examiner:
             if doubted
             else intake.rows
         )
-        yearly = plan.checks.false_alerts * progress.size.accounts
-        thresholds = self._budget.thresholds(yearly, progress.live_from, today, errors)
+        passes = self._bar(plan, today, errors, least)
         found = examine(self.scope(plan, distinct(np.append(intake.rows, again)), days), scorers)
         self._remember(found)
         # A finding that stands is not withdrawn merely because the thresholds have since moved.
-        common = max(thresholds[""], least)
-        passed = [
-            f
-            for f in found
-            if f.key in self.standing or f.surprise > max(common, thresholds.get(f.check, common))
-        ]
+        passed = [f for f in found if f.key in self.standing or passes(f)]
         # What was due before the first live day is history, even if it is only now given up.
         passed = [f for f in passed if not f.absent or f.end >= progress.live_from]
         reexamined = [f for f in self.standing.values() if f.day in days and _is_of_a_day(f)]
@@ -113,10 +107,7 @@ class Examiner:
         """The duplicates in lines that have only just come, if they would pass at the next close."""
         if not (found := examine(scope, scorers, checks=[duplicate.AT_ONCE])):
             return []
-        progress = self._books.progress
-        yearly = scope.plan.checks.false_alerts * progress.size.accounts
-        thresholds = self._budget.thresholds(yearly, progress.live_from, progress.closed + 1, errors)
-        return [f for f in found if f.surprise > max(thresholds[""], thresholds.get(f.check, least), least)]
+        return list(filter(self._bar(scope.plan, self._books.progress.closed + 1, errors, least), found))
 
     def drop(self, key: int) -> None:
         """It is no longer revised."""
@@ -130,6 +121,13 @@ class Examiner:
         if not heirs or day <= lines.day[(lines.posted_to == series) & stands(slice(None))].max(initial=0):
             return False
         return bool(np.isin(lines.posted_to, np.array(heirs, np.uint64)).any())
+
+    def _bar(self, plan: Plan, day: int, errors: Collection[int], least: float) -> Callable[[Finding], bool]:
+        """Says whether a finding is within the budget."""
+        progress = self._books.progress
+        yearly = plan.checks.false_alerts * progress.size.accounts
+        thresholds = self._budget.thresholds(yearly, progress.live_from, day, errors)
+        return lambda finding: finding.surprise > max(thresholds.get(finding.check, least), least)
 
     def _remember(self, found: list[Finding]) -> None:
         if found:

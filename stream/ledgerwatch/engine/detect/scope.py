@@ -76,7 +76,7 @@ class Scope:
         """Of each group on each of these days on which it has lines."""
         sums = self.memory.sums(group)
         recent = np.flatnonzero(sums.days >= self.days[0])
-        return sums.values[recent[np.isin(sums.values["day"][recent], self.days, kind="table")]]
+        return sums.values.take(recent[np.isin(sums.days[recent], self.days)])
 
     def days_before(self, group: Group, sums: Rows, most: int) -> tuple[Rows, Mask]:
         """(sums, most): each group's latest earlier days with lines, and which of them may teach."""

@@ -90,7 +90,7 @@ def _of_days(scope: Scope, postings: DaySums, pair: Ints, chosen: Ints) -> Strea
         return None
     earlier = at[:, None] - np.arange(RECENT)
     exists = (earlier >= 0) & (keys[np.maximum(earlier, 0)] == keys[at, None])
-    past = postings.values[chosen[np.maximum(earlier, 0)]]
+    past = postings.values.take(chosen[np.maximum(earlier, 0)])
     last = past[:, 0]
     # It may come smaller, or in parts.
     sizes, (later, came) = np.abs(past["net"]), postings.earliest(last["key"], last["day"] + 1, _LATER)

@@ -10,7 +10,7 @@ import polars as pl
 
 from ledgerwatch.engine.books.documents import document_key, document_number
 from ledgerwatch.engine.books.frame import column_of
-from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, distinct_in_rows, mix
+from ledgerwatch.engine.books.keys import Ints, Keys, Mask, bits, distinct, distinct_in_rows, mix
 from ledgerwatch.engine.books.memory import Memory
 from ledgerwatch.engine.books.parties import party_key
 from ledgerwatch.engine.books.understood import (
@@ -44,9 +44,14 @@ def equal_before(memory: Memory, rows: Ints) -> tuple[Ints, Ints]:
         memory.rows(by_twin).latest(by_twin(own), own.known, EQUALS),
     )
     both = np.concatenate([(rows[:, None] * len(lines) + past)[exists] for past, exists in found])
-    rows, twins = np.divmod(np.unique(both), len(lines))
-    kept = (lines.part[twins] == Part.ORDINARY) | _undoes_an_earlier_day(memory, twins)
-    kept &= (lines.series[rows] == lines.series[twins]) | (_is_lone(memory, rows) & _is_lone(memory, twins))
+    rows, twins = np.divmod(distinct(both), len(lines))
+    kept = lines.part[twins] == Part.ORDINARY
+    kept[~kept] = _undoes_an_earlier_day(memory, twins[~kept])
+    elsewhere = lines.series[rows] != lines.series[twins]
+    for side in rows, twins:
+        asked = np.flatnonzero(kept & elsewhere)
+        once, index = np.unique(side[asked], return_inverse=True)
+        kept[asked] = _is_lone(memory, once)[index]
     rows, twins = rows[kept], twins[kept]
     later, earlier = np.split(_turns(memory, np.concatenate([rows, twins])), 2)
     order = np.lexsort((-earlier, rows))
@@ -72,12 +77,12 @@ def _is_lone(memory: Memory, rows: Ints) -> Mask:
 
 def _turns(memory: Memory, rows: Ints) -> Ints:
     """Their order of booking. Memory's own, within a day, is that of a hash."""
-    distinct, index = np.unique(rows, return_inverse=True)
-    lines, turns = memory.lines[distinct], np.zeros(len(distinct), int)
-    journals = memory.text["journal"][distinct].to_numpy().astype(str)
-    times = memory.text["time"][distinct].to_numpy()
+    once, index = np.unique(rows, return_inverse=True)
+    lines, turns = memory.lines[once], np.zeros(len(once), int)
+    journals = memory.text["journal"][once].to_numpy().astype(str)
+    times = memory.text["time"][once].to_numpy()
     keys = journals, np.char.str_len(journals), times, lines.part != Part.REVERSAL, lines.day, lines.known
-    turns[np.lexsort(keys)] = np.arange(len(distinct))
+    turns[np.lexsort(keys)] = np.arange(len(once))
     return np.asarray(turns[index])
 
 
@@ -159,8 +164,8 @@ def _reused(memory: Memory, past: Ints, exists: Mask) -> Ints:
 
 
 def _numbering(memory: Memory, past: Ints, exists: Mask) -> tuple[Ints, Ints]:
-    distinct, index = np.unique(past, return_inverse=True)
-    documents = memory.text["reference"][distinct].to_frame().select(_DOCUMENT).to_series()
+    once, index = np.unique(past, return_inverse=True)
+    documents = memory.text["reference"][once].to_frame().select(_DOCUMENT).to_series()
     begun, parties = beginnings(documents)[index], memory.lines.party[past]
     stated = exists & (documents != "").to_numpy()[index]
     compared = stated[:, 1:] & stated[:, :-1] & (parties[:, 1:] != parties[:, :-1])

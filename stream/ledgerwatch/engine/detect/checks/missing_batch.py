@@ -64,7 +64,7 @@ def find(scope: Scope) -> Iterator[Candidates]:
 def _lapsing(scope: Scope, group: Group, first: int, last: int) -> Keys:
     """The groups that have lately fallen far short of a weekday's usual lines. Few have, on most days."""
     sums = scope.memory.sums(group)
-    recent = sums.values[sums.days >= first - 7 * RECENT_WEEKS]
+    recent = sums.values.take(np.flatnonzero(sums.days >= first - 7 * RECENT_WEEKS))
     keys, busy_days = np.unique(recent["key"][recent["count"] >= _fewest(group)], return_counts=True)
     keys, weeks = keys[busy_days >= RECENT_WEEKS], RECENT_WEEKS + (last - first) // 7 + 1
     counts = sums.table(keys, np.arange(last + 1 - 7 * weeks, last + 1))["count"]
