@@ -14,15 +14,17 @@ from ledgerwatch_models.errors import InputError
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 """Learned from a steady account of 2024 whose Sale tripled its day, and whose Closure emptied it."""
+FORMAT_2 = Path(__file__).with_name("format-2")
+"""The same, saved again."""
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(FORMAT_1, tmp_path / "learned")
+@pytest.fixture(params=[FORMAT_1, FORMAT_2], ids=lambda path: path.name)
+def folder(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "learned")
 
 
-def test_format_1_keeps_opening():
-    loaded = Embeddings.load(FORMAT_1)
+def test_every_format_keeps_opening(folder):
+    loaded = Embeddings.load(folder)
     assert loaded.until == date(2025, 1, 1)
     assert [(o.key, o.start.month) for o in loaded.occurrences] == [
         ("sale", 2), ("closure", 5), ("sale", 8), ("closure", 11),
@@ -59,7 +61,7 @@ def test_loading_runs_no_code(folder):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "they are version 2"),
+        ({"version": 3}, "they are version 3"),
         ({"until": "2026-01-01"}, "edited or only partly written"),
         ({"profiles": []}, "does not have the arrays"),
         ({"occurrences": None}, "has no 'occurrences'"),

@@ -16,13 +16,13 @@ from safetensors.numpy import load, save
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.history import Floats
 
-VERSION = 1
+VERSION = 2
+"""Version 1 held more arrays, which are passed over."""
 DIMENSIONS = 16
 BEFORE, AFTER = 14, 30
 LAGS = np.arange(-BEFORE, AFTER + 1)
 """A response window, in days from the event's start."""
 PHASES = ("pre", "during", "post-early", "post-late")
-CLOSE_DAYS = 3
 PATH_DAYS = 1096
 MANIFEST, ARRAYS = "embeddings.json", "embeddings.safetensors"
 
@@ -47,10 +47,6 @@ def _shapes(occurrences: int, profiles: int) -> dict[str, tuple[int, ...]]:
         "vectors": (occurrences, DIMENSIONS),
         "phases": (occurrences, len(PHASES), DIMENSIONS),
         "lifts": (occurrences, profiles, len(LAGS)),
-        "baselines": (occurrences, profiles, len(LAGS)),
-        "support": (occurrences, profiles),
-        "weekdays": (profiles, 7),
-        "closes": (profiles, CLOSE_DAYS),
         "paths": (profiles, PATH_DAYS),
     }
 
@@ -61,7 +57,7 @@ def _empty(name: str) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Embeddings:
-    """Lifts, baselines and shapes are in units of an account's typical active day, signed as that day is."""
+    """Lifts and paths are in units of an account's typical active day, signed as that day is."""
 
     occurrences: tuple[Occurrence, ...] = ()
     profiles: tuple[str, ...] = ()
@@ -73,14 +69,6 @@ class Embeddings:
     """(occurrences, PHASES, DIMENSIONS)."""
     lifts: Floats = field(default_factory=lambda: _empty("lifts"))
     """(occurrences, profiles, LAGS). Actual less baseline, over the profile's accounts. NaN: not seen."""
-    baselines: Floats = field(default_factory=lambda: _empty("baselines"))
-    """The same shape: what those days would have been with no event."""
-    support: Floats = field(default_factory=lambda: _empty("support"))
-    """(occurrences, profiles). How many accounts stand behind a lift."""
-    weekdays: Floats = field(default_factory=lambda: _empty("weekdays"))
-    """(profiles, 7). An ordinary day, from Monday."""
-    closes: Floats = field(default_factory=lambda: _empty("closes"))
-    """(profiles, CLOSE_DAYS). What a period's last business day adds, then the days before it."""
     paths: Floats = field(default_factory=lambda: _empty("paths"))
     """(profiles, PATH_DAYS). The profile's average account on the days just before `until`. NaN: not seen."""
 
@@ -108,8 +96,8 @@ class Embeddings:
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the contents, in caches and provenance."""
-        return xxhash.xxh3_64_hexdigest(_as_hashed(self._manifest()) + self._arrays())
+        """Identifies the contents."""
+        return _digest(self._manifest(), self._arrays())
 
     def save(self, folder: Path | str) -> None:
         folder = Path(folder)
@@ -122,22 +110,22 @@ class Embeddings:
     def load(cls, folder: Path | str) -> "Embeddings":
         try:
             manifest = orjson.loads((Path(folder) / MANIFEST).read_bytes())
-            if manifest["version"] != VERSION:
+            if manifest["version"] not in range(1, VERSION + 1):
                 raise ValueError(
-                    f"they are version {manifest['version']}, and this Ledgerwatch reads {VERSION}"
+                    f"they are version {manifest['version']}, and this Ledgerwatch reads 1 to {VERSION}"
                 )
-            arrays = load((Path(folder) / ARRAYS).read_bytes())
+            stored = (Path(folder) / ARRAYS).read_bytes()
             occurrences = tuple(
                 Occurrence(key, kind, date.fromisoformat(start), date.fromisoformat(end))
                 for key, kind, start, end in manifest["occurrences"]
             )
             profiles = tuple(manifest["profiles"])
-            if {name: array.shape for name, array in arrays.items()} != _shapes(
-                len(occurrences), len(profiles)
-            ):
+            shapes = _shapes(len(occurrences), len(profiles))
+            arrays = {name: array for name, array in load(stored).items() if name in shapes}
+            if {name: array.shape for name, array in arrays.items()} != shapes:
                 raise ValueError(f"{ARRAYS} does not have the arrays that {MANIFEST} describes")
             loaded = cls(occurrences, profiles, date.fromisoformat(manifest["until"]), **arrays)
-            if loaded.digest != manifest["digest"]:
+            if _digest(loaded._manifest() | {"version": manifest["version"]}, stored) != manifest["digest"]:
                 raise ValueError("their digest is wrong, so they were edited or only partly written")
         except KeyError as error:
             raise InputError(f"Cannot load the embeddings in {folder}: {MANIFEST} has no {error}") from error
@@ -157,6 +145,10 @@ class Embeddings:
 
     def _arrays(self) -> bytes:
         return save({name: np.ascontiguousarray(getattr(self, name), np.float64) for name in _shapes(0, 0)})
+
+
+def _digest(manifest: dict[str, object], arrays: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(_as_hashed(manifest) + arrays)
 
 
 def _as_hashed(manifest: dict[str, object]) -> bytes:

@@ -9,11 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ledgerwatch_models.calendar.events import HOLIDAY, PERIOD_END, Calendar, Event
-from ledgerwatch_models.embeddings.artefact import CLOSE_DAYS
 from ledgerwatch_models.embeddings.profiles import typical_day
 from ledgerwatch_models.history import Floats, History
 
 EXCLUDED_BEFORE, EXCLUDED_AFTER = 2, 4
+CLOSE_DAYS = 3
 WEEKS_EACH_SIDE, CLOSES_EACH_SIDE = 7, 3
 LARGEST_DAY = 100.0
 """In typical days. Anything larger is cut to this, so that a typing mistake teaches nothing."""
@@ -31,10 +31,6 @@ class Panel:
     baseline: Floats
     scores: Floats
     """Residuals as robust z-scores."""
-    weekdays: Floats
-    """(accounts, 7)."""
-    closes: Floats
-    """(accounts, CLOSE_DAYS)."""
     touched: NDArray[np.bool_]
     """(events, accounts)."""
 
@@ -66,12 +62,12 @@ def _rolling_median(values: Floats, each_side: int) -> Floats:
     return np.nan_to_num(np.where(np.isnan(local), median(values)[..., None], local))
 
 
-def _by_weekday(clean: Floats, start: date) -> tuple[Floats, Floats]:
+def _by_weekday(clean: Floats, start: date) -> Floats:
     lead, days = start.weekday(), clean.shape[1]
     padded = np.pad(clean, [(0, 0), (lead, -(lead + days) % 7)], constant_values=np.nan)
     weeks = padded.reshape(len(clean), -1, 7).swapaxes(1, 2)
     rolling = _rolling_median(weeks, WEEKS_EACH_SIDE).swapaxes(1, 2).reshape(len(clean), -1)
-    return rolling[:, lead : lead + days], median(weeks)
+    return rolling[:, lead : lead + days]
 
 
 def _close_columns(history: History, calendar: Calendar) -> list[NDArray[np.int64]]:
@@ -89,8 +85,8 @@ def _close_columns(history: History, calendar: Calendar) -> list[NDArray[np.int6
 
 def _close_adjustment(
     residual: Floats, clean: NDArray[np.bool_], columns: NDArray[np.int64], close_driven: NDArray[np.bool_]
-) -> tuple[Floats, Floats]:
-    """What closes add to each day, and to a usual close."""
+) -> Floats:
+    """What closes add to each day."""
     held = (columns >= 0) & (columns < residual.shape[1])
     safe = np.where(held, columns, 0)
     at_close = np.where(held, residual[:, safe], np.nan)
@@ -100,7 +96,7 @@ def _close_adjustment(
     added[close_driven] = _rolling_median(at_close[close_driven], CLOSES_EACH_SIDE)
     adjustment = np.zeros(residual.shape)
     adjustment[:, columns[held]] = added[:, held]
-    return adjustment, usual
+    return adjustment
 
 
 def _touched(history: History, events: Sequence[Event]) -> NDArray[np.bool_]:
@@ -128,9 +124,9 @@ def panel_of(history: History, calendar: Calendar, events: Sequence[Event]) -> P
     crowded = clean.sum(axis=1) < 0.15 * np.isfinite(actual).sum(axis=1)
     clean[crowded] = np.isfinite(actual[crowded])
 
-    weekly, weekdays = _by_weekday(np.where(clean, actual, np.nan), history.start)
+    weekly = _by_weekday(np.where(clean, actual, np.nan), history.start)
     close_driven = np.abs(weekly).mean(axis=1) < 0.05
-    (business, closes), (by_date, _) = (
+    business, by_date = (
         _close_adjustment(actual - weekly, clean, columns, close_driven)
         for columns in _close_columns(history, calendar)
     )
@@ -142,4 +138,4 @@ def panel_of(history: History, calendar: Calendar, events: Sequence[Event]) -> P
     residual = actual - baseline
     spread = MAD_TO_SIGMA * median(np.where(clean & (np.abs(baseline) > 0.05), np.abs(residual), np.nan))
     scores = residual / np.maximum(np.nan_to_num(spread, nan=1.0), LEAST_SPREAD)[:, None]
-    return Panel(history.start, actual, baseline, scores, weekdays, closes, _touched(history, events))
+    return Panel(history.start, actual, baseline, scores, _touched(history, events))

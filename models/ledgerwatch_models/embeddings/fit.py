@@ -7,15 +7,7 @@ from datetime import timedelta
 import numpy as np
 
 from ledgerwatch_models.calendar.events import Calendar
-from ledgerwatch_models.embeddings.artefact import (
-    BEFORE,
-    DIMENSIONS,
-    LAGS,
-    PATH_DAYS,
-    PHASES,
-    Embeddings,
-    Occurrence,
-)
+from ledgerwatch_models.embeddings.artefact import DIMENSIONS, LAGS, PATH_DAYS, PHASES, Embeddings, Occurrence
 from ledgerwatch_models.embeddings.baseline import mean, quantiles
 from ledgerwatch_models.embeddings.encoder import fit_encoder
 from ledgerwatch_models.embeddings.responses import Responses, responses_of
@@ -33,31 +25,14 @@ def fit_embeddings(history: History, calendar: Calendar, profiles: Mapping[str, 
     if responses is None:
         return Embeddings(until=until)
     panel, events = responses.panel, responses.events
-    shape = len(events), len(responses.rows)
-    lifts, baselines, support = np.zeros((*shape, len(LAGS))), np.zeros((*shape, len(LAGS))), np.zeros(shape)
     residual = panel.actual - panel.baseline
-    for number in range(len(events)):
-        windows = zip(
-            responses.windows(residual, number), responses.windows(panel.baseline, number), strict=True
-        )
-        for profile, (lift, baseline) in enumerate(windows):
-            lifts[number, profile] = _robust_mean(lift)
-            baselines[number, profile] = _robust_mean(np.where(np.isnan(lift), np.nan, baseline))
-            support[number, profile] = np.isfinite(lift[BEFORE]).sum()
-    weekdays, closes = (
-        np.nan_to_num([_robust_mean(values[rows].T) for rows in responses.rows.values()])
-        for values in (panel.weekdays, panel.closes)
-    )
+    lifts = [_robust_mean(window) for at in range(len(events)) for window in responses.windows(residual, at)]
     recent = np.pad(panel.actual, [(0, 0), (PATH_DAYS, 0)], constant_values=np.nan)[:, -PATH_DAYS:]
     embeddings = Embeddings(
         occurrences=tuple(Occurrence(event.key, event.kind, event.start, event.end) for event in events),
         profiles=tuple(responses.rows),
         until=until,
-        lifts=lifts,
-        baselines=baselines,
-        support=support,
-        weekdays=weekdays,
-        closes=closes,
+        lifts=np.reshape(lifts, (len(events), len(responses.rows), len(LAGS))),
         paths=np.array([_robust_mean(recent[rows].T) for rows in responses.rows.values()]),
     )
     return _with_vectors(embeddings, responses) if events else embeddings
