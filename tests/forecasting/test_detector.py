@@ -71,6 +71,12 @@ def test_a_long_run_survives_one_ordinary_day_and_ends_soon_after_its_cause():
     assert flagged == list(range(21))
 
 
+def test_days_too_mild_to_start_a_run_do_not_keep_one_going():
+    flagged, _ = judge([125] * 14 + [111] * 30)
+    assert flagged[:14] == list(range(14))
+    assert flagged[-1] < 21
+
+
 def test_a_missing_lift_is_flagged_only_while_the_event_is_under_way():
     assert judge([100, 100], expected=130, eventless=100) == ([0, 1], [Rule.NEAR_BAND, Rule.MISSED_EVENT])
     assert judge([100, 100], expected=130, eventless=100, during=False)[0] == []

@@ -30,10 +30,8 @@ ESTABLISHED = 7
 """A run this many days old goes on for as long as its days are more like it than like ordinary days."""
 SURPLUS = 1.5
 """A tally holds no more than this above its threshold, so that a run ends soon after its cause."""
-ENDING_ODDS = 6.0
-"""The log odds, for ordinary days against more of the same, at which an established run ends."""
-RUN_SIZES = (1.5, 6.0)
-"""In standard deviations. An established run is taken to be no fainter and no stronger."""
+STRONGEST_RUN = 6.0
+"""In standard deviations. No day of a run counts as more towards its size."""
 LEAST_LIFT = 0.15
 """As a share of the expected total. A fainter response to an event is not looked for."""
 MISSING_SHARE = 0.45
@@ -176,14 +174,13 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
 
     after, enough = np.zeros(len(actual), EVIDENCE), np.maximum(thresholds["run_evidence"], 1e-9)
     established = (evidence["drift"]["weight"] >= enough) & (evidence["drift"]["age"] >= ESTABLISHED)
-    size = np.clip(evidence["size"], *RUN_SIZES)
     usual = ALLOWANCE + np.minimum(band["low_tail"], band["high_tail"]).clip(max=0)
-    allowance = np.where(established, size / 2, usual)
-    surplus = np.where(established, ENDING_ODDS / size, SURPLUS)
+    # Days too mild to start a run cannot keep one going, or a level that wanders would stay flagged.
+    allowance = np.maximum(usual, established * evidence["size"] / 2)
     counts = material | (established & active & (materiality >= thresholds["run_materiality"] / 2))
     strayed = np.minimum(np.array([score, -score]) - allowance, MOST_FROM_A_DAY * counts)
     unresponsive = _unresponsive(score, eventless, band)
-    drift = after["drift"] = tally(evidence["drift"], strayed, enough + surplus)
+    drift = after["drift"] = tally(evidence["drift"], strayed, enough + SURPLUS)
     lean = after["lean"] = tally(evidence["lean"], np.array([score, -score]) - LEANING, LEANING)
     gentle = ~lone & (lean["direction"] == drift["direction"]) & (lean["age"] > 0)
     after["lead"] = np.where(drift["age"] > 1, evidence["lead"], np.where(gentle, lean["age"] - 1, 0))
@@ -218,7 +215,7 @@ def judge_day(actual: Floats, band: Rows, thresholds: Rows, evidence: Rows) -> t
 def _run_size(before: Floats, score: Floats, age: Rows) -> Floats:
     """A moving average over about the run's last week."""
     newest = 1 / np.clip(age, 1, ESTABLISHED)
-    return np.asarray((1 - newest) * before + newest * np.clip(score, 0, RUN_SIZES[1]))
+    return np.asarray((1 - newest) * before + newest * np.clip(score, 0, STRONGEST_RUN))
 
 
 def _unresponsive(score: Floats, eventless: Floats, band: Rows) -> Floats:
