@@ -41,7 +41,7 @@ class Modelled:
         )
 
     def _fit(self, history: History, origin: int, live_from: int, plan: Plan) -> Embeddings:
-        from ledgerwatch_models.embeddings.fit import fit_embeddings
+        from ledgerwatch_models.embeddings.fit import fit_embeddings, fit_paths
 
         day = to_date(origin)
         until = max(
@@ -54,7 +54,11 @@ class Modelled:
         key = (fingerprint(until, known.series, known.amounts), calendar, frozenset(plan.profiles.items()))
         entity = history.series[0].entity
         if key not in (fitted := self._fitted.get(entity, {})):
-            fitted = dict(list(fitted.items())[-2:]) | {key: fit_embeddings(known, calendar, plan.profiles)}
+            if self.forecaster.mode == "impact":
+                learned = fit_paths(known, plan.profiles)
+            else:
+                learned = fit_embeddings(known, calendar, plan.profiles)
+            fitted = dict(list(fitted.items())[-2:]) | {key: learned}
             self._fitted[entity] = fitted
         return fitted[key]
 

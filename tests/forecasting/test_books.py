@@ -114,6 +114,14 @@ def test_a_leak_stays_flagged_until_it_is_accepted(days):
     assert found[-1] <= "12-04"
 
 
+def test_a_new_weekly_entry_is_flagged_until_it_is_a_habit(tmp_path):
+    wednesdays = (DAYS.day_of_week == 2) & (DAYS >= "2025-03-01")
+    accounts = {"trade": changed(postings("trade", 1000), wednesdays, 3)}
+    found = flagged(backtest(accounts, "2025-03-01", "2025-07-31", tmp_path), "trade")
+    assert found[:4] == ["03-05", "03-12", "03-19", "03-26"]
+    assert found[-1] < "06-01"
+
+
 def test_a_month_that_the_export_lacks_is_not_learned(tmp_path):
     accounts = {"trade": postings("trade", 1000, WEEKDAYS), "rent": postings("rent", 9000, DAYS.day == 5, 0)}
     accounts = {name: changed(amounts, "2025-10", 0) for name, amounts in accounts.items()}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ledgerwatch_models.embeddings.artefact import Embeddings
-from ledgerwatch_models.embeddings.fit import fit_embeddings
+from ledgerwatch_models.embeddings.fit import fit_embeddings, fit_paths
 from ledgerwatch_models.errors import InputError
 from ledgerwatch_models.forecasting import impact
 from ledgerwatch_models.forecasting.chronos import Chronos
@@ -85,6 +85,11 @@ def test_a_young_account_borrows_a_promotion_that_it_has_never_seen(ledger, fore
         return np.abs(medians / truth - 1).mean()
 
     assert black_friday_error() < 0.5 * black_friday_error(embeddings=Embeddings())
+
+
+def test_the_default_mode_needs_only_the_profiles_paths(ledger, forecast):
+    paths = fit_paths(ledger.history.before(ORIGIN), ledger.profiles)
+    assert (forecast([0, 1], embeddings=paths).quantiles == forecast([0, 1]).quantiles).all()
 
 
 def test_the_cache_answers_until_the_history_changes(ledger, forecast, tmp_path, monkeypatch):

@@ -54,6 +54,13 @@ def test_a_backbone_that_was_right_gets_half_the_weight_and_one_that_was_wrong_i
     assert helped == pytest.approx((alone + WANDERING[PAST : PAST + 7]) / 2)
 
 
+def test_a_backbone_that_was_somewhat_worse_gets_some_weight():
+    alone, truth = medians(WANDERING, Seer(3)), WANDERING[PAST : PAST + 7]
+    weights = (medians(WANDERING, Seer(1.03)) - alone) / (1.03 * truth - alone)
+    assert weights == pytest.approx([weights[0]] * 7)
+    assert 0.05 < weights[0] < 0.45
+
+
 def test_a_renewal_follows_a_moving_level_but_not_flagged_days():
     raised = np.where(np.arange(len(WANDERING)) >= PAST - 10, WANDERING + 200, WANDERING)
     flagged = (np.arange(PAST) >= PAST - 10)[None]

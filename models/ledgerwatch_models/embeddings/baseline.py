@@ -107,11 +107,16 @@ def _touched(history: History, events: Sequence[Event]) -> NDArray[np.bool_]:
     )
 
 
-def panel_of(history: History, calendar: Calendar, events: Sequence[Event]) -> Panel:
-    """`history` has at least one day, and each of its accounts has a typical day."""
+def in_typical_days(history: History) -> Floats:
+    """Each account of `history` has a typical day."""
     scales = np.array([typical_day(row) for row in history.amounts])
     # Rounding makes the result the same in any unit of money.
-    actual = np.clip(history.amounts / scales[:, None], -LARGEST_DAY, LARGEST_DAY).round(6)
+    return np.asarray(np.clip(history.amounts / scales[:, None], -LARGEST_DAY, LARGEST_DAY).round(6))
+
+
+def panel_of(history: History, calendar: Calendar, events: Sequence[Event]) -> Panel:
+    """`history` has at least one day, and each of its accounts has a typical day."""
+    actual = in_typical_days(history)
     clean = np.isfinite(actual)
     disturbing = [event for event in calendar.events if event.kind != PERIOD_END]
     for event, rows in zip(disturbing, _touched(history, disturbing), strict=True):

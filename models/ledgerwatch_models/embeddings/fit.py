@@ -7,12 +7,24 @@ from datetime import timedelta
 import numpy as np
 
 from ledgerwatch_models.calendar.events import Calendar
-from ledgerwatch_models.embeddings.artefact import DIMENSIONS, LAGS, PATH_DAYS, PHASES, Embeddings, Occurrence
-from ledgerwatch_models.embeddings.baseline import mean, quantiles
+from ledgerwatch_models.embeddings.artefact import LAGS, PATH_DAYS, Embeddings, Occurrence
+from ledgerwatch_models.embeddings.baseline import in_typical_days, mean, quantiles
 from ledgerwatch_models.embeddings.encoder import fit_encoder
-from ledgerwatch_models.embeddings.responses import Responses, responses_of
+from ledgerwatch_models.embeddings.responses import Responses, by_profile, responses_of
 from ledgerwatch_models.embeddings.tensors import phase_tensors, rich_tensor
 from ledgerwatch_models.history import Floats, History
+
+
+def fit_paths(history: History, profiles: Mapping[str, str]) -> Embeddings:
+    """Each profile's average account, and no event's vector. The default mode reads nothing else."""
+    until = history.start + timedelta(history.days)
+    sample, rows_of = by_profile(history, profiles)
+    if not rows_of:
+        return Embeddings(until=until)
+    recent = np.pad(in_typical_days(sample), [(0, 0), (PATH_DAYS, 0)], constant_values=np.nan)[:, -PATH_DAYS:]
+    paths = np.array([_robust_mean(recent[rows].T) for rows in rows_of.values()])
+    lifts = np.zeros((0, len(rows_of), len(LAGS)))
+    return Embeddings(profiles=tuple(rows_of), until=until, lifts=lifts, paths=paths)
 
 
 def fit_embeddings(history: History, calendar: Calendar, profiles: Mapping[str, str]) -> Embeddings:
@@ -20,25 +32,30 @@ def fit_embeddings(history: History, calendar: Calendar, profiles: Mapping[str, 
 
     The same totals give the same result. Accounts missing from `profiles` have theirs inferred.
     """
-    until = history.start + timedelta(history.days)
-    responses = responses_of(history, calendar, profiles)
-    if responses is None:
-        return Embeddings(until=until)
-    panel, events = responses.panel, responses.events
-    residual = panel.actual - panel.baseline
-    lifts = [_robust_mean(window) for at in range(len(events)) for window in responses.windows(residual, at)]
-    recent = np.pad(panel.actual, [(0, 0), (PATH_DAYS, 0)], constant_values=np.nan)[:, -PATH_DAYS:]
-    embeddings = Embeddings(
-        occurrences=tuple(Occurrence(event.key, event.kind, event.start, event.end) for event in events),
-        profiles=tuple(responses.rows),
-        until=until,
-        lifts=np.reshape(lifts, (len(events), len(responses.rows), len(LAGS))),
-        paths=np.array([_robust_mean(recent[rows].T) for rows in responses.rows.values()]),
+    embeddings, responses = fit_paths(history, profiles), responses_of(history, calendar, profiles)
+    if responses is None or not responses.events:
+        return embeddings
+    occurrences = tuple(
+        Occurrence(event.key, event.kind, event.start, event.end) for event in responses.events
     )
-    return _with_vectors(embeddings, responses) if events else embeddings
+    vectors = _vectors(responses)
+    return replace(
+        embeddings,
+        occurrences=occurrences,
+        lifts=_lifts(responses),
+        vectors=vectors[:, 0],
+        phases=vectors[:, 1:],
+    )
 
 
-def _with_vectors(embeddings: Embeddings, responses: Responses) -> Embeddings:
+def _lifts(responses: Responses) -> Floats:
+    residual = responses.panel.actual - responses.panel.baseline
+    windows = (responses.windows(residual, number) for number in range(len(responses.events)))
+    return np.array([[_robust_mean(window) for window in of_profiles] for of_profiles in windows])
+
+
+def _vectors(responses: Responses) -> Floats:
+    """(occurrences, the whole and then each phase, DIMENSIONS)."""
     keys = [event.key for event in responses.events]
     rich, by_phase = [], []
     for number in range(len(keys)):
@@ -46,9 +63,7 @@ def _with_vectors(embeddings: Embeddings, responses: Responses) -> Embeddings:
         rich.append(rich_tensor(windows, responses.length(number)))
         by_phase.append(phase_tensors(windows, responses.length(number)))
     tensors = [np.array(rich), *np.swapaxes(by_phase, 0, 1)]
-    vectors = np.stack([fit_encoder(features, keys)(features) for features in tensors], axis=1)
-    assert vectors.shape == (len(keys), 1 + len(PHASES), DIMENSIONS)
-    return replace(embeddings, vectors=vectors[:, 0], phases=vectors[:, 1:])
+    return np.stack([fit_encoder(features, keys)(features) for features in tensors], axis=1)
 
 
 def _robust_mean(values: Floats) -> Floats:

@@ -60,18 +60,23 @@ def _sample(history: History, profiles: Mapping[str, str]) -> dict[str, list[int
     return {profile: chosen[profile] for profile in sorted(largest) if chosen[profile]}
 
 
-def responses_of(history: History, calendar: Calendar, profiles: Mapping[str, str]) -> Responses | None:
-    """None if no account has enough history to learn from."""
+def by_profile(history: History, profiles: Mapping[str, str]) -> tuple[History, dict[str, list[int]]]:
+    """The accounts and days to learn from, and each profile's rows among them."""
     older = max(0, history.days - MAX_DAYS)
     history = History(history.series, history.start + timedelta(older), history.amounts[:, older:])
     sample = _sample(history, profiles)
-    if not sample:
-        return None
-    history = history.select([row for rows in sample.values() for row in rows])
     stops = np.cumsum([len(rows) for rows in sample.values()])
     rows = {
         name: list(range(stop - len(sample[name]), stop)) for name, stop in zip(sample, stops, strict=True)
     }
+    return history.select([row for rows in sample.values() for row in rows]), rows
+
+
+def responses_of(history: History, calendar: Calendar, profiles: Mapping[str, str]) -> Responses | None:
+    """None if no account has enough history to learn from."""
+    history, rows = by_profile(history, profiles)
+    if not rows:
+        return None
     events = [
         event
         for event in calendar.events

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ledgerwatch_models.embeddings.artefact import DIMENSIONS, PATH_DAYS, Embeddings
+from ledgerwatch_models.embeddings.artefact import PATH_DAYS, Embeddings
 from ledgerwatch_models.forecasting.design import Design
 from ledgerwatch_models.forecasting.learning import SMALL_CHANGE
 from ledgerwatch_models.forecasting.loglinear import Factors, fit_profile
@@ -21,15 +21,14 @@ class Profile:
     design: Design
     totals: Floats
     """(days,). NaN from the origin on, and from where the embeddings stopped learning."""
-    vectors: Floats
 
     @cached_property
     def digest(self) -> bytes:
-        return fingerprint(self.totals, self.vectors)
+        return fingerprint(self.totals)
 
     @cached_property
     def factors(self) -> Factors:
-        return fit_profile(self.design, np.log(self.totals), self.vectors)
+        return fit_profile(self.design, np.log(self.totals))
 
 
 @lru_cache(maxsize=64)
@@ -45,8 +44,4 @@ def borrow(embeddings: Embeddings, name: str, design: Design, origin: date) -> P
     totals[~(totals > SMALL_CHANGE)] = np.nan
     if np.isfinite(totals).sum() < LEAST_ACTIVE_DAYS:
         return None
-    vectors = np.zeros((len(design.windows), DIMENSIONS))
-    for row, key in enumerate(design.windows):
-        if (vector := embeddings.vector(key, origin)) is not None:
-            vectors[row] = vector
-    return Profile(design, totals, vectors)
+    return Profile(design, totals)

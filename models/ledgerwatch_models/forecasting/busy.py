@@ -14,7 +14,6 @@ from ledgerwatch_models.forecasting.forecast import LEVELS, MEDIAN
 from ledgerwatch_models.forecasting.forest import forest_quantiles
 from ledgerwatch_models.forecasting.learning import Mask, Past, Span
 from ledgerwatch_models.forecasting.loglinear import (
-    KNEES,
     AccountFit,
     fit_account,
     from_scale,
@@ -23,15 +22,13 @@ from ledgerwatch_models.forecasting.loglinear import (
     to_scale,
 )
 from ledgerwatch_models.forecasting.outlook import FAR, Outlook, with_empty_days
-from ledgerwatch_models.forecasting.quantiles import GRID, MIDDLE, SCORES, best_share
+from ledgerwatch_models.forecasting.quantiles import GRID, MIDDLE, SCORES, pinball
 from ledgerwatch_models.forecasting.timetable import posting_rules, rules_of, size_rules
 from ledgerwatch_models.history import Floats
 
 BUSY = 0.3
 """An account is busy if it posts on this share of all its days, or on half of its last RECENT_DAYS."""
 RECENT_DAYS = 91
-OCCURRENCE_SPREAD = 0.1
-"""No two occurrences of an event are alike: a response varies by this share of itself."""
 UNBROKEN_DAYS = 25
 """Business days. More than any month has."""
 HINTED_RULES = 8
@@ -78,7 +75,7 @@ def fit_pattern(design: Design, totals: Floats, shifts: list[Span], profile: Pro
     alike = forest_quantiles(np.column_stack([_features(design.position), *hints]), totals, GRID)
     alike = _tempered(np.where(np.isnan(alike), product, alike), np.isfinite(totals), knee)
 
-    share = best_share(product, alike, totals, GRID, SHARES)
+    share = min(SHARES, key=lambda share: pinball(share * product + (1 - share) * alike, totals, GRID))
     mixed = to_scale(share * product + (1 - share) * alike, knee)
     level = share * (fit.level - fit.level[-1])[:, None]
     return Pattern(knee, fit.events, from_scale(mixed - level, knee))
@@ -96,13 +93,7 @@ def _tempered(quantiles: Floats, known: Mask, knee: float) -> Floats:
 
 
 def _quantiles(fit: AccountFit, knee: float, largest: float) -> Floats:
-    unsure = fit.variance + (OCCURRENCE_SPREAD * fit.events) ** 2
-    reach = np.sqrt(fit.noise**2 + unsure)[:, None] * SCORES
-    if knee == KNEES[0]:
-        # A sum of many lines reaches further down than a log-normal does, much as a gamma variable.
-        reach = np.where(
-            reach < 0, 3 * np.log1p(np.maximum(reach, -1.5) / 3) + np.minimum(reach + 1.5, 0), reach
-        )
+    reach = np.sqrt(fit.noise**2 + fit.variance)[:, None] * SCORES
     # Wide errors on a scale of ratios would reach far past anything seen.
     most = np.maximum(largest, 2 * np.abs(from_scale(fit.mean, knee)))[:, None]
     return np.clip(from_scale(fit.mean[:, None] + reach, knee), -most, most)

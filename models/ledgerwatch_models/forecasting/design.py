@@ -38,13 +38,20 @@ class Group(IntEnum):
     DURING = 5
     AROUND = 6
     KIND = 7
-    SIMILAR = 8
-    BORROWED = 9
-    CLOSE = 10
-    TIMETABLE = 11
-    MONTH = 12
-    TREND = 13
-    SHIFT = 14
+    BORROWED = 8
+    CLOSE = 9
+    TIMETABLE = 10
+    MONTH = 11
+    TREND = 12
+    SHIFT = 13
+
+
+class Part(IntEnum):
+    """What a column explains."""
+
+    CALENDAR = 0
+    HOLIDAY = 1
+    EVENT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +64,8 @@ class Design:
     groups: Ints
     windows: dict[str, Floats]
     """For each event with columns of its own, (days, WINDOWS)."""
-    holidays: frozenset[str]
-    """Which of those are holidays."""
     parts: Ints
-    """Each column's index in `windows`; -1 for the calendar, -2 for all holidays, -3 for other events."""
+    """What each column is a part of."""
 
     @cached_property
     def digest(self) -> bytes:
@@ -86,27 +91,34 @@ def design(
     coming = {event.key for event in events if (origin - event.end).days <= AFTER[-1]}
     keys = sorted(sorted(counts, key=lambda key: (key not in coming, -counts[key], key))[:MAX_EVENTS])
     windows = {key: np.zeros((past + horizon, WINDOWS)) for key in keys}
-    kinds: dict[bool, Floats] = defaultdict(lambda: np.zeros((past + horizon, WINDOWS)))
+    kinds: dict[Part, Floats] = defaultdict(lambda: np.zeros((past + horizon, WINDOWS)))
+    parts = {event.key: _part(event) for event in events}
     for event in events:
         days = _windows(event, first, at, rests)
-        for held in kinds[event.kind == HOLIDAY], windows.get(event.key, days):
+        for held in (
+            kinds[_part(event)],
+            windows.get(event.key, days),
+        ):
             np.maximum(held, days, out=held)
 
-    blocks = [(block, np.full(block.shape[1], group), -1) for group, block in _calendar_blocks(at, past)]
-    blocks += [
-        (block, np.full(WINDOWS, Group.KIND), -2 if holiday else -3) for holiday, block in kinds.items()
+    blocks = [
+        (block, np.full(block.shape[1], group), Part.CALENDAR) for group, block in _calendar_blocks(at, past)
     ]
+    blocks += [(block, np.full(WINDOWS, Group.KIND), part) for part, block in kinds.items()]
     own = np.array([Group.DURING] + [Group.AROUND] * (WINDOWS - 1))
-    blocks += [(block, own, part) for part, block in enumerate(windows.values())]
+    blocks += [(block, own, parts[key]) for key, block in windows.items()]
     return Design(
         position=at,
         past=past,
         columns=np.hstack([block for block, _, _ in blocks], dtype=float),
         groups=np.concatenate([groups for _, groups, _ in blocks]),
         windows=windows,
-        holidays=frozenset(event.key for event in events if event.kind == HOLIDAY),
         parts=np.concatenate([np.full(len(groups), part) for _, groups, part in blocks]),
     )
+
+
+def _part(event: Event) -> Part:
+    return Part.HOLIDAY if event.kind == HOLIDAY else Part.EVENT
 
 
 def _calendar_blocks(at: Position, past: int) -> Iterator[tuple[Group, np.ndarray]]:

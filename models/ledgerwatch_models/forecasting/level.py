@@ -11,10 +11,10 @@ from ledgerwatch_models.forecasting.loglinear import from_scale, to_scale
 from ledgerwatch_models.forecasting.quantiles import GRID, MIDDLE, SCORES
 from ledgerwatch_models.history import Floats
 
-HALF_LIVES, SLOWEST = (0.7, 4, 15, 50), 200
+HALF_LIVES, SLOWEST = (0.7, 5, 40), 200
 """In days, of the averages that are mixed."""
-PRIOR_MIX, PRIOR_STRENGTH = np.array([0, 0, 0.1, 0.3]), 15.0
-HORIZONS = np.array([1, 3, 7, 14, 35])
+PRIOR_MIX, PRIOR_STRENGTH = np.array([0, 0, 0.4]), 15.0
+HORIZONS = np.array([1, 3, 14])
 LEAST_SPREAD = 0.2
 """No day is taken to be surer than this share of the usual spread."""
 OUTLIER = 2.5
@@ -52,16 +52,14 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
     calm = np.clip(residuals, around - OUTLIER * spread, around + OUTLIER * spread)
     # A day tells more of the level if it is regular, and matters more if it is large.
     weight = np.minimum(size[days], 3) / spread
-    weight /= weight.mean()
-    precision = np.sqrt(weight / (spread * np.median(spread)))
-    slow, recent = _averages(days, calm, weight, origin)
+    slow, recent = _averages(days, calm, weight / weight.mean(), origin)
 
     fitted, memory, past = [], 0.0, np.empty(0)
     for horizon in HORIZONS:
         later = days - horizon >= days[min(5, len(days) - 1)]
         target, made = days[later], days[later] - horizon
         known = recent[made]
-        x, y = known * precision[later, None], (calm[later] - slow[made]) * precision[later]
+        x, y = known / spread[later, None], (calm[later] - slow[made]) / spread[later]
         gram = x.T @ x + PRIOR_STRENGTH * np.eye(len(PRIOR_MIX))
         mix = np.linalg.solve(gram, x.T @ y + PRIOR_STRENGTH * PRIOR_MIX)
         errors = residuals[later] - slow[made] - known @ mix
@@ -69,9 +67,8 @@ def follow(totals: Floats, pattern: Floats, knee: float) -> Level:
         fitted.append([slow[-1] + recent[-1] @ mix, *_stretch(gaps, reach[target])])
         if horizon == HORIZONS[1]:
             # By Akaike's rule, since a few days can always be explained.
-            memory = float((y @ y - ((y - x @ mix) ** 2).sum()) / (y @ y + 1e-6)) - 2 * len(mix) / (
-                len(y) + 1
-            )
+            explained = (y @ y - ((y - x @ mix) ** 2).sum()) / (y @ y + 1e-6)
+            memory = float(explained) - 2 * len(mix) / (len(y) + 1)
             levels = np.pad(slow + recent @ mix, (horizon, 0))[:origin, None]
             edges = usual[:origin, None] + reach[:origin] * np.maximum(fitted[-1][1:], 1)
             past = from_scale(to_scale(edges[:, [0, MIDDLE, -1]], knee) + levels, knee)

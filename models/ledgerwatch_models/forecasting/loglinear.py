@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ledgerwatch_models.calendar.position import Ints
-from ledgerwatch_models.forecasting.design import WINDOWS, Design, Group
+from ledgerwatch_models.forecasting.design import Design, Group, Part
 from ledgerwatch_models.forecasting.learning import SMALL_CHANGE, Span
 from ledgerwatch_models.forecasting.ridge import fit_ridge
 from ledgerwatch_models.history import Floats
@@ -20,7 +20,6 @@ PRIORS = {
     Group.DURING: 0.4,
     Group.AROUND: 0.1,
     Group.KIND: 0.1,
-    Group.SIMILAR: 0.1,
     Group.BORROWED: 0.3,
     Group.CLOSE: 0.1,
     Group.TIMETABLE: 0.5,
@@ -43,8 +42,6 @@ class Factors:
     holidays: Floats
     events: Floats
     variance: Floats
-    traits: Floats
-    """(days, DIMENSIONS). The response, split by where the events behind it lie in the embedding space."""
 
 
 @dataclass(frozen=True)
@@ -94,28 +91,19 @@ def shift_columns(days: Ints, sizes: Floats, shifts: Sequence[Span]) -> Floats:
     return np.asarray(steps[:, steps[np.isfinite(sizes)].sum(axis=0) > 1], dtype=float)
 
 
-def fit_profile(design: Design, logs: Floats, vectors: Floats) -> Factors:
-    """For a profile's average account. `vectors` is (events of the design, DIMENSIONS).
-
-    Each response is a function of the event's embedding plus a part of its own, so that an event seen once
-    or twice borrows from those like it.
-    """
-    windows = np.array(list(design.windows.values())).reshape(len(vectors), len(logs), WINDOWS)
-    similar = np.tensordot(windows, vectors, (0, 0)).reshape(len(logs), -1)
-    groups = np.concatenate([design.groups, np.full(similar.shape[1], Group.SIMILAR)])
-    fit = fit_ridge(np.hstack([design.columns, similar]), logs, groups, priors(groups))
-    own, shared = np.split(fit.weights, [len(design.groups)])
-    shapes = own[design.parts >= 0].reshape(-1, WINDOWS) + vectors @ shared.reshape(WINDOWS, -1).T
-    responses = np.einsum("edw,ew->de", windows, shapes)
-    closed = np.array([key in design.holidays for key in design.windows], bool)
-    holidays = responses[:, closed].sum(axis=1) + design.columns @ (own * (design.parts == -2))
-    events = responses[:, ~closed].sum(axis=1) + design.columns @ (own * (design.parts == -3))
+def fit_profile(design: Design, logs: Floats) -> Factors:
+    """For a profile's average account."""
+    fit = fit_ridge(design.columns, logs, design.groups, priors(design.groups))
+    rhythm = np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD, Group.CLOSE))
+    calendar, holidays, events = (
+        design.columns @ (fit.weights * chosen)
+        for chosen in (rhythm, design.parts == Part.HOLIDAY, design.parts == Part.EVENT)
+    )
     # An account is part of its profile, so it must not be handed its own day back as a prediction.
     # On a well-known day that correction would be a faint, exact copy of the day, which a fit could magnify.
-    left_out = fit.mean - design.columns @ own - similar @ shared
+    left_out = fit.mean - design.columns @ fit.weights
     events += left_out * (fit.variance > 0.2 * fit.noise**2)
-    calendar = design.columns @ (own * np.isin(design.groups, (Group.WEEKDAY, Group.PERIOD, Group.CLOSE)))
-    return Factors(calendar, holidays, events, fit.variance, responses @ vectors)
+    return Factors(calendar, holidays, events, fit.variance)
 
 
 def fit_account(
@@ -128,16 +116,15 @@ def fit_account(
         # An account may settle a day later than its profile does.
         later = -np.diff(profile.events, prepend=0) * (design.position.since_event > 0)
         blocks[Group.BORROWED] = np.column_stack([profile.calendar, profile.holidays, profile.events, later])
-        blocks[Group.SIMILAR] = profile.traits
     columns = np.hstack([design.columns, *blocks.values()])
     groups = np.concatenate([design.groups, *([group] * block.shape[1] for group, block in blocks.items())])
     groups = groups.astype(np.int64)
-    of_events = np.pad(design.parts != -1, (0, len(groups) - len(design.parts)))
+    of_events = np.pad(design.parts != Part.CALENDAR, (0, len(groups) - len(design.parts)))
     fit = fit_ridge(
         columns, sizes - borrowed, groups, priors(groups) * np.where(of_events & bool(profile), OWN_SHARE, 1)
     )
 
-    lent = np.flatnonzero(np.isin(groups, (Group.BORROWED, Group.SIMILAR)))
+    lent = np.flatnonzero(groups == Group.BORROWED)
     of_events[lent[1:]] = True
     events, variance = columns @ (fit.weights * of_events), fit.variance
     if profile:

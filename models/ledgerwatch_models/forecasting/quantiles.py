@@ -1,4 +1,4 @@
-"""Moves quantiles between grids, and weighs two sets of them."""
+"""Moves quantiles between grids, and scores them."""
 
 from collections.abc import Sequence
 
@@ -31,8 +31,8 @@ def regrid(quantiles: Floats, levels: Sequence[float], *, normal: bool = True) -
     return np.asarray(below + share * (rising[..., right] - below))
 
 
-def best_share(first: Floats, second: Floats, totals: Floats, levels: ArrayLike, shares: Floats) -> float:
-    """Which weight on `first` would have given two (days, levels) forecasts their least pinball loss."""
+def pinball(quantiles: Floats, totals: Floats, levels: ArrayLike) -> float:
+    """The loss of (days, levels) over the days whose total is known."""
     known = np.isfinite(totals)
-    error = totals[known, None] - second[known] - shares[:, None, None] * (first - second)[known]
-    return float(shares[(error * (np.asarray(levels) - (error < 0))).sum(axis=(1, 2)).argmin()])
+    error = totals[known, None] - quantiles[known]
+    return float((error * (np.asarray(levels) - (error < 0))).sum())

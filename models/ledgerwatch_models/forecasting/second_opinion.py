@@ -9,7 +9,7 @@ from ledgerwatch_models.calendar.position import Ints
 from ledgerwatch_models.forecasting.backbone import CachedBackbone, Task
 from ledgerwatch_models.forecasting.forecast import LEVELS
 from ledgerwatch_models.forecasting.learning import Mask
-from ledgerwatch_models.forecasting.quantiles import best_share, regrid
+from ledgerwatch_models.forecasting.quantiles import pinball, regrid
 from ledgerwatch_models.history import Floats
 
 LEAST_MEMORY = 0.05
@@ -22,7 +22,8 @@ TRIALS, TRIAL_DAYS = 8, 7
 """It is tried on the week after each of the latest renewals."""
 DAYS = 10
 """It has a say until the next renewal."""
-WEIGHTS = np.array([0, 0.25, 0.5])
+MOST_WEIGHT, STEEPNESS = 0.5, 4
+"""Each forecast is weighted by its past loss to the power of minus STEEPNESS."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,17 @@ def second_opinions(
     for (row, one), theirs in zip(candidates.items(), answers, strict=True):
         days = np.add.outer(one.trials, np.arange(TRIAL_DAYS)).ravel()
         actual = np.where(one.ordinary[days], one.totals[days], np.nan)
-        if weight := best_share(theirs, one.own, actual, LEVELS, WEIGHTS):
+        if weight := _weight(pinball(theirs, actual, LEVELS), pinball(one.own, actual, LEVELS)):
             weights[row] = np.where(one.ordinary[len(one.totals) :][:DAYS], weight, 0.0)
     coming = _ask(backbone, [candidates[row].totals for row in weights])
     return {row: (weights[row], coming[at]) for at, row in enumerate(weights)}
+
+
+def _weight(their_loss: float, own_loss: float) -> float:
+    """In tenths. The mix that would have been best varies too much from week to week to be a guide."""
+    if not own_loss:
+        return 0.0
+    return min(round(1 / (1 + (their_loss / own_loss) ** STEEPNESS), 1), MOST_WEIGHT)
 
 
 def _ask(backbone: CachedBackbone, pasts: Sequence[Floats]) -> Floats:
