@@ -1,22 +1,25 @@
-"""What each part of the default forecast adds on real series, by taking it out."""
+"""What each part of the default forecast and detector adds on the tuning sets, by taking it out."""
 
-import time
+import sys
 from contextlib import nullcontext
-from dataclasses import replace
-from datetime import timedelta
+from datetime import date
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.quality.real import SCORED, walk
+from benchmarks.quality.backtests import LEDGER
+from benchmarks.quality.real import TUNING, opened
+from benchmarks.quality.walk import Stretch, walk
+from ledgerwatch.engine.detect.totals import band
+from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.forecasters import Modelled, model_forecaster
-from ledgerwatch_models.forecasting import busy, impact, learning, level
+from ledgerwatch_models.forecasting import busy, impact, learning, level, sparse
 from ledgerwatch_models.forecasting.forecaster import Forecaster
+from ledgerwatch_models.simulator.ledger import simulate
 
-SAMPLES = [replace(one, last=one.first + timedelta(119), every=2 * one.every) for one in SCORED[:2]] + [
-    replace(SCORED[2], last=SCORED[2].first + timedelta(119))
-]
+SEED, FIRST, ACCOUNTS = 1, date(2024, 7, 1), 32
+"""The simulator's tuning set runs to the end of that year."""
 
 
 def _no_size_rules(rules, residuals):
@@ -31,14 +34,17 @@ RENEWAL_PARTS = {
     "following the level": patch.object(level, "_averages", _no_averages),
     "calibrating the quantiles": patch.object(level, "_stretch", lambda gaps, reach: np.ones(reach.shape[1])),
     "rules for whether it posts": patch.object(busy, "posting_rules", lambda *_: []),
+    "timetables of sparse accounts": patch.object(sparse, "posting_rules", lambda *_: []),
     "learning habits": patch.object(learning, "_habits", lambda flagged: []),
+    "each account's own tails": patch.object(impact, "tail_weights", lambda *_, wanders: np.zeros(2)),
+    "setting off early and late payments": patch.object(band, "slip", lambda *_: (0, 0)),
 }
 FIT_PARTS = {
     "the forest": patch.object(busy, "forest_quantiles", lambda x, y, at: np.full((len(y), len(at)), np.nan)),
     "the regression's share": patch.object(busy, "SHARES", np.zeros(1)),
     "tempering the forest": patch.object(busy, "_tempered", lambda quantiles, *_: quantiles),
     "rules for sizes": patch.object(busy, "size_rules", _no_size_rules),
-    "choosing the knee": patch.object(busy, "knee_of", lambda totals, lag: busy.KNEES[0]),
+    "choosing the knee": patch.object(busy, "knee_of", lambda totals, lag: 0.05),
     "borrowing from the profile": patch.object(impact, "borrow", lambda *_: None),
 }
 
@@ -47,28 +53,45 @@ def ablation(given):
     if not given.data:
         yield [("not run",), ("it needs --data",)]
         return
+    simulated, labelled = _simulated()
+    stretches = [*(opened(given.data, sample) for sample in TUNING), simulated]
     source = Modelled(usual := model_forecaster(given.settings.forecast))
 
-    def losses(change=None, **options):
+    def walks(change=None, **options):
         with change or nullcontext():
-            return [walk(given.data, sample, source, **options).losses[0] for sample in SAMPLES]
+            return [walk(stretch, source, **options) for stretch in stretches]
 
     def row(name, without, base):
-        ratios = (np.exp(np.log(one / other).mean()) for one, other in zip(without, base, strict=True))
-        print(name, ratios := [f"{ratio:.3f}" for ratio in ratios], time.process_time(), flush=True)
-        return name, *ratios
+        ratios = (f"{one.against(other):.3f}" for one, other in zip(without, base, strict=True))
+        *real, flagged = (one.flagged for one in without)
+        counts = sum(map(np.sum, real)), (flagged & labelled).sum(), (flagged & ~labelled).sum()
+        print(*(cells := (name, *ratios, *counts)), file=sys.stderr, flush=True)
+        return cells
 
-    whole = losses()
+    whole = walks()
     # The other parts are measured without the backbone, which would make up for some of them.
     with patch.object(impact, "trial_days", lambda *_: []):
-        base = losses()
+        base = walks()
         table = [
+            row("nothing", whole, whole),
             row("Chronos-2", base, whole),
-            row("weekly renewal", losses(renews=lambda day: day.day == 1), base),
+            row("weekly renewal", walks(renews=lambda day: day.day == 1), base),
         ]
-        table += [row(name, losses(change), base) for name, change in RENEWAL_PARTS.items()]
+        table += [row(name, walks(change), base) for name, change in RENEWAL_PARTS.items()]
         for name, change in FIT_PARTS.items():
             with TemporaryDirectory() as cache:
                 source.forecaster = Forecaster(usual.backbone, cache=cache)
-                table.append(row(name, losses(change), base))
-    yield [("pinball loss without", *(sample.source for sample in SAMPLES)), *table]
+                table.append(row(name, walks(change), base))
+    sets = *(sample.source for sample in TUNING), "Simulator"
+    yield [("without", *sets, "real days flagged", f"found, of {labelled.sum()}", "false"), *table]
+
+
+def _simulated():
+    """The first accounts that have an anomaly, and (accounts, days) of their labelled days."""
+    ledger = simulate(LEDGER, SEED, years=range(FIRST.year - 2, FIRST.year + 1))
+    labelled = ledger.anomalous[:, ledger.history.column(FIRST) :]
+    rows = np.flatnonzero(labelled.any(axis=1))[:ACCOUNTS]
+    plan = Plan(
+        ledger.calendar, accounts={name: Account(profile=one) for name, one in ledger.profiles.items()}
+    )
+    return Stretch(ledger.history, plan, rows, FIRST), labelled[rows]

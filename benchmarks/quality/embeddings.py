@@ -22,11 +22,7 @@ def borrowing(given):
     each = 4 * max(1, given.accounts // 200)
     teachers = ledger.history.select(range(12 * each, LEDGER)).before(date(given.year, 1, 1))
     learned = fit_embeddings(teachers, ledger.calendar, ledger.profiles)
-    variants = {
-        "no embeddings": Embeddings(),
-        "profile responses only": replace(learned, vectors=np.zeros_like(learned.vectors)),
-        "responses and vectors": learned,
-    }
+    variants = {"no embeddings": Embeddings(), "embeddings": learned}
 
     def month(origin, kept, embeddings):
         """Totals and quantiles, in rows of 31 days. Those past the month's end are zero."""

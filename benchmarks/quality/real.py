@@ -1,4 +1,4 @@
-"""Errors on real busy series: against the first release, and with each part of the forecaster taken out."""
+"""Errors on real busy series, against the first release."""
 
 import os
 import subprocess
@@ -11,15 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ledgerwatch.engine.days import renewal_start, to_day
-from ledgerwatch.engine.detect.totals.band import Rule, bands, judge_day
-from ledgerwatch.engine.detect.totals.cusum import EVIDENCE
-from ledgerwatch.engine.detect.totals.scoring import DEFAULT_THRESHOLDS
+from benchmarks.quality.walk import Stretch, Walk, walk
 from ledgerwatch.forecasters import modelled
 from ledgerwatch.offline.ledger import open_ledger
 from ledgerwatch.report.narrator import Narrator
-from ledgerwatch_models.forecasting.forecast import LEVELS, LOWER, MEDIAN, UPPER
-from ledgerwatch_models.history import History
+from ledgerwatch_models.forecasting.forecast import LEVELS
 
 SOURCES = {
     "Treasury": ("treasury/daily.csv", "treasury/events.csv", ()),
@@ -64,68 +60,20 @@ ledgerwatch.backtest(file, first, last, only=only, quiet=True, **options).days.t
 """
 
 
-@dataclass(frozen=True)
-class Walk:
-    """A row for each series and a column for each day."""
-
-    actual: np.ndarray
-    quantiles: np.ndarray
-    flagged: np.ndarray
-
-    @property
-    def losses(self):
-        """(2, series): the pinball loss over all the quantiles, and the median's absolute error."""
-        error = self.actual[..., None] - self.quantiles
-        return np.array(
-            [(error * (LEVELS - (error < 0) * 1.0)).sum((1, 2)), np.abs(error[..., MEDIAN]).sum(1)]
-        )
-
-    @property
-    def coverage(self):
-        return np.mean(
-            (self.quantiles[..., LOWER] <= self.actual) & (self.actual <= self.quantiles[..., UPPER])
-        )
-
-
 @cache
 def opened(data, sample):
-    """The history, the plan and the sample's rows."""
     file, events, calendars = SOURCES[sample.source]
     ledger = open_ledger(data / file, events and data / events, None, None, Narrator(True), calendars)
     history = ledger.before(sample.last + timedelta(1))
     recent = history.between(sample.first - timedelta(120), sample.first - timedelta(1)).amounts
     busy = np.flatnonzero((np.abs(recent) > 0).mean(axis=1) >= 0.5)
-    return history, ledger.plan, busy[sample.skip :: sample.every]
-
-
-def renews(day):
-    return to_day(day) == renewal_start(to_day(day))
-
-
-def walk(data, sample, source, renews=renews):
-    """Forecasts and judges day by day, as the service does, but without its other checks."""
-    history, plan, rows = opened(data, sample)
-    flagged, quantiles, idle = np.zeros(history.amounts.shape, bool), [], []
-    evidence, thresholds = np.zeros(len(rows), EVIDENCE), np.full(len(rows), DEFAULT_THRESHOLDS)
-    for day in pd.date_range(sample.first, sample.last).date:
-        if renews(day):
-            known = History(history.series, history.start, history.amounts, flagged).before(day)
-            forecast = source.forecast(known, rows.tolist(), to_day(sample.first), plan)
-            band = bands(forecast)
-        ahead, column = (day - forecast.start).days, history.column(day)
-        evidence, verdict = judge_day(history.amounts[rows, column], band[:, ahead], thresholds, evidence)
-        for row, reach in zip(rows, verdict["reach"].tolist(), strict=True):
-            flagged[row, column + 1 - reach : column + 1] = True
-        quantiles.append(forecast.quantiles[:, ahead])
-        idle.append(verdict["rule"] == Rule.IDLE)
-    days = slice(history.column(sample.first), None)
-    return Walk(history.amounts[rows, days], np.stack(quantiles, 1), flagged[rows, days] & ~np.stack(idle, 1))
+    return Stretch(history, ledger.plan, busy[sample.skip :: sample.every], sample.first)
 
 
 def released(given, sample):
     """The same days by `ledgerwatch.backtest` of another checkout."""
-    history, _, rows = opened(given.data, sample)
-    names = [history.series[row].account for row in rows]
+    stretch = opened(given.data, sample)
+    names = [stretch.history.series[row].account for row in stretch.rows]
     out = given.cache.resolve() / f"released-{sample.source}-{sample.first}.parquet"
     if not out.exists():
         file, events, calendars = SOURCES[sample.source]
@@ -160,7 +108,8 @@ def real(given):
     ]
     ratios = []
     for sample in SCORED:
-        new, old = walk(given.data, sample, modelled(given.settings.forecast)), released(given, sample)
+        new = walk(opened(given.data, sample), modelled(given.settings.forecast))
+        old = released(given, sample)
         ratios.append(np.log(new.losses / old.losses))
         figures = *np.exp(ratios[-1].mean(axis=1)), *new.losses.sum(axis=1) / old.losses.sum(axis=1)
         coverage = f"{new.coverage:.1%} ({old.coverage:.1%})"

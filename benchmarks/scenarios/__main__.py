@@ -47,7 +47,9 @@ def main():
             show(f"{part}: skill against the native forecast", table[listed])
             scored = table.dropna(subset="replay")
             title = (
-                f"over {len(scored)} episodes; the native band covers {scored['native covered'].mean():.3f}"
+                f"over {len(scored)} episodes: mean WQL is {scored['native WQL'].mean():.4f} native and "
+                f"{scored['steered WQL'].mean():.4f} steered; the native band covers "
+                f"{scored['native covered'].mean():.3f}"
             )
             show(title, episodes.summary(table), index=True)
 

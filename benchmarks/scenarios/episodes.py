@@ -99,6 +99,7 @@ def _score(forecasters, known, calendar, sources, event, learned, actual):
         )
         natives[name] = native
         scores.setdefault("native WQL", wql(native, actual))
+        scores.setdefault("steered WQL", wql(steered, actual))
         scores.setdefault("native covered", _covered(native, actual))
         scores |= {name: _skill(steered, native, actual), f"{name} covered": _covered(steered, actual)}
     if not sources:
