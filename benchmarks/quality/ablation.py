@@ -42,6 +42,7 @@ RENEWAL_PARTS = {
 FIT_PARTS = {
     "the forest": patch.object(busy, "forest_quantiles", lambda x, y, at: np.full((len(y), len(at)), np.nan)),
     "the regression's share": patch.object(busy, "SHARES", np.zeros(1)),
+    "the spread of occurrences": patch.object(busy, "OCCURRENCE_SPREAD", 0),
     "tempering the forest": patch.object(busy, "_tempered", lambda quantiles, *_: quantiles),
     "rules for sizes": patch.object(busy, "size_rules", _no_size_rules),
     "choosing the knee": patch.object(busy, "knee_of", lambda totals, lag: 0.05),

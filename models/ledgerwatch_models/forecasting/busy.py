@@ -29,6 +29,8 @@ from ledgerwatch_models.history import Floats
 BUSY = 0.3
 """An account is busy if it posts on this share of all its days, or on half of its last RECENT_DAYS."""
 RECENT_DAYS = 91
+OCCURRENCE_SPREAD = 0.1
+"""No two occurrences of an event are alike: a response varies by this share of itself."""
 UNBROKEN_DAYS = 25
 """Business days. More than any month has."""
 HINTED_RULES = 8
@@ -93,7 +95,8 @@ def _tempered(quantiles: Floats, known: Mask, knee: float) -> Floats:
 
 
 def _quantiles(fit: AccountFit, knee: float, largest: float) -> Floats:
-    reach = np.sqrt(fit.noise**2 + fit.variance)[:, None] * SCORES
+    unsure = fit.variance + (OCCURRENCE_SPREAD * fit.events) ** 2
+    reach = np.sqrt(fit.noise**2 + unsure)[:, None] * SCORES
     # Wide errors on a scale of ratios would reach far past anything seen.
     most = np.maximum(largest, 2 * np.abs(from_scale(fit.mean, knee)))[:, None]
     return np.clip(from_scale(fit.mean[:, None] + reach, knee), -most, most)

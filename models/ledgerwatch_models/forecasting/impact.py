@@ -42,7 +42,7 @@ from ledgerwatch_models.forecasting.tails import tail_weights
 from ledgerwatch_models.history import Floats, History
 from ledgerwatch_models.scenarios.analogues import Analogues
 
-METHOD = 15
+METHOD = 16
 """Part of the cache key of a fit. Raise it with any change that moves one."""
 HISTORY_DAYS = 1096
 """No forecast reads further back than this from the start of its month."""
