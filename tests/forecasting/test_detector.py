@@ -56,7 +56,8 @@ def test_days_too_mild_to_stand_alone_add_up_to_a_run_dated_from_the_first():
 
 
 def test_a_day_is_judged_by_the_tails_of_its_own_series():
-    assert [judge([138], tail=tail)[0] for tail in (0, -0.3)] == [[], [0]]
+    assert [judge([138], tail=tail)[0] for tail in (0, -0.3)] == [[], []]
+    assert [judge([121] * 7, tail=tail)[0] for tail in (0, -0.3)] == [[], list(range(7))]
     assert [judge([150], tail=tail)[0] for tail in (0, 1)] == [[0], []]
 
 

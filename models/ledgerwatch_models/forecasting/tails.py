@@ -18,8 +18,8 @@ LEAST_DAYS = 200
 BELL, WIDEST = 1.75, 2.2
 """In a regular series: the most that the mean square of errors is of their squared mean size, which is 1.57
 on a bell curve; and the most that the band's top is of the median."""
-REGULAR = (3.8, 3.4)
-"""In standard deviations below and above. A sum of many like lines next to never strays so far."""
+REGULAR = -0.3
+"""The tails of a regular series. A day of a run may stray by this many standard deviations less."""
 RECORD_RANK = 3
 """Any other series goes by its third furthest week on each side."""
 
@@ -47,6 +47,7 @@ def distance(
 def tail_weights(totals: Floats, bands: Floats, *, wanders: bool) -> Floats:
     """Below and above: the log of how much further than usual past the edge a day must lie to be odd.
 
+    A regular series has REGULAR instead, which leaves a lone day's bar where it is.
     `totals` is (days,) in typical days, NaN where unknown, and `bands` is (days, 3) around their medians.
     """
     posted = np.abs(totals) > 0
@@ -57,11 +58,10 @@ def tail_weights(totals: Floats, bands: Floats, *, wanders: bool) -> Floats:
     scores = np.where(posted, distance(totals, lower, expected, upper, 1.0)[0], 0)
     narrow = np.median((upper - WIDEST * expected)[posted]) < 0
     if narrow and not wanders and _is_bell_shaped(scores[posted]):
-        odd_from = np.array(REGULAR)
-    else:
-        weeks = scores[len(scores) % 7 :].reshape(-1, 7)
-        records = np.sort([-weeks.min(axis=1), weeks.max(axis=1)])[:, -RECORD_RANK]
-        odd_from = np.clip(PLAUSIBLE * records / ndtri(1 - RECORD_RANK / days), PLAUSIBLE, 2 * PLAUSIBLE)
+        return np.full(2, REGULAR)
+    weeks = scores[len(scores) % 7 :].reshape(-1, 7)
+    records = np.sort([-weeks.min(axis=1), weeks.max(axis=1)])[:, -RECORD_RANK]
+    odd_from = np.clip(PLAUSIBLE * records / ndtri(1 - RECORD_RANK / days), PLAUSIBLE, 2 * PLAUSIBLE)
     return np.asarray(np.log((odd_from - EDGE) / (PLAUSIBLE - EDGE)))
 
 

@@ -13,11 +13,11 @@ MOST = 1000.0
 def deviation(totals: Floats, band: Rows) -> Floats:
     """In standard deviations, above zero for a total above the expected one.
 
-    Past the band's edge they are counted by the series' own tails, so that PLAUSIBLE is as rare in any.
+    Past the band's edge they are counted by the series' own tails, where those are heavy.
     """
     score, knee = distance(totals, *(band[name] for name in ("lower", "expected", "upper", "scale")))
     size, tail = np.abs(score), np.where(score > 0, band["high_tail"], band["low_tail"])
-    size = np.where(size > EDGE, EDGE + (size - EDGE) * np.exp(-tail), size)
+    size = np.where(size > EDGE, EDGE + (size - EDGE) * np.exp(-np.maximum(tail, 0)), size)
     return np.asarray(np.sign(score) * np.minimum(size, _most_surprise(totals, band, knee)))
 
 
