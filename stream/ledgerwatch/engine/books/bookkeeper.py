@@ -136,7 +136,8 @@ class Bookkeeper:
         self._weigh(lines)
         rows = memory.append(lines, text)
         self._find_twins(rows)
-        self._count(memory.lines[rows[memory.stands(rows)]], 1)
+        added = memory.lines[len(memory.lines) - len(rows) :]
+        self._count(added[memory.stands(rows)], 1)
         self._withdraw(withdrawals)
         for day in dated[closing.at_turn(dated)].tolist():
             self._mark_closing(rows[(lines.day == day) & memory.stands(rows)])

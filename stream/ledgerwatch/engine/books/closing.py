@@ -26,13 +26,14 @@ def at_turn(days: Ints) -> Mask:
 def closing_lines(memory: Memory, rows: Ints, born: int, accounts: int) -> Ints:
     """Of these rows of one day, which are already in the sums."""
     lines, day = memory.lines[rows], int(memory.lines.day[rows[0]])
-    past, exists = memory.sums(Group.ACCOUNT).latest(lines.series, day - 1, 5)
-    idle = np.asarray(~(exists & (past["day"] >= day - YEAR)).any(axis=1))
+    series, account = np.unique(lines.series, return_inverse=True)
+    past, exists = memory.sums(Group.ACCOUNT).latest(series, day - 1, 5)
+    idle = np.asarray(~(exists & (past["day"] >= day - YEAR)).any(axis=1))[account]
     _, side = np.unique(mix(lines.series, lines.journal, lines.amount >= 0), return_inverse=True)
     _, journal = np.unique(lines.journal, return_inverse=True)
     totals, width = np.bincount(side, lines.amount)[side], max(FEWEST_DAYS, WIDE * accounts)
     # Nothing sweeps up a year without dwarfing the days just before it, which is quicker to see.
-    dwarfs = np.abs(totals) > 2 * np.median(np.abs(past["net"]) * exists, axis=1)
+    dwarfs = np.abs(totals) > 2 * np.median(np.abs(past["net"]) * exists, axis=1)[account]
     suspects = np.flatnonzero(dwarfs | ((np.bincount(journal)[journal] >= width) & (lines.journal != 0)))
     if not len(suspects):
         return rows[:0]

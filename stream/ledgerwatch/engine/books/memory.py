@@ -56,8 +56,7 @@ class Memory:
         held = len(self.lines)
         self.__dict__.pop("_closes", None)
         if held + len(new) > len(self._room):  # with room to spare, so that years are not copied each day
-            size = 2 * (held + len(new))
-            self._room = Understood(*(_grown(getattr(self.lines, name), size) for name in COLUMNS))
+            self._grow(2 * (held + len(new)))
         for name in COLUMNS:
             getattr(self._room, name)[held : held + len(new)] = getattr(new, name)
         self.lines, rows = self._room[: held + len(new)], np.arange(held, held + len(new))
@@ -162,6 +161,12 @@ class Memory:
     def forget_sums(self, before: int) -> None:
         for group in SUMMED:
             self._sums[group].keep(self._sums[group].days >= before)
+
+    def _grow(self, size: int) -> None:
+        """A column at a time, so that the lines are never held twice."""
+        columns = dict(vars(self.lines))
+        del self.lines, self._room
+        self._room = Understood(*(_grown(columns.pop(name), size) for name in COLUMNS))
 
     @cached_property
     def _closes(self) -> tuple[Ints, Ints]:

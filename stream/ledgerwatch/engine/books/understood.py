@@ -70,8 +70,9 @@ class Understood:
         return len(self.day)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Understood":
+        """To be read: it may share its columns with this one."""
         if isinstance(rows, np.ndarray) and rows.dtype == bool:  # A mask would be read again for each column.
-            rows = np.flatnonzero(rows)
+            rows = slice(None) if rows.all() else np.flatnonzero(rows)
         return Understood(*(getattr(self, name)[rows] for name in COLUMNS))
 
 
