@@ -14,7 +14,7 @@ from benchmarks.quality.walk import Stretch, walk
 from ledgerwatch.engine.detect.totals import band
 from ledgerwatch.engine.plan import Account, Plan
 from ledgerwatch.forecasters import Modelled, model_forecaster
-from ledgerwatch_models.forecasting import busy, impact, learning, level, sparse
+from ledgerwatch_models.forecasting import busy, impact, learning, level
 from ledgerwatch_models.forecasting.forecaster import Forecaster
 from ledgerwatch_models.simulator.ledger import simulate
 
@@ -34,7 +34,6 @@ RENEWAL_PARTS = {
     "following the level": patch.object(level, "_averages", _no_averages),
     "calibrating the quantiles": patch.object(level, "_stretch", lambda gaps, reach: np.ones(reach.shape[1])),
     "rules for whether it posts": patch.object(busy, "posting_rules", lambda *_: []),
-    "timetables of sparse accounts": patch.object(sparse, "posting_rules", lambda *_: []),
     "learning habits": patch.object(learning, "_habits", lambda flagged: []),
     "each account's own tails": patch.object(impact, "tail_weights", lambda *_, wanders: np.zeros(2)),
     "setting off early and late payments": patch.object(band, "slip", lambda *_: (0, 0)),

@@ -114,6 +114,13 @@ def test_a_leak_stays_flagged_until_it_is_accepted(days):
     assert found[-1] <= "12-04"
 
 
+def test_a_missed_rent_is_flagged_among_bills_that_come_on_any_day(tmp_path):
+    bills = postings("bills", 500, WEEKDAYS & (random("some days").random(len(DAYS)) < 0.6), 0.2)
+    rent = changed(postings("rent", 9000, DAYS.is_month_end, 0), "2025-11-30", 0)
+    days = backtest({"premises": bills + rent}, "2025-08-01", "2025-12-31", tmp_path)
+    assert flagged(days, "premises") == ["11-30"]
+
+
 def test_a_new_weekly_entry_is_flagged_until_it_is_a_habit(tmp_path):
     wednesdays = (DAYS.day_of_week == 2) & (DAYS >= "2025-03-01")
     accounts = {"trade": changed(postings("trade", 1000), wednesdays, 3)}
