@@ -58,16 +58,14 @@ def test_the_one_time_social_security_payment_is_flagged(treasury):
 
 @pytest.mark.data("treasury")
 @pytest.mark.slow
-def test_2012_is_quiet_and_its_missing_statement_is_one_incident(treasury, monkeypatch):
+def test_2012_is_quiet_and_its_missing_statement_is_one_alert(treasury, monkeypatch):
     monkeypatch.delenv("LEDGERWATCH_FORECAST__CACHE")  # 600 account-months are worth keeping
     days = treasury("2012-01-01", "2012-12-31")
     assert len(days) == 50 * 366
-    assert days["flagged"].mean() <= 0.01
+    assert days["flagged"].mean() <= 0.0043  # the first release's share
 
     events = map(json.loads, Path("backtest/alerts.jsonl").read_text().splitlines())
-    incidents = {
-        event["data"]["incident"]: event["data"] for event in events if ".incident." in event["type"]
-    }
-    (incident,) = (one for one in incidents.values() if one["start"] <= "2012-06-06" <= one["end"])
-    assert incident["silent"]
-    assert "silent" in incident["summary"]
+    alerts = {event["data"]["alert"]: event["data"] for event in events if ".alert." in event["type"]}
+    (alert,) = (one for one in alerts.values() if one["start"] <= "2012-06-06" <= one["end"])
+    assert alert["check"] == "missing-batch"
+    assert "the ledger posted nothing on 6 June" in alert["summary"]
