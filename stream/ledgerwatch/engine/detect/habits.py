@@ -24,7 +24,6 @@ BORROWED = 2.0
 ANY_SIZE = 0.01
 MOST_ZEROS = 7
 _BINS = 160
-_ALIKE = NEIGHBOURS[np.minimum(np.abs(np.arange(_BINS) - np.arange(_BINS)[:, None]), len(NEIGHBOURS) - 1)]
 _SIZES = np.arange(-CREDIT_BINS // 2, CREDIT_BINS // 2)
 _OF_DEBITS = np.clip(_SIZES + 12, 4, _BINS // 2 - 4)
 _INDEX_OF_BIN = np.roll(np.concatenate([_OF_DEBITS, _OF_DEBITS + _BINS // 2]), _SIZES[0]).astype(np.int16)
@@ -62,7 +61,10 @@ class AccountHabit:
         """(accounts, bins): how many of its lines are of about each size."""
         shape, own = (len(self.past), _BINS), np.arange(len(self.past))[:, None]
         places = (own * _BINS + _INDEX_OF_BIN[self.memory.lines.size_bin[self.past]])[self.exists]
-        return np.asarray(np.bincount(places, minlength=_BINS * len(self.past)).reshape(shape) @ _ALIKE)
+        counts = np.bincount(places, minlength=_BINS * len(self.past))
+        # The outermost bins are empty, so nothing spills from one account into the next.
+        around = np.concatenate([NEIGHBOURS[:0:-1], NEIGHBOURS])
+        return np.convolve(counts, around, "same").reshape(shape)
 
     def chance_of_size(self, amounts: Floats) -> Floats:
         alike = self._sizes[self.of_line, _bins(amounts)]
