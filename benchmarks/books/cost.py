@@ -1,4 +1,4 @@
-"""The CPU time of a three-month backtest of all Devon, beside the first release's. Nothing is cached."""
+"""The CPU time of a three-month backtest of all Devon, beside the last release's. Nothing is cached."""
 
 import os
 import resource
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.books import devon
 
-RELEASE = "e0fe0e9"
+RELEASE = "e2bacfe"
 ROOT = Path(__file__).parents[2]
 MONTHS = ("2018-10-01", "2018-12-31")
 

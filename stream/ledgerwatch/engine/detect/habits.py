@@ -64,7 +64,7 @@ class AccountHabit:
         counts = np.bincount(places, minlength=_BINS * len(self.past))
         # The outermost bins are empty, so nothing spills from one account into the next.
         around = np.concatenate([NEIGHBOURS[:0:-1], NEIGHBOURS])
-        return np.convolve(counts, around, "same").reshape(shape)
+        return np.convolve(counts.astype(float), around, "same").reshape(shape)
 
     def chance_of_size(self, amounts: Floats) -> Floats:
         alike = self._sizes[self.of_line, _bins(amounts)]
