@@ -7,6 +7,7 @@ import pytest
 from ledgerwatch.engine.books import archive, retention
 from ledgerwatch.engine.books.bookkeeper import Bookkeeper
 from ledgerwatch.engine.books.day_sums import Group
+from ledgerwatch.engine.books.understood import Part
 from ledgerwatch.engine.detect import weighing
 from ledgerwatch.engine.packing import MAX_RECORD_BYTES
 from ledgerwatch.engine.state import State
@@ -221,3 +222,12 @@ def test_a_hundred_thousand_renumbered_accounts_fit_a_brokers_records():
     saved = state.take_changes()
     assert max(map(len, saved.values())) <= MAX_RECORD_BYTES
     assert Bookkeeper(State(saved)).memory.first_code(np.array(codes[7][:1], np.uint64)) == codes[7][1]
+
+
+def test_a_close_after_a_restart_may_bring_nothing_but_a_withdrawal():
+    lines = trading().query("date < '2025-10-01'")
+    watching = Watching(lines, "2025-10-01").through("2025-10-01")
+    watching.restart()
+    watching.reverse(lines[-1:])
+    held = watching.through("2025-10-02").raising.books.memory.lines
+    assert held.amount[held.part == Part.WITHDRAWN].tolist() == lines["amount"][-1:].tolist()

@@ -18,13 +18,14 @@ from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.days import DAY_MS, to_date, to_day
 from ledgerwatch.engine.entities import home_of
 from ledgerwatch.engine.forecast.initial import Seed
-from ledgerwatch.engine.lines import entity_of
+from ledgerwatch.engine.lines import entity_of, series_name
 from ledgerwatch.engine.messages import PlanPart, Purchases, Reported, Shared
+from ledgerwatch.engine.packing import pack
 from ledgerwatch.engine.plan import Plan
 from ledgerwatch.engine.published import Alert, Incident
 from ledgerwatch.engine.rules import Rules
 from ledgerwatch.engine.state import State
-from ledgerwatch.engine.stored import Counted, Settled, ToDatabase
+from ledgerwatch.engine.stored import Counted, HistoryBegins, Settled, ToDatabase
 from ledgerwatch.forecasters import Modelled
 from ledgerwatch.ingest.files.history import read_history
 from ledgerwatch.ingest.files.options import FileOptions
@@ -36,6 +37,8 @@ from ledgerwatch.runtime.storing import stored_by
 from ledgerwatch.settings import Settings
 from ledgerwatch_models.forecasting.forecaster import Forecaster
 from tests.database.contents import contents
+from tests.database.records import DAY
+from tests.database.records import total as day_total
 from tests.engine.service import Service, days, line
 from tests.entities.group import LAST, LIVE, SIZES, books, group
 from tests.forecasting.test_forecaster import Echo
@@ -163,6 +166,17 @@ def test_writers_that_take_their_turns_in_any_order_store_what_one_would(tmp_pat
         assert stored[table] == expected[table], table
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_history_that_another_writer_has_begun_takes_no_scored_total_from_this_one(order, tmp_path):
+    entity = next(name for name in SIZES if home_of(name, 2) == 1)
+    scored = day_total(series_name("rent", "", entity), "5", expected=5)
+    queued = [[HistoryBegins(DAY + 5)], [scored, HistoryBegins(DAY + 5)]]
+    with open_url(tmp_path / "books.db") as database:
+        for number in order:
+            Storing(database, "log", Share(number, 2)).write(map(pack, queued[number]), 1)
+        assert [row["day"] for row in contents(database)["totals"]] == [DAY]
+
+
 @pytest.mark.parametrize(
     ("url", "first", "other"), [(None, [0, 1, 2, 3], []), ("postgresql://localhost/books", [0, 2], [1, 3])]
 )
@@ -179,11 +193,13 @@ def test_invoices_that_two_companies_booked_are_found_whichever_settle_task_has_
         for number, supplier in enumerate(suppliers if entity else ()):
             invoice = {"entity": entity, "currency": "GBP", "counterparty": supplier, "journal": f"P{number}"}
             day, amount = to_date(service.now // DAY_MS), 41_873.41 + 1111 * number
-            service.send([line("stock", day, round(amount, 2), reference=f"INV-77{number}31", **invoice)])
+            invoice |= {"id": f"{day}-{number}", "reference": f"INV-77{number}31"}
+            service.send([line("stock", day, round(amount, 2), **invoice)])
 
     service = live(book)
     found = [alert for alert in service.alerts() if "was booked in Birch GmbH" in alert["summary"]]
     assert sorted(alert["counterparty"] for alert in found) == sorted(suppliers)
+    assert by_id(service.read("alerts")) == by_id(live(book, partitions=1).read("alerts"))
     heard = [
         {party for one in records if isinstance(one, Purchases) for party in one.lines["counterparty"]}
         for number in range(3)

@@ -64,9 +64,7 @@ def _begin_history(connection: Connection, share: Share, until: int) -> None:
 def _apply_together(
     connection: Connection, ids: SeriesIds, share: Share, records: Sequence[ToDatabase], importing: bool
 ) -> None:
-    # A writer that an upgrade added has missed the history's beginning.
-    until = marks.read(connection, share.own(marks.HISTORY_UNTIL))
-    until = until or marks.read(connection, marks.HISTORY_UNTIL) or 0
+    until = marks.read(connection, share.own(marks.HISTORY_UNTIL)) or 0
     if counted := [record for record in records if isinstance(record, Counted) and len(record.lines)]:
         _lines(connection, ids, share, counted, until)
     if closed := [record for record in records if isinstance(record, DayTotals)]:

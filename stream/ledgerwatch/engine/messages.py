@@ -269,7 +269,10 @@ class Shared(Record, frozen=True):
 
 
 class Purchases(Shared, frozen=True):
-    """Its `lines` are the entries of sizeable invoices, which another entity may have booked too."""
+    """Its `lines` are the entries of sizeable invoices, which another entity may have booked too.
+
+    Every settle stage gets one, if only for the `size`.
+    """
 
 
 class Reported(Record, frozen=True):

@@ -16,7 +16,7 @@ from aiokafka.errors import KafkaError
 
 from ledgerwatch.database import Database
 from ledgerwatch.database.ownership import open_as_owner
-from ledgerwatch.database.share import Share
+from ledgerwatch.database.share import WHOLE, Share
 from ledgerwatch.database.store import PositionMoved
 from ledgerwatch.engine.published import Total, read_event
 from ledgerwatch.pipeline.decisions import DECISIONS, addressed
@@ -106,7 +106,7 @@ class DatabaseWriter:
         if lost := (storing.position or 0) < first:
             log.error("%s no longer holds all that %s lacks. Those days' lines are lost", name, database.name)
         if lost or (storing.position is None and upgraded):
-            await self._import(database, share)
+            await self._import(database, share if lost else WHOLE)
             await asyncio.to_thread(storing.write, [], first)
         consumer.seek(source, storing.position or 0)
         return storing
@@ -123,9 +123,9 @@ class DatabaseWriter:
             if share.has_entity((total := decoder.decode(message.value)).entity):
                 totals.append(total)
             if len(totals) == _IMPORTED_AT_ONCE:
-                await asyncio.to_thread(database.write, list(stored_totals(totals)))
+                await asyncio.to_thread(database.write, list(stored_totals(totals)), share=share)
                 totals.clear()
-        await asyncio.to_thread(database.write, list(stored_totals(totals)))
+        await asyncio.to_thread(database.write, list(stored_totals(totals)), share=share)
 
     async def _fetch(self, consumer: AIOKafkaConsumer) -> defaultdict[TopicPartition, list[bytes]]:
         """A write costs much the same for one message as for many, so a busy topic is gathered for longer."""

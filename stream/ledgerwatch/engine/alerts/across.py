@@ -40,7 +40,7 @@ def purchases(lines: pl.DataFrame, plan: Plan, size: Size) -> pl.DataFrame:
 def by_supplier(entries: pl.DataFrame, partitions: int) -> Iterator[tuple[int, pl.DataFrame]]:
     """Each settle task compares the purchases from some of the suppliers. Its state depends on which."""
     homes = text_keys(entries["party"]) % np.uint64(partitions)
-    for partition in np.unique(homes).tolist():
+    for partition in range(partitions):
         yield partition, entries.filter(homes == partition)
 
 
@@ -85,10 +85,12 @@ class Across:
         in_two = pl.col("entity").n_unique().over("alike", "document") > 1
         if not len(alike := alike.filter(in_two.any().over("alike")).drop("alike")):
             return
-        for one in ranking(alike, least=LEAST_ODDS).iter_rows(named=True):
-            if one["entity"] != one["earlier_entity"] and one["document"]:
-                known = alike.filter(document=one["document"], size=one["size"])["known"].to_numpy().max()
-                yield _finding(one, int(known), plan.of(one["entity"]))
+        # Each supplier by itself, or its odds would go by which others share its task.
+        for own in alike.partition_by("party", maintain_order=True):
+            for one in ranking(own, least=LEAST_ODDS).iter_rows(named=True):
+                if one["entity"] != one["earlier_entity"] and one["document"]:
+                    known = own.filter(document=one["document"], size=one["size"])["known"].to_numpy().max()
+                    yield _finding(one, int(known), plan.of(one["entity"]))
 
 
 def _finding(one: Mapping[str, Any], day: int, plan: Plan) -> Finding:

@@ -35,7 +35,7 @@ class Group:
                 self._take(finding, day, plan)
             else:
                 self._alerts.remove(key)
-        bought = [one.lines for one in shared if isinstance(one, Purchases)]
+        bought = [one.lines for one in shared if isinstance(one, Purchases) and len(one.lines)]
         for finding in self._across.close(day, bought, plan):
             # Of the history, only what has been raised is revised.
             if finding.key in self._alerts or (finding.day >= day and not finding.corrected):

@@ -143,7 +143,7 @@ class Raising:
     def take_shared(self, day: int) -> list[Shared]:
         """Of the lines that have been taken in since the last call, those that bear on other entities."""
         shared, self._shared, books = self._shared, [], self.books.progress
-        return [kind(books.entity, day, lines, books.size) for kind, lines in shared if len(lines)]
+        return [kind(books.entity, day, lines, books.size) for kind, lines in shared]
 
     def coverage(self, plan: Plan) -> dict[str, str]:
         """For each check, why it did not run at the last close. Blank if it did."""
@@ -156,10 +156,9 @@ class Raising:
         self._forget_today()
         self._balances.add(intake.frame.sort("day", maintain_order=True), plan)
         if self.books.progress.entity and len(intake.frame):
-            self._shared += [
-                (Shared, intercompany.shared(intake.frame, plan)),
-                (Purchases, across.purchases(intake.frame, plan, self.books.progress.size)),
-            ]
+            self._shared.append((Purchases, across.purchases(intake.frame, plan, self.books.progress.size)))
+            if len(between := intercompany.shared(intake.frame, plan)):
+                self._shared.append((Shared, between))
         return intake
 
     def _forget_today(self) -> None:

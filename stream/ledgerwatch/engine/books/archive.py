@@ -46,7 +46,7 @@ class Archive:
             return None
         columns = {name: np.concatenate([block.columns.pop(name) for block in blocks]) for name in _STORED}
         text = frame.concatenate([block.text for block in blocks])
-        columns |= {name: text[name].to_numpy() for name in _IN_TEXT}
+        columns |= {name: text[name].to_numpy(writable=True) for name in _IN_TEXT}
         taught, bins = np.ones(len(text), bool), size_bins(columns["amount"])
         lines = Understood(**columns, size_bin=bins, series=columns["posted_to"].copy(), taught=taught)
         for key in self._marks:
