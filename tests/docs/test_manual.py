@@ -83,6 +83,8 @@ def test_the_live_quick_start_runs_as_written(deployment, monkeypatch):
         deployment.start(*line.split()[1:])
     shell(send)
     deployment.wait(lambda: deployment.scored("2025-11-30") == 8, 600)
+    # As `alerts --follow` does: totals are published before the checks have closed their days.
+    deployment.wait(lambda: "3001-receivable" in shell("ledgerwatch alerts"), 60)
     assert "opened" in shell("ledgerwatch alerts")
     assert "Black Friday" in shell("\n".join(read))
     assert (deployment.folder / "review/report.html").exists()
