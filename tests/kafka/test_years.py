@@ -26,6 +26,7 @@ def test_a_year_with_the_forecaster_killed_twice_levels_off_and_equals_backtest(
     files = write_ledger(simulate(8, seed=11), deployment.folder, "2025-01-01", "2025-12-31")
     live = pd.read_csv(files.live, dtype=str)
     command = ("forecaster", "--history", files.history, "--events", files.events)
+    deployment.configure({"ledger": {"archive_megabytes": 0}})  # or older days are kept until that is full
     deployment.create_source(1)
     worker, forecaster = deployment.start("worker"), deployment.start(*command)
     sizes = {}
@@ -46,6 +47,7 @@ def test_a_year_with_the_forecaster_killed_twice_levels_off_and_equals_backtest(
     )
     deployment.wait(lambda: statuses(deployment) == {"scored": 8 * 365}, PATIENCE)
     assert len(expected) > 10
+    deployment.wait(lambda: len(deployment.read("alerts")) >= len(expected), 60)
     assert_same_alerts(deployment.read("alerts"), expected)
     # State holds the ids of the last 100 days, so once that window is full it follows their number.
     lines = [

@@ -40,6 +40,7 @@ def test_a_new_row_forecasts_its_accounts_again_and_their_alerts_name_the_analog
     send("2025-07-05", "2025-07-22")
 
     assert float(deployment.totals()["port", "2025-07-16"]["expected"]) == pytest.approx(505, rel=0.05)
+    deployment.wait(lambda: any(one["type"].endswith("alert.closed") for one in deployment.read("alerts")))
     alerts = {event["subject"]: event["data"] for event in deployment.read("alerts")}
     assert set(alerts) == {"port"}
     assert (alerts["port"]["start"], alerts["port"]["end"]) == ("2025-07-15", "2025-07-17")
