@@ -231,3 +231,12 @@ def test_a_close_after_a_restart_may_bring_nothing_but_a_withdrawal():
     watching.reverse(lines[-1:])
     held = watching.through("2025-10-02").raising.books.memory.lines
     assert held.amount[held.part == Part.WITHDRAWN].tolist() == lines["amount"][-1:].tolist()
+
+
+def test_a_late_copy_that_is_deleted_before_the_close_of_its_booking_raises_nothing():
+    lines = with_rent()
+    copy = lines[on(lines, "rent", "2025-10-01")]
+    watching = Watching(lines, "2025-10-01").through("2025-10-02")
+    watching.add(copy.assign(posted_at=pd.Timestamp("2025-10-06")))
+    watching.reverse(copy)
+    assert watching.through("2025-10-08").alerts == []

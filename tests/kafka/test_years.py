@@ -127,6 +127,15 @@ def test_a_year_of_debezium_changes_ends_exact_and_month_ends_are_quiet(deployme
     assert least == [0, 250]
     told = [event for event in deployment.read("notifications") if event["data"]["start"][:4] == "2025"]
     opened = [event["data"] for event in told if event["type"].endswith("opened")]
+    # The feed's twins are raised as they arrive, and must not outlive their deletion.
+    twins = {alert["alert"] for alert in opened if alert["summary"].endswith("stands twice")}
+
+    def withdrawn():
+        events = deployment.read("alerts")
+        return {event["data"].get("alert") for event in events if event["type"].endswith("withdrawn")}
+
+    deployment.wait(lambda: twins <= withdrawn(), 15)
+    opened = [alert for alert in opened if alert.get("alert") not in twins]
     print(json.dumps([alert["summary"] for alert in opened]))
     # Judged before their journals came, the three accrual accounts would raise 36 alerts and withdraw them.
     assert sum(alert.get("account", "").endswith("accrual") for alert in opened) <= 3

@@ -17,7 +17,7 @@ from ledgerwatch.engine.books.retention import KEPT_DAYS, still_needed
 from ledgerwatch.engine.books.size import Size
 from ledgerwatch.engine.books.understood import NO_TWIN, Part, Understood, by_twin, understand
 from ledgerwatch.engine.books.undoing import reversed_by
-from ledgerwatch.engine.days import YEAR, month_start
+from ledgerwatch.engine.days import NEVER, YEAR, month_start
 from ledgerwatch.engine.parts import Parts
 from ledgerwatch.engine.state import State
 from ledgerwatch.engine.stored import Counted
@@ -91,7 +91,8 @@ class Bookkeeper:
         if (counted.late > 1).any():
             own.columns.add("posted_at")
         own.currencies |= set(lines["currency"].unique())
-        own.withdrawing |= bool(lines["withdrawn"].any())
+        if lines["withdrawn"].any():
+            own.withdrawing, lines = True, frame.after_their_lines(lines, self.arrivals.waiting(NEVER))
         self.arrivals.add(lines)
         return lines
 

@@ -92,6 +92,15 @@ def standing(lines: pl.DataFrame) -> pl.DataFrame:
     return added.filter(~taken_back(added, lines.filter(withdrawals)))
 
 
+def after_their_lines(lines: pl.DataFrame, waiting: pl.DataFrame) -> pl.DataFrame:
+    """A withdrawal does not say when it was booked, and must not be known before the line that it takes."""
+    named, sizes = [*SERIES, "day", "exact", "id"], lines.filter("withdrawn")["amount"].implode()
+    columns = [*named, "known", "withdrawn"]
+    both = pl.concat([waiting.filter(pl.col("amount").is_in(sizes))[columns], lines[columns]])
+    known = pl.when("withdrawn").then(pl.col("known").cum_max().over(named)).otherwise("known")
+    return lines.with_columns(both.select(known=known).to_series().tail(len(lines)))
+
+
 def taken_back(lines: pl.DataFrame, withdrawals: pl.DataFrame) -> pl.Series:
     """A withdrawal takes the earliest line with its own details, or else with its day, amount and id."""
     named = [*SERIES, "day", "exact", "id"]
